@@ -1,0 +1,53 @@
+/* Arithmetic and rounding to integers. All are exact or correctly rounded. */
+#ifndef EG_MATH_ARITHMETIC_H
+#define EG_MATH_ARITHMETIC_H
+
+#include "bits.h"
+
+MATH_FUNCTION vfloat math_copy(vfloat x)
+{
+    return x;
+}
+
+MATH_FUNCTION vfloat math_neg(vfloat x)
+{
+    return -x;
+}
+
+MATH_FUNCTION vfloat math_add(vfloat a, vfloat b)
+{
+    return a + b;
+}
+
+MATH_FUNCTION vfloat math_sub(vfloat a, vfloat b)
+{
+    return a - b;
+}
+
+MATH_FUNCTION vfloat math_mul(vfloat a, vfloat b)
+{
+    return a * b;
+}
+
+MATH_FUNCTION vfloat math_div(vfloat a, vfloat b)
+{
+    return v_div(a, b);
+}
+
+/* Halves go away from zero. Adding a full 0.5 would carry the float just below 0.5 up to 1. */
+MATH_FUNCTION vfloat math_round(vfloat x)
+{
+    return v_trunc(x + v_flip(v_splat(0x1.fffffep-2f), v_sign(x)));
+}
+
+MATH_FUNCTION vfloat math_ceil(vfloat x)
+{
+    return v_ceil(x);
+}
+
+MATH_FUNCTION vfloat math_floor(vfloat x)
+{
+    return v_floor(x);
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* The fields of a float. */
+#ifndef EG_MATH_BITS_H
+#define EG_MATH_BITS_H
+
+#define SIGN_BIT 0x80000000u
+#define EXPONENT_BITS 0x7f800000u
+#define FRACTION_BITS 0x007fffffu
+
+/* Adding this to a float below 2^22 rounds it to an integer, which the sum's low bits then hold in
+ * two's complement. Unlike a conversion, it is defined for every input. */
+#define INTEGER_SHIFT 0x1.8p23f
+
+MATH_FUNCTION vfloat v_abs(vfloat x)
+{
+    return v_from_bits(v_bits(x) & ~SIGN_BIT);
+}
+
+MATH_FUNCTION vuint v_sign(vfloat x)
+{
+    return v_bits(x) & SIGN_BIT;
+}
+
+/* Negates the lanes where `sign` is SIGN_BIT, and keeps those where it is 0. */
+MATH_FUNCTION vfloat v_flip(vfloat x, vuint sign)
+{
+    return v_from_bits(v_bits(x) ^ sign);
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* The exponential and the logarithm, in the forms that other functions are built from. */
+#ifndef EG_MATH_EXP_LOG_H
+#define EG_MATH_EXP_LOG_H
+
+#include "bits.h"
+#include "coefficients.h"
+
+/* As INTEGER_SHIFT, but leaves the integer biased like an exponent. */
+#define EXPONENT_SHIFT (INTEGER_SHIFT + 127.0f)
+
+/* 2^n from n + EXPONENT_SHIFT, for n from -126 to 127. It is infinite for 128. */
+MATH_FUNCTION vfloat power_of_two(vfloat shifted)
+{
+    return v_from_bits(v_bits(shifted) << 23);
+}
+
+/* x - n log 2, rounded once. */
+MATH_FUNCTION vfloat subtract_octaves(vfloat x, vfloat n)
+{
+    return v_fma(n, -LN2_LOW, v_fma(n, -LN2_HIGH, x));
+}
+
+/* e^x / 4 for x in [-85, 89.7]: the quarter stays finite a little past where cosh overflows. */
+MATH_FUNCTION vfloat quarter_exp(vfloat x)
+{
+    vfloat shifted = v_fma(x, ONE_OVER_LN2, EXPONENT_SHIFT - 2.0f);
+    vfloat r = subtract_octaves(x, shifted - (EXPONENT_SHIFT - 2.0f));
+    vfloat scale = power_of_two(shifted);
+    return v_fma(scale * r, exp_polynomial(r), scale);
+}
+
+/* log((larger + smaller) * 2^octaves), for a sum in [1, 2^126]. The sum is never rounded, but the
+ * error is absolute, so results below 1/2 lose digits. */
+MATH_FUNCTION vfloat log_of_sum(vfloat larger, vfloat smaller, unsigned octaves)
+{
+    /* The sum is 2^n (1 + m), with 1 + m in [sqrt(1/2), sqrt(2)); `exponent` is n << 23. */
+    vuint exponent = (v_bits(larger + smaller) - v_bits(SQRT_HALF)) & ~FRACTION_BITS;
+    vfloat scale = v_from_bits(v_bits(1.0f) - exponent);
+    vfloat m = v_fma(smaller, scale, v_fma(larger, scale, -1.0f));
+    vfloat log_fraction = v_fma(m * m, log_polynomial(m), m);
+    vfloat whole = v_to_float(v_signed(exponent + (octaves << 23)));
+    return v_fma(whole, LN2_HIGH * 0x1p-23f, log_fraction);
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* The OpenCL C 1.2 dialect of backends/math, whose functions.h states the contract.
+ *
+ * Build with -DLANES=1, 4, 8 or 16, and with either -cl-fp32-correctly-rounded-divide-sqrt or,
+ * where the device does not offer that, -DSOFTWARE_DIVIDE. */
+#pragma OPENCL FP_CONTRACT OFF
+
+#define MATH_FUNCTION static inline __attribute__((always_inline))
+#define MATH_RARE_FUNCTION static __attribute__((noinline))
+
+/* WITH_LANES(float) is float8, or plain float for one lane. */
+#if LANES == 1
+#define WITH_LANES(name) name
+#define v_any(mask) ((mask) != 0)
+#else
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+#define WITH_LANES(name) PASTE(name, LANES)
+#define v_any(mask) any(mask)
+#endif
+
+typedef WITH_LANES(float) vfloat;
+typedef WITH_LANES(int) vint;
+typedef WITH_LANES(uint) vuint;
+typedef vint vmask;
+
+#define v_splat(x) ((vfloat)(x))
+#define v_splat_int(x) ((vint)(x))
+#define v_splat_bits(x) ((vuint)(x))
+
+#define v_bits(x) WITH_LANES(as_uint)(v_splat(x))
+#define v_from_bits(bits) WITH_LANES(as_float)(v_splat_bits(bits))
+#define v_signed(bits) WITH_LANES(as_int)(bits)
+#define v_unsigned(n) WITH_LANES(as_uint)(n)
+#define v_to_float(n) WITH_LANES(convert_float)(n)
+
+#define v_select(mask, a, b) select(v_splat(b), v_splat(a), mask)
+#define v_select_int(mask, a, b) select(v_splat_int(b), v_splat_int(a), mask)
+#define v_select_bits(mask, a, b) select(v_splat_bits(b), v_splat_bits(a), mask)
+#define v_keep(mask, x) v_select(mask, x, 0.0f)
+
+/* The built-in min and max have their own rules for NaN and for the sign of zero. */
+MATH_FUNCTION vfloat first_if_less(vfloat a, vfloat b)
+{
+    return v_select(a < b, a, b);
+}
+
+MATH_FUNCTION vfloat first_if_greater(vfloat a, vfloat b)
+{
+    return v_select(a > b, a, b);
+}
+
+#define v_min(a, b) first_if_less(v_splat(a), v_splat(b))
+#define v_max(a, b) first_if_greater(v_splat(a), v_splat(b))
+#define v_fma(a, b, c) fma(v_splat(a), v_splat(b), v_splat(c))
+#define v_floor(x) floor(x)
+#define v_ceil(x) ceil(x)
+#define v_trunc(x) trunc(x)
+#define v_mul_high(a, b) mul_hi(a, b)
+
+#define v_rough_div(a, b) ((a) / (b))
+#define v_rough_sqrt(x) sqrt(x)
+
+#ifdef SOFTWARE_DIVIDE
+#define v_div(a, b) rounded_div(v_splat(a), v_splat(b))
+#define v_sqrt(x) rounded_sqrt(x)
+#else
+#define v_div(a, b) (v_splat(a) / v_splat(b))
+#define v_sqrt(x) sqrt(x)
+#endif

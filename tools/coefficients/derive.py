@@ -1,0 +1,304 @@
+#!/usr/bin/env python3
+"""Derives the constants and polynomials of backends/math with Sollya, and prints coefficients.h.
+
+tools/coefficients/derive.py > backends/math/coefficients.h
+"""
+
+import itertools
+import math
+import re
+import struct
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Asks for the P that brings `head + x^power * P(x^step)` closest to `function`."""
+
+    name: str
+    formula: str
+    function: str
+    interval: str
+    head: str
+    power: int
+    step: int
+    terms: int
+    error: str = "relative"
+    # Horner's rule takes the lowest terms, where rounding matters; Estrin's scheme, which has
+    # the shorter chain of dependent steps, takes the rest.
+    horner_terms: int = 0
+
+
+# Intervals start at 2^-20 where the quotient that defines the error is 0/0 at zero. They end a
+# little past the ideal, since a range reduction picks its multiple from a rounded product.
+FITS = [
+    Fit(
+        name="sin",
+        formula="sin r = r + r^3 P(r^2)",
+        function="sin(x)",
+        interval="[2^-20; 1.575]",
+        head="x",
+        power=3,
+        step=2,
+        terms=4,
+        horner_terms=3,
+    ),
+    Fit(
+        name="tan",
+        formula="tan r = r + r^3 P(r^2)",
+        function="tan(x)",
+        interval="[2^-20; 0.788]",
+        head="x",
+        power=3,
+        step=2,
+        terms=7,
+    ),
+    Fit(
+        name="asin",
+        formula="asin x = x + x t P(t), t = 1 - sqrt(1 - x^2)",
+        function="acos(1 - x) / sqrt(x * (2 - x))",
+        interval="[2^-20; 1]",
+        head="1",
+        power=1,
+        step=1,
+        terms=9,
+    ),
+    Fit(
+        name="acos",
+        formula="acos(1 - t/2) = sqrt(t) (1 + t P(t))",
+        function="acos(1 - x / 2) / sqrt(x)",
+        interval="[2^-20; 2]",
+        head="1",
+        power=1,
+        step=1,
+        terms=7,
+    ),
+    Fit(
+        name="atan",
+        formula="atan r = r + r^3 P(r^2)",
+        function="atan(x)",
+        interval="[2^-20; 1]",
+        head="x",
+        power=3,
+        step=2,
+        terms=8,
+        horner_terms=2,
+    ),
+    Fit(
+        name="exp",
+        formula="e^r = 1 + r P(r)",
+        function="exp(x)",
+        interval="[-0.3467; 0.3467]",
+        head="1",
+        power=1,
+        step=1,
+        terms=6,
+        horner_terms=1,
+    ),
+    Fit(
+        name="exp2",
+        formula="2^r = 1 + r P(r)",
+        function="2^x",
+        interval="[-0.5; 0.5]",
+        head="1",
+        power=1,
+        step=1,
+        terms=5,
+        horner_terms=1,
+    ),
+    Fit(
+        name="sinh",
+        formula="sinh r = r + r^3 P(r^2)",
+        function="sinh(x)",
+        interval="[2^-20; 0.6932]",
+        head="x",
+        power=3,
+        step=2,
+        terms=3,
+        horner_terms=2,
+    ),
+    Fit(
+        name="cosh",
+        formula="cosh r = 1 + r^2 P(r^2)",
+        function="cosh(x)",
+        interval="[2^-20; 0.6932]",
+        head="1",
+        power=2,
+        step=2,
+        terms=3,
+        horner_terms=2,
+    ),
+    Fit(
+        name="tanh",
+        formula="tanh x = x + x^3 P(x^2)",
+        function="tanh(x)",
+        interval="[2^-20; 0.75]",
+        head="x",
+        power=3,
+        step=2,
+        terms=5,
+        horner_terms=4,
+    ),
+    Fit(
+        name="log",
+        formula="log(1 + m) = m + m^2 P(m)",
+        function="log1p(x)",
+        interval="[-0.293; 0.4143]",
+        head="x",
+        power=2,
+        step=1,
+        terms=8,
+        error="absolute",
+    ),
+    Fit(
+        name="asinh",
+        formula="asinh x = x + x^3 P(x^2)",
+        function="asinh(x)",
+        interval="[2^-20; 0.625]",
+        head="x",
+        power=3,
+        step=2,
+        terms=5,
+        horner_terms=4,
+    ),
+    Fit(
+        name="acosh",
+        formula="acosh(1 + t/2) = sqrt(t) (1 + t P(t))",
+        function="acosh(1 + x / 2) / sqrt(x)",
+        interval="[2^-20; 0.375]",
+        head="1",
+        power=1,
+        step=1,
+        terms=3,
+        horner_terms=2,
+    ),
+    Fit(
+        name="atanh",
+        formula="atanh r = r + r^3 P(r^2)",
+        function="atanh(x)",
+        interval="[2^-20; 0.3334]",
+        head="x",
+        power=3,
+        step=2,
+        terms=4,
+    ),
+]
+
+TURN_WORDS = 8
+
+
+def sollya(expressions: list[str], setup: str = "") -> list[Fraction]:
+    """Evaluates each expression to 400 bits."""
+    script = f"prec = 400!; verbosity = 0!; display = dyadic!; {setup}"
+    script += "".join(f"print(round({each}, 400, RN));" for each in expressions) + "quit;\n"
+    output = subprocess.run(["sollya"], input=script, capture_output=True, text=True, check=True)
+    values = []
+    for line in output.stdout.split():
+        mantissa, _, exponent = line.partition("b")
+        values.append(int(mantissa) * Fraction(2) ** int(exponent or 0))
+    if len(values) != len(expressions):
+        raise RuntimeError(f"Sollya answered: {output.stdout}{output.stderr}")
+    return values
+
+
+def nearest_float(value: Fraction) -> Fraction:
+    return Fraction(struct.unpack("f", struct.pack("f", float(value)))[0])
+
+
+def literal(value: Fraction) -> str:
+    return re.sub(r"\.?0*p", "p", float(value).hex()) + "f"
+
+
+def define(name: str, value: Fraction) -> str:
+    text = literal(value)
+    return f"#define {name} ({text})" if value < 0 else f"#define {name} {text}"
+
+
+def split(name: str, value: Fraction, parts: list[str]) -> Iterator[str]:
+    for part in parts:
+        yield define(f"{name}_{part}", nearest_float(value))
+        value -= nearest_float(value)
+
+
+def factor(name: str, value: Fraction) -> Iterator[str]:
+    """Finds two floats whose exact product is `value` to 40 bits."""
+    for step in itertools.count():
+        first = 1 + Fraction(step, 2**23)
+        second = nearest_float(value / first)
+        if abs(first * second / value - 1) < 2**-40:
+            yield define(f"{name}_FACTOR", first)
+            yield define(f"{name}_COFACTOR", second)
+            return
+
+
+def constants() -> Iterator[str]:
+    pi, ln2, root_half = sollya(["pi", "log(2)", "sqrt(1/2)"])
+    yield define("ONE_OVER_PI", nearest_float(1 / pi))
+    yield define("ONE_OVER_LN2", nearest_float(1 / ln2))
+    yield define("SQRT_HALF", nearest_float(root_half))
+    yield "\n/* Sums of floats, each part the float nearest to what is left. */"
+    yield from split("PI", pi, ["HIGH", "MIDDLE", "LOW"])
+    yield from split("LN2", ln2, ["HIGH", "LOW"])
+    yield "\n/* A product of floats, so that one FMA adds pi to 40 bits. */"
+    yield from factor("PI", pi)
+    yield "\n/* 1/(2 pi) in base 2^32. Word 0 is the integer part. */"
+    for word in range(TURN_WORDS):
+        digits = math.floor(2 ** (32 * word) / (2 * pi)) % 2**32
+        yield f"#define TURNS_PER_RADIAN_{word} 0x{digits:08x}u"
+
+
+def evaluation(coefficients: list[Fraction], horner_terms: int) -> Iterator[str]:
+    """Yields the statements that evaluate a polynomial in x."""
+    literals = [literal(each) for each in coefficients]
+    # Each entry is the index of its lowest term and the C expression that holds it.
+    level = list(enumerate(literals))[horner_terms:]
+    power, width = "x", 1
+    while len(level) > 1:
+        if width > 1:
+            yield f"vfloat x{width} = {power} * {power};"
+            power = f"x{width}"
+        pairs = []
+        for (first, low), (second, high) in zip(level[::2], level[1::2], strict=False):
+            name = f"terms{first}_{min(second + width, len(literals)) - 1}"
+            yield f"vfloat {name} = v_fma({high}, {power}, {low});"
+            pairs.append((first, name))
+        level = pairs + level[2 * len(pairs) :]
+        width *= 2
+    value = level[0][1]
+    for index in reversed(range(horner_terms)):
+        name = f"terms{index}_{len(literals) - 1}"
+        yield f"vfloat {name} = v_fma({value}, x, {literals[index]});"
+        value = name
+
+
+def polynomial(fit: Fit) -> Iterator[str]:
+    powers = [fit.power + fit.step * term for term in range(fit.terms)]
+    monomials = ", ".join(map(str, powers))
+    error = "p / f - 1" if fit.error == "relative" else "p - f"
+    *coefficients, worst = sollya(
+        [f"coeff(p, {power})" for power in powers] + [f"dirtyinfnorm({error}, domain)"],
+        f"f = {fit.function}; domain = {fit.interval};"
+        f"p = fpminimax(f, [|{monomials}|], [|single...|], domain, {fit.error}, {fit.head});",
+    )
+    interval = fit.interval.replace("2^-20", "0").replace(";", ",")
+    *steps, last = evaluation(coefficients, fit.horner_terms)
+    yield f"\n/* {fit.formula} on {interval}; {fit.error} error {float(worst):.1e}. */"
+    yield f"MATH_FUNCTION vfloat {fit.name}_polynomial(vfloat x)\n{{"
+    yield from (f"    {step}" for step in steps)
+    yield f"    return {last.partition(' = ')[2]}\n}}"
+
+
+def main() -> None:
+    print("/* Constants and polynomials. Written by tools/coefficients/derive.py: do not edit. */")
+    print("#ifndef EG_MATH_COEFFICIENTS_H\n#define EG_MATH_COEFFICIENTS_H\n")
+    print(*constants(), sep="\n")
+    for fit in FITS:
+        print(*polynomial(fit), sep="\n")
+    print("\n#endif")
+
+
+if __name__ == "__main__":
+    main()
