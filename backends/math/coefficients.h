@@ -6,10 +6,10 @@
 #define ONE_OVER_LN2 0x1.715476p+0f
 #define SQRT_HALF 0x1.6a09e6p-1f
 
-/* Sums of floats, each part the float nearest to what is left. */
-#define PI_HIGH 0x1.921fb6p+1f
-#define PI_MIDDLE (-0x1.777a5cp-24f)
-#define PI_LOW (-0x1.ee59dap-49f)
+/* Sums of floats. Every part of pi is positive, so subtracting 0 pi keeps -0. */
+#define PI_HIGH 0x1.921fb4p+1f
+#define PI_MIDDLE 0x1.4442dp-23f
+#define PI_LOW 0x1.846988p-47f
 #define LN2_HIGH 0x1.62e43p-1f
 #define LN2_LOW (-0x1.05c61p-29f)
 
@@ -27,54 +27,34 @@
 #define TURNS_PER_RADIAN_6 0x4f10e410u
 #define TURNS_PER_RADIAN_7 0x7f9458eau
 
-/* sin r = r + r^3 P(r^2) on [0, 1.575]; relative error 6.4e-09. */
+/* sin r = r + r^3 P(r^2) on [0, 1.575]; relative error 7.1e-09. */
 MATH_FUNCTION vfloat sin_polynomial(vfloat x)
 {
-    vfloat terms2_3 = v_fma(0x1.5dbcd8p-19f, x, -0x1.9f704cp-13f);
-    vfloat terms1_3 = v_fma(terms2_3, x, 0x1.110ed8p-7f);
+    vfloat terms2_3 = v_fma(0x1.5d789p-19f, x, -0x1.9f6cfcp-13f);
+    vfloat terms1_3 = v_fma(terms2_3, x, 0x1.110ecep-7f);
     return v_fma(terms1_3, x, -0x1.55554cp-3f);
 }
 
-/* tan r = r + r^3 P(r^2) on [0, 0.788]; relative error 1.4e-09. */
-MATH_FUNCTION vfloat tan_polynomial(vfloat x)
+/* r cot r = 1 + r^2 P(r^2) on [0, 0.789]; relative error 6.1e-09. */
+MATH_FUNCTION vfloat cot_polynomial(vfloat x)
 {
-    vfloat terms0_1 = v_fma(0x1.110d92p-3f, x, 0x1.55556p-2f);
-    vfloat terms2_3 = v_fma(0x1.5c948ap-6f, x, 0x1.badd28p-5f);
-    vfloat terms4_5 = v_fma(0x1.c14594p-15f, x, 0x1.63d544p-7f);
-    vfloat x2 = x * x;
-    vfloat terms0_3 = v_fma(terms2_3, x2, terms0_1);
-    vfloat terms4_6 = v_fma(0x1.2022dap-8f, x2, terms4_5);
-    vfloat x4 = x2 * x2;
-    return v_fma(terms4_6, x4, terms0_3);
+    vfloat terms2_3 = v_fma(-0x1.04468ep-12f, x, -0x1.12c2d6p-9f);
+    vfloat terms1_3 = v_fma(terms2_3, x, -0x1.6c28dep-6f);
+    return v_fma(terms1_3, x, -0x1.555542p-2f);
 }
 
-/* asin x = x + x t P(t), t = 1 - sqrt(1 - x^2) on [0, 1]; relative error 1.2e-08. */
-MATH_FUNCTION vfloat asin_polynomial(vfloat x)
+/* acos(1 - t/2) = sqrt(t) (1 + t P(t)) on [0, 2]; relative error 2.3e-09. */
+MATH_FUNCTION vfloat acos_polynomial(vfloat x)
 {
-    vfloat terms0_1 = v_fma(0x1.10f256p-3f, x, 0x1.5555bap-2f);
-    vfloat terms2_3 = v_fma(0x1.4d619p-6f, x, 0x1.da8426p-5f);
-    vfloat terms4_5 = v_fma(-0x1.0f996p-5f, x, 0x1.e69926p-6f);
-    vfloat terms6_7 = v_fma(-0x1.0a81d2p-5f, x, 0x1.9fa94cp-5f);
+    vfloat terms0_1 = v_fma(0x1.334f9cp-8f, x, 0x1.55551ap-5f);
+    vfloat terms2_3 = v_fma(0x1.27121ap-13f, x, 0x1.69160ep-11f);
+    vfloat terms4_5 = v_fma(0x1.c4f012p-16f, x, -0x1.0bb73p-17f);
+    vfloat terms6_7 = v_fma(0x1.029416p-19f, x, -0x1.1f417p-17f);
     vfloat x2 = x * x;
     vfloat terms0_3 = v_fma(terms2_3, x2, terms0_1);
     vfloat terms4_7 = v_fma(terms6_7, x2, terms4_5);
     vfloat x4 = x2 * x2;
-    vfloat terms0_7 = v_fma(terms4_7, x4, terms0_3);
-    vfloat x8 = x4 * x4;
-    return v_fma(0x1.6dbf6ep-7f, x8, terms0_7);
-}
-
-/* acos(1 - t/2) = sqrt(t) (1 + t P(t)) on [0, 2]; relative error 1.6e-08. */
-MATH_FUNCTION vfloat acos_polynomial(vfloat x)
-{
-    vfloat terms0_1 = v_fma(0x1.32ba86p-8f, x, 0x1.555696p-5f);
-    vfloat terms2_3 = v_fma(0x1.0cb86ep-14f, x, 0x1.7cef0ap-11f);
-    vfloat terms4_5 = v_fma(-0x1.7b0f5ep-16f, x, 0x1.3b1922p-14f);
-    vfloat x2 = x * x;
-    vfloat terms0_3 = v_fma(terms2_3, x2, terms0_1);
-    vfloat terms4_6 = v_fma(0x1.c7c06ap-18f, x2, terms4_5);
-    vfloat x4 = x2 * x2;
-    return v_fma(terms4_6, x4, terms0_3);
+    return v_fma(terms4_7, x4, terms0_3);
 }
 
 /* atan r = r + r^3 P(r^2) on [0, 1]; relative error 1.7e-08. */
@@ -84,9 +64,8 @@ MATH_FUNCTION vfloat atan_polynomial(vfloat x)
     vfloat terms4_5 = v_fma(0x1.61f756p-5f, x, -0x1.3553f4p-4f);
     vfloat terms6_7 = v_fma(0x1.7ec1c4p-9f, x, -0x1.0c23fep-6f);
     vfloat x2 = x * x;
-    vfloat terms2_5 = v_fma(terms4_5, x2, terms2_3);
-    vfloat x4 = x2 * x2;
-    vfloat terms2_7 = v_fma(terms6_7, x4, terms2_5);
+    vfloat terms4_7 = v_fma(terms6_7, x2, terms4_5);
+    vfloat terms2_7 = v_fma(terms4_7, x2, terms2_3);
     vfloat terms1_7 = v_fma(terms2_7, x, 0x1.9978eep-3f);
     return v_fma(terms1_7, x, -0x1.5554dcp-2f);
 }
@@ -94,13 +73,12 @@ MATH_FUNCTION vfloat atan_polynomial(vfloat x)
 /* e^r = 1 + r P(r) on [-0.3467, 0.3467]; relative error 3.8e-09. */
 MATH_FUNCTION vfloat exp_polynomial(vfloat x)
 {
-    vfloat terms1_2 = v_fma(0x1.55548cp-3f, x, 0x1.fffff8p-2f);
-    vfloat terms3_4 = v_fma(0x1.123d02p-7f, x, 0x1.555b82p-5f);
+    vfloat terms0_1 = v_fma(0x1.fffff8p-2f, x, 0x1p+0f);
+    vfloat terms2_3 = v_fma(0x1.555b82p-5f, x, 0x1.55548cp-3f);
+    vfloat terms4_5 = v_fma(0x1.686aa2p-10f, x, 0x1.123d02p-7f);
     vfloat x2 = x * x;
-    vfloat terms1_4 = v_fma(terms3_4, x2, terms1_2);
-    vfloat x4 = x2 * x2;
-    vfloat terms1_5 = v_fma(0x1.686aa2p-10f, x4, terms1_4);
-    return v_fma(terms1_5, x, 0x1p+0f);
+    vfloat terms2_5 = v_fma(terms4_5, x2, terms2_3);
+    return v_fma(terms2_5, x2, terms0_1);
 }
 
 /* 2^r = 1 + r P(r) on [-0.5, 0.5]; relative error 9.5e-08. */
@@ -171,6 +149,25 @@ MATH_FUNCTION vfloat atanh_polynomial(vfloat x)
 {
     vfloat terms0_1 = v_fma(0x1.99d1cep-3f, x, 0x1.555502p-2f);
     vfloat terms2_3 = v_fma(0x1.1ecc3cp-3f, x, 0x1.1ebff8p-3f);
+    vfloat x2 = x * x;
+    return v_fma(terms2_3, x2, terms0_1);
+}
+
+/* asin x = x + x t (first(x^2) + t second(x^2)) on [0, 1], with t = 1 - sqrt(1 - x^2);
+ * relative error 1.2e-08. */
+MATH_FUNCTION vfloat asin_first_polynomial(vfloat x)
+{
+    vfloat terms0_1 = v_fma(-0x1.bfd356p-2f, x, 0x1.5555bap-2f);
+    vfloat terms2_3 = v_fma(-0x1.f98946p-4f, x, 0x1.6e70c6p-2f);
+    vfloat x2 = x * x;
+    vfloat terms2_4 = v_fma(0x1.6db8b2p-7f, x2, terms2_3);
+    return v_fma(terms2_4, x2, terms0_1);
+}
+
+MATH_FUNCTION vfloat asin_second_polynomial(vfloat x)
+{
+    vfloat terms0_1 = v_fma(-0x1.cf917ep-1f, x, 0x1.0207f6p+0f);
+    vfloat terms2_3 = v_fma(-0x1.d0f752p-5f, x, 0x1.88a246p-2f);
     vfloat x2 = x * x;
     return v_fma(terms2_3, x2, terms0_1);
 }

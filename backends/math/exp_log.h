@@ -14,7 +14,7 @@ MATH_FUNCTION vfloat power_of_two(vfloat shifted)
     return v_from_bits(v_bits(shifted) << 23);
 }
 
-/* x - n log 2, rounded once. */
+/* x - n log 2. */
 MATH_FUNCTION vfloat subtract_octaves(vfloat x, vfloat n)
 {
     return v_fma(n, -LN2_LOW, v_fma(n, -LN2_HIGH, x));

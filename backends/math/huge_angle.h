@@ -14,9 +14,9 @@ struct turns {
     vuint high, low;
 };
 
-/* The angle head + tail, where the tail is far the smaller. */
+/* The angle head - excess, where the excess is far the smaller. */
 struct angle {
-    vfloat head, tail;
+    vfloat head, excess;
 };
 
 /* Selects stand in for a table, which not every dialect can index by lane. */
@@ -69,10 +69,10 @@ MATH_FUNCTION struct angle radians_from_turns(struct turns turns)
     vfloat rest = ((top - sum) + middle) + bottom;
 
     const float unit = PI_HIGH * 0x1p-31f;
+    vfloat small = v_fma(rest, unit, sum * (PI_MIDDLE * 0x1p-31f));
     struct angle angle;
-    angle.head = sum * unit;
-    angle.tail = v_fma(sum, unit, -angle.head);
-    angle.tail = v_fma(rest, unit, v_fma(sum, PI_MIDDLE * 0x1p-31f, angle.tail));
+    angle.head = v_fma(sum, unit, small);
+    angle.excess = v_fma(-sum, unit, angle.head) - small;
     return angle;
 }
 

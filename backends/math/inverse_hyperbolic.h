@@ -14,6 +14,7 @@ MATH_RARE_FUNCTION vfloat huge_log_of_twice(vfloat x)
     return v_select(x < INFINITY, log_of_sum(x * 0x1p-4f, v_splat(0.0f), 5u), x);
 }
 
+/* Within 1.53 ULP; worst at 0x1.241d26p+0. */
 MATH_FUNCTION vfloat math_asinh(vfloat x)
 {
     vfloat size = v_abs(x);
@@ -27,6 +28,7 @@ MATH_FUNCTION vfloat math_asinh(vfloat x)
     return v_flip(y, v_sign(x));
 }
 
+/* Within 1.76 ULP; worst at 0x1.08051ap+0. */
 MATH_FUNCTION vfloat math_acosh(vfloat x)
 {
     /* The two forms share one square root, which also makes the NaN for x below 1. */
@@ -41,6 +43,7 @@ MATH_FUNCTION vfloat math_acosh(vfloat x)
     return y;
 }
 
+/* Within 1.37 ULP; worst at 0x1.304becp-1. */
 MATH_FUNCTION vfloat math_atanh(vfloat x)
 {
     /* With 2^n the power of two just below (1 + x)/(1 - x), atanh x = n log(2)/2 + atanh r for
@@ -61,12 +64,14 @@ MATH_FUNCTION vfloat math_atanh(vfloat x)
     return v_flip(y, v_sign(x));
 }
 
+/* 1/sqrt(x^2 + 1). Within 1.99 ULP; worst at 0x1.422758p-4. */
 MATH_FUNCTION vfloat math_asinh_slope(vfloat x)
 {
     /* |x| + 1 bounds the root, and takes over from it when the square overflows. */
     return v_div(1.0f, v_min(v_abs(x) + 1.0f, v_sqrt(v_fma(x, x, 1.0f))));
 }
 
+/* 1/sqrt(x^2 - 1). Within 2.38 ULP; worst at 0x1.1e8e6ep+0. */
 MATH_FUNCTION vfloat math_acosh_slope(vfloat x)
 {
     /* This x^2 - 1 is negative for every x below 1. When it overflows, x takes over. */
@@ -74,6 +79,7 @@ MATH_FUNCTION vfloat math_acosh_slope(vfloat x)
     return v_div(1.0f, v_min(x, root));
 }
 
+/* 1/(1 - x^2). Within 1.50 ULP; worst at 0x1.69fc0cp-1. */
 MATH_FUNCTION vfloat math_atanh_slope(vfloat x)
 {
     vfloat gap = v_fma(-x, x, 1.0f);

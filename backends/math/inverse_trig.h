@@ -5,13 +5,18 @@
 #include "bits.h"
 #include "coefficients.h"
 
+/* Within 1.69 ULP; worst at 0x1.ffbc9ep-1. */
 MATH_FUNCTION vfloat math_asin(vfloat x)
 {
-    /* As a function of the angle's cosine, asin(x)/x is smooth all the way: no cases needed. */
+    /* As a function of t, the angle's versine, asin(x)/x is smooth all the way to 1. Since x^2 is
+     * 2t - t^2, a polynomial in t splits into two in x^2, which need not wait for the root. */
+    vfloat square = x * x;
     vfloat t = 1.0f - v_sqrt(v_fma(-x, x, 1.0f));
-    return v_fma(x * t, asin_polynomial(t), x);
+    vfloat curve = v_fma(t, asin_second_polynomial(square), asin_first_polynomial(square));
+    return v_fma(x * t, curve, x);
 }
 
+/* Within 1.87 ULP; worst at -0x1.dcefdep-6. */
 MATH_FUNCTION vfloat math_acos(vfloat x)
 {
     vfloat t = v_fma(v_abs(x), -2.0f, 2.0f);
@@ -21,22 +26,25 @@ MATH_FUNCTION vfloat math_acos(vfloat x)
     return v_abs(v_fma(v_keep(x < 0.0f, PI_FACTOR), PI_COFACTOR, -angle));
 }
 
+/* Within 1.57 ULP; worst at 0x1.123568p+0. */
 MATH_FUNCTION vfloat math_atan(vfloat x)
 {
-    vfloat size = v_abs(x);
-    vfloat r = v_min(v_div(1.0f, size), size);
+    /* Beyond 1, atan x = +-pi/2 + atan(-1/x). */
+    vmask steep = v_abs(x) > 1.0f;
+    vfloat r = v_select(steep, v_div(-1.0f, x), x);
+    vfloat head = v_fma(v_flip(v_keep(steep, PI_FACTOR), v_sign(x)), 0.5f * PI_COFACTOR, r);
     vfloat square = r * r;
-    vfloat angle = v_fma(r * square, atan_polynomial(square), r);
-    /* pi/2 - angle beyond 1, in the manner of acos. */
-    angle = v_abs(v_fma(v_keep(size > 1.0f, PI_FACTOR), 0.5f * PI_COFACTOR, -angle));
-    return v_flip(angle, v_sign(x));
+    /* Adding zero makes the cube of -0 positive, and so its arctangent -0. */
+    return v_fma(v_fma(r, square, 0.0f), atan_polynomial(square), head);
 }
 
+/* 1/sqrt(1 - x^2). Within 1.94 ULP; worst at 0x1.b954a4p-1. */
 MATH_FUNCTION vfloat math_asin_slope(vfloat x)
 {
     return v_div(1.0f, v_sqrt(v_fma(-x, x, 1.0f)));
 }
 
+/* 1/(1 + x^2). Within 1.50 ULP; worst at 0x1.ae711p-7. */
 MATH_FUNCTION vfloat math_atan_slope(vfloat x)
 {
     /* Scaled, so that the square overflows only after the slope has underflowed to zero. */

@@ -9,7 +9,7 @@ import math
 import re
 import struct
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -32,13 +32,23 @@ class Fit:
     horner_terms: int = 0
 
 
+@dataclass(frozen=True)
+class Terms:
+    """A run of a polynomial's terms, divided by the first one's power, and its C expression."""
+
+    first: int
+    last: int
+    code: str
+
+
 # Intervals start at 2^-20 where the quotient that defines the error is 0/0 at zero. They end a
 # little past the ideal, since a range reduction picks its multiple from a rounded product.
 FITS = [
     Fit(
         name="sin",
         formula="sin r = r + r^3 P(r^2)",
-        function="sin(x)",
+        # Aims a quarter ULP low at pi/2, or rounding errors would carry some results past 1.
+        function="sin(x) - 2^-26 * (x / 1.57)^21",
         interval="[2^-20; 1.575]",
         head="x",
         power=3,
@@ -47,34 +57,26 @@ FITS = [
         horner_terms=3,
     ),
     Fit(
-        name="tan",
-        formula="tan r = r + r^3 P(r^2)",
-        function="tan(x)",
-        interval="[2^-20; 0.788]",
-        head="x",
-        power=3,
-        step=2,
-        terms=7,
-    ),
-    Fit(
-        name="asin",
-        formula="asin x = x + x t P(t), t = 1 - sqrt(1 - x^2)",
-        function="acos(1 - x) / sqrt(x * (2 - x))",
-        interval="[2^-20; 1]",
+        name="cot",
+        formula="r cot r = 1 + r^2 P(r^2)",
+        function="x / tan(x)",
+        interval="[2^-20; 0.789]",
         head="1",
-        power=1,
-        step=1,
-        terms=9,
+        power=2,
+        step=2,
+        terms=4,
+        horner_terms=3,
     ),
     Fit(
         name="acos",
         formula="acos(1 - t/2) = sqrt(t) (1 + t P(t))",
-        function="acos(1 - x / 2) / sqrt(x)",
+        # Aims a little high at the end, so that acos 0 is the float nearest to pi/2.
+        function="acos(1 - x / 2) / sqrt(x) + 2^-26 * (x / 2)^8",
         interval="[2^-20; 2]",
         head="1",
         power=1,
         step=1,
-        terms=7,
+        terms=8,
     ),
     Fit(
         name="atan",
@@ -96,7 +98,6 @@ FITS = [
         power=1,
         step=1,
         terms=6,
-        horner_terms=1,
     ),
     Fit(
         name="exp2",
@@ -187,14 +188,18 @@ FITS = [
     ),
 ]
 
+ASIN_TERMS = 9
 TURN_WORDS = 8
 
 
 def sollya(expressions: list[str], setup: str = "") -> list[Fraction]:
     """Evaluates each expression to 400 bits."""
     script = f"prec = 400!; verbosity = 0!; display = dyadic!; {setup}"
-    script += "".join(f"print(round({each}, 400, RN));" for each in expressions) + "quit;\n"
-    output = subprocess.run(["sollya"], input=script, capture_output=True, text=True, check=True)
+    script += "".join(f"print(round({each}, 400, RN));" for each in expressions)
+    script += "quit;\n"
+    output = subprocess.run(
+        ["sollya"], input=script, capture_output=True, text=True, check=True
+    )
     values = []
     for line in output.stdout.split():
         mantissa, _, exponent = line.partition("b")
@@ -217,10 +222,20 @@ def define(name: str, value: Fraction) -> str:
     return f"#define {name} ({text})" if value < 0 else f"#define {name} {text}"
 
 
-def split(name: str, value: Fraction, parts: list[str]) -> Iterator[str]:
+def float_below(value: Fraction) -> Fraction:
+    unit = Fraction(2) ** (math.frexp(value)[1] - 24)
+    return value // unit * unit
+
+
+def split(
+    name: str,
+    value: Fraction,
+    parts: list[str],
+    rounded: Callable[[Fraction], Fraction],
+) -> Iterator[str]:
     for part in parts:
-        yield define(f"{name}_{part}", nearest_float(value))
-        value -= nearest_float(value)
+        yield define(f"{name}_{part}", rounded(value))
+        value -= rounded(value)
 
 
 def factor(name: str, value: Fraction) -> Iterator[str]:
@@ -239,9 +254,9 @@ def constants() -> Iterator[str]:
     yield define("ONE_OVER_PI", nearest_float(1 / pi))
     yield define("ONE_OVER_LN2", nearest_float(1 / ln2))
     yield define("SQRT_HALF", nearest_float(root_half))
-    yield "\n/* Sums of floats, each part the float nearest to what is left. */"
-    yield from split("PI", pi, ["HIGH", "MIDDLE", "LOW"])
-    yield from split("LN2", ln2, ["HIGH", "LOW"])
+    yield "\n/* Sums of floats. Every part of pi is positive, so subtracting 0 pi keeps -0. */"
+    yield from split("PI", pi, ["HIGH", "MIDDLE", "LOW"], float_below)
+    yield from split("LN2", ln2, ["HIGH", "LOW"], nearest_float)
     yield "\n/* A product of floats, so that one FMA adds pi to 40 bits. */"
     yield from factor("PI", pi)
     yield "\n/* 1/(2 pi) in base 2^32. Word 0 is the integer part. */"
@@ -250,28 +265,42 @@ def constants() -> Iterator[str]:
         yield f"#define TURNS_PER_RADIAN_{word} 0x{digits:08x}u"
 
 
-def evaluation(coefficients: list[Fraction], horner_terms: int) -> Iterator[str]:
-    """Yields the statements that evaluate a polynomial in x."""
-    literals = [literal(each) for each in coefficients]
-    # Each entry is the index of its lowest term and the C expression that holds it.
-    level = list(enumerate(literals))[horner_terms:]
+def function(
+    name: str, coefficients: list[Fraction], horner_terms: int = 0
+) -> Iterator[str]:
+    """Yields a C function that evaluates a polynomial."""
+    statements = []
+
+    def join(low: Terms, power: str, high: Terms) -> Terms:
+        joined = Terms(low.first, high.last, f"terms{low.first}_{high.last}")
+        statements.append(
+            f"vfloat {joined.code} = v_fma({high.code}, {power}, {low.code});"
+        )
+        return joined
+
+    terms = [
+        Terms(index, index, literal(each)) for index, each in enumerate(coefficients)
+    ]
+    level = terms[horner_terms:]
     power, width = "x", 1
-    while len(level) > 1:
-        if width > 1:
-            yield f"vfloat x{width} = {power} * {power};"
-            power = f"x{width}"
-        pairs = []
-        for (first, low), (second, high) in zip(level[::2], level[1::2], strict=False):
-            name = f"terms{first}_{min(second + width, len(literals)) - 1}"
-            yield f"vfloat {name} = v_fma({high}, {power}, {low});"
-            pairs.append((first, name))
+    # Three groups finish as soon by Horner's rule as by another round, and save a squaring.
+    while len(level) > 3:
+        pairs = [
+            join(level[at], power, level[at + 1]) for at in range(0, len(level) - 1, 2)
+        ]
         level = pairs + level[2 * len(pairs) :]
         width *= 2
-    value = level[0][1]
-    for index in reversed(range(horner_terms)):
-        name = f"terms{index}_{len(literals) - 1}"
-        yield f"vfloat {name} = v_fma({value}, x, {literals[index]});"
-        value = name
+        statements.append(f"vfloat x{width} = {power} * {power};")
+        power = f"x{width}"
+    value = level.pop()
+    for low in reversed(level):
+        value = join(low, power, value)
+    for low in reversed(terms[:horner_terms]):
+        value = join(low, "x", value)
+
+    yield f"MATH_FUNCTION vfloat {name}_polynomial(vfloat x)\n{{"
+    yield from (f"    {statement}" for statement in statements[:-1])
+    yield f"    return {statements[-1].partition(' = ')[2]}\n}}"
 
 
 def polynomial(fit: Fit) -> Iterator[str]:
@@ -284,19 +313,45 @@ def polynomial(fit: Fit) -> Iterator[str]:
         f"p = fpminimax(f, [|{monomials}|], [|single...|], domain, {fit.error}, {fit.head});",
     )
     interval = fit.interval.replace("2^-20", "0").replace(";", ",")
-    *steps, last = evaluation(coefficients, fit.horner_terms)
     yield f"\n/* {fit.formula} on {interval}; {fit.error} error {float(worst):.1e}. */"
-    yield f"MATH_FUNCTION vfloat {fit.name}_polynomial(vfloat x)\n{{"
-    yield from (f"    {step}" for step in steps)
-    yield f"    return {last.partition(' = ')[2]}\n}}"
+    yield from function(fit.name, coefficients, fit.horner_terms)
+
+
+def asin_polynomials() -> Iterator[str]:
+    """Fits asin(x)/x in t, on the basis t, t^2, t z, t^2 z, t z^2 ... where z = x^2 = 2t - t^2."""
+    basis = [
+        f"x^{1 + index % 2} * (2 * x - x^2)^{index // 2}" for index in range(ASIN_TERMS)
+    ]
+    # Aims a little high at the end, so that asin 1 is the float nearest to pi/2.
+    setup = (
+        "f = acos(1 - x) / sqrt(2 * x - x^2) + 2^-25 * x^8; domain = [2^-20; 1];"
+        f"p = fpminimax(f, [|{', '.join(basis)}|], [|single...|], domain, relative, 1); rest = p;"
+    )
+    # Sollya multiplies the basis out. Its degrees all differ, so it peels off from the top.
+    for index, each in reversed(list(enumerate(basis))):
+        setup += f"c{index} = coeff(rest, {index + 1}) / coeff({each}, {index + 1});"
+        setup += f"rest = rest - c{index} * {each};"
+    *coefficients, worst = sollya(
+        [f"c{index}" for index in range(ASIN_TERMS)]
+        + ["dirtyinfnorm(p / f - 1, domain)"],
+        setup,
+    )
+    yield "\n/* asin x = x + x t (first(x^2) + t second(x^2)) on [0, 1], with t = 1 - sqrt(1 - x^2);"
+    yield f" * relative error {float(worst):.1e}. */"
+    yield from function("asin_first", coefficients[::2])
+    yield ""
+    yield from function("asin_second", coefficients[1::2])
 
 
 def main() -> None:
-    print("/* Constants and polynomials. Written by tools/coefficients/derive.py: do not edit. */")
+    print(
+        "/* Constants and polynomials. Written by tools/coefficients/derive.py: do not edit. */"
+    )
     print("#ifndef EG_MATH_COEFFICIENTS_H\n#define EG_MATH_COEFFICIENTS_H\n")
     print(*constants(), sep="\n")
     for fit in FITS:
         print(*polynomial(fit), sep="\n")
+    print(*asin_polynomials(), sep="\n")
     print("\n#endif")
 
 
