@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS lib/include/equigrad/base.h version_line REGEX "define EG_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(equigrad VERSION ${version} LANGUAGES C
+    DESCRIPTION "Differentiable tensor operations with the same bits on every backend")
+
+option(EQUIGRAD_TOOL "Build the equigrad command and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(EQUIGRAD_TESTS "Build the tests, if CUnit is found" ${PROJECT_IS_TOP_LEVEL})
+option(EQUIGRAD_WERROR "Treat compiler warnings as errors" OFF)
+set(EQUIGRAD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(tools/cmake/helpers.cmake)
+find_package(Threads REQUIRED)
+
+add_subdirectory(lib)
+add_subdirectory(backends)
+include(tools/cmake/package.cmake)
+
+if(EQUIGRAD_TOOL)
+    add_subdirectory(tools)
+    add_subdirectory(examples)
+endif()
+if(EQUIGRAD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

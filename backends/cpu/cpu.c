@@ -1,0 +1,159 @@
+/* The CPU backend. Its devices are the instruction sets that the processor has, the widest first.
+ */
+#include "host_memory.h"
+#include "loops/partition.h"
+#include "threads.h"
+
+#include <sched.h>
+
+struct cpu {
+    cpu_kernel *kernel;
+    int threads;
+    struct thread_pool *pool;
+};
+
+struct isa {
+    const char *name;
+    cpu_kernel *kernel;
+};
+
+enum { MAX_ISAS = 3 };
+
+static int find_isas(struct isa *isas)
+{
+    int count = 0;
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
+        isas[count++] = (struct isa){"avx512", run_avx512};
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        isas[count++] = (struct isa){"avx2", run_avx2};
+#elif defined(__aarch64__)
+    isas[count++] = (struct isa){"neon", run_neon};
+#endif
+    isas[count++] = (struct isa){"portable", run_portable};
+    return count;
+}
+
+/* Those that EQUIGRAD_ISA allows. */
+static eg_status choose_isas(struct isa *isas, int *count, struct message *why)
+{
+    *count = find_isas(isas);
+    struct setting forced = read_setting("EQUIGRAD_ISA");
+    if (!*forced.text)
+        return EG_OK;
+    for (int i = 0; i < *count; i++) {
+        if (strcmp(forced.text, isas[i].name) == 0) {
+            isas[0] = isas[i];
+            *count = 1;
+            return EG_OK;
+        }
+    }
+    message_set(why, "EQUIGRAD_ISA is \"%s\", but this processor runs only", forced.text);
+    for (int i = 0; i < *count; i++) {
+        struct message before = *why;
+        message_set(why, "%s%s %s", before.text, i ? "," : "", isas[i].name);
+    }
+    return EG_UNAVAILABLE;
+}
+
+static eg_status choose_threads(int *threads, struct message *why)
+{
+    struct setting wanted = read_setting("EQUIGRAD_THREADS");
+    if (!*wanted.text) {
+        cpu_set_t allowed;
+        *threads = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+        return EG_OK;
+    }
+    char *end;
+    long number = strtol(wanted.text, &end, 10);
+    if (*end || number < 1 || number > MAX_THREADS)
+        return EXPLAIN(why, EG_INVALID_ARGUMENT,
+                       "EQUIGRAD_THREADS is \"%s\", but must be a number from 1 to %d", wanted.text,
+                       MAX_THREADS);
+    *threads = (int)number;
+    return EG_OK;
+}
+
+static eg_status cpu_list(struct device_list *list, struct message *why)
+{
+    struct isa isas[MAX_ISAS];
+    int threads;
+    TRY(choose_threads(&threads, why));
+    TRY(choose_isas(isas, &list->count, why));
+    for (int i = 0; i < list->count; i++) {
+        list->entries[i].is_gpu = false;
+        (void)snprintf(list->entries[i].name, DEVICE_NAME_SIZE, "%s, %d thread%s", isas[i].name,
+                       threads, threads == 1 ? "" : "s");
+    }
+    return EG_OK;
+}
+
+static eg_status cpu_open(int index, void **state, struct device_traits *traits,
+                          struct message *why)
+{
+    struct isa isas[MAX_ISAS];
+    int count, threads;
+    TRY(choose_threads(&threads, why));
+    TRY(choose_isas(isas, &count, why));
+    struct cpu *cpu = malloc(sizeof *cpu);
+    struct thread_pool *pool = cpu ? thread_pool_new(threads) : NULL;
+    if (!pool) {
+        free(cpu);
+        return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
+    }
+    *cpu = (struct cpu){isas[index].kernel, threads, pool};
+    *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit()};
+    *state = cpu;
+    return EG_OK;
+}
+
+static void cpu_close(void *state)
+{
+    struct cpu *cpu = state;
+    thread_pool_free(cpu->pool);
+    free(cpu);
+}
+
+static int64_t cpu_choose_block(void *state, enum command_kind kind, const struct lines *lines)
+{
+    return block_for_cores(kind, lines, ((struct cpu *)state)->threads);
+}
+
+/* In copied elements. */
+static int64_t estimate_work(const struct command *command)
+{
+#define COST(constant, name, operands, cost) cost,
+    static const int costs[MAP_OP_COUNT] = {MAP_OPS(COST)};
+    const struct lines *lines = &command->line.lines;
+    return command->kind == COMMAND_MAP ? command->map.count * costs[command->op]
+                                        : lines->outer * lines->length * lines->inner;
+}
+
+static eg_status cpu_run(void *state, const struct command *command, struct message *why)
+{
+    (void)why;
+    const struct cpu *cpu = state;
+    bool is_map = command->kind == COMMAND_MAP;
+    int64_t count = is_map ? command->map.count : count_units(command, CORE_TILE);
+    if (cpu->threads == 1 || count == 1 || estimate_work(command) < PARALLEL_WORK) {
+        cpu->kernel(command, 0, count);
+        return EG_OK;
+    }
+    /* Several pieces a thread, in case one is held up; a map's are whole cache lines. */
+    int64_t piece = divide_up(count, INT64_C(8) * cpu->threads);
+    thread_pool_run(cpu->pool, &(struct job){cpu->kernel, command, count,
+                                             is_map ? divide_up(piece, 1024) * 1024 : piece});
+    return EG_OK;
+}
+
+const struct backend cpu_backend = {
+    .contract = BACKEND_CONTRACT,
+    .list = cpu_list,
+    .open = cpu_open,
+    .close = cpu_close,
+    .allocate = host_allocate,
+    .release = host_release,
+    .choose_block = cpu_choose_block,
+    .run = cpu_run,
+};

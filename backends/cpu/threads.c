@@ -1,0 +1,173 @@
+/* The thread pool. The caller works too, and waits only for workers that have joined its job, so
+ * one that is slow to wake, or that could not be started, delays nobody. */
+#include "threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* About 100 microseconds: commands come in bursts, and waking a thread takes half of that. */
+enum { SPINS_BEFORE_SLEEP = 4096 };
+
+/* The parts of `state`. */
+#define JOINED_MASK UINT64_C(0xffff)
+#define OPEN UINT64_C(0x10000)
+#define NEXT_JOB UINT64_C(0x20000)
+
+struct thread_pool {
+    atomic_uint owner;   /* 0, or the process generation of the thread that is running a job */
+    unsigned started_in; /* the process generation of the workers, or 0 */
+    int wanted, started;
+
+    struct job job;
+    _Atomic int64_t taken;
+    _Atomic uint64_t state; /* the job's number, whether it may be joined, and how many are in it */
+
+    atomic_bool stopping;
+    atomic_int sleepers;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    pthread_t workers[];
+};
+
+/* A child of fork has none of its parent's threads, and knows that by this number. */
+static unsigned process_generation = 1;
+
+static void enter_child(void)
+{
+    process_generation++;
+}
+
+__attribute__((constructor)) static void watch_for_fork(void)
+{
+    pthread_atfork(NULL, NULL, enter_child);
+}
+
+static void relax(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+static void take_pieces(struct thread_pool *pool)
+{
+    const struct job job = pool->job;
+    for (int64_t begin; (begin = atomic_fetch_add(&pool->taken, job.piece)) < job.count;)
+        job.kernel(job.command, begin,
+                   begin + job.piece < job.count ? begin + job.piece : job.count);
+}
+
+static bool has_news(struct thread_pool *pool, uint64_t last_job)
+{
+    return pool->state / NEXT_JOB != last_job || pool->stopping;
+}
+
+static void await_news(struct thread_pool *pool, uint64_t last_job)
+{
+    for (int spins = 0; spins < SPINS_BEFORE_SLEEP; spins++) {
+        if (has_news(pool, last_job))
+            return;
+        relax();
+    }
+    pthread_mutex_lock(&pool->mutex);
+    pool->sleepers++;
+    while (!has_news(pool, last_job))
+        pthread_cond_wait(&pool->wake, &pool->mutex);
+    pool->sleepers--;
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+/* A worker inherits the default float mode from the command that started it. */
+static void *work(void *argument)
+{
+    struct thread_pool *pool = argument;
+    for (uint64_t last_job = 0; await_news(pool, last_job), !pool->stopping;) {
+        uint64_t state = pool->state;
+        while (state & OPEN && !atomic_compare_exchange_weak(&pool->state, &state, state + 1))
+            continue;
+        last_job = state / NEXT_JOB;
+        if (state & OPEN) {
+            take_pieces(pool);
+            pool->state--;
+        }
+    }
+    return NULL;
+}
+
+static void wake_sleepers(struct thread_pool *pool)
+{
+    if (pool->sleepers == 0)
+        return;
+    pthread_mutex_lock(&pool->mutex);
+    pthread_cond_broadcast(&pool->wake);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+static void start_workers(struct thread_pool *pool)
+{
+    pool->started_in = process_generation;
+    pool->state = 0;
+    pool->sleepers = 0;
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+
+    /* The program's signals are for its own threads. */
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    pool->started = 0;
+    while (pool->started < pool->wanted &&
+           pthread_create(&pool->workers[pool->started], NULL, work, pool) == 0)
+        pool->started++;
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+}
+
+void thread_pool_run(struct thread_pool *pool, const struct job *job)
+{
+    if (atomic_exchange(&pool->owner, process_generation) == process_generation) {
+        job->kernel(job->command, 0, job->count);
+        return;
+    }
+    if (pool->started_in != process_generation)
+        start_workers(pool);
+
+    pool->job = *job;
+    pool->taken = 0;
+    pool->state += NEXT_JOB + OPEN;
+    wake_sleepers(pool);
+    take_pieces(pool);
+    pool->state -= OPEN;
+    for (unsigned spins = 0; pool->state & JOINED_MASK; spins++) {
+        if (spins < SPINS_BEFORE_SLEEP)
+            relax();
+        else
+            sched_yield();
+    }
+    pool->owner = 0;
+}
+
+struct thread_pool *thread_pool_new(int threads)
+{
+    struct thread_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(pthread_t));
+    if (pool)
+        pool->wanted = threads - 1;
+    return pool;
+}
+
+void thread_pool_free(struct thread_pool *pool)
+{
+    if (pool->started_in == process_generation) {
+        pool->stopping = true;
+        wake_sleepers(pool);
+        for (int i = 0; i < pool->started; i++)
+            pthread_join(pool->workers[i], NULL);
+        pthread_cond_destroy(&pool->wake);
+        pthread_mutex_destroy(&pool->mutex);
+    }
+    free(pool);
+}

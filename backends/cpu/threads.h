@@ -1,0 +1,23 @@
+/* A pool of threads that share out ranges of a command. */
+#ifndef EG_CPU_THREADS_H
+#define EG_CPU_THREADS_H
+
+#include "kernels.h"
+
+enum { MAX_THREADS = 1024 };
+
+struct job {
+    cpu_kernel *kernel;
+    const struct command *command;
+    int64_t count; /* of elements or units */
+    int64_t piece; /* how many of them a thread takes at a time */
+};
+
+/* `threads` includes the caller's. The others start with the first job. NULL if memory ran out. */
+struct thread_pool *thread_pool_new(int threads);
+void thread_pool_free(struct thread_pool *pool);
+
+/* Returns when the job is done. A caller who finds the pool busy does its job alone. */
+void thread_pool_run(struct thread_pool *pool, const struct job *job);
+
+#endif

@@ -1,0 +1,16 @@
+/* Compiled programs on disk. The cache only saves time: whatever goes wrong with it is a miss. */
+#ifndef EG_GPU_DISK_CACHE_H
+#define EG_GPU_DISK_CACHE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The key of an entry, from all that decides its content: device, driver, options and source. */
+uint64_t disk_cache_key(const char *const *texts, size_t count);
+
+/* The entry, which the caller frees, or NULL. */
+unsigned char *disk_cache_load(uint64_t key, size_t *size);
+
+void disk_cache_store(uint64_t key, const unsigned char *data, size_t size);
+
+#endif

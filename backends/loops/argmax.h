@@ -1,0 +1,108 @@
+/* Maxima and one-hot argmax of rows and columns. A NaN beats all, and the first of equals wins. */
+#ifndef EG_LOOPS_ARGMAX_H
+#define EG_LOOPS_ARGMAX_H
+
+#include "unit.h"
+
+MATH_FUNCTION vmask is_nan(vfloat x)
+{
+    return x != x; /* NOLINT(misc-redundant-expression) */
+}
+
+MATH_FUNCTION vmask beats(vfloat later, vfloat best)
+{
+    return (later > best) | (is_nan(later) & (best >= -INFINITY));
+}
+
+MATH_FUNCTION float max_row(const GLOBAL float *in, int64_t length)
+{
+    vfloat best = v_splat(-INFINITY);
+    vmask has_nan = is_nan(best);
+    int64_t done = 0;
+    for (; done + (int64_t)4 * LANES <= length; done += (int64_t)4 * LANES) {
+        vfloat x[4];
+        UNROLLED
+        for (int64_t i = 0; i < 4; i++)
+            x[i] = v_load(in + done + i * LANES);
+        best = v_max(v_max(v_max(x[0], x[1]), v_max(x[2], x[3])), best);
+        has_nan |= (is_nan(x[0]) | is_nan(x[1])) | (is_nan(x[2]) | is_nan(x[3]));
+    }
+    for (; done < length; done += LANES) {
+        vfloat x = load_up_to(in + done, length - done, -INFINITY);
+        best = v_max(x, best);
+        has_nan |= is_nan(x);
+    }
+    UNROLLED
+    for (int lanes = LANES; lanes > 1; lanes /= 2)
+        best = v_max(v_evens(best, best), v_odds(best, best));
+    return v_any(has_nan) ? NAN : v_first(best);
+}
+
+MATH_FUNCTION void argmax_row(const GLOBAL float *in, int64_t length, bool wins, GLOBAL float *out)
+{
+    for (int64_t done = 0; done < length; done += LANES)
+        store_up_to(out + done, v_splat(0.0f), length - done);
+    if (!wins)
+        return;
+    float best = max_row(in, length);
+    int64_t first = 0;
+    while (first + LANES < length &&
+           !v_any((v_load(in + first) == best) | is_nan(v_load(in + first))))
+        first += LANES;
+    while (in[first] != best && !isnan(in[first]))
+        first++;
+    out[first] = 1.0f;
+}
+
+MATH_FUNCTION void find_column_maxima(struct unit unit, const GLOBAL float *in, vfloat *best,
+                                      vint *best_rows)
+{
+    for (int column = 0; column < unit.width; column += LANES) {
+        best[column / LANES] = v_splat(-INFINITY);
+        best_rows[column / LANES] = v_splat_int(0);
+    }
+    for (int row = 0; row < unit.length; row++) {
+        for (int column = 0, i = 0; column < unit.width; column += LANES, i++) {
+            vfloat x = load_up_to(in + row * unit.stride + column, unit.width - column, 0.0f);
+            vmask is_better = beats(x, best[i]);
+            best[i] = v_select(is_better, x, best[i]);
+            best_rows[i] = v_select_int(is_better, row, best_rows[i]);
+        }
+    }
+}
+
+MATH_FUNCTION void max_unit(struct unit unit, const GLOBAL float *in, GLOBAL float *maxima)
+{
+    if (unit.stride == 1) {
+        maxima[unit.summary] = max_row(in + unit.start, unit.length);
+        return;
+    }
+    vfloat best[TILE_VECTORS];
+    vint best_rows[TILE_VECTORS];
+    find_column_maxima(unit, in + unit.start, best, best_rows);
+    for (int column = 0; column < unit.width; column += LANES)
+        store_up_to(maxima + unit.summary + column, best[column / LANES], unit.width - column);
+}
+
+MATH_FUNCTION void argmax_unit(struct unit unit, const GLOBAL float *in,
+                               const GLOBAL float *winners, GLOBAL float *out)
+{
+    if (unit.stride == 1) {
+        argmax_row(in + unit.start, unit.length, !winners || winners[unit.summary] != 0.0f,
+                   out + unit.start);
+        return;
+    }
+    vfloat marks[TILE_VECTORS];
+    vint best_rows[TILE_VECTORS];
+    find_column_maxima(unit, in + unit.start, marks, best_rows);
+    for (int column = 0; column < unit.width; column += LANES)
+        marks[column / LANES] =
+            winners ? load_up_to(winners + unit.summary + column, unit.width - column, 0.0f)
+                    : v_splat(1.0f);
+    for (int row = 0; row < unit.length; row++)
+        for (int column = 0, i = 0; column < unit.width; column += LANES, i++)
+            store_up_to(out + unit.start + row * unit.stride + column,
+                        v_keep(best_rows[i] == row, marks[i]), unit.width - column);
+}
+
+#endif

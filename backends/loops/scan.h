@@ -1,0 +1,143 @@
+/* Running sums of rows and columns, in the order of Sklansky's adder: an element adds one subtotal
+ * for each set bit of its position, the nearest and smallest first. */
+#ifndef EG_LOOPS_SCAN_H
+#define EG_LOOPS_SCAN_H
+
+#include "sum.h"
+
+/* A unit of COMMAND_TREE is TREE_RADIX elements of one line, `block` apart. */
+MATH_FUNCTION void tree_unit(struct line_layout layout, int64_t number, GLOBAL float *sums)
+{
+    struct lines lines = layout.lines;
+    int64_t span = layout.block * TREE_RADIX;
+    int64_t column = take_digit(&number, lines.inner);
+    int64_t first = take_digit(&number, (lines.length + span - 1) / span) * span;
+    int64_t end = lesser(first + span, lines.length);
+    GLOBAL float *line = sums + number * lines.length * lines.inner + column;
+    for (int64_t step = layout.block; step < span; step *= 2)
+        for (int64_t i = first + 2 * step - 1; i < end; i += 2 * step)
+            line[i * lines.inner] += line[(i - step) * lines.inner];
+}
+
+/* Scans across `count` vectors. A row's vectors have been scanned within themselves. */
+MATH_FUNCTION void scan_vectors(vfloat *x, int count, bool is_row)
+{
+    UNROLLED
+    for (int span = 1; span < count; span *= 2) {
+        UNROLLED
+        for (int i = 0; i < count; i++) {
+            vfloat lower = x[(i & ~(2 * span - 1)) + span - 1];
+            if (i & span)
+                x[i] += is_row ? v_spread_last(lower) : lower;
+        }
+    }
+}
+
+MATH_FUNCTION void add_to_all(vfloat *x, int count, vfloat carry)
+{
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        x[i] += carry;
+}
+
+/* Where the tree keeps the subtotal for the lowest set bit of `blocks`. */
+MATH_FUNCTION int64_t tree_offset(struct unit unit, int64_t blocks)
+{
+    return unit.summary + (blocks - 1 - unit.block) * unit.stride;
+}
+
+/* Scans `count` vectors of a row, of `width` elements each, after `done` vectors. */
+MATH_FUNCTION int scan_row_piece(struct unit unit, const GLOBAL float *in, const GLOBAL float *tree,
+                                 GLOBAL float *out, vfloat *stack, int depth, int64_t done,
+                                 int count, int width)
+{
+    int64_t first = unit.reverse ? unit.length - done * LANES - width : done * LANES;
+    int64_t step = unit.reverse ? -LANES : LANES;
+    vfloat x[CHUNK];
+    UNROLLED
+    for (int i = 0; i < count; i++) {
+        x[i] = load_up_to(in + first + i * step, width, -0.0f);
+        x[i] = v_running_sum(unit.reverse ? v_reverse_first(x[i], width) : x[i]);
+    }
+    scan_vectors(x, count, true);
+    vfloat subtotal = v_spread_last(x[count - 1]);
+    for (int level = depth - 1; level >= 0; level--)
+        add_to_all(x, count, stack[level]);
+    for (int64_t blocks = unit.block; blocks; blocks &= blocks - 1)
+        add_to_all(x, count, v_splat(tree[tree_offset(unit, blocks)]));
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        store_up_to(out + first + i * step, unit.reverse ? v_reverse_first(x[i], width) : x[i],
+                    width);
+    return push_subtotal(stack, 1, depth, subtotal, done / count, false);
+}
+
+/* `reverse` repeats the unit's as a constant, so that each direction gets its own loop. */
+MATH_FUNCTION void scan_row(struct unit unit, const GLOBAL float *in, const GLOBAL float *tree,
+                            GLOBAL float *out, bool reverse)
+{
+    vfloat stack[2 * LEVELS];
+    int depth = 0;
+    int64_t done = 0;
+    unit.reverse = reverse;
+    for (; done + CHUNK <= unit.length / LANES; done += CHUNK)
+        depth = scan_row_piece(unit, in, tree, out, stack, depth, done, CHUNK, LANES);
+    for (; done * LANES < unit.length; done++)
+        depth = scan_row_piece(unit, in, tree, out, stack, depth, done, 1,
+                               (int)lesser(LANES, unit.length - done * LANES));
+}
+
+/* Scans `count` rows of the unit's columns, after `done` rows. */
+MATH_FUNCTION int scan_columns_piece(struct unit unit, const GLOBAL float *in,
+                                     const GLOBAL float *tree, GLOBAL float *out, vfloat *stack,
+                                     int depth, int64_t done, int count)
+{
+    int64_t first = (unit.reverse ? unit.length - 1 - done : done) * unit.stride;
+    int64_t step = unit.reverse ? -unit.stride : unit.stride;
+    int depth_after = depth;
+    for (int column = 0; column < unit.width; column += LANES) {
+        int width = unit.width - column;
+        vfloat x[CHUNK];
+        UNROLLED
+        for (int i = 0; i < count; i++)
+            x[i] = load_up_to(in + first + i * step + column, width, -0.0f);
+        scan_vectors(x, count, false);
+        vfloat subtotal = x[count - 1];
+        for (int level = depth - 1; level >= 0; level--)
+            add_to_all(x, count, stack[level * TILE_VECTORS + column / LANES]);
+        for (int64_t blocks = unit.block; blocks; blocks &= blocks - 1)
+            add_to_all(x, count,
+                       load_up_to(tree + tree_offset(unit, blocks) + column, width, -0.0f));
+        UNROLLED
+        for (int i = 0; i < count; i++)
+            store_up_to(out + first + i * step + column, x[i], width);
+        depth_after = push_subtotal(stack + column / LANES, TILE_VECTORS, depth, subtotal,
+                                    done / count, false);
+    }
+    return depth_after;
+}
+
+MATH_FUNCTION void scan_columns(struct unit unit, const GLOBAL float *in, const GLOBAL float *tree,
+                                GLOBAL float *out)
+{
+    vfloat stack[LEVELS * TILE_VECTORS];
+    int depth = 0;
+    int64_t done = 0;
+    for (; done + CHUNK <= unit.length; done += CHUNK)
+        depth = scan_columns_piece(unit, in, tree, out, stack, depth, done, CHUNK);
+    for (; done < unit.length; done++)
+        depth = scan_columns_piece(unit, in, tree, out, stack, depth, done, 1);
+}
+
+MATH_FUNCTION void scan_unit(struct unit unit, const GLOBAL float *in, const GLOBAL float *tree,
+                             GLOBAL float *out)
+{
+    if (unit.stride > 1)
+        scan_columns(unit, in + unit.start, tree, out + unit.start);
+    else if (unit.reverse)
+        scan_row(unit, in + unit.start, tree, out + unit.start, true);
+    else
+        scan_row(unit, in + unit.start, tree, out + unit.start, false);
+}
+
+#endif

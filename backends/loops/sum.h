@@ -1,0 +1,96 @@
+/* Pairwise sums of rows and columns.
+ *
+ * A stack holds the subtotals so far, one for each set bit of the number of elements taken, the
+ * largest at the bottom. Padding is -0, which changes no sum. */
+#ifndef EG_LOOPS_SUM_H
+#define EG_LOOPS_SUM_H
+
+#include "unit.h"
+
+/* A row's subtotal is a vector of LANES neighbouring sums; columns have a lane each. */
+MATH_FUNCTION vfloat merge(vfloat earlier, vfloat later, bool is_row)
+{
+    return is_row ? v_pair_sums(earlier, later) : earlier + later;
+}
+
+/* Adds the subtotal of piece number `piece`, among pieces of its size. Returns the new depth. */
+MATH_FUNCTION int push_subtotal(vfloat *stack, int spacing, int depth, vfloat subtotal,
+                                int64_t piece, bool is_row)
+{
+    for (; piece & 1; piece >>= 1)
+        subtotal = merge(stack[(int64_t)--depth * spacing], subtotal, is_row);
+    stack[(int64_t)depth * spacing] = subtotal;
+    return depth + 1;
+}
+
+MATH_FUNCTION vfloat chunk_subtotal(const GLOBAL float *in, int64_t stride, int64_t width,
+                                    bool is_row)
+{
+    vfloat x[CHUNK];
+    UNROLLED
+    for (int i = 0; i < CHUNK; i++)
+        x[i] = load_up_to(in + i * stride, width, -0.0f);
+    return merge(merge(merge(x[0], x[1], is_row), merge(x[2], x[3], is_row), is_row),
+                 merge(merge(x[4], x[5], is_row), merge(x[6], x[7], is_row), is_row), is_row);
+}
+
+MATH_FUNCTION float sum_row(const GLOBAL float *in, int64_t length)
+{
+    vfloat stack[2 * LEVELS];
+    int depth = 0;
+    int64_t done = 0;
+    for (; done + CHUNK <= length / LANES; done += CHUNK)
+        depth =
+            push_subtotal(stack, 1, depth, chunk_subtotal(in + done * LANES, LANES, LANES, true),
+                          done / CHUNK, true);
+    for (; done * LANES < length; done++)
+        depth =
+            push_subtotal(stack, 1, depth,
+                          load_up_to(in + done * LANES, length - done * LANES, -0.0f), done, true);
+
+    float sum = -0.0f;
+    while (depth > 0) {
+        vfloat subtotal = stack[--depth];
+        UNROLLED
+        for (int lanes = LANES; lanes > 1; lanes /= 2)
+            subtotal = v_pair_sums(subtotal, subtotal);
+        sum += v_first(subtotal);
+    }
+    return sum;
+}
+
+MATH_FUNCTION void sum_columns(struct unit unit, const GLOBAL float *in, GLOBAL float *out)
+{
+    vfloat stack[LEVELS * TILE_VECTORS];
+    int depth = 0;
+    for (int64_t row = 0; row < unit.length;) {
+        bool is_chunk = row + CHUNK <= unit.length;
+        int depth_before = depth;
+        for (int column = 0; column < unit.width; column += LANES) {
+            const GLOBAL float *from = in + row * unit.stride + column;
+            int width = unit.width - column;
+            vfloat subtotal = is_chunk ? chunk_subtotal(from, unit.stride, width, false)
+                                       : load_up_to(from, width, -0.0f);
+            depth = push_subtotal(stack + column / LANES, TILE_VECTORS, depth_before, subtotal,
+                                  is_chunk ? row / CHUNK : row, false);
+        }
+        row += is_chunk ? CHUNK : 1;
+    }
+
+    for (int column = 0; column < unit.width; column += LANES) {
+        vfloat sum = v_splat(-0.0f);
+        for (int level = depth - 1; level >= 0; level--)
+            sum += stack[level * TILE_VECTORS + column / LANES];
+        store_up_to(out + column, sum, unit.width - column);
+    }
+}
+
+MATH_FUNCTION void sum_unit(struct unit unit, const GLOBAL float *in, GLOBAL float *sums)
+{
+    if (unit.stride == 1)
+        sums[unit.summary] = sum_row(in + unit.start, unit.length);
+    else
+        sum_columns(unit, in + unit.start, sums + unit.summary);
+}
+
+#endif

@@ -1,0 +1,169 @@
+/* Finding OpenCL devices, and what they can do. */
+#include "opencl.h"
+
+#include <CL/cl_ext.h>
+
+enum { MAX_PLATFORMS = 16 };
+
+/* The driver's threads do not survive fork, and a child that called it would hang. */
+static bool is_forked;
+
+static void enter_child(void)
+{
+    is_forked = true;
+}
+
+__attribute__((constructor)) static void watch_for_fork(void)
+{
+    pthread_atfork(NULL, NULL, enter_child);
+}
+
+bool opencl_is_forked(void)
+{
+    return is_forked;
+}
+
+eg_status opencl_check_process(struct message *why)
+{
+    if (is_forked)
+        return EXPLAIN(
+            why, EG_UNAVAILABLE,
+            "OpenCL was started before this process was forked, and cannot be used in it");
+    return EG_OK;
+}
+
+eg_status opencl_check(cl_int code, const char *call, struct message *why)
+{
+    if (code == CL_SUCCESS)
+        return EG_OK;
+    if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
+        code == CL_INVALID_BUFFER_SIZE)
+        return EXPLAIN(why, EG_OUT_OF_MEMORY, "%s ran out of memory (OpenCL error %d)", call, code);
+    return EXPLAIN(why, EG_DEVICE_FAILED, "%s failed with OpenCL error %d", call, code);
+}
+
+/* A property that cannot be read is left as it was. */
+#define QUERY(device, property, value) \
+    (void)clGetDeviceInfo(device, property, sizeof(value), &(value), NULL)
+
+static bool is_gpu(cl_device_id device)
+{
+    cl_device_type type = 0;
+    QUERY(device, CL_DEVICE_TYPE, type);
+    return type & CL_DEVICE_TYPE_GPU;
+}
+
+static bool is_usable(cl_device_id device)
+{
+    cl_bool is_available = CL_FALSE, compiles = CL_FALSE;
+    QUERY(device, CL_DEVICE_AVAILABLE, is_available);
+    QUERY(device, CL_DEVICE_COMPILER_AVAILABLE, compiles);
+    return is_available && compiles;
+}
+
+static void add_devices(cl_platform_id platform, bool gpus, cl_device_id *devices, int *count)
+{
+    cl_device_id found[MAX_DEVICES];
+    cl_uint found_count = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, found, &found_count) !=
+        CL_SUCCESS)
+        return;
+    for (cl_uint i = 0; i < found_count && i < MAX_DEVICES && *count < MAX_DEVICES; i++)
+        if (is_gpu(found[i]) == gpus && is_usable(found[i]))
+            devices[(*count)++] = found[i];
+}
+
+/* The GPUs of all platforms come first. */
+static eg_status find_devices(cl_device_id *devices, int *count, struct message *why)
+{
+    /* Some drivers start up in their first call, and are not ready for a second thread. */
+    static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
+    TRY(opencl_check_process(why));
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint platform_count = 0;
+    *count = 0;
+    pthread_mutex_lock(&discovery);
+    cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
+    for (int gpus = 1; gpus >= 0 && code == CL_SUCCESS; gpus--)
+        for (cl_uint i = 0; i < platform_count && i < MAX_PLATFORMS; i++)
+            add_devices(platforms[i], gpus, devices, count);
+    pthread_mutex_unlock(&discovery);
+
+    if (code == CL_PLATFORM_NOT_FOUND_KHR || (code == CL_SUCCESS && platform_count == 0))
+        return EXPLAIN(why, EG_UNAVAILABLE,
+                       "no OpenCL platform was found: install your GPU's OpenCL driver, or PoCL");
+    TRY(opencl_check(code, "clGetPlatformIDs", why));
+    if (*count == 0)
+        return EXPLAIN(why, EG_UNAVAILABLE, "no OpenCL platform has a device with a compiler");
+    return EG_OK;
+}
+
+eg_status opencl_list(struct device_list *list, struct message *why)
+{
+    cl_device_id devices[MAX_DEVICES];
+    TRY(find_devices(devices, &list->count, why));
+    for (int i = 0; i < list->count; i++) {
+        char name[512] = "unnamed", platform_name[512] = "unnamed";
+        cl_platform_id platform = NULL;
+        QUERY(devices[i], CL_DEVICE_NAME, name);
+        (void)clGetDeviceInfo(devices[i], CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
+                              NULL);
+        (void)clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name,
+                                NULL);
+        /* Users know it by its short name. */
+        bool is_pocl = strcmp(platform_name, "Portable Computing Language") == 0;
+        (void)snprintf(list->entries[i].name, DEVICE_NAME_SIZE, "%.100s on %.50s", name,
+                       is_pocl ? "PoCL" : platform_name);
+        list->entries[i].is_gpu = is_gpu(devices[i]);
+    }
+    return EG_OK;
+}
+
+eg_status opencl_find_device(int index, cl_device_id *device, struct message *why)
+{
+    cl_device_id devices[MAX_DEVICES];
+    int count;
+    TRY(find_devices(devices, &count, why));
+    if (index >= count)
+        return EXPLAIN(why, EG_UNAVAILABLE, "the device has gone");
+    *device = devices[index];
+    return EG_OK;
+}
+
+/* Leaves `*choice` alone if the variable is not set. */
+static eg_status read_choice(const char *variable, const char *if_true, const char *if_false,
+                             bool *choice, struct message *why)
+{
+    struct setting setting = read_setting(variable);
+    if (!*setting.text)
+        return EG_OK;
+    *choice = strcmp(setting.text, if_true) == 0;
+    if (!*choice && strcmp(setting.text, if_false) != 0)
+        return EXPLAIN(why, EG_INVALID_ARGUMENT, "%s is \"%s\", but must be %s or %s", variable,
+                       setting.text, if_true, if_false);
+    return EG_OK;
+}
+
+eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why)
+{
+    cl_device_type type = 0;
+    cl_device_fp_config arithmetic = 0;
+    cl_uint cores = 1;
+    size_t largest_group = 1;
+    QUERY(device, CL_DEVICE_TYPE, type);
+    QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
+    QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, cores);
+    QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group);
+
+    *tuning = (struct tuning){.for_gpu = type & CL_DEVICE_TYPE_GPU || !(type & CL_DEVICE_TYPE_CPU),
+                              .on_host = type == CL_DEVICE_TYPE_CPU,
+                              .cores = (int)cores,
+                              .group_size = 1};
+    TRY(read_choice("EQUIGRAD_OPENCL_KERNELS", "gpu", "cpu", &tuning->for_gpu, why));
+    TRY(read_choice("EQUIGRAD_OPENCL_DIVIDE", "software", "auto", &tuning->software_divide, why));
+    tuning->software_divide |= !(arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+    while (tuning->for_gpu && tuning->group_size < 256 &&
+           (size_t)tuning->group_size <= largest_group / 2)
+        tuning->group_size *= 2;
+    return EG_OK;
+}

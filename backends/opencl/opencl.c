@@ -1,0 +1,189 @@
+/* The OpenCL backend: a context and one in-order queue a device, and the memory on it. */
+#include "opencl.h"
+
+enum {
+    /* Below this, a copy is quicker than a round trip to an idle device. */
+    SMALL_UPLOAD = 64 << 10,
+    /* Past this, an upload waits for the device rather than stage more. */
+    MOST_STAGED = 256 << 20
+};
+
+static void free_staged(struct staged_upload *upload)
+{
+    while (upload) {
+        struct staged_upload *next = upload->next;
+        free(upload);
+        upload = next;
+    }
+}
+
+static void opencl_close(void *state)
+{
+    struct opencl *opencl = state;
+    if (!opencl_is_forked()) {
+        if (opencl->queue) {
+            clFinish(opencl->queue);
+            clReleaseCommandQueue(opencl->queue);
+        }
+        for (int i = 0; i < KERNEL_COUNT; i++)
+            if (opencl->kernels[i])
+                clReleaseKernel(opencl->kernels[i]);
+        if (opencl->context)
+            clReleaseContext(opencl->context);
+    }
+    free_staged(opencl->staged);
+    free(opencl);
+}
+
+static eg_status start(struct opencl *opencl, int index, struct message *why)
+{
+    TRY(opencl_find_device(index, &opencl->device, why));
+    TRY(opencl_tune(opencl->device, &opencl->tuning, why));
+    cl_ulong largest;
+    cl_platform_id platform;
+    TRY(opencl_check(clGetDeviceInfo(opencl->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest,
+                                     &largest, NULL),
+                     "clGetDeviceInfo", why));
+    TRY(opencl_check(clGetDeviceInfo(opencl->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                                     &platform, NULL),
+                     "clGetDeviceInfo", why));
+    *opencl->traits = (struct device_traits){EG_FLOAT32, false, .max_buffer_bytes = largest};
+
+    cl_int code;
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)platform, 0};
+    opencl->context = clCreateContext(properties, 1, &opencl->device, NULL, NULL, &code);
+    TRY(opencl_check(code, "clCreateContext", why));
+    opencl->queue = clCreateCommandQueue(opencl->context, opencl->device, 0, &code);
+    return opencl_check(code, "clCreateCommandQueue", why);
+}
+
+static eg_status opencl_open(int index, void **state, struct device_traits *traits,
+                             struct message *why)
+{
+    struct opencl *opencl = malloc(sizeof *opencl);
+    if (!opencl)
+        return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
+    *opencl = (struct opencl){.traits = traits, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    eg_status status = start(opencl, index, why);
+    if (status == EG_OK)
+        *state = opencl;
+    else
+        opencl_close(opencl);
+    return status;
+}
+
+static eg_status opencl_allocate(void *state, size_t bytes, void **memory, struct message *why)
+{
+    const struct opencl *opencl = state;
+    TRY(opencl_check_process(why));
+    /* On a CPU device this makes the driver find the memory now, while it can still report. */
+    cl_mem_flags flags = CL_MEM_READ_WRITE | (opencl->tuning.on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
+    cl_int code;
+    *memory = clCreateBuffer(opencl->context, flags, bytes, NULL, &code);
+    return opencl_check(code, "clCreateBuffer", why);
+}
+
+static void opencl_release(void *state, void *memory)
+{
+    (void)state;
+    if (!opencl_is_forked())
+        clReleaseMemObject(memory);
+}
+
+/* What was enqueued before a wait began. It is done when the wait ends. */
+struct backlog {
+    struct staged_upload *staged;
+    uint64_t enqueued;
+};
+
+static struct backlog begin_wait(struct opencl *opencl)
+{
+    pthread_mutex_lock(&opencl->mutex);
+    struct backlog backlog = {opencl->staged, opencl->enqueued};
+    opencl->staged = NULL;
+    opencl->staged_bytes = 0;
+    pthread_mutex_unlock(&opencl->mutex);
+    return backlog;
+}
+
+static eg_status end_wait(struct opencl *opencl, struct backlog backlog, cl_int code,
+                          const char *call, struct message *why)
+{
+    if (code != CL_SUCCESS)
+        clFinish(opencl->queue);
+    free_staged(backlog.staged);
+    pthread_mutex_lock(&opencl->mutex);
+    if (backlog.enqueued > opencl->finished)
+        opencl->finished = backlog.enqueued;
+    pthread_mutex_unlock(&opencl->mutex);
+    return opencl_check(code, call, why);
+}
+
+/* Enqueues a copy of the data, unless a blocking write would serve better. */
+static bool stage_upload(struct opencl *opencl, cl_mem memory, const void *data, size_t bytes,
+                         cl_int *code)
+{
+    pthread_mutex_lock(&opencl->mutex);
+    bool is_busy = opencl->finished < opencl->enqueued;
+    bool should_stage =
+        (is_busy || bytes < SMALL_UPLOAD) && opencl->staged_bytes + bytes <= MOST_STAGED;
+    struct staged_upload *upload = should_stage ? malloc(sizeof *upload + bytes) : NULL;
+    if (upload) {
+        memcpy(upload->data, data, bytes);
+        upload->next = opencl->staged;
+        opencl->staged = upload;
+        opencl->staged_bytes += bytes;
+        *code = clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, 0, bytes, upload->data, 0,
+                                     NULL, NULL);
+    }
+    pthread_mutex_unlock(&opencl->mutex);
+    return upload != NULL;
+}
+
+static eg_status opencl_upload(void *state, void *memory, const void *data, size_t bytes,
+                               struct message *why)
+{
+    struct opencl *opencl = state;
+    TRY(opencl_check_process(why));
+    cl_int code;
+    if (stage_upload(opencl, memory, data, bytes, &code))
+        return opencl_check(code, "clEnqueueWriteBuffer", why);
+    struct backlog backlog = begin_wait(opencl);
+    code = clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, 0, bytes, data, 0, NULL, NULL);
+    return end_wait(opencl, backlog, code == CL_SUCCESS ? clFinish(opencl->queue) : code,
+                    "clEnqueueWriteBuffer", why);
+}
+
+static eg_status opencl_download(void *state, void *memory, void *data, size_t bytes,
+                                 struct message *why)
+{
+    struct opencl *opencl = state;
+    TRY(opencl_check_process(why));
+    struct backlog backlog = begin_wait(opencl);
+    cl_int code =
+        clEnqueueReadBuffer(opencl->queue, memory, CL_TRUE, 0, bytes, data, 0, NULL, NULL);
+    return end_wait(opencl, backlog, code, "clEnqueueReadBuffer", why);
+}
+
+static eg_status opencl_wait(void *state, struct message *why)
+{
+    struct opencl *opencl = state;
+    TRY(opencl_check_process(why));
+    struct backlog backlog = begin_wait(opencl);
+    return end_wait(opencl, backlog, clFinish(opencl->queue), "clFinish", why);
+}
+
+const struct backend eg_backend_module = {
+    .contract = BACKEND_CONTRACT,
+    .list = opencl_list,
+    .open = opencl_open,
+    .close = opencl_close,
+    .allocate = opencl_allocate,
+    .release = opencl_release,
+    .choose_block = opencl_choose_block,
+    .run = opencl_run,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .wait = opencl_wait,
+};

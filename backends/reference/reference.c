@@ -1,0 +1,117 @@
+/* The oracle: plain loops in float64. It leaves lines whole, so it never meets a summary. */
+#include "cpu/host_memory.h"
+#include "float64.h"
+
+#define FORMULA_NAME(constant, name, operands, cost) float64_##name,
+static double (*const formulas[MAP_OP_COUNT])(double, double) = {MAP_OPS(FORMULA_NAME)};
+
+static double operand_at(const struct command *command, int operand, int64_t position)
+{
+    const struct map_layout *map = &command->map;
+    if (!command->in[operand])
+        return map->constants[operand];
+    int64_t offset = 0;
+    for (int dim = 0; dim < map->rank - 1; position /= map->sizes[dim++])
+        offset += position % map->sizes[dim] * map->strides[operand][dim];
+    offset += position * map->strides[operand][map->rank - 1];
+    return ((const double *)command->in[operand])[offset];
+}
+
+static void map(const struct command *command)
+{
+    double *out = command->out;
+    for (int64_t i = 0; i < command->map.count; i++)
+        out[i] = formulas[command->op](operand_at(command, 0, i), operand_at(command, 1, i));
+}
+
+static double sum(const double *in, int64_t length, int64_t stride)
+{
+    double total = -0.0;
+    for (int64_t i = 0; i < length; i++)
+        total += in[i * stride];
+    return total;
+}
+
+static void scan(const double *in, double *out, int64_t length, int64_t stride, bool reverse)
+{
+    double total = -0.0;
+    for (int64_t i = 0; i < length; i++) {
+        int64_t at = (reverse ? length - 1 - i : i) * stride;
+        out[at] = total += in[at];
+    }
+}
+
+static void argmax(const double *in, double *out, int64_t length, int64_t stride)
+{
+    int64_t best = 0;
+    for (int64_t at = 0; at < length * stride; at += stride) {
+        if (!isnan(in[best]) && (isnan(in[at]) || in[at] > in[best]))
+            best = at;
+        out[at] = 0;
+    }
+    out[best] = 1;
+}
+
+static void run_lines(const struct command *command)
+{
+    struct lines lines = command->line.lines;
+    for (int64_t line = 0; line < lines.outer * lines.inner; line++) {
+        int64_t start = line / lines.inner * lines.length * lines.inner + line % lines.inner;
+        const double *in = (const double *)command->in[0] + start;
+        double *out = command->out;
+        if (command->kind == COMMAND_SUM)
+            out[line] = sum(in, lines.length, lines.inner);
+        else if (command->kind == COMMAND_SCAN)
+            scan(in, out + start, lines.length, lines.inner, command->line.reverse);
+        else
+            argmax(in, out + start, lines.length, lines.inner);
+    }
+}
+
+static eg_status reference_run(void *state, const struct command *command, struct message *why)
+{
+    (void)state, (void)why;
+    if (command->kind == COMMAND_MAP)
+        map(command);
+    else
+        run_lines(command);
+    return EG_OK;
+}
+
+static int64_t whole_lines(void *state, enum command_kind kind, const struct lines *lines)
+{
+    (void)state, (void)kind;
+    return lines->length;
+}
+
+static eg_status reference_list(struct device_list *list, struct message *why)
+{
+    (void)why;
+    list->entries[list->count++] = (struct device_entry){"plain loops in float64", false};
+    return EG_OK;
+}
+
+static eg_status reference_open(int index, void **state, struct device_traits *traits,
+                                struct message *why)
+{
+    (void)index, (void)why;
+    *state = NULL;
+    *traits = (struct device_traits){EG_FLOAT64, true, .max_buffer_bytes = host_memory_limit()};
+    return EG_OK;
+}
+
+static void reference_close(void *state)
+{
+    (void)state;
+}
+
+const struct backend reference_backend = {
+    .contract = BACKEND_CONTRACT,
+    .list = reference_list,
+    .open = reference_open,
+    .close = reference_close,
+    .allocate = host_allocate,
+    .release = host_release,
+    .choose_block = whole_lines,
+    .run = reference_run,
+};

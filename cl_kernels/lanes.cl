@@ -1,0 +1,73 @@
+/* What backends/loops needs beyond the dialect of the math; backends/cpu/lanes.h describes it.
+ * Line kernels are built with 1 or 8 lanes, so only those widths move values between lanes. */
+#define int64_t long
+#define GLOBAL global
+#define UNROLLED _Pragma("unroll")
+
+#if LANES == 1
+#define v_load(from) (*(from))
+#define v_store(to, x) (*(to) = (x))
+#else
+#define v_load(from) WITH_LANES(vload)(0, from)
+#define v_store(to, x) WITH_LANES(vstore)(x, 0, to)
+#endif
+
+MATH_FUNCTION vfloat v_load_first(const global float *from, int count, float padding)
+{
+    float lanes[LANES];
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        lanes[i] = i < count ? from[i] : padding;
+    return v_load(lanes);
+}
+
+MATH_FUNCTION void v_store_first(global float *to, vfloat x, int count)
+{
+    float lanes[LANES];
+    v_store(lanes, x);
+    UNROLLED
+    for (int i = 0; i < LANES; i++) {
+        if (i < count)
+            to[i] = lanes[i];
+    }
+}
+
+#if LANES == 8
+
+#define v_first(x) ((x).s0)
+#define v_spread_last(x) ((x).s77777777)
+#define v_evens(a, b) ((float8)((a).even, (b).even))
+#define v_odds(a, b) ((float8)((a).odd, (b).odd))
+
+MATH_FUNCTION vfloat v_reverse_first(vfloat x, int count)
+{
+    if (count == LANES)
+        return x.s76543210;
+    return shuffle(x, as_uint8(count - 1 - (int8)(0, 1, 2, 3, 4, 5, 6, 7)) & 7u);
+}
+
+MATH_FUNCTION vfloat v_running_sum(vfloat x)
+{
+    x = select(x, x + x.s00224466, (int8)(0, -1, 0, -1, 0, -1, 0, -1));
+    x = select(x, x + x.s11115555, (int8)(0, 0, -1, -1, 0, 0, -1, -1));
+    return select(x, x + x.s33333333, (int8)(0, 0, 0, 0, -1, -1, -1, -1));
+}
+
+#elif LANES == 1
+
+#define v_first(x) (x)
+#define v_spread_last(x) (x)
+#define v_evens(a, b) (a)
+#define v_odds(a, b) (b)
+#define v_reverse_first(x, count) (x)
+#define v_running_sum(x) (x)
+
+#endif
+
+#define v_pair_sums(a, b) (v_evens(a, b) + v_odds(a, b))
+
+/* Every kernel has these parameters, and a fixed group size, which spares PoCL a recompilation. */
+#define KERNEL(name, layout_type)                                                    \
+    kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name(        \
+        const struct layout_type layout, const long work, const global float *first, \
+        const global float *second, global float *out)

@@ -1,0 +1,45 @@
+add_library(equigrad SHARED
+    base/array.c
+    base/error.c
+    base/lock.c
+    base/shape.c
+    base/text.c
+    base/version.c
+    device/buffer.c
+    device/device.c
+    device/probe.c
+    device/registry.c
+    device/spec.c
+    device/transfer.c
+    graph/differentiate.c
+    graph/expr.c
+    graph/graph.c
+    graph/print.c
+    ops/along_axis.c
+    ops/elementwise.c
+    ops/input.c
+    ops/sum.c
+    parameter/backward.c
+    parameter/gradients.c
+    parameter/parameter.c
+    parameter/use.c
+    plan/evaluate.c
+    plan/lower_lines.c
+    plan/lower_map.c
+    plan/read.c)
+add_library(equigrad::equigrad ALIAS equigrad)
+equigrad_target(equigrad)
+set_target_properties(equigrad PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(equigrad
+    PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+    PRIVATE .)
+target_link_libraries(equigrad PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+
+# Gradient rules call the public ops, and should not go through the dynamic linker to do so.
+target_compile_options(equigrad PRIVATE -fno-semantic-interposition)
+target_link_options(equigrad PRIVATE LINKER:-Bsymbolic-functions)
+
+install(TARGETS equigrad EXPORT equigrad)
+install(DIRECTORY include/equigrad TYPE INCLUDE)

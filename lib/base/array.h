@@ -1,0 +1,26 @@
+/* Arrays that grow by doubling and keep their memory when emptied. */
+#ifndef EG_ARRAY_H
+#define EG_ARRAY_H
+
+#include <equigrad/base.h>
+
+#define ARRAY(type)                                                   \
+    struct {                                                          \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type */ \
+        size_t count, capacity;                                       \
+    }
+
+/* Makes room for `wanted` items in all; new room is zeroed. On failure nothing changes. */
+#define ARRAY_RESERVE(array, wanted) \
+    ((wanted) <= (array)->capacity   \
+         ? EG_OK                     \
+         : array_grow(&(array)->items, &(array)->capacity, wanted, sizeof *(array)->items))
+
+#define ARRAY_MAKE_ROOM(array) ARRAY_RESERVE(array, (array)->count + 1)
+
+eg_status array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size);
+
+/* calloc, with the message set on failure. */
+void *allocate_zeroed(size_t count, size_t item_size);
+
+#endif

@@ -1,0 +1,28 @@
+/* The calling thread's error message, and error expressions. */
+#ifndef EG_ERROR_H
+#define EG_ERROR_H
+
+#include "device/backend.h"
+
+#include <equigrad/graph.h>
+
+/* What eg_last_error returns. */
+struct message *last_error(void);
+
+/* Sets the message, and is `status`. */
+#define FAIL(status, ...) EXPLAIN(last_error(), status, __VA_ARGS__)
+
+/* Puts a context before the message, and is `status`. */
+#define FAIL_IN(status, ...) (error_add_context(__VA_ARGS__), (status))
+__attribute__((format(printf, 1, 2))) void error_add_context(const char *format, ...);
+
+/* An error expression whose cause is the current message. */
+eg_expr error_expr(eg_status status);
+
+/* Makes the cause of the error expression `x` the current message, and returns its status. */
+eg_status error_recall(eg_expr x);
+
+/* Whether the error expression `a` arose before `b`. */
+bool error_precedes(eg_expr a, eg_expr b);
+
+#endif

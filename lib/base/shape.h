@@ -1,0 +1,43 @@
+/* Checking and combining shapes. Inside the library the batch is dimension 0, and axis a is
+ * dimension a + 1. */
+#ifndef EG_SHAPE_H
+#define EG_SHAPE_H
+
+#include <equigrad/shape.h>
+
+/* A set of dimensions: bit d stands for dimension d. */
+typedef uint16_t dim_set;
+
+static inline dim_set dim_bit(int dim)
+{
+    return (dim_set)(1U << dim);
+}
+
+static inline int64_t dim_size(const eg_shape *shape, int dim)
+{
+    return dim == 0 ? shape->batch : shape->sizes[dim - 1];
+}
+
+/* Lasts to the end of the expression, so a message can call for it in place. */
+#define SHAPE_TEXT(pointer) (eg_shape_text(*(pointer)).chars)
+
+eg_status shape_check(const eg_shape *shape);
+
+/* The shape must be valid. */
+int64_t shape_count(const eg_shape *shape);
+
+eg_status shape_broadcast(const eg_shape *a, const eg_shape *b, eg_shape *result);
+
+/* The dimensions of `whole` along which `part` is repeated when it is broadcast. */
+dim_set shape_stretched(const eg_shape *part, const eg_shape *whole);
+
+eg_shape shape_without(const eg_shape *shape, dim_set dims);
+
+eg_status shape_find_axis(const eg_shape *shape, int axis, dim_set *dim);
+eg_status shape_find_axes(const eg_shape *shape, const eg_axes *axes, dim_set *dims);
+
+/* Checks a caller's array against the shape that it is to hold. */
+eg_status shape_check_array(const eg_shape *shape, const char *name, const void *array,
+                            size_t count);
+
+#endif

@@ -1,0 +1,96 @@
+/* The contract between the library and a backend, and the one header of lib/ that backends use.
+ *
+ * The library validates, so a backend trusts its commands: none is empty, and no output overlaps
+ * an input. Calls may come from several threads at once, always in the default floating-point
+ * environment. Work takes effect in the order of the calls, so memory is reused without waiting. */
+#ifndef EG_BACKEND_H
+#define EG_BACKEND_H
+
+#include "command.h"
+#include "setting.h"
+
+#include <equigrad/device.h>
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+/* Raised with every change to this file or to those it includes. */
+enum { BACKEND_CONTRACT = 1 };
+
+enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160, MESSAGE_SIZE = 1024 };
+
+/* Where a call that fails says why. */
+struct message {
+    char text[MESSAGE_SIZE];
+};
+
+/* A backend's devices, the preferred one first. */
+struct device_list {
+    int count;
+    struct device_entry {
+        char name[DEVICE_NAME_SIZE];
+        bool is_gpu;
+    } entries[MAX_DEVICES];
+};
+
+/* What opening a device tells the library, and what the backend keeps up to date. */
+struct device_traits {
+    eg_type type;
+    bool host_memory; /* a memory handle is a host pointer, and any aligned one will do */
+    size_t max_buffer_bytes;
+    _Atomic uint64_t compilations;
+};
+
+struct backend {
+    int contract;
+
+    /* Lists at least one device, or says why there is none. */
+    eg_status (*list)(struct device_list *list, struct message *why);
+    eg_status (*open)(int index, void **state, struct device_traits *traits, struct message *why);
+    void (*close)(void *state);
+
+    eg_status (*allocate)(void *state, size_t bytes, void **memory, struct message *why);
+    void (*release)(void *state, void *memory);
+
+    /* The block length that suits a command of this kind: a power of two from 2 up, or anything
+     * from `lines->length` up, which leaves the lines whole. The summary for a SCAN or an ARGMAX is
+     * made by a SUM or a MAX with the same block. */
+    int64_t (*choose_block)(void *state, enum command_kind kind, const struct lines *lines);
+    eg_status (*run)(void *state, const struct command *command, struct message *why);
+
+    /* The rest is NULL with host memory, where commands are done when `run` returns. `upload` is
+     * done with `data` when it returns, and `download` waits. */
+    eg_status (*upload)(void *state, void *memory, const void *data, size_t bytes,
+                        struct message *why);
+    eg_status (*download)(void *state, void *memory, void *data, size_t bytes, struct message *why);
+    eg_status (*wait)(void *state, struct message *why);
+};
+
+/* The backends that are linked in. */
+extern const struct backend cpu_backend, reference_backend;
+
+/* Any other is a module, libequigrad-backend-NAME.so, that defines this. */
+EG_API extern const struct backend eg_backend_module;
+
+__attribute__((format(printf, 2, 3))) static inline void message_set(struct message *message,
+                                                                     const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message->text, sizeof message->text, format, arguments);
+    va_end(arguments);
+}
+
+/* Says why, and is `status`. A macro, so that analysers see which status a path returns. */
+#define EXPLAIN(why, status, ...) (message_set(why, __VA_ARGS__), (status))
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                 \
+    do {                          \
+        eg_status tried = (call); \
+        if (tried != EG_OK)       \
+            return tried;         \
+    } while (0)
+
+#endif

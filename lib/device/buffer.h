@@ -1,0 +1,52 @@
+/* Device memory, pooled by size. A buffer is written once, so values can share it. */
+#ifndef EG_BUFFER_H
+#define EG_BUFFER_H
+
+#include "device/backend.h"
+
+/* Four classes to a doubling, from 64 bytes up. The small ones end at 64 KiB. */
+enum { SIZE_CLASSES = 224, SMALL_CLASSES = 42, BORROWED_CLASS = 0 };
+
+struct buffer {
+    void *memory;
+    struct buffer *next; /* while it is idle */
+    atomic_uint holders;
+    uint8_t size_class;
+    bool shared; /* it has had a second holder, who may be on another thread */
+};
+
+/* A device's idle buffers, under the shared lock. */
+struct buffer_pool {
+    struct buffer *idle[SIZE_CLASSES];
+    size_t held_bytes, idle_bytes, most_bytes_in_use;
+    uint64_t allocations;
+};
+
+/* One thread's way to the pool. It keeps small idle buffers, which it reuses without the lock. */
+struct allocator {
+    eg_device *device;
+    struct buffer *idle[SMALL_CLASSES];
+};
+
+/* Room for `count` of the device's elements. Leaves `*buffer` alone on failure. */
+eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buffer **buffer);
+
+/* A buffer over the caller's array, for a device with host memory. */
+eg_status buffer_borrow(struct allocator *allocator, const void *array, struct buffer **buffer);
+
+struct buffer *buffer_share(struct buffer *buffer);
+
+/* NULL is ignored. */
+void buffer_release(struct allocator *allocator, struct buffer *buffer);
+
+/* The same, straight to the pool; the second is for a caller who holds the shared lock. */
+void pool_release(eg_device *device, struct buffer *buffer);
+void pool_release_locked(eg_device *device, struct buffer *buffer);
+
+/* Moves the allocator's idle buffers to the pool. */
+void allocator_flush(struct allocator *allocator);
+
+/* Returns the pool's idle buffers to the backend. */
+void pool_trim(eg_device *device);
+
+#endif

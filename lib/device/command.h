@@ -1,0 +1,51 @@
+/* The commands that a backend runs. On a GPU, each is one kernel launch.
+ *
+ * Every sum follows the pairwise order of docs/numerics.md, which a cut at a power of two does not
+ * disturb. Only SUM and SCAN may be in reverse. */
+#ifndef EG_COMMAND_H
+#define EG_COMMAND_H
+
+#include <equigrad/shape.h>
+
+#include "layout.h"
+#include "map_ops.h"
+
+_Static_assert(MAX_DIMS == EG_MAX_RANK + 1, "a layout holds every axis and the batch");
+
+enum command_kind {
+    /* Each element of `out` is `op` of the elements of the inputs; a NULL input is a constant. */
+    COMMAND_MAP,
+    /* `out` is a summary of the blocks' sums. In reverse, a last short block's is unspecified. */
+    COMMAND_SUM,
+    /* `out` is a summary of the blocks' maxima; a NaN beats all. */
+    COMMAND_MAX,
+    /* Works in place on `out`. For each power of two s from `block` up to `block` * TREE_RADIX / 2
+     * in turn, the last element of every whole group of 2s adds the one s before it. Once every s
+     * is done, element i holds the sum of the 2^ctz(i + 1) that end at i: a Fenwick tree. */
+    COMMAND_TREE,
+    /* Inclusive running sums. Lines of several blocks have a second input: the tree of their sums.
+     */
+    COMMAND_SCAN,
+    /* One-hot at each block's first maximum. Lines of several blocks have a second input: a summary
+     * that is zero for the blocks that are to be all zero. */
+    COMMAND_ARGMAX,
+    COMMAND_KIND_COUNT
+};
+
+struct command {
+    enum command_kind kind;
+    enum map_op op;
+    void *in[MAX_OPERANDS]; /* NULL where there is none */
+    void *out;
+    union {
+        struct map_layout map;
+        struct line_layout line;
+    };
+};
+
+static inline int64_t divide_up(int64_t count, int64_t size)
+{
+    return (count + size - 1) / size;
+}
+
+#endif

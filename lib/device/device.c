@@ -1,0 +1,94 @@
+/* Opening, closing and querying devices. */
+#include "device/device.h"
+
+#include "base/array.h"
+#include "base/float_mode.h"
+#include "base/lock.h"
+#include "device/spec.h"
+
+#include <stdlib.h>
+
+static eg_status open_device(const char *spec, eg_device **opened)
+{
+    struct device_choice choice;
+    TRY(spec_resolve(spec, &choice));
+    eg_device *device = allocate_zeroed(1, sizeof *device);
+    if (!device)
+        return EG_OUT_OF_MEMORY;
+    eg_status status =
+        choice.backend->open(choice.index, &device->state, &device->traits, last_error());
+    if (status != EG_OK) {
+        free(device);
+        return FAIL_IN(status, "%s", choice.spec);
+    }
+    device->backend = choice.backend;
+    (void)snprintf(device->name, sizeof device->name, "%s %s", choice.spec, choice.entry.name);
+    atomic_init(&device->users, 1);
+    gradients_init(&device->default_gradients, device);
+    *opened = device;
+    return EG_OK;
+}
+
+eg_status eg_device_open(const char *spec, eg_device **device)
+{
+    if (!device)
+        return FAIL(EG_INVALID_ARGUMENT, "device_open: device is NULL");
+    *device = NULL;
+    float_mode callers = float_mode_enter();
+    eg_status status = open_device(spec ? spec : getenv("EQUIGRAD_BACKEND"), device);
+    float_mode_leave(&callers);
+    if (status != EG_OK)
+        return FAIL_IN(status, spec ? "device_open" : "device_open: EQUIGRAD_BACKEND");
+    return EG_OK;
+}
+
+eg_device *device_retain(eg_device *device)
+{
+    atomic_fetch_add(&device->users, 1);
+    return device;
+}
+
+void eg_device_close(eg_device *device)
+{
+    if (!device || atomic_fetch_sub(&device->users, 1) > 1)
+        return;
+    gradients_destroy(&device->default_gradients);
+    pool_trim(device);
+    device->backend->close(device->state);
+    free(device);
+}
+
+const char *eg_device_name(const eg_device *device)
+{
+    return device ? device->name : "";
+}
+
+eg_type eg_device_type(const eg_device *device)
+{
+    return device ? device->traits.type : EG_NO_TYPE;
+}
+
+eg_status eg_device_wait(eg_device *device)
+{
+    if (!device)
+        return FAIL(EG_INVALID_ARGUMENT, "device_wait: device is NULL");
+    if (device->traits.host_memory)
+        return EG_OK;
+    float_mode callers = float_mode_enter();
+    eg_status status = device->backend->wait(device->state, last_error());
+    float_mode_leave(&callers);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "device_wait");
+}
+
+uint64_t eg_device_counter(const eg_device *device, eg_counter counter)
+{
+    if (!device)
+        return 0;
+    shared_lock();
+    const uint64_t counts[] = {[EG_COMMANDS] = device->commands,
+                               [EG_ALLOCATIONS] = device->pool.allocations,
+                               [EG_COMPILATIONS] = device->traits.compilations,
+                               [EG_BYTES_HELD] = device->pool.held_bytes};
+    shared_unlock();
+    return (size_t)counter < sizeof counts / sizeof *counts ? counts[counter] : 0;
+}

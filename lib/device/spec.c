@@ -1,0 +1,73 @@
+/* Device specs. */
+#include "device/spec.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool selects(const char *selector, int index, const struct device_entry *entry)
+{
+    if (selector[strspn(selector, "0123456789")] == '\0')
+        return strtol(selector, NULL, 10) == index;
+    char name[DEVICE_NAME_SIZE];
+    return normalise(entry->name, strlen(entry->name), name, sizeof name) && strstr(name, selector);
+}
+
+/* An empty selector reads as the index 0. */
+static eg_status choose(const char *backend, const char *selector, struct device_choice *choice)
+{
+    struct device_list list;
+    TRY(registry_find(backend, &choice->backend, &list));
+    for (int index = 0; index < list.count; index++) {
+        if (selects(selector, index, &list.entries[index])) {
+            choice->index = index;
+            choice->entry = list.entries[index];
+            (void)snprintf(choice->spec, sizeof choice->spec, "%s:%d", backend, index);
+            return EG_OK;
+        }
+    }
+    return FAIL(EG_UNAVAILABLE, "no %s device has that index or name", backend);
+}
+
+static eg_status choose_fastest(struct device_choice *choice)
+{
+    struct message earlier = *last_error();
+    bool has_gpu = choose("cuda", "", choice) == EG_OK ||
+                   (choose("opencl", "", choice) == EG_OK && choice->entry.is_gpu);
+    *last_error() = earlier;
+    return has_gpu ? EG_OK : choose("cpu", "", choice);
+}
+
+static eg_status parse_and_choose(const char *spec, struct device_choice *choice)
+{
+    char backend[BACKEND_NAME_SIZE], selector[DEVICE_NAME_SIZE] = "";
+    const char *colon = strchr(spec, ':');
+    if (!normalise(spec, strcspn(spec, ":"), backend, sizeof backend))
+        return FAIL(EG_INVALID_ARGUMENT, "unknown backend");
+    if (colon &&
+        (!normalise(colon + 1, strlen(colon + 1), selector, sizeof selector) || !*selector))
+        return FAIL(EG_INVALID_ARGUMENT, "an index or a part of a name must follow the colon");
+    if (!colon && strcmp(backend, "auto") == 0)
+        return choose_fastest(choice);
+    return choose(!colon && !*backend ? "cpu" : backend, selector, choice);
+}
+
+static void mention_device(const eg_device_info *info, void *context)
+{
+    struct message *list = context, before = *list;
+    if (info->name)
+        message_set(list, "%s%s%s (%s)", before.text, *before.text ? ", " : "", info->spec,
+                    info->name);
+}
+
+eg_status spec_resolve(const char *spec, struct device_choice *choice)
+{
+    spec = spec ? spec : "";
+    eg_status status = parse_and_choose(spec, choice);
+    if (status == EG_OK)
+        return EG_OK;
+    struct message cause = *last_error(), available = {""};
+    (void)eg_device_list(mention_device, &available);
+    return FAIL(status, "\"%.200s\": %s; available: %s", spec, cause.text, available.text);
+}

@@ -1,0 +1,17 @@
+/* From a spec such as "opencl:radeon" to a device. */
+#ifndef EG_SPEC_H
+#define EG_SPEC_H
+
+#include "device/registry.h"
+
+struct device_choice {
+    const struct backend *backend;
+    int index;
+    char spec[SPEC_SIZE]; /* "opencl:1" */
+    struct device_entry entry;
+};
+
+/* NULL is the empty spec. */
+eg_status spec_resolve(const char *spec, struct device_choice *choice);
+
+#endif

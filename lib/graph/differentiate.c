@@ -1,0 +1,192 @@
+/* Gradients as graphs.
+ *
+ * A node's gradient is the sum of its users' contributions, added once, in the order in which the
+ * users were made. So its bits depend on the expression alone. It is also the same whichever
+ * target was asked for, so the node remembers it, and later calls for the same origin share it. */
+#include "graph/differentiate.h"
+
+#include "graph/walk.h"
+#include "ops/internal.h"
+
+#include <inttypes.h>
+
+/* As a target: every parameter. As an upstream: a tensor of ones. */
+#define PARAMETERS NO_NODE
+#define ONES NO_NODE
+
+#define END_OF_LIST UINT32_MAX
+
+struct contribution {
+    node_id node;
+    uint32_t next;
+};
+
+struct sweep {
+    eg_graph *graph;
+    struct origin origin;
+    node_id target;
+};
+
+static bool has_gradient(const struct sweep *sweep, const struct node *node)
+{
+    return node->gradient_of.y == sweep->origin.y &&
+           node->gradient_of.upstream == sweep->origin.upstream;
+}
+
+/* Whether a gradient may flow from `node` into that argument, and on to a target. */
+static bool may_flow(const struct sweep *sweep, const struct node *node, int which)
+{
+    return !node->zero_gradient &&
+           (sweep->target == PARAMETERS || node->arguments[which] >= sweep->target);
+}
+
+static bool flows(const struct sweep *sweep, const struct node *node, int which)
+{
+    return may_flow(sweep, node, which) &&
+           node_argument(sweep->graph, node, which)->leads_to_target;
+}
+
+/* Walks the ancestors of y, and notes which of them lie on a path from a target. */
+static eg_status find_paths(const struct sweep *sweep)
+{
+    eg_graph *graph = sweep->graph;
+    struct walk walk;
+    TRY(walk_begin(&walk, graph));
+    walk_mark(&walk, sweep->origin.y);
+    for (const struct node *node; (node = walk_next(&walk));)
+        for (int which = 0; which < node->op->arity; which++)
+            if (may_flow(sweep, node, which))
+                walk_mark(&walk, node->arguments[which]);
+
+    for (size_t i = graph->walked.count; i-- > 0;) {
+        struct node *node = &graph->nodes.items[graph->walked.items[i]];
+        node->contributions = END_OF_LIST;
+        node->leads_to_target = sweep->target == PARAMETERS
+                                    ? node->op->attributes & HAS_PARAMETER
+                                    : graph->walked.items[i] == sweep->target;
+        for (int which = 0; which < node->op->arity; which++)
+            node->leads_to_target |= flows(sweep, node, which);
+    }
+    return EG_OK;
+}
+
+/* Users are visited newest first, so adding at the front leaves a list in creation order. */
+static eg_status contribute(eg_graph *graph, node_id to, eg_expr contribution)
+{
+    if (!expr_is_live(contribution))
+        return error_recall(contribution);
+    TRY(ARRAY_MAKE_ROOM(&graph->contributions));
+    uint32_t *list = &graph->nodes.items[to].contributions;
+    graph->contributions.items[graph->contributions.count] =
+        (struct contribution){contribution.node_, *list};
+    *list = (uint32_t)graph->contributions.count++;
+    return EG_OK;
+}
+
+static eg_status add_contributions(const struct sweep *sweep, node_id id)
+{
+    eg_graph *graph = sweep->graph;
+    struct contribution term = graph->contributions.items[graph->nodes.items[id].contributions];
+    eg_expr sum = expr_at(graph, term.node);
+    while (term.next != END_OF_LIST) {
+        term = graph->contributions.items[term.next];
+        sum = eg_add(sum, expr_at(graph, term.node));
+    }
+    if (!expr_is_live(sum))
+        return error_recall(sum);
+    graph->nodes.items[id].gradient = sum.node_;
+    graph->nodes.items[id].gradient_of = sweep->origin;
+    return EG_OK;
+}
+
+static eg_status pass_gradient_on(const struct sweep *sweep, node_id id)
+{
+    eg_graph *graph = sweep->graph;
+    struct backward_step step;
+    step.node = graph->nodes.items[id];
+    step.result = expr_at(graph, id);
+    step.upstream = expr_at(graph, step.node.gradient);
+    for (int which = 0; which < MAX_OPERANDS; which++)
+        step.arguments[which] = expr_at(graph, step.node.arguments[which]);
+
+    for (step.which = step.node.op->arity - 1; step.which >= 0; step.which--)
+        if (flows(sweep, &step.node, step.which) &&
+            !has_gradient(sweep, node_argument(graph, &step.node, step.which)))
+            TRY(contribute(graph, step.node.arguments[step.which], step.node.op->gradient(&step)));
+    return EG_OK;
+}
+
+static eg_expr seed(const struct sweep *sweep)
+{
+    eg_expr y = expr_at(sweep->graph, sweep->origin.y);
+    if (sweep->origin.upstream == ONES)
+        return fill_like(y, 1);
+    return stretch_like(expr_at(sweep->graph, sweep->origin.upstream), y);
+}
+
+static eg_status differentiate(const struct sweep *sweep)
+{
+    eg_graph *graph = sweep->graph;
+    TRY(find_paths(sweep));
+    graph->contributions.count = 0;
+    for (size_t i = 0; i < graph->walked.count; i++) {
+        node_id id = graph->walked.items[i];
+        if (!graph->nodes.items[id].leads_to_target)
+            continue;
+        if (!has_gradient(sweep, &graph->nodes.items[id])) {
+            if (id == sweep->origin.y)
+                TRY(contribute(graph, id, seed(sweep)));
+            TRY(add_contributions(sweep, id));
+        }
+        TRY(pass_gradient_on(sweep, id));
+    }
+    return EG_OK;
+}
+
+static eg_expr gradient(const char *call, eg_expr y, eg_expr x, node_id upstream)
+{
+    struct sweep sweep = {y.graph_, {y.node_, upstream}, x.node_};
+    eg_status status = has_gradient(&sweep, node_of(x)) ? EG_OK : differentiate(&sweep);
+    if (status != EG_OK)
+        return error_expr(FAIL_IN(status, "%s", call));
+    return has_gradient(&sweep, node_of(x)) ? expr_at(x.graph_, node_of(x)->gradient)
+                                            : fill_like(x, 0);
+}
+
+eg_expr eg_vjp(eg_expr y, eg_expr x, eg_expr upstream)
+{
+    if (!exprs_are_live(y, x) || !exprs_are_live(y, upstream))
+        return expr_reject("vjp", 3, (eg_expr[]){y, x, upstream},
+                           (const char *[]){"y", "x", "upstream"});
+    eg_shape both;
+    if (shape_broadcast(expr_shape(y), expr_shape(upstream), &both) != EG_OK ||
+        !eg_shape_equal(both, *expr_shape(y)))
+        return error_expr(FAIL(EG_INVALID_ARGUMENT,
+                               "vjp: upstream has shape %s, which does not stretch to y's %s",
+                               SHAPE_TEXT(expr_shape(upstream)), SHAPE_TEXT(expr_shape(y))));
+    return gradient("vjp", y, x, upstream.node_);
+}
+
+eg_status loss_check(eg_expr loss, const char *call)
+{
+    TRY(expr_check(loss, call, "loss"));
+    int64_t count = node_count(loss.graph_, node_of(loss));
+    if (count != 1)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "%s: loss must hold one number, but its shape %s holds %" PRId64, call,
+                    SHAPE_TEXT(expr_shape(loss)), count);
+    return EG_OK;
+}
+
+eg_expr eg_grad(eg_expr loss, eg_expr x)
+{
+    if (!exprs_are_live(loss, x))
+        return expr_reject("grad", 2, (eg_expr[]){loss, x}, (const char *[]){"loss", "x"});
+    eg_status status = loss_check(loss, "grad");
+    return status == EG_OK ? gradient("grad", loss, x, ONES) : error_expr(status);
+}
+
+eg_status differentiate_parameters(eg_expr loss)
+{
+    return differentiate(&(struct sweep){loss.graph_, {loss.node_, ONES}, PARAMETERS});
+}

@@ -1,0 +1,174 @@
+/* The graph: an array of nodes in creation order, so arguments always precede their users. */
+#ifndef EG_GRAPH_H
+#define EG_GRAPH_H
+
+#include "base/shape.h"
+#include "base/text.h"
+#include "device/device.h"
+
+typedef uint32_t node_id;
+#define NO_NODE UINT32_MAX
+
+struct node {
+    const struct op *op;
+    struct buffer *value; /* during a pass, or for life if `kept` */
+    node_id arguments[MAX_OPERANDS];
+    uint32_t shape; /* in the graph's table; most nodes share their argument's */
+
+    /* Attributes. */
+    union {
+        float constant;
+        uint32_t parameter_use;
+    };
+    dim_set dims;
+    bool reverse;
+    bool zero_gradient;
+
+    /* See plan/evaluate.c. */
+    bool kept, computed_before, keep_after_pass;
+    uint32_t pending_uses;
+
+    /* See graph/differentiate.c. */
+    struct origin {
+        node_id y, upstream;
+    } gradient_of;
+    node_id gradient;
+    uint32_t contributions;
+    bool leads_to_target;
+};
+
+/* What a gradient rule is given. It returns the contribution to argument number `which`. */
+struct backward_step {
+    eg_expr arguments[MAX_OPERANDS];
+    eg_expr result;
+    eg_expr upstream; /* shaped like the result */
+    int which;
+    struct node node;
+};
+
+/* The attributes that a printed form shows. */
+enum attribute {
+    HAS_CONSTANT = 1 << 0,
+    HAS_AXIS = 1 << 1,
+    HAS_AXES = 1 << 2,
+    HAS_GRADIENT_MODE = 1 << 3,
+    HAS_PARAMETER = 1 << 4
+};
+
+struct op {
+    const char *name;
+    int arity;
+    unsigned attributes;
+    enum map_op primitive;
+
+    /* Writes the value, which is not empty, to `out`. Inputs and parameters have none. */
+    eg_status (*compute)(eg_graph *graph, const struct node *node, void *out);
+    eg_expr (*gradient)(const struct backward_step *step);
+};
+
+struct counted_shape {
+    eg_shape shape;
+    int64_t count;
+};
+
+struct byte_range {
+    uintptr_t begin, end;
+};
+
+struct parameter_use {
+    eg_parameter *parameter;
+    uint64_t version;
+    node_id node;
+};
+
+/* A node that a pass is to compute. */
+struct request {
+    node_id node;
+    bool keep;
+    void *place; /* host memory of the device's type to compute it in, if that is possible */
+    struct gradient *destination; /* where eg_backward adds it */
+};
+
+struct eg_graph {
+    uint32_t stamp; /* of the expressions that are current */
+    eg_graph *next_free;
+
+    struct allocator allocator;
+    ARRAY(struct node) nodes;
+    ARRAY(struct counted_shape) shapes;
+    ARRAY(struct byte_range) views;
+    struct byte_range view_span;
+    ARRAY(struct parameter_use) parameter_uses;
+    ARRAY(uint32_t) parameter_slots; /* a hash table of indices into the uses, plus one */
+
+    /* Scratch space, kept so that a steady step allocates nothing. */
+    ARRAY(uint64_t) marks;
+    ARRAY(node_id) walked;
+    ARRAY(struct contribution) contributions;
+    ARRAY(struct request) requests;
+    ARRAY(struct byte_range) outputs;
+    struct text text;
+};
+
+static inline struct node *node_of(eg_expr x)
+{
+    return &x.graph_->nodes.items[x.node_];
+}
+
+static inline eg_expr expr_at(eg_graph *graph, node_id node)
+{
+    return (eg_expr){graph, node, graph->stamp};
+}
+
+/* Adding a node may move what these two point to. */
+static inline const eg_shape *node_shape(const eg_graph *graph, const struct node *node)
+{
+    return &graph->shapes.items[node->shape].shape;
+}
+
+static inline const struct node *node_argument(const eg_graph *graph, const struct node *node,
+                                               int which)
+{
+    return &graph->nodes.items[node->arguments[which]];
+}
+
+static inline int64_t node_count(const eg_graph *graph, const struct node *node)
+{
+    return graph->shapes.items[node->shape].count;
+}
+
+static inline const eg_shape *expr_shape(eg_expr x)
+{
+    return node_shape(x.graph_, node_of(x));
+}
+
+static inline bool expr_is_live(eg_expr x)
+{
+    return x.graph_ && x.stamp_ == x.graph_->stamp;
+}
+
+static inline bool exprs_are_live(eg_expr a, eg_expr b)
+{
+    return expr_is_live(a) && a.graph_ == b.graph_ && a.stamp_ == b.stamp_;
+}
+
+/* In these, `call` and the names say in a message where the fault lies. */
+eg_status graph_check(const eg_graph *graph, const char *call);
+eg_status expr_check(eg_expr x, const char *call, const char *name);
+
+/* For arguments that are not all live in one graph: the error expression to return. */
+eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *const *names);
+
+#define REJECT_X(call, x) expr_reject(call, 1, &(x), (const char *[]){"x"})
+
+/* Adds a node that has the shape and the graph of `like`. */
+eg_expr graph_add_like(eg_expr like, const struct node *node);
+
+/* Adds a node of a valid shape. */
+eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node);
+
+/* Adds an input that holds `value`, or releases that and fails. */
+eg_expr graph_add_value(eg_graph *graph, const eg_shape *shape, const struct op *op,
+                        struct buffer *value);
+
+#endif

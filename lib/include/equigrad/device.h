@@ -1,0 +1,54 @@
+/* Devices: where graphs run and parameters live. Threads may share a device. */
+#ifndef EQUIGRAD_DEVICE_H
+#define EQUIGRAD_DEVICE_H
+
+#include <equigrad/base.h>
+
+typedef struct eg_device eg_device;
+
+typedef enum eg_type { EG_NO_TYPE = 0, EG_FLOAT32 = 1, EG_FLOAT64 = 2 } eg_type;
+
+/* `spec` is BACKEND, BACKEND:INDEX, BACKEND:part of a name, or "auto", in any case. NULL reads
+ * EQUIGRAD_BACKEND, and an empty spec means "cpu". A missing device is an error that says why and
+ * lists what exists. */
+EG_API eg_status eg_device_open(const char *spec, eg_device **device);
+
+/* Gives up the caller's handle. The device lives on while graphs, parameters or gradient sets use
+ * it. NULL is ignored. */
+EG_API void eg_device_close(eg_device *device);
+
+/* Starts with the device's spec: "opencl:0 ...". */
+EG_API const char *eg_device_name(const eg_device *device);
+
+/* The type of the device's values: EG_FLOAT64 on `reference`, else EG_FLOAT32. */
+EG_API eg_type eg_device_type(const eg_device *device);
+
+/* Returns when all work sent to the device is done. */
+EG_API eg_status eg_device_wait(eg_device *device);
+
+/* Runs delicate inputs on the device and on the CPU. Sets `*flaw` to NULL if the bits agree, else
+ * to a static text that says where the device departs, such as "flushes subnormals". */
+EG_API eg_status eg_device_probe(eg_device *device, const char **flaw);
+
+typedef enum eg_counter {
+    EG_COMMANDS = 0,     /* commands run; on a GPU, kernel launches */
+    EG_ALLOCATIONS = 1,  /* buffers taken from the backend rather than from the pool */
+    EG_COMPILATIONS = 2, /* programs built from source rather than from the cache */
+    EG_BYTES_HELD = 3    /* the size of all buffers now, pooled ones included */
+} eg_counter;
+
+/* Counts run from when the device was opened. */
+EG_API uint64_t eg_device_counter(const eg_device *device, eg_counter counter);
+
+/* A device, or a backend that has none. Later versions may add fields at the end. */
+typedef struct eg_device_info {
+    const char *spec;    /* for eg_device_open */
+    const char *name;    /* NULL if the backend is missing */
+    const char *problem; /* why it is missing, or NULL */
+} eg_device_info;
+
+/* Calls `visit` for each device and each missing backend. `info` lasts for that call. */
+EG_API eg_status eg_device_list(void (*visit)(const eg_device_info *info, void *context),
+                                void *context);
+
+#endif

@@ -1,0 +1,13 @@
+/* Equigrad: differentiable tensor operations on dynamic graphs, with the same bits on every
+ * backend. Include this header; it brings in the others. */
+#ifndef EQUIGRAD_EQUIGRAD_H
+#define EQUIGRAD_EQUIGRAD_H
+
+#include <equigrad/base.h>
+#include <equigrad/device.h>
+#include <equigrad/graph.h>
+#include <equigrad/ops.h>
+#include <equigrad/parameter.h>
+#include <equigrad/shape.h>
+
+#endif

@@ -1,0 +1,63 @@
+/* Parameters, which live on a device across graphs, and the sets that collect their gradients.
+ * Threads may share both. */
+#ifndef EQUIGRAD_PARAMETER_H
+#define EQUIGRAD_PARAMETER_H
+
+#include <equigrad/graph.h>
+
+typedef struct eg_parameter eg_parameter;
+typedef struct eg_gradients eg_gradients;
+
+/* Copies `name` and `values`. NULL values are zeros, and a NULL name is "". */
+EG_API eg_status eg_parameter_new(eg_device *device, const char *name, eg_shape shape,
+                                  const float *values, eg_parameter **parameter);
+
+/* A new parameter on `device`, with the name and the values of `source`, and no gradient. */
+EG_API eg_status eg_parameter_clone(eg_parameter *source, eg_device *device, eg_parameter **clone);
+
+/* Gives up the caller's handle. The parameter lives on while graphs use it. NULL is ignored. */
+EG_API void eg_parameter_free(eg_parameter *parameter);
+
+EG_API const char *eg_parameter_name(const eg_parameter *parameter);
+EG_API eg_shape eg_parameter_shape(const eg_parameter *parameter);
+
+/* Starts at 0; each write or assignment adds 1. */
+EG_API uint64_t eg_parameter_version(const eg_parameter *parameter);
+
+EG_API eg_status eg_parameter_read(eg_parameter *parameter, float *out, size_t count);
+EG_API eg_status eg_parameter_write(eg_parameter *parameter, const float *values, size_t count);
+
+/* Computes `value`, which has the parameter's shape, keeps it as eg_eval does, and makes it the
+ * next version. Nothing leaves the device. When several new values depend on one another's old
+ * ones, eg_eval them all first. */
+EG_API eg_status eg_parameter_assign(eg_parameter *parameter, eg_expr value);
+
+/* The parameter's current version, as an expression. Once that version is overwritten, a read that
+ * needs it fails with EG_STALE. */
+EG_API eg_expr eg_use(eg_graph *graph, eg_parameter *parameter);
+
+/* Adds the gradient of `loss`, which holds one number, for each parameter that it depends on, to
+ * the device's default set. Keeps the loss as eg_eval does, so it can be read after an update. If
+ * it fails, no gradient changes. */
+EG_API eg_status eg_backward(eg_expr loss);
+EG_API eg_status eg_backward_into(eg_expr loss, eg_gradients *set);
+
+/* The set that eg_backward adds into. It belongs to the device. */
+EG_API eg_gradients *eg_default_gradients(eg_device *device);
+
+/* Another set, for a thread or a shard of the data. Every gradient in it starts at zero. */
+EG_API eg_status eg_gradients_new(eg_device *device, eg_gradients **set);
+
+/* NULL and default sets are ignored. */
+EG_API void eg_gradients_free(eg_gradients *set);
+
+/* Sets every gradient to zero. NULL is ignored. */
+EG_API void eg_gradients_clear(eg_gradients *set);
+
+EG_API eg_status eg_gradients_read(eg_gradients *set, eg_parameter *parameter, float *out,
+                                   size_t count);
+
+/* The gradient that `set` now holds for `parameter`, as an input of the graph. */
+EG_API eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter *parameter);
+
+#endif

@@ -1,0 +1,74 @@
+/* Ops that bring values into a graph. */
+#include "device/transfer.h"
+#include "ops/internal.h"
+#include "plan/lower.h"
+
+static const struct op input_op = {.name = "input"}, view_op = {.name = "input_view"};
+
+static eg_status make_value(eg_graph *graph, const eg_shape *shape, const void *data, eg_type type,
+                            bool may_borrow, struct buffer **value)
+{
+    TRY(shape_check(shape));
+    int64_t count = shape_count(shape);
+    TRY(shape_check_array(shape, "data", data, (size_t)count));
+    if (may_borrow && device_can_borrow(graph->allocator.device, type))
+        return buffer_borrow(&graph->allocator, data, value);
+    eg_status status = transfer_in(&graph->allocator, data, type, count, value);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "shape %s", SHAPE_TEXT(shape));
+}
+
+static eg_expr add_input(eg_graph *graph, const struct op *op, const eg_shape *shape,
+                         const void *data, eg_type type)
+{
+    eg_status status = graph_check(graph, op->name);
+    if (status != EG_OK)
+        return error_expr(status);
+    struct buffer *value = NULL;
+    status = op == &view_op ? ARRAY_MAKE_ROOM(&graph->views) : EG_OK;
+    if (status == EG_OK)
+        status = make_value(graph, shape, data, type, op == &view_op, &value);
+    if (status != EG_OK)
+        return error_expr(FAIL_IN(status, "%s", op->name));
+    return graph_add_value(graph, shape, op, value);
+}
+
+eg_expr eg_input(eg_graph *graph, eg_shape shape, const float *data)
+{
+    return add_input(graph, &input_op, &shape, data, EG_FLOAT32);
+}
+
+eg_expr eg_input_double(eg_graph *graph, eg_shape shape, const double *data)
+{
+    return add_input(graph, &input_op, &shape, data, EG_FLOAT64);
+}
+
+/* The view is noted even where the device took a copy, so that all backends refuse alike. */
+eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
+{
+    eg_expr view = add_input(graph, &view_op, &shape, data, EG_FLOAT32);
+    if (!expr_is_live(view))
+        return view;
+    struct byte_range range = {(uintptr_t)data,
+                               (uintptr_t)data + (size_t)shape_count(&shape) * sizeof *data};
+    struct byte_range *span = &graph->view_span;
+    if (graph->views.count == 0 || range.begin < span->begin)
+        span->begin = range.begin;
+    if (graph->views.count == 0 || range.end > span->end)
+        span->end = range.end;
+    graph->views.items[graph->views.count++] = range;
+    return view;
+}
+
+static eg_status compute_fill(eg_graph *graph, const struct node *node, void *out)
+{
+    return lower_flat_map(graph->allocator.device, MAP_COPY, node_count(graph, node),
+                          (struct source[MAX_OPERANDS]){{.constant = node->constant}}, out);
+}
+
+eg_expr fill_like(eg_expr like, float value)
+{
+    static const struct op op = {
+        .name = "fill", .attributes = HAS_CONSTANT, .compute = compute_fill};
+    return expr_is_live(like) ? graph_add_like(like, &(struct node){.op = &op, .constant = value})
+                              : like;
+}

@@ -1,0 +1,24 @@
+/* Ops that only gradient rules build. Like the public ones, they pass error expressions on. */
+#ifndef EG_OPS_INTERNAL_H
+#define EG_OPS_INTERNAL_H
+
+#include "graph/graph.h"
+
+#include <equigrad/ops.h>
+
+/* A tensor of one value, with the shape of `like`. */
+eg_expr fill_like(eg_expr like, float value);
+
+/* Broadcasts x to the shape of `like`, which is live. */
+eg_expr stretch_like(eg_expr x, eg_expr like);
+
+/* Undoes a broadcast: sums x down to the shape of `like`, which is live. */
+eg_expr sum_like(eg_expr x, eg_expr like);
+
+/* Sets the node's gradient mode, or says why `mode` is none. */
+eg_status set_gradient_mode(struct node *node, eg_gradient_mode mode);
+
+/* The rule of the identity, and of straight-through ops. */
+eg_expr unchanged_gradient(const struct backward_step *step);
+
+#endif

@@ -1,0 +1,66 @@
+/* Summing over dimensions and repeating along them: each is the other's gradient. A node's `dims`
+ * are those of the larger tensor; the smaller may have any shape with the right count. */
+#include "ops/internal.h"
+#include "plan/lower.h"
+
+static eg_status compute_sum(eg_graph *graph, const struct node *node, void *out)
+{
+    const struct node *x = node_argument(graph, node, 0);
+    if (node_count(graph, x) == 0)
+        return lower_flat_map(graph->allocator.device, MAP_COPY, node_count(graph, node),
+                              (struct source[MAX_OPERANDS]){{.constant = 0}}, out);
+    return lower_sum(&graph->allocator, node_shape(graph, x), node->dims, x->value->memory, out);
+}
+
+static eg_status compute_repeat(eg_graph *graph, const struct node *node, void *out)
+{
+    struct source sources[MAX_OPERANDS] = {
+        {.memory = node_argument(graph, node, 0)->value->memory, .stretched = node->dims}};
+    return lower_map(graph->allocator.device, MAP_COPY, node_shape(graph, node), sources, out);
+}
+
+static const struct op sum_op, repeat_op;
+
+static eg_expr change_shape(const struct op *op, eg_expr x, dim_set dims, eg_expr like)
+{
+    if (node_of(x)->shape == node_of(like)->shape ||
+        eg_shape_equal(*expr_shape(x), *expr_shape(like)))
+        return x;
+    return graph_add_like(like, &(struct node){.op = op, .arguments = {x.node_}, .dims = dims});
+}
+
+static eg_expr opposite_gradient(const struct backward_step *step)
+{
+    return change_shape(step->node.op == &sum_op ? &repeat_op : &sum_op, step->upstream,
+                        step->node.dims, step->arguments[0]);
+}
+
+static const struct op sum_op = {"sum", 1, HAS_AXES, .compute = compute_sum, opposite_gradient};
+static const struct op repeat_op = {"repeat", 1, HAS_AXES, .compute = compute_repeat,
+                                    opposite_gradient};
+
+eg_expr stretch_like(eg_expr x, eg_expr like)
+{
+    if (!expr_is_live(x))
+        return x;
+    return change_shape(&repeat_op, x, shape_stretched(expr_shape(x), expr_shape(like)), like);
+}
+
+eg_expr sum_like(eg_expr x, eg_expr like)
+{
+    if (!expr_is_live(x))
+        return x;
+    return change_shape(&sum_op, x, shape_stretched(expr_shape(like), expr_shape(x)), like);
+}
+
+eg_expr eg_sum(eg_expr x, eg_axes axes)
+{
+    if (!expr_is_live(x))
+        return REJECT_X("sum", x);
+    struct node node = {.op = &sum_op, .arguments = {x.node_}};
+    eg_status status = shape_find_axes(expr_shape(x), &axes, &node.dims);
+    if (status != EG_OK)
+        return error_expr(FAIL_IN(status, "sum"));
+    eg_shape shape = shape_without(expr_shape(x), node.dims);
+    return graph_add(x.graph_, &shape, &node);
+}

@@ -1,0 +1,107 @@
+/* eg_backward: computes a loss's gradients in one pass, then adds all of them to a set, or none. */
+#include "base/float_mode.h"
+#include "base/lock.h"
+#include "graph/differentiate.h"
+#include "parameter/parameter.h"
+#include "plan/evaluate.h"
+#include "plan/lower.h"
+
+/* Asks for each parameter's gradient, oldest node first, and for the loss after them. */
+static eg_status request_gradients(eg_expr loss, const eg_gradients *set)
+{
+    eg_graph *graph = loss.graph_;
+    TRY(differentiate_parameters(loss));
+    TRY(requests_begin(graph, graph->parameter_uses.count + 1));
+    for (size_t i = graph->walked.count; i-- > 0;) {
+        const struct node *node = &graph->nodes.items[graph->walked.items[i]];
+        if (!(node->op->attributes & HAS_PARAMETER))
+            continue;
+        struct gradient *entry =
+            gradients_entry(set, graph->parameter_uses.items[node->parameter_use].parameter);
+        if (!entry)
+            return EG_OUT_OF_MEMORY;
+        requests_add(graph, (struct request){.node = node->gradient, .destination = entry});
+    }
+    requests_add(graph, (struct request){.node = loss.node_, .keep = true});
+    return EG_OK;
+}
+
+/* A parameter that was used in two versions comes here twice. */
+static eg_status add_to_pending(eg_graph *graph, struct gradient *entry, const struct node *term)
+{
+    struct buffer *so_far = entry->pending ? entry->pending : entry->value, *sum;
+    int64_t count = node_count(graph, term);
+    if (!so_far)
+        return hold_value(graph, term, &entry->pending);
+    if (count == 0)
+        return EG_OK;
+
+    TRY(buffer_acquire(&graph->allocator, count, &sum));
+    struct source sources[] = {{.memory = so_far->memory}, {.memory = term->value->memory}};
+    eg_status status =
+        lower_flat_map(graph->allocator.device, MAP_ADD, count, sources, sum->memory);
+    buffer_release(&graph->allocator, entry->pending);
+    entry->pending = sum;
+    return status;
+}
+
+static void settle_pending(eg_device *device, struct gradient *entry, bool commit)
+{
+    if (!entry->pending)
+        return;
+    pool_release_locked(device, commit ? entry->value : entry->pending);
+    if (commit)
+        entry->value = entry->pending;
+    entry->pending = NULL;
+}
+
+static eg_status accumulate(eg_graph *graph, eg_gradients *set)
+{
+    const struct request *requests = graph->requests.items;
+    size_t count = graph->requests.count - 1;
+    eg_status status = EG_OK;
+    pthread_mutex_lock(&set->changing);
+
+    float_mode callers = float_mode_enter();
+    for (size_t i = 0; i < count && status == EG_OK; i++)
+        status =
+            add_to_pending(graph, requests[i].destination, &graph->nodes.items[requests[i].node]);
+    float_mode_leave(&callers);
+
+    shared_lock();
+    for (size_t i = 0; i < count; i++)
+        settle_pending(set->device, requests[i].destination, status == EG_OK);
+    shared_unlock();
+
+    pthread_mutex_unlock(&set->changing);
+    return status;
+}
+
+static eg_status backward(eg_expr loss, eg_gradients *set)
+{
+    if (!set)
+        return FAIL(EG_INVALID_ARGUMENT, "set is NULL");
+    const eg_device *device = loss.graph_->allocator.device;
+    if (set->device != device)
+        return FAIL(EG_INVALID_ARGUMENT, "set lives on one device (%s), and loss on another (%s)",
+                    set->device->name, device->name);
+    TRY(request_gradients(loss, set));
+    TRY(requests_evaluate(loss.graph_));
+    eg_status status = accumulate(loss.graph_, set);
+    requests_end(loss.graph_);
+    return status;
+}
+
+eg_status eg_backward_into(eg_expr loss, eg_gradients *set)
+{
+    TRY(loss_check(loss, "backward_into"));
+    eg_status status = backward(loss, set);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "backward_into");
+}
+
+eg_status eg_backward(eg_expr loss)
+{
+    TRY(loss_check(loss, "backward"));
+    eg_status status = backward(loss, eg_default_gradients(loss.graph_->allocator.device));
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "backward");
+}

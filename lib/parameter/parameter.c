@@ -1,0 +1,191 @@
+/* A parameter's life, and reading and replacing its value. */
+#include "parameter/parameter.h"
+
+#include "base/lock.h"
+#include "device/transfer.h"
+#include "plan/evaluate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+eg_status parameter_outcome(eg_status status, const char *call, const eg_parameter *parameter)
+{
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "%s: \"%.200s\"", call, parameter->name);
+}
+
+eg_status parameter_check(const eg_parameter *parameter, const eg_device *device, const char *call,
+                          const char *owner)
+{
+    if (!parameter)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: parameter is NULL", call);
+    if (device && parameter->device != device)
+        return parameter_outcome(FAIL(EG_INVALID_ARGUMENT,
+                                      "it lives on one device (%s), and %s on another (%s)",
+                                      parameter->device->name, owner, device->name),
+                                 call, parameter);
+    return EG_OK;
+}
+
+static eg_status upload(eg_device *device, const eg_shape *shape, const void *values, eg_type type,
+                        struct buffer **value)
+{
+    return transfer_in(&(struct allocator){.device = device}, values, type, shape_count(shape),
+                       value);
+}
+
+static eg_status download(eg_parameter *parameter, void *out, eg_type type)
+{
+    shared_lock();
+    struct buffer *value = buffer_share(parameter->value);
+    shared_unlock();
+    eg_status status =
+        transfer_out(parameter->device, value, out, type, shape_count(&parameter->shape));
+    pool_release(parameter->device, value);
+    return status;
+}
+
+static eg_status create(eg_device *device, const char *name, const eg_shape *shape,
+                        const void *values, eg_type type, eg_parameter **created)
+{
+    size_t name_size = strlen(name) + 1;
+    eg_parameter *parameter = allocate_zeroed(1, sizeof *parameter + name_size);
+    if (!parameter)
+        return EG_OUT_OF_MEMORY;
+    eg_status status = upload(device, shape, values, type, &parameter->value);
+    if (status != EG_OK) {
+        free(parameter);
+        return FAIL_IN(status, "shape %s", SHAPE_TEXT(shape));
+    }
+    parameter->device = device_retain(device);
+    parameter->shape = *shape;
+    atomic_init(&parameter->users, 1);
+    memcpy(parameter->name, name, name_size);
+
+    shared_lock();
+    parameter->link = &device->parameters;
+    parameter->next = device->parameters;
+    if (parameter->next)
+        parameter->next->link = &parameter->next;
+    device->parameters = parameter;
+    shared_unlock();
+    *created = parameter;
+    return EG_OK;
+}
+
+eg_status eg_parameter_new(eg_device *device, const char *name, eg_shape shape, const float *values,
+                           eg_parameter **parameter)
+{
+    if (parameter)
+        *parameter = NULL;
+    if (!device || !parameter)
+        return FAIL(EG_INVALID_ARGUMENT, "parameter_new: %s is NULL",
+                    device ? "parameter" : "device");
+    name = name ? name : "";
+    eg_status status = shape_check(&shape);
+    if (status == EG_OK)
+        status = create(device, name, &shape, values, EG_FLOAT32, parameter);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "parameter_new: \"%.200s\"", name);
+}
+
+eg_status eg_parameter_clone(eg_parameter *source, eg_device *device, eg_parameter **clone)
+{
+    if (clone)
+        *clone = NULL;
+    if (!source || !device || !clone)
+        return FAIL(EG_INVALID_ARGUMENT, "parameter_clone: %s is NULL",
+                    !source   ? "source"
+                    : !device ? "device"
+                              : "clone");
+    eg_type type = source->device->traits.type;
+    void *values = allocate_zeroed((size_t)shape_count(&source->shape), type_size(type));
+    eg_status status = values ? download(source, values, type) : EG_OUT_OF_MEMORY;
+    if (status == EG_OK)
+        status = create(device, source->name, &source->shape, values, type, clone);
+    free(values);
+    return parameter_outcome(status, "parameter_clone", source);
+}
+
+eg_parameter *parameter_retain(eg_parameter *parameter)
+{
+    atomic_fetch_add(&parameter->users, 1);
+    return parameter;
+}
+
+void eg_parameter_free(eg_parameter *parameter)
+{
+    if (!parameter || atomic_fetch_sub(&parameter->users, 1) > 1)
+        return;
+    shared_lock();
+    *parameter->link = parameter->next;
+    if (parameter->next)
+        parameter->next->link = parameter->link;
+    shared_unlock();
+    gradients_forget(parameter);
+    pool_release(parameter->device, parameter->value);
+    eg_device_close(parameter->device);
+    free(parameter);
+}
+
+const char *eg_parameter_name(const eg_parameter *parameter)
+{
+    return parameter ? parameter->name : "";
+}
+
+eg_shape eg_parameter_shape(const eg_parameter *parameter)
+{
+    return parameter ? parameter->shape : (eg_shape){.rank = -1};
+}
+
+uint64_t eg_parameter_version(const eg_parameter *parameter)
+{
+    return parameter ? parameter->version : 0;
+}
+
+eg_status eg_parameter_read(eg_parameter *parameter, float *out, size_t count)
+{
+    TRY(parameter_check(parameter, NULL, "parameter_read", NULL));
+    eg_status status = shape_check_array(&parameter->shape, "out", out, count);
+    if (status == EG_OK)
+        status = download(parameter, out, EG_FLOAT32);
+    return parameter_outcome(status, "parameter_read", parameter);
+}
+
+static void replace_value(eg_parameter *parameter, struct buffer *value)
+{
+    shared_lock();
+    pool_release_locked(parameter->device, parameter->value);
+    parameter->value = value;
+    parameter->version++;
+    shared_unlock();
+}
+
+eg_status eg_parameter_write(eg_parameter *parameter, const float *values, size_t count)
+{
+    TRY(parameter_check(parameter, NULL, "parameter_write", NULL));
+    struct buffer *value;
+    eg_status status = shape_check_array(&parameter->shape, "values", values, count);
+    if (status == EG_OK)
+        status = upload(parameter->device, &parameter->shape, values, EG_FLOAT32, &value);
+    if (status == EG_OK)
+        replace_value(parameter, value);
+    return parameter_outcome(status, "parameter_write", parameter);
+}
+
+static eg_status assign(eg_parameter *parameter, eg_expr value)
+{
+    if (!eg_shape_equal(parameter->shape, *expr_shape(value)))
+        return FAIL(EG_INVALID_ARGUMENT, "its shape is %s, but value has shape %s",
+                    SHAPE_TEXT(&parameter->shape), SHAPE_TEXT(expr_shape(value)));
+    struct buffer *held;
+    TRY(evaluate_and_keep(&value, 1));
+    TRY(hold_value(value.graph_, node_of(value), &held));
+    replace_value(parameter, held);
+    return EG_OK;
+}
+
+eg_status eg_parameter_assign(eg_parameter *parameter, eg_expr value)
+{
+    TRY(expr_check(value, "parameter_assign", "value"));
+    TRY(parameter_check(parameter, value.graph_->allocator.device, "parameter_assign", "value"));
+    return parameter_outcome(assign(parameter, value), "parameter_assign", parameter);
+}

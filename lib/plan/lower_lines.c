@@ -1,0 +1,145 @@
+/* Sums, scans and argmax as commands over blocks of lines. A line of several blocks is first
+ * reduced to a summary, a much shorter line, so the recursion here is a few levels deep at most. */
+#include "plan/lower.h"
+
+struct lines lines_along(const eg_shape *shape, dim_set dims)
+{
+    struct lines lines = {1, 1, 1};
+    for (int dim = 0; dim <= shape->rank; dim++) {
+        int64_t *part = dims & dim_bit(dim) ? &lines.length
+                        : dims >> dim       ? &lines.outer
+                                            : &lines.inner;
+        *part *= dim_size(shape, dim);
+    }
+    return lines;
+}
+
+static struct command begin(const eg_device *device, enum command_kind kind, struct lines lines,
+                            void *in, void *out)
+{
+    int64_t block = device->backend->choose_block(device->state, kind, &lines);
+    return (struct command){kind, .in = {in}, .out = out, .line = {lines, block, false}};
+}
+
+static struct lines summary_lines(const struct line_layout *line)
+{
+    return (struct lines){line->lines.outer, divide_up(line->lines.length, line->block),
+                          line->lines.inner};
+}
+
+static eg_status acquire_lines(struct allocator *allocator, struct lines lines,
+                               struct buffer **buffer)
+{
+    return buffer_acquire(allocator, lines.outer * lines.length * lines.inner, buffer);
+}
+
+/* Reduces each of the command's blocks into `*summary`, which the caller releases. */
+static eg_status summarise(struct allocator *allocator, enum command_kind kind,
+                           struct command command, struct buffer **summary)
+{
+    TRY(acquire_lines(allocator, summary_lines(&command.line), summary));
+    command.kind = kind;
+    command.out = (*summary)->memory;
+    return device_run(allocator->device, &command);
+}
+
+static eg_status sum_lines(struct allocator *allocator, struct lines lines, void *in, void *out)
+{
+    struct command command = begin(allocator->device, COMMAND_SUM, lines, in, out);
+    if (command.line.block >= lines.length)
+        return device_run(allocator->device, &command);
+    struct buffer *sums = NULL;
+    eg_status status = summarise(allocator, COMMAND_SUM, command, &sums);
+    if (status == EG_OK)
+        status = sum_lines(allocator, summary_lines(&command.line), sums->memory, out);
+    buffer_release(allocator, sums);
+    return status;
+}
+
+/* The innermost run of neighbours in `dims`. Dimensions of size 1 neither make nor break one. */
+static dim_set innermost_run(const eg_shape *shape, dim_set dims)
+{
+    dim_set run = 0;
+    for (int dim = shape->rank; dim >= 0; dim--) {
+        if (dim_size(shape, dim) > 1 && dims & dim_bit(dim))
+            run |= dim_bit(dim);
+        else if (dim_size(shape, dim) > 1 && run)
+            break;
+    }
+    return run;
+}
+
+eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set dims, void *in,
+                    void *out)
+{
+    dim_set run = innermost_run(shape, dims);
+    if (!run)
+        return lower_flat_map(allocator->device, MAP_COPY, shape_count(shape),
+                              (struct source[MAX_OPERANDS]){{.memory = in}}, out);
+    eg_shape rest = *shape;
+    for (int dim = 0; dim <= shape->rank; dim++)
+        if (run & dim_bit(dim))
+            *(dim == 0 ? &rest.batch : &rest.sizes[dim - 1]) = 1;
+    if (!innermost_run(&rest, dims))
+        return sum_lines(allocator, lines_along(shape, run), in, out);
+
+    struct buffer *partial;
+    TRY(buffer_acquire(allocator, shape_count(&rest), &partial));
+    eg_status status = sum_lines(allocator, lines_along(shape, run), in, partial->memory);
+    if (status == EG_OK)
+        status = lower_sum(allocator, &rest, dims, partial->memory, out);
+    buffer_release(allocator, partial);
+    return status;
+}
+
+static eg_status build_tree(eg_device *device, struct lines lines, void *sums)
+{
+    struct command command = {COMMAND_TREE, .out = sums, .line = {lines, 1, false}};
+    /* No block needs the last element, which is the sum of all. */
+    for (; 2 * command.line.block < lines.length; command.line.block *= TREE_RADIX)
+        TRY(device_run(device, &command));
+    return EG_OK;
+}
+
+eg_status lower_scan(struct allocator *allocator, struct lines lines, bool reverse, void *in,
+                     void *out)
+{
+    struct command command = begin(allocator->device, COMMAND_SCAN, lines, in, out);
+    command.line.reverse = reverse;
+    if (command.line.block >= lines.length)
+        return device_run(allocator->device, &command);
+
+    struct buffer *tree = NULL;
+    eg_status status = summarise(allocator, COMMAND_SUM, command, &tree);
+    if (status == EG_OK)
+        status = build_tree(allocator->device, summary_lines(&command.line), tree->memory);
+    if (status == EG_OK) {
+        command.in[1] = tree->memory;
+        status = device_run(allocator->device, &command);
+    }
+    buffer_release(allocator, tree);
+    return status;
+}
+
+/* The first maximum lies in the first block whose own maximum is greatest. */
+eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in, void *out)
+{
+    struct command command = begin(allocator->device, COMMAND_ARGMAX, lines, in, out);
+    if (command.line.block >= lines.length)
+        return device_run(allocator->device, &command);
+
+    struct lines blocks = summary_lines(&command.line);
+    struct buffer *maxima = NULL, *winners = NULL;
+    eg_status status = summarise(allocator, COMMAND_MAX, command, &maxima);
+    if (status == EG_OK)
+        status = acquire_lines(allocator, blocks, &winners);
+    if (status == EG_OK)
+        status = lower_argmax(allocator, blocks, maxima->memory, winners->memory);
+    if (status == EG_OK) {
+        command.in[1] = winners->memory;
+        status = device_run(allocator->device, &command);
+    }
+    buffer_release(allocator, winners);
+    buffer_release(allocator, maxima);
+    return status;
+}

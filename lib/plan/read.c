@@ -1,0 +1,144 @@
+/* The calls that make a graph compute: eg_eval and the reads. */
+#include "device/transfer.h"
+#include "plan/evaluate.h"
+
+#include <stdlib.h>
+
+static eg_status check_exprs(const char *call, const eg_expr *xs, size_t n)
+{
+    if (!xs)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: xs is NULL", call);
+    for (size_t i = 0; i < n; i++) {
+        if (exprs_are_live(xs[0], xs[i]))
+            continue;
+        char name[32];
+        (void)snprintf(name, sizeof name, "xs[%zu]", i);
+        TRY(expr_check(xs[i], call, name));
+        return FAIL(EG_INVALID_ARGUMENT, "%s: xs[0] and %s belong to different graphs", call, name);
+    }
+    return EG_OK;
+}
+
+eg_status eg_eval(const eg_expr *xs, size_t n)
+{
+    if (n == 0)
+        return EG_OK;
+    TRY(check_exprs("eval", xs, n));
+    eg_status status = evaluate_and_keep(xs, n);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "eval");
+}
+
+static bool overlap(struct byte_range a, struct byte_range b)
+{
+    return a.begin < b.end && b.begin < a.end && a.begin < a.end && b.begin < b.end;
+}
+
+static bool overlaps_a_view(const eg_graph *graph, struct byte_range range)
+{
+    if (overlap(range, graph->view_span))
+        for (size_t i = 0; i < graph->views.count; i++)
+            if (overlap(range, graph->views.items[i]))
+                return true;
+    return false;
+}
+
+/* Checks where x is to go, and asks for it. */
+static eg_status request_output(eg_expr x, void *out, eg_type type, size_t count)
+{
+    eg_graph *graph = x.graph_;
+    TRY(shape_check_array(expr_shape(x), "out", out, count));
+    struct byte_range range = {(uintptr_t)out, (uintptr_t)out + count * type_size(type)};
+    if (overlaps_a_view(graph, range))
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "out, for shape %s, overlaps a view that the graph borrows",
+                    SHAPE_TEXT(expr_shape(x)));
+    if (count > 0)
+        graph->outputs.items[graph->outputs.count++] = range;
+    bool in_place = device_can_borrow(graph->allocator.device, type);
+    requests_add(graph, (struct request){.node = x.node_, .place = in_place ? out : NULL});
+    return EG_OK;
+}
+
+static eg_status outputs_begin(eg_graph *graph, size_t count)
+{
+    graph->outputs.count = 0;
+    TRY(ARRAY_RESERVE(&graph->outputs, count));
+    return requests_begin(graph, count);
+}
+
+static eg_status deliver(eg_expr x, void *out, eg_type type)
+{
+    const struct node *node = node_of(x);
+    if (node->value->size_class == BORROWED_CLASS && node->value->memory == out)
+        return EG_OK;
+    return transfer_out(x.graph_->allocator.device, node->value, out, type,
+                        node_count(x.graph_, node));
+}
+
+static eg_status read_live(eg_expr x, void *out, eg_type type, size_t count)
+{
+    TRY(outputs_begin(x.graph_, 1));
+    TRY(request_output(x, out, type, count));
+    TRY(requests_evaluate(x.graph_));
+    eg_status status = deliver(x, out, type);
+    requests_end(x.graph_);
+    return status;
+}
+
+static eg_status read_one(const char *call, eg_expr x, void *out, eg_type type, size_t count)
+{
+    TRY(expr_check(x, call, "x"));
+    eg_status status = read_live(x, out, type, count);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", call);
+}
+
+eg_status eg_read(eg_expr x, float *out, size_t count)
+{
+    return read_one("read", x, out, EG_FLOAT32, count);
+}
+
+eg_status eg_read_double(eg_expr x, double *out, size_t count)
+{
+    return read_one("read_double", x, out, EG_FLOAT64, count);
+}
+
+static int compare_beginnings(const void *a, const void *b)
+{
+    uintptr_t first = ((const struct byte_range *)a)->begin;
+    uintptr_t second = ((const struct byte_range *)b)->begin;
+    return (first > second) - (first < second);
+}
+
+static eg_status read_many(const eg_expr *xs, float *const *outs, const size_t *counts, size_t n)
+{
+    if (!outs || !counts)
+        return FAIL(EG_INVALID_ARGUMENT, "%s is NULL", outs ? "counts" : "outs");
+    eg_graph *graph = xs[0].graph_;
+    TRY(outputs_begin(graph, n));
+    for (size_t i = 0; i < n; i++) {
+        eg_status status = request_output(xs[i], outs[i], EG_FLOAT32, counts[i]);
+        if (status != EG_OK)
+            return FAIL_IN(status, "xs[%zu]", i);
+    }
+    struct byte_range *outputs = graph->outputs.items;
+    qsort(outputs, graph->outputs.count, sizeof *outputs, compare_beginnings);
+    for (size_t i = 1; i < graph->outputs.count; i++)
+        if (overlap(outputs[i - 1], outputs[i]))
+            return FAIL(EG_INVALID_ARGUMENT, "two of outs overlap");
+
+    TRY(requests_evaluate(graph));
+    eg_status status = EG_OK;
+    for (size_t i = 0; i < n && status == EG_OK; i++)
+        status = deliver(xs[i], outs[i], EG_FLOAT32);
+    requests_end(graph);
+    return status;
+}
+
+eg_status eg_read_many(const eg_expr *xs, float *const *outs, const size_t *counts, size_t n)
+{
+    if (n == 0)
+        return EG_OK;
+    TRY(check_exprs("read_many", xs, n));
+    eg_status status = read_many(xs, outs, counts, n);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "read_many");
+}

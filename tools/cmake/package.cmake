@@ -1,0 +1,15 @@
+# Installs the files through which other builds find the library. They hold no absolute path.
+include(CMakePackageConfigHelpers)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/equigrad")
+install(EXPORT equigrad NAMESPACE equigrad:: FILE equigrad-config.cmake
+    DESTINATION "${package_folder}")
+write_basic_package_version_file(equigrad-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES "${PROJECT_BINARY_DIR}/equigrad-config-version.cmake" DESTINATION "${package_folder}")
+
+file(RELATIVE_PATH pkgconfig_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+string(REGEX REPLACE "/$" "" pkgconfig_to_prefix "${pkgconfig_to_prefix}")
+file(RELATIVE_PATH prefix_to_libraries "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+file(RELATIVE_PATH prefix_to_headers "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(tools/cmake/equigrad.pc.in equigrad.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/equigrad.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
