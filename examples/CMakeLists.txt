@@ -1,0 +1,5 @@
+foreach(example IN ITEMS quantised_fit)
+    add_executable(${example} ${example}.c)
+    equigrad_target(${example})
+    target_link_libraries(${example} PRIVATE equigrad::equigrad)
+endforeach()

@@ -1,0 +1,73 @@
+/* The `equigrad` command. */
+#include "commands.h"
+
+#include <equigrad/equigrad.h>
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char usage[] =
+    "Usage: equigrad COMMAND [OPTION...]\n"
+    "\n"
+    "  devices              list each device, whether it is bit-exact, and why a backend is "
+    "missing\n"
+    "  check                check every op on every device, and the devices against each other\n"
+    "    --backends A,B     only these specs; one that is missing is an error\n"
+    "    --ops A,B          only these ops\n"
+    "    --cases FILE...    run these case files instead\n"
+    "    --stride N         run the elementwise ops on every Nth float instead\n"
+    "    --exhaustive       the same on all 2^32 floats; some minutes an op\n"
+    "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers, on one thread\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 for agreement, 1 for a mismatch, and 2 for bad usage, a bad file or a missing\n"
+    "backend.\n";
+
+enum exit_code give_up(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)fputs("equigrad: ", stderr);
+    (void)vfprintf(stderr, format, arguments);
+    (void)fputc('\n', stderr);
+    va_end(arguments);
+    return EXIT_CANNOT_RUN;
+}
+
+static enum exit_code dispatch(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        enum exit_code (*run)(int count, char **arguments);
+    } commands[] = {
+        {"devices", devices_command}, {"check", check_command}, {"bench", bench_command}};
+
+    if (argc < 2) {
+        (void)fputs(usage, stderr);
+        return EXIT_CANNOT_RUN;
+    }
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+            (void)fputs(usage, stdout);
+            return EXIT_AGREEMENT;
+        }
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("equigrad %s, numerics version %d\n", eg_version(), eg_numerics_version());
+        return EXIT_AGREEMENT;
+    }
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 2, argv + 2);
+    return give_up("unknown command \"%s\"; see equigrad --help", argv[1]);
+}
+
+int main(int argc, char **argv)
+{
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    enum exit_code code = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        code = give_up("the output could not be written");
+    return (int)code;
+}
