@@ -1,0 +1,119 @@
+add_executable(digest digest.c)
+equigrad_target(digest)
+target_link_libraries(digest PRIVATE equigrad-harness)
+
+find_path(CUNIT_INCLUDE_DIR CUnit/CUnit.h)
+find_library(CUNIT_LIBRARY cunit)
+if(NOT CUNIT_INCLUDE_DIR OR NOT CUNIT_LIBRARY)
+    message(STATUS "Equigrad: no CUnit, so no tests")
+    return()
+endif()
+
+add_library(test-support STATIC support.c)
+equigrad_target(test-support)
+target_include_directories(test-support SYSTEM PUBLIC "${CUNIT_INCLUDE_DIR}")
+target_link_libraries(test-support PUBLIC equigrad-harness "${CUNIT_LIBRARY}" Threads::Threads)
+
+set(backend_suites errors float_mode gradients graph ops order parameters)
+foreach(suite IN LISTS backend_suites ITEMS compare compiled devices divide)
+    add_executable(test_${suite} test_${suite}.c)
+    equigrad_backend_target(test_${suite})
+    target_link_libraries(test_${suite} PRIVATE test-support)
+endforeach()
+target_compile_definitions(test_divide PRIVATE VECTOR_PORTABLE)
+
+# Test-only backends, which are never installed.
+set(host_memory ../backends/cpu/host_memory.c)
+equigrad_module(faulty backends/faulty.c ${host_memory} $<TARGET_OBJECTS:equigrad-portable>)
+target_compile_definitions(equigrad-backend-faulty PRIVATE RUN=run_portable "DEVICE_NAME=\"for tests\"")
+
+find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
+if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE)
+    add_library(emulated-avx512 OBJECT ../backends/cpu/kernels.c)
+    equigrad_backend_target(emulated-avx512)
+    target_include_directories(emulated-avx512 SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
+    target_compile_definitions(emulated-avx512 PRIVATE VECTOR_AVX512 RUN=run_avx512)
+    target_compile_options(emulated-avx512 PRIVATE
+        -O1 -w -Wno-psabi -include "${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_avx512.h")
+    equigrad_module(simde backends/faulty.c ${host_memory} $<TARGET_OBJECTS:emulated-avx512>)
+    target_compile_definitions(equigrad-backend-simde PRIVATE RUN=run_avx512 "DEVICE_NAME=\"emulated AVX-512\"")
+endif()
+
+set(tool $<TARGET_FILE:equigrad-tool>)
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+file(GLOB case_files CONFIGURE_DEPENDS cases/*.json)
+
+# A configuration is a backend with its settings: a test's name is CONFIGURATION.NAME, and its
+# label is the backend. Its tests are skipped if the backend is missing, or fail if CI is true.
+macro(configuration name spec)
+    set(configuration ${name})
+    set(backend ${spec})
+    set(settings ${ARGN})
+endmacro()
+
+function(add_configured_test name)
+    add_test(NAME ${configuration}.${name} COMMAND "${here}/needs.sh" ${tool} ${backend} ${ARGN})
+    set(environment EQUIGRAD_BACKEND=${backend} EQUIGRAD_ISA= EQUIGRAD_THREADS= ${settings}
+        "EQUIGRAD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache"
+        "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache/${configuration}")
+    # PoCL's compiler leaks, and two processes must not share its cache.
+    if(backend STREQUAL "opencl")
+        list(APPEND environment ASAN_OPTIONS=detect_leaks=0)
+        set_tests_properties(${configuration}.${name} PROPERTIES RESOURCE_LOCK ${configuration})
+    endif()
+    set_tests_properties(${configuration}.${name} PROPERTIES
+        ENVIRONMENT "${environment}" LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+function(add_suites)
+    foreach(suite IN LISTS ARGN)
+        add_configured_test(${suite} $<TARGET_FILE:test_${suite}>)
+    endforeach()
+endfunction()
+
+# The harness on the samples, the case files and a sample of all floats.
+function(add_checks others stride)
+    add_configured_test(check ${tool} check --backends ${others},${backend})
+    add_configured_test(cases ${tool} check --backends ${others},${backend} --cases ${case_files})
+    add_configured_test(sweep ${tool} check --backends ${others},${backend} --stride ${stride})
+endfunction()
+
+function(add_install_test)
+    if(NOT EQUIGRAD_SANITIZE)
+        add_configured_test(install "${here}/test_install.sh"
+            "${PROJECT_BINARY_DIR}" "${CMAKE_INSTALL_LIBDIR}" "${CMAKE_C_COMPILER}")
+    endif()
+endfunction()
+
+configuration(cpu cpu)
+add_suites(${backend_suites} compare devices divide)
+add_checks(cpu:portable 4099)
+add_install_test()
+add_configured_test(tool "${here}/test_tool.sh" ${tool})
+add_configured_test(case_files "${here}/test_case_files.sh" ${tool})
+add_configured_test(op_table "${here}/test_op_table.sh" ${tool}
+    "${PROJECT_SOURCE_DIR}/lib/include/equigrad/ops.h")
+add_configured_test(small_blocks ${tool} check --backends cpu,faulty --ops argmax,cumsum,sum,add)
+
+configuration(portable cpu EQUIGRAD_ISA=portable)
+add_suites(ops order)
+
+# Every instruction set that runs here, and whatever other devices there are.
+configuration(every_device cpu ASAN_OPTIONS=detect_leaks=0)
+add_configured_test(sweep ${tool} check --stride 65521)
+add_configured_test(example $<TARGET_FILE:quantised_fit>)
+set_tests_properties(every_device.sweep every_device.example PROPERTIES RESOURCE_LOCK every_device)
+
+if(NOT EQUIGRAD_SANITIZE)
+    configuration(emulated_avx512 simde)
+    add_checks(cpu 65521)
+endif()
+
+configuration(opencl opencl)
+add_suites(${backend_suites} compiled)
+add_checks(cpu 4099)
+add_install_test()
+
+configuration(opencl_as_gpu opencl EQUIGRAD_OPENCL_KERNELS=gpu EQUIGRAD_OPENCL_DIVIDE=software)
+add_suites(ops order)
+add_checks(cpu 4099)

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# test_case_files.sh EQUIGRAD: how case files are read and judged.
+set -eu
+# shellcheck source=tests/expect.sh
+. "$(dirname "$0")/expect.sh"
+equigrad=$1
+
+cat >"$scratch/clean.json" <<'JSON'
+{"format": 1, "cases": [
+  {"name": "two rows", "op": "cumsum", "attrs": {"axis": 1},
+   "inputs": [{"shape": [2, 2], "data": [-0, 2, 3, 4]}],
+   "output": {"shape": [2, 2], "batch": 1, "data": [-0, 2, 3, 7]},
+   "upstream": [1, 1, 1, "inf"], "gradients": [[2, 1, "inf", "inf"]],
+   "tolerance": {"output": {"rel": 0, "abs": 0}, "gradients": {"rel": 1e-6, "abs": 0}}}
+]}
+JSON
+
+# edited SED_SCRIPT [OPTION...]
+edited() {
+    sed "$1" "$scratch/clean.json" >"$scratch/edited.json"
+    "$equigrad" check --backends cpu,reference --cases "$scratch/edited.json" "${@:2}"
+}
+
+expect 0 '^1 passed, 0 failed' edited ''
+expect 0 '^2 passed, 0 failed' edited '' "$scratch/clean.json"
+expect 0 '^1 passed, 0 failed' edited '1s/^/\xef\xbb\xbf\r\n/; s/$/\r\n\r/'
+expect 0 '^1 passed, 0 failed' edited '/upstream/d; s/"tolerance.*/"tolerance": {}}/'
+
+expect 1 'case 1 \("two rows"\): cumsum\(v0, axis=1\) of \{2,2\}' edited 's/3, 7/3, 7.000001/'
+expect 1 'value, element 0: got -0, want 0' edited 's/-0, 2, 3, 7/0, 2, 3, 7/'
+expect 1 'gradient of input 0, element 1: got 1, want 1.00001' edited 's/\[\[2, 1,/[[2, 1.00001,/'
+expect 1 'element 3: got inf, want nan' edited 's/"inf"\]\]/"nan"]]/'
+expect 1 'shape \{2,2\}, but the case has \{4\}' edited '/output": {"shape/s/2, 2\]/4]/'
+
+case='edited.json: case 1 \("two rows"\): '
+expect 2 "${case}unknown op \"cumprod\"" edited 's/cumsum/cumprod/'
+expect 2 "${case}unknown key \"upstrem\"" edited 's/upstream/upstrem/'
+expect 2 "${case}unknown key \"c\" in \"attrs\"" edited 's/"axis": 1/"axis": 1, "c": 2/'
+expect 2 "${case}unknown key \"relative\"" edited 's/"rel"/"relative"/'
+expect 2 "${case}an \"axis\" must be given" edited 's/"axis": 1/"axis": 0.5/'
+expect 2 "${case}cumsum: axis 2 is out of range" edited 's/"axis": 1/"axis": 2/'
+expect 2 "$case.*has 3 numbers, but shape \{2,2\} holds 4" edited 's/2, 3, 4/2, 3/'
+expect 2 "${case}element 3 of .* must be a number" edited 's/3, 4/3, null/'
+expect 2 "$case.*not negative" edited 's/\[2, 2\]/[2, -2]/'
+expect 2 "$case.*too large" edited 's/\[2, 2\]/[4294967296, 4294967296]/'
+expect 2 "$case\"upstream\" goes with \"gradients\"" edited 's/"upstream": [^]]*\],//'
+expect 2 '"format" must be 1' edited 's/"format": 1/"format": 2/'
+expect 2 'one case or more' edited '2,6d'
+expect 2 'edited.json: line [0-9]+, column' edited '7d'
+expect 2 'edited.json: line 2, .*duplicate' edited 's/"op"/"name"/'
+expect 2 'save it as UTF-8' edited '1s/^/\xff\xfe/'
+expect 2 'nothing was compared' edited '' --ops sin
+expect 2 'absent.json: No such file' "$equigrad" check --cases "$scratch/absent.json"
+expect 2 'Is a directory' "$equigrad" check --cases "$scratch"

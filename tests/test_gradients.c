@@ -1,0 +1,181 @@
+/* Gradients as expressions: accumulation, pruning, sharing and higher orders. */
+#include "support.h"
+
+#include "harness/ops.h"
+
+static eg_expr total(eg_expr x)
+{
+    return eg_sum(x, EG_ALL_AXES);
+}
+
+static void a_shared_operand_collects_every_use(void)
+{
+    eg_expr x = VECTOR(1, 2, 3);
+    CHECK_VALUE(eg_grad(total(eg_add(eg_mul(x, x), x)), x), 3, 5, 7);
+    CHECK_VALUE(eg_grad(total(eg_sub(x, x)), x), 0, 0, 0);
+    CHECK_VALUE(eg_vjp(x, x, VECTOR(4, 5, 6)), 4, 5, 6);
+}
+
+static void contributions_add_in_creation_order(void)
+{
+    eg_expr x = VECTOR(1);
+    eg_expr big = eg_mul_const(x, 1e8F), cancelling = eg_mul_const(x, -1e8F),
+            small = eg_mul_const(x, 1);
+    CHECK_VALUE(eg_grad(eg_add(eg_add(small, cancelling), big), x), 1);
+    eg_expr y = VECTOR(1);
+    small = eg_mul_const(y, 1), big = eg_mul_const(y, 1e8F), cancelling = eg_mul_const(y, -1e8F);
+    CHECK_VALUE(eg_grad(eg_add(small, eg_add(cancelling, big)), y), 0);
+}
+
+static void a_zero_gradient_prunes_the_path(void)
+{
+    eg_expr x = VECTOR(1, 0.25F), infinite = VECTOR(INFINITY, NAN);
+    CHECK_VALUE(eg_vjp(eg_round(eg_asin(x), EG_ZERO_GRADIENT), x, infinite), 0, 0);
+    CHECK_VALUE(eg_vjp(eg_argmax(eg_atanh(x), 0, EG_ZERO_GRADIENT), x, infinite), 0, 0);
+    eg_expr both = eg_add(eg_mul(eg_floor(x, EG_ZERO_GRADIENT), infinite), eg_mul_const(x, 2));
+    CHECK_VALUE(eg_grad(total(both), x), 2, 2);
+    CHECK_VALUE(eg_vjp(eg_ceil(x, EG_STRAIGHT_THROUGH), x, infinite), INFINITY, NAN);
+}
+
+static void an_unrelated_input_gets_zeros(void)
+{
+    eg_expr before = VECTOR(1, 2), loss = total(eg_sin(VECTOR(3))),
+            after = INPUT(EG_SHAPE(1, 3), 1, 2, 3);
+    CHECK_VALUE(eg_grad(loss, before), 0, 0);
+    CHECK_SHAPE(eg_grad(loss, after), "{1,3}");
+    CHECK_VALUE(eg_grad(loss, after), 0, 0, 0);
+}
+
+static void an_intermediate_has_a_gradient(void)
+{
+    eg_expr x = VECTOR(1, 2), middle = eg_mul_const(x, 3), loss = total(eg_mul(middle, middle));
+    CHECK_VALUE(eg_grad(loss, middle), 6, 12);
+    CHECK_VALUE(eg_grad(loss, x), 18, 36);
+}
+
+static void broadcasts_sum_back(void)
+{
+    eg_expr a = INPUT(eg_batched(EG_SHAPE(2, 1), 2), 1, 2, 3, 4), b = VECTOR(10, 20, 30);
+    eg_expr loss = total(eg_mul(a, b));
+    CHECK_SHAPE(eg_grad(loss, a), "{2,1} batch 2");
+    CHECK_VALUE(eg_grad(loss, a), 60, 60, 60, 60);
+    CHECK_SHAPE(eg_grad(loss, b), "{3}");
+    CHECK_VALUE(eg_grad(loss, b), 10, 10, 10);
+    CHECK_SHAPE(eg_grad(total(eg_add(b, INPUT(EG_SHAPE(1, 3), 1, 2, 3))), b), "{3}");
+}
+
+static void upstream_stretches_and_is_held_constant(void)
+{
+    eg_expr x = INPUT(EG_SHAPE(2, 2), 1, 2, 3, 4), y = eg_mul_const(x, 2);
+    CHECK_VALUE(eg_vjp(y, x, VECTOR(1, 10)), 2, 20, 2, 20);
+    CHECK_VALUE(eg_vjp(y, x, x), 2, 4, 6, 8);
+}
+
+static void gradients_of_one_loss_share_nodes(void)
+{
+    eg_expr a = VECTOR(1, 2), b = VECTOR(3, 4), y = eg_mul(a, b);
+    for (int i = 0; i < 50; i++)
+        y = eg_sin(y);
+    eg_expr loss = total(y);
+    (void)eg_grad(loss, a);
+    size_t size = eg_graph_size(graph);
+    (void)eg_grad(loss, a);
+    CHECK(eg_graph_size(graph) == size);
+    (void)eg_grad(loss, b);
+    CHECK(eg_graph_size(graph) == size + 1);
+}
+
+static void interleaved_losses_do_not_mix(void)
+{
+    eg_expr a = VECTOR(2), b = VECTOR(5), product = eg_mul(a, b);
+    eg_expr first = eg_mul_const(product, 3), second = eg_mul(product, product);
+    CHECK_VALUE(eg_grad(first, a), 15);
+    CHECK_VALUE(eg_grad(second, b), 40);
+    CHECK_VALUE(eg_grad(first, b), 6);
+    CHECK_VALUE(eg_grad(second, a), 100);
+    CHECK_VALUE(eg_vjp(first, a, VECTOR(2)), 30);
+    CHECK_VALUE(eg_grad(first, a), 15);
+}
+
+static void a_cubic_has_four_derivatives(void)
+{
+    eg_expr x = INPUT(EG_SCALAR, 5), y = eg_mul(eg_mul(x, x), x);
+    const float want[] = {75, 30, 6, 0};
+    for (size_t order = 0; order < COUNT(want); order++) {
+        y = eg_grad(y, x);
+        CHECK(has_value(y, &want[order], 1));
+    }
+}
+
+enum { ELEMENTS = 12 };
+
+/* A derivative of sum(op(x, ...)^2), summed with weights at each order. */
+static eg_expr derivative(eg_graph *on, const struct op_record *op, const double *at, int order)
+{
+    eg_shape shape = eg_batched(EG_SHAPE(2, 3), 2);
+    eg_expr x = eg_input_double(on, shape, at);
+    eg_expr weights = eg_input(on, shape, FLOATS(1, 2, 3, 1, 5, 2, 1, 1, 4, 2, 3, 1));
+    eg_expr inputs[] = {x, eg_add_const(eg_sum(x, EG_AXES(0)), 1)};
+    eg_expr y = op_build(
+        op, inputs, &(struct attributes){.c = 1.5F, .axis = 1, .axes = EG_AXES(EG_BATCH_AXIS, 1)});
+    eg_expr result = total(eg_mul(y, y));
+    for (int i = 0; i < order; i++)
+        result = total(eg_mul(eg_grad(result, x), weights));
+    return result;
+}
+
+static double shifted_derivative(eg_graph *oracle, const struct op_record *op, const double *at,
+                                 int order, double shift)
+{
+    const double weights[ELEMENTS] = {1, 2, 3, 1, 5, 2, 1, 1, 4, 2, 3, 1};
+    double moved[ELEMENTS], result = NAN;
+    for (int i = 0; i < ELEMENTS; i++)
+        moved[i] = at[i] + shift * weights[i];
+    CHECK_OK(eg_read_double(derivative(oracle, op, moved, order), &result, 1));
+    return result;
+}
+
+static void higher_derivatives_of_every_smooth_op(void)
+{
+    eg_graph *oracle = graph_on("reference", NULL, NULL),
+             *cpu = graph_on("cpu:portable", "EQUIGRAD_ISA", "");
+    for (const struct op_record *op = op_records; op < op_records + OP_COUNT; op++) {
+        double at[ELEMENTS];
+        for (int i = 0; i < ELEMENTS; i++)
+            at[i] = (float)((op->low > 0 ? 1.25 : 0.15) + 0.05 * i);
+        for (int order = 2; order <= 3 && !op_is_step(op); order++) {
+            double exact = shifted_derivative(oracle, op, at, order, 0);
+            double difference = (shifted_derivative(oracle, op, at, order - 1, 1e-6) -
+                                 shifted_derivative(oracle, op, at, order - 1, -1e-6)) /
+                                2e-6;
+            const float *got = value_of(derivative(graph, op, at, order));
+            CHECK(fabs(exact - difference) <= 1e-6 * (1 + fabs(exact)));
+            CHECK(fabs(*got - exact) <= 1e-4 * (1 + fabs(exact)));
+            CHECK(has_value(derivative(cpu, op, at, order), got, 1));
+        }
+    }
+}
+
+static void second_derivatives_keep_their_range(void)
+{
+    eg_expr x = INPUT(EG_SCALAR, 0x1p50F);
+    CHECK_VALUE(eg_grad(eg_grad(eg_asinh(x), x), x), -0x1p-100F);
+    eg_expr a = INPUT(EG_SCALAR, 0x1p100F), b = INPUT(EG_SCALAR, 0x1p80F);
+    CHECK_VALUE(eg_grad(eg_div(a, b), b), -0x1p-60F);
+}
+
+const struct test tests[] = {
+    TEST(a_shared_operand_collects_every_use),
+    TEST(contributions_add_in_creation_order),
+    TEST(a_zero_gradient_prunes_the_path),
+    TEST(an_unrelated_input_gets_zeros),
+    TEST(an_intermediate_has_a_gradient),
+    TEST(broadcasts_sum_back),
+    TEST(upstream_stretches_and_is_held_constant),
+    TEST(gradients_of_one_loss_share_nodes),
+    TEST(interleaved_losses_do_not_mix),
+    TEST(a_cubic_has_four_derivatives),
+    TEST(higher_derivatives_of_every_smooth_op),
+    TEST(second_derivatives_keep_their_range),
+    {0},
+};

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# What tools/run, tools/test and .ci/run share. They work from the project's root.
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+build=${BUILD_DIR:-build}
+
+# need PACKAGE...: installs those of these Debian or Ubuntu packages that are missing.
+need() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so nothing is installed. You may need: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+
+    echo "Installing missing packages with apt-get: ${missing[*]}"
+    if [ "$(id -u)" != 0 ]; then
+        if ! command -v sudo >/dev/null; then
+            echo "That needs root, and there is no sudo. Install them, then run this again." >&2
+            return 1
+        fi
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_to_build [PACKAGE...]: the same, with what every build needs. PoCL is added if the machine
+# has no OpenCL driver at all.
+need_to_build() {
+    local driver=()
+    compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null || driver=(pocl-opencl-icd)
+    need gcc libc6-dev make cmake ocl-icd-opencl-dev libjansson-dev "${driver[@]}" "$@"
+}
+
+# build_project [CMAKE_OPTION...]
+build_project() {
+    echo "Building in $build"
+    cmake -S . -B "$build" "$@" >/dev/null
+    cmake --build "$build" --parallel "$(nproc)" >/dev/null
+}
