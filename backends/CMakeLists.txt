@@ -24,20 +24,52 @@ endif()
 include(math/sources.cmake)
 list(TRANSFORM MATH_SOURCES PREPEND backends/math/)
 
+# A module that compiles kernels at run time. DIALECT, MAP and LINES list its own kernel files.
+function(add_gpu_module name)
+    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;MAP;LINES")
+    set(module equigrad-backend-${name})
+    equigrad_module(${name} ${own_SOURCES} gpu/disk_cache.c)
+    add_library(${module}-programs OBJECT gpu/launch.c gpu/process.c gpu/program.c)
+    equigrad_backend_target(${module}-programs)
+    equigrad_embed(${module}-programs common_source
+        ${own_DIALECT} lib/device/layout.h backends/loops/unit.h)
+    equigrad_embed(${module}-programs map_source
+        ${MATH_SOURCES} backends/loops/cursor.h ${own_MAP})
+    equigrad_embed(${module}-programs lines_source
+        backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h ${own_LINES})
+    target_link_libraries(${module} PRIVATE ${module}-programs)
+    add_dependencies(equigrad ${module})
+    install(TARGETS ${module} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endfunction()
+
 find_package(OpenCL 1.2 QUIET)
 if(OpenCL_FOUND)
-    equigrad_module(opencl
-        gpu/disk_cache.c opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c)
+    add_gpu_module(opencl
+        SOURCES opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c
+        DIALECT cl_kernels/dialect.cl cl_kernels/lanes.cl
+        MAP cl_kernels/map.cl
+        LINES cl_kernels/units.cl cl_kernels/teams.cl)
     target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL)
-    equigrad_embed(equigrad-backend-opencl opencl_common_source
-        cl_kernels/dialect.cl cl_kernels/lanes.cl lib/device/layout.h backends/loops/unit.h)
-    equigrad_embed(equigrad-backend-opencl opencl_map_source
-        ${MATH_SOURCES} backends/loops/cursor.h cl_kernels/map.cl)
-    equigrad_embed(equigrad-backend-opencl opencl_lines_source
-        backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h
-        cl_kernels/units.cl cl_kernels/teams.cl)
-    add_dependencies(equigrad equigrad-backend-opencl)
-    install(TARGETS equigrad-backend-opencl LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 else()
     message(STATUS "Equigrad: no OpenCL headers and loader, so no opencl backend")
+endif()
+
+# Only headers are needed: the module finds the driver and NVRTC at run time.
+if(NOT CMAKE_CROSSCOMPILING)
+    find_package(CUDAToolkit 12 QUIET)
+endif()
+find_path(EQUIGRAD_CUDA_HEADERS nvrtc.h HINTS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
+if(CUDAToolkit_FOUND AND EQUIGRAD_CUDA_HEADERS)
+    add_gpu_module(cuda
+        SOURCES cuda/cuda.c cuda/launch.c cuda/memory.c
+        DIALECT cuda_kernels/dialect.cu cuda_kernels/quad.cu
+        MAP cuda_kernels/map.cu
+        LINES cuda_kernels/units.cu cuda_kernels/teams.cu)
+    add_library(equigrad-cuda-compiler OBJECT cuda/compiler.c cuda/driver.c)
+    equigrad_backend_target(equigrad-cuda-compiler)
+    target_include_directories(equigrad-cuda-compiler SYSTEM PUBLIC "${EQUIGRAD_CUDA_HEADERS}")
+    target_link_libraries(equigrad-cuda-compiler PUBLIC ${CMAKE_DL_LIBS})
+    target_link_libraries(equigrad-backend-cuda PRIVATE equigrad-cuda-compiler)
+else()
+    message(STATUS "Equigrad: no CUDA toolkit 12 or later, so no cuda backend")
 endif()

@@ -1,4 +1,4 @@
-/* Rows on a GPU. A team of neighbouring work-items shares a unit, CHUNK elements to a member, and
+/* Rows on a GPU. A team of neighbouring work-items shares a unit, MEMBER_ELEMENTS to a member, and
  * combines its members' results in local memory. A group holds one team, or several for short
  * rows. `work` is the number of units. */
 
@@ -17,14 +17,15 @@ struct member {
 MATH_FUNCTION struct member this_member(struct line_layout layout, long units)
 {
     struct member member;
-    member.team_size = (int)(layout.block / CHUNK);
+    member.team_size = (int)(layout.block / MEMBER_ELEMENTS);
     member.slot = (int)get_local_id(0);
     member.rank = member.slot & (member.team_size - 1);
     long number = (long)get_global_id(0) / member.team_size;
     member.unit = unit_at(layout, min(number, units - 1));
 
-    int before = member.rank * CHUNK;
-    member.count = number < units ? (int)min(member.unit.length - before, (long)CHUNK) : 0;
+    int before = member.rank * MEMBER_ELEMENTS;
+    member.count =
+        number < units ? (int)min(member.unit.length - before, (long)MEMBER_ELEMENTS) : 0;
     member.step = member.unit.reverse ? -1 : 1;
     member.start =
         member.unit.start + (member.unit.reverse ? member.unit.length - 1 - before : before);
@@ -34,14 +35,14 @@ MATH_FUNCTION struct member this_member(struct line_layout layout, long units)
 MATH_FUNCTION void load_own(struct member member, const global float *in, float *x, float padding)
 {
     UNROLLED
-    for (int i = 0; i < CHUNK; i++)
+    for (int i = 0; i < MEMBER_ELEMENTS; i++)
         x[i] = i < member.count ? in[member.start + i * member.step] : padding;
 }
 
 MATH_FUNCTION void store_own(struct member member, const float *x, global float *out)
 {
     UNROLLED
-    for (int i = 0; i < CHUNK; i++) {
+    for (int i = 0; i < MEMBER_ELEMENTS; i++) {
         if (i < member.count)
             out[member.start + i * member.step] = x[i];
     }
@@ -57,10 +58,10 @@ KERNEL(sum_teams, line_layout)
 {
     local float sums[GROUP_SIZE];
     struct member member = this_member(layout, work);
-    float x[CHUNK];
+    float x[MEMBER_ELEMENTS];
     load_own(member, first, x, -0.0f);
-    scan_vectors(x, CHUNK, false);
-    sums[member.slot] = x[CHUNK - 1];
+    scan_vectors(x, MEMBER_ELEMENTS, false);
+    sums[member.slot] = x[MEMBER_ELEMENTS - 1];
     for (int span = 1; span < member.team_size; span *= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if ((member.rank & (2 * span - 1)) == 0)
@@ -76,20 +77,20 @@ KERNEL(scan_teams, line_layout)
 {
     local float last[GROUP_SIZE];
     struct member member = this_member(layout, work);
-    float x[CHUNK];
+    float x[MEMBER_ELEMENTS];
     load_own(member, first, x, -0.0f);
-    scan_vectors(x, CHUNK, false);
-    last[member.slot] = x[CHUNK - 1];
+    scan_vectors(x, MEMBER_ELEMENTS, false);
+    last[member.slot] = x[MEMBER_ELEMENTS - 1];
     /* A step reads only lower halves and writes only upper ones, so one barrier is enough. */
     for (int span = 1; span < member.team_size; span *= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (member.rank & span) {
-            add_to_all(x, CHUNK, last[(member.slot & ~(span - 1)) - 1]);
-            last[member.slot] = x[CHUNK - 1];
+            add_to_all(x, MEMBER_ELEMENTS, last[(member.slot & ~(span - 1)) - 1]);
+            last[member.slot] = x[MEMBER_ELEMENTS - 1];
         }
     }
     for (long blocks = member.unit.block; blocks; blocks &= blocks - 1)
-        add_to_all(x, CHUNK, second[tree_offset(member.unit, blocks)]);
+        add_to_all(x, MEMBER_ELEMENTS, second[tree_offset(member.unit, blocks)]);
     store_own(member, x, out);
 }
 #endif
@@ -98,18 +99,18 @@ KERNEL(scan_teams, line_layout)
 MATH_FUNCTION void find_team_maximum(struct member member, const global float *in,
                                      local float *best, local int *positions)
 {
-    float x[CHUNK];
+    float x[MEMBER_ELEMENTS];
     load_own(member, in, x, -INFINITY);
     int position = 0;
     UNROLLED
-    for (int i = 1; i < CHUNK; i++) {
+    for (int i = 1; i < MEMBER_ELEMENTS; i++) {
         if (beats(x[i], x[0])) {
             x[0] = x[i];
             position = i;
         }
     }
     best[member.slot] = x[0];
-    positions[member.slot] = member.rank * CHUNK + position;
+    positions[member.slot] = member.rank * MEMBER_ELEMENTS + position;
     for (int span = 1; span < member.team_size; span *= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if ((member.rank & (2 * span - 1)) == 0 &&
@@ -144,10 +145,10 @@ KERNEL(argmax_teams, line_layout)
         reader.count = 0;
     find_team_maximum(reader, first, best, positions);
 
-    int position = positions[member.slot - member.rank] - member.rank * CHUNK;
-    float x[CHUNK];
+    int position = positions[member.slot - member.rank] - member.rank * MEMBER_ELEMENTS;
+    float x[MEMBER_ELEMENTS];
     UNROLLED
-    for (int i = 0; i < CHUNK; i++)
+    for (int i = 0; i < MEMBER_ELEMENTS; i++)
         x[i] = i == position ? mark : 0.0f;
     store_own(member, x, out);
 }

@@ -117,3 +117,26 @@ add_install_test()
 configuration(opencl_as_gpu opencl EQUIGRAD_OPENCL_KERNELS=gpu EQUIGRAD_OPENCL_DIVIDE=software)
 add_suites(ops order)
 add_checks(cpu 4099)
+
+# CUDA, compiled by the real NVRTC and run on the emulator.
+add_subdirectory(cuda)
+set(emulator_folder "${PROJECT_BINARY_DIR}/emulator")
+set(emulated "LD_LIBRARY_PATH=${emulator_folder}" CUDA_VISIBLE_DEVICES=0)
+set(programs "${PROJECT_BINARY_DIR}/bin")
+
+configuration(cuda cuda ${emulated})
+add_suites(${backend_suites} compiled)
+add_checks(cpu 4099)
+add_install_test()
+add_configured_test(removed_barrier "${here}/cuda/test_removed_barrier.sh" ${tool})
+
+configuration(cuda_reversed cuda ${emulated} EMULATOR_WARP_ORDER=reverse)
+add_suites(ops order)
+add_checks(cpu 65521)
+
+# These leak on purpose, as a broken context does, or call on NVRTC or PoCL, which leak too.
+configuration(cuda cuda ${emulated} ASAN_OPTIONS=detect_leaks=0)
+add_configured_test(ptx env -u LD_LIBRARY_PATH EQUIGRAD_BACKEND=cpu "${programs}/test_cuda_ptx")
+add_configured_test(emulator env EQUIGRAD_BACKEND=cpu "${programs}/test_cuda_emulator")
+add_configured_test(backend "${programs}/test_cuda_backend")
+add_configured_test(missing "${here}/cuda/test_missing.sh" ${tool} "${emulator_folder}")

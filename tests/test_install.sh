@@ -25,6 +25,7 @@ expect 0 "$answer" "$scratch/build/consumer"
 
 expect 0 '^equigrad [0-9]' "$prefix/bin/equigrad" --version
 expect 2 'unknown backend' "$prefix/bin/equigrad" check --backends faulty
+! find "$prefix" | grep -i emulator || exit 1
 expect 0 'SONAME.*libequigrad\.so\.[0-9]+\]' readelf -d "$libraries/libequigrad.so"
 ! grep -iE 'NEEDED.*(opencl|cuda|nvrtc)' "$scratch/output" || exit 1
 for library in "$libraries"/libequigrad*.so; do

@@ -50,10 +50,8 @@ static eg_status choose_isas(struct isa *isas, int *count, struct message *why)
         }
     }
     message_set(why, "EQUIGRAD_ISA is \"%s\", but this processor runs only", forced.text);
-    for (int i = 0; i < *count; i++) {
-        struct message before = *why;
-        message_set(why, "%s%s %s", before.text, i ? "," : "", isas[i].name);
-    }
+    for (int i = 0; i < *count; i++)
+        message_add(why, "%s %s", i ? "," : "", isas[i].name);
     return EG_UNAVAILABLE;
 }
 

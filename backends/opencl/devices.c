@@ -5,32 +5,9 @@
 
 enum { MAX_PLATFORMS = 16 };
 
-/* The driver's threads do not survive fork, and a child that called it would hang. */
-static bool is_forked;
-
-static void enter_child(void)
-{
-    is_forked = true;
-}
-
-__attribute__((constructor)) static void watch_for_fork(void)
-{
-    pthread_atfork(NULL, NULL, enter_child);
-}
-
-bool opencl_is_forked(void)
-{
-    return is_forked;
-}
-
-eg_status opencl_check_process(struct message *why)
-{
-    if (is_forked)
-        return EXPLAIN(
-            why, EG_UNAVAILABLE,
-            "OpenCL was started before this process was forked, and cannot be used in it");
-    return EG_OK;
-}
+static const struct kernel_shape cpu_shape = {.group_size = 1, .map_lanes = 8, .line_lanes = 8};
+static const struct kernel_shape gpu_shape = {
+    .group_size = 256, .map_lanes = 4, .line_lanes = 1, .map_elements = 4, .member_elements = 8};
 
 eg_status opencl_check(cl_int code, const char *call, struct message *why)
 {
@@ -78,7 +55,7 @@ static eg_status find_devices(cl_device_id *devices, int *count, struct message 
 {
     /* Some drivers start up in their first call, and are not ready for a second thread. */
     static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
-    TRY(opencl_check_process(why));
+    TRY(refuse_if_forked(why));
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     *count = 0;
@@ -155,15 +132,15 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
     QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, cores);
     QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group);
 
-    *tuning = (struct tuning){.for_gpu = type & CL_DEVICE_TYPE_GPU || !(type & CL_DEVICE_TYPE_CPU),
-                              .on_host = type == CL_DEVICE_TYPE_CPU,
-                              .cores = (int)cores,
-                              .group_size = 1};
-    TRY(read_choice("EQUIGRAD_OPENCL_KERNELS", "gpu", "cpu", &tuning->for_gpu, why));
+    bool for_gpu = type & CL_DEVICE_TYPE_GPU || !(type & CL_DEVICE_TYPE_CPU);
+    *tuning = (struct tuning){.on_host = !for_gpu};
+    TRY(read_choice("EQUIGRAD_OPENCL_KERNELS", "gpu", "cpu", &for_gpu, why));
     TRY(read_choice("EQUIGRAD_OPENCL_DIVIDE", "software", "auto", &tuning->software_divide, why));
     tuning->software_divide |= !(arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
-    while (tuning->for_gpu && tuning->group_size < 256 &&
-           (size_t)tuning->group_size <= largest_group / 2)
-        tuning->group_size *= 2;
+
+    tuning->shape = for_gpu ? gpu_shape : cpu_shape;
+    tuning->shape.cores = for_gpu ? 0 : (int)cores;
+    while ((size_t)tuning->shape.group_size > largest_group)
+        tuning->shape.group_size /= 2;
     return EG_OK;
 }

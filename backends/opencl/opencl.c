@@ -20,7 +20,7 @@ static void free_staged(struct staged_upload *upload)
 static void opencl_close(void *state)
 {
     struct opencl *opencl = state;
-    if (!opencl_is_forked()) {
+    if (!is_forked()) {
         if (opencl->queue) {
             clFinish(opencl->queue);
             clReleaseCommandQueue(opencl->queue);
@@ -76,7 +76,7 @@ static eg_status opencl_open(int index, void **state, struct device_traits *trai
 static eg_status opencl_allocate(void *state, size_t bytes, void **memory, struct message *why)
 {
     const struct opencl *opencl = state;
-    TRY(opencl_check_process(why));
+    TRY(refuse_if_forked(why));
     /* On a CPU device this makes the driver find the memory now, while it can still report. */
     cl_mem_flags flags = CL_MEM_READ_WRITE | (opencl->tuning.on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int code;
@@ -87,7 +87,7 @@ static eg_status opencl_allocate(void *state, size_t bytes, void **memory, struc
 static void opencl_release(void *state, void *memory)
 {
     (void)state;
-    if (!opencl_is_forked())
+    if (!is_forked())
         clReleaseMemObject(memory);
 }
 
@@ -145,7 +145,7 @@ static eg_status opencl_upload(void *state, void *memory, const void *data, size
                                struct message *why)
 {
     struct opencl *opencl = state;
-    TRY(opencl_check_process(why));
+    TRY(refuse_if_forked(why));
     cl_int code;
     if (stage_upload(opencl, memory, data, bytes, &code))
         return opencl_check(code, "clEnqueueWriteBuffer", why);
@@ -159,7 +159,7 @@ static eg_status opencl_download(void *state, void *memory, void *data, size_t b
                                  struct message *why)
 {
     struct opencl *opencl = state;
-    TRY(opencl_check_process(why));
+    TRY(refuse_if_forked(why));
     struct backlog backlog = begin_wait(opencl);
     cl_int code =
         clEnqueueReadBuffer(opencl->queue, memory, CL_TRUE, 0, bytes, data, 0, NULL, NULL);
@@ -169,7 +169,7 @@ static eg_status opencl_download(void *state, void *memory, void *data, size_t b
 static eg_status opencl_wait(void *state, struct message *why)
 {
     struct opencl *opencl = state;
-    TRY(opencl_check_process(why));
+    TRY(refuse_if_forked(why));
     struct backlog backlog = begin_wait(opencl);
     return end_wait(opencl, backlog, clFinish(opencl->queue), "clFinish", why);
 }

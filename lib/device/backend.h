@@ -82,6 +82,16 @@ __attribute__((format(printf, 2, 3))) static inline void message_set(struct mess
     va_end(arguments);
 }
 
+__attribute__((format(printf, 2, 3))) static inline void message_add(struct message *message,
+                                                                     const char *format, ...)
+{
+    size_t length = strlen(message->text);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message->text + length, sizeof message->text - length, format, arguments);
+    va_end(arguments);
+}
+
 /* Says why, and is `status`. A macro, so that analysers see which status a path returns. */
 #define EXPLAIN(why, status, ...) (message_set(why, __VA_ARGS__), (status))
 

@@ -55,10 +55,9 @@ static eg_status parse_and_choose(const char *spec, struct device_choice *choice
 
 static void mention_device(const eg_device_info *info, void *context)
 {
-    struct message *list = context, before = *list;
+    struct message *list = context;
     if (info->name)
-        message_set(list, "%s%s%s (%s)", before.text, *before.text ? ", " : "", info->spec,
-                    info->name);
+        message_add(list, "%s%s (%s)", *list->text ? ", " : "", info->spec, info->name);
 }
 
 eg_status spec_resolve(const char *spec, struct device_choice *choice)

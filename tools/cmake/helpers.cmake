@@ -39,7 +39,8 @@ endfunction()
 function(equigrad_embed target name)
     list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE files)
     set(script "${PROJECT_SOURCE_DIR}/tools/cmake/embed.cmake")
-    add_custom_command(OUTPUT ${name}.c DEPENDS ${files} "${script}" VERBATIM
-        COMMAND "${CMAKE_COMMAND}" -DNAME=${name} -DOUTPUT=${name}.c "-DFILES=${files}" -P "${script}")
-    target_sources(${target} PRIVATE ${name}.c)
+    set(output ${target}-${name}.c)
+    add_custom_command(OUTPUT ${output} DEPENDS ${files} "${script}" VERBATIM
+        COMMAND "${CMAKE_COMMAND}" -DNAME=${name} -DOUTPUT=${output} "-DFILES=${files}" -P "${script}")
+    target_sources(${target} PRIVATE ${output})
 endfunction()

@@ -1,0 +1,118 @@
+/* The CUDA backend: a device's primary context, and one stream in it. */
+#include "compiler.h"
+#include "device.h"
+#include "gpu/process.h"
+
+/* A kernel has at most a thread an element, so this keeps grids within their 2^31 - 1 blocks. */
+static const size_t largest_buffer = (size_t)1 << 40;
+
+eg_status cuda_enter(const struct cuda *cuda, struct message *why)
+{
+    TRY(refuse_if_forked(why));
+    return DRIVER(why, cuCtxPushCurrent, cuda->context);
+}
+
+eg_status cuda_leave(eg_status status, struct message *why)
+{
+    CUcontext popped;
+    CUresult result = driver.cuCtxPopCurrent(&popped);
+    return status == EG_OK ? driver_check(result, "cuCtxPopCurrent", why) : status;
+}
+
+static eg_status cuda_list(struct device_list *list, struct message *why)
+{
+    int count;
+    TRY(driver_start(why));
+    TRY(DRIVER(why, cuDeviceGetCount, &count));
+    if (count == 0)
+        return EXPLAIN(why, EG_UNAVAILABLE, "the CUDA driver found no device");
+    TRY(compiler_start(driver.version, why));
+    for (list->count = 0; list->count < count && list->count < MAX_DEVICES; list->count++) {
+        struct device_entry *entry = &list->entries[list->count];
+        CUdevice device;
+        TRY(DRIVER(why, cuDeviceGet, &device, list->count));
+        TRY(DRIVER(why, cuDeviceGetName, entry->name, sizeof entry->name, device));
+        entry->is_gpu = true;
+    }
+    return EG_OK;
+}
+
+static eg_status free_contents(struct cuda *cuda, struct message *why)
+{
+    if (cuda->stream)
+        TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
+    TRY(cuda_free_stages(cuda, why));
+    for (int i = 0; i < KERNEL_COUNT; i++)
+        if (cuda->modules[i])
+            TRY(DRIVER(why, cuModuleUnload, cuda->modules[i]));
+    return cuda->stream ? DRIVER(why, cuStreamDestroy, cuda->stream) : EG_OK;
+}
+
+/* A failure here has no one to go to. It means a broken context, whose release frees the rest. */
+static void cuda_close(void *state)
+{
+    struct cuda *cuda = state;
+    struct message unheard;
+    if (cuda->context && !is_forked()) {
+        if (cuda_enter(cuda, &unheard) == EG_OK)
+            (void)cuda_leave(free_contents(cuda, &unheard), &unheard);
+        (void)DRIVER(&unheard, cuDevicePrimaryCtxRelease, cuda->device);
+    }
+    for (; cuda->stage_count > 0; cuda->stage_count--) {
+        struct stage *next = cuda->stage->next;
+        free(cuda->stage);
+        cuda->stage = next;
+    }
+    free(cuda);
+}
+
+static eg_status start(struct cuda *cuda, int index, struct message *why)
+{
+    int major, minor;
+    size_t memory;
+    TRY(DRIVER(why, cuDeviceGet, &cuda->device, index));
+    TRY(DRIVER(why, cuDeviceGetName, cuda->name, sizeof cuda->name, cuda->device));
+    TRY(DRIVER(why, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+               cuda->device));
+    TRY(DRIVER(why, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+               cuda->device));
+    TRY(compiler_choose_target(10 * major + minor, &cuda->target, why));
+    TRY(DRIVER(why, cuDeviceTotalMem, &memory, cuda->device));
+    *cuda->traits = (struct device_traits){
+        EG_FLOAT32, false, .max_buffer_bytes = memory < largest_buffer ? memory : largest_buffer};
+
+    CUcontext context;
+    TRY(DRIVER(why, cuDevicePrimaryCtxRetain, &context, cuda->device));
+    cuda->context = context;
+    TRY(cuda_enter(cuda, why));
+    return cuda_leave(DRIVER(why, cuStreamCreate, &cuda->stream, CU_STREAM_NON_BLOCKING), why);
+}
+
+static eg_status cuda_open(int index, void **state, struct device_traits *traits,
+                           struct message *why)
+{
+    struct cuda *cuda = malloc(sizeof *cuda);
+    if (!cuda)
+        return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
+    *cuda = (struct cuda){.traits = traits, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    eg_status status = start(cuda, index, why);
+    if (status == EG_OK)
+        *state = cuda;
+    else
+        cuda_close(cuda);
+    return status;
+}
+
+const struct backend eg_backend_module = {
+    .contract = BACKEND_CONTRACT,
+    .list = cuda_list,
+    .open = cuda_open,
+    .close = cuda_close,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .choose_block = cuda_choose_block,
+    .run = cuda_run,
+    .upload = cuda_upload,
+    .download = cuda_download,
+    .wait = cuda_wait,
+};

@@ -1,0 +1,56 @@
+/* The state of an open CUDA device, and the parts of the backend. */
+#ifndef EG_CUDA_DEVICE_H
+#define EG_CUDA_DEVICE_H
+
+#include "driver.h"
+#include "gpu/launch.h"
+
+#include <pthread.h>
+
+/* Page-locked memory that uploads pass through, so that they need not wait for the stream. */
+struct stage {
+    unsigned char *memory;
+    CUevent drained;    /* follows the last copy out of it */
+    struct stage *next; /* in a ring, from the oldest to the newest */
+};
+
+struct cuda {
+    CUdevice device;
+    CUcontext context;
+    CUstream stream;
+    int target;
+    char name[DEVICE_NAME_SIZE];
+    struct device_traits *traits;
+
+    pthread_mutex_t mutex; /* over the rest */
+    CUmodule modules[KERNEL_COUNT];
+    CUfunction kernels[KERNEL_COUNT];
+    struct stage *stage; /* the newest */
+    size_t stage_count, stage_used;
+
+    /* From a call that could not report; the next read or wait does. */
+    eg_status deferred_status;
+    struct message deferred_problem;
+};
+
+/* Driver calls go between these two, which leave the caller's own current context as it was. The
+ * second returns the first failure. */
+eg_status cuda_enter(const struct cuda *cuda, struct message *why);
+eg_status cuda_leave(eg_status status, struct message *why);
+
+/* launch.c */
+int64_t cuda_choose_block(void *state, enum command_kind kind, const struct lines *lines);
+eg_status cuda_run(void *state, const struct command *command, struct message *why);
+
+/* memory.c */
+eg_status cuda_allocate(void *state, size_t bytes, void **memory, struct message *why);
+void cuda_release(void *state, void *memory);
+eg_status cuda_upload(void *state, void *memory, const void *data, size_t bytes,
+                      struct message *why);
+eg_status cuda_download(void *state, void *memory, void *data, size_t bytes, struct message *why);
+eg_status cuda_wait(void *state, struct message *why);
+
+/* The context is current, and the stream idle. */
+eg_status cuda_free_stages(struct cuda *cuda, struct message *why);
+
+#endif

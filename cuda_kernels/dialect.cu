@@ -1,0 +1,76 @@
+/* The CUDA dialect of backends/math and backends/loops: a thread's vector has one lane. The
+ * contracts are in backends/math/functions.h and backends/cpu/lanes.h. Build with --fmad=false. */
+#define MATH_FUNCTION static __device__ __forceinline__
+#define MATH_RARE_FUNCTION static __device__ __noinline__
+#define GLOBAL
+#define UNROLLED _Pragma("unroll")
+
+/* NVRTC has no standard headers. */
+#define int64_t long long
+#define INFINITY __uint_as_float(0x7f800000u)
+#define NAN __uint_as_float(0x7fc00000u)
+
+typedef float vfloat;
+typedef int vint;
+typedef unsigned vuint;
+typedef bool vmask;
+
+#define v_splat(x) ((vfloat)(x))
+#define v_splat_int(n) ((vint)(n))
+#define v_splat_bits(bits) ((vuint)(bits))
+#define v_bits(x) __float_as_uint(x)
+#define v_from_bits(bits) __uint_as_float(bits)
+#define v_signed(bits) ((vint)(bits))
+#define v_unsigned(n) ((vuint)(n))
+#define v_to_float(n) __int2float_rn(n)
+
+#define v_select(mask, a, b) ((mask) ? v_splat(a) : v_splat(b))
+#define v_select_int(mask, a, b) ((mask) ? v_splat_int(a) : v_splat_int(b))
+#define v_select_bits(mask, a, b) ((mask) ? v_splat_bits(a) : v_splat_bits(b))
+#define v_keep(mask, x) v_select(mask, x, 0.0f)
+#define v_any(mask) (mask)
+
+/* fminf and fmaxf have their own rules for NaN and for the sign of zero. */
+MATH_FUNCTION float v_min(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+MATH_FUNCTION float v_max(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+#define v_fma(a, b, c) __fmaf_rn(a, b, c)
+#define v_div(a, b) __fdiv_rn(a, b)
+#define v_sqrt(x) __fsqrt_rn(x)
+#define v_rough_div(a, b) v_div(a, b)
+#define v_rough_sqrt(x) v_sqrt(x)
+#define v_floor(x) floorf(x)
+#define v_ceil(x) ceilf(x)
+#define v_trunc(x) truncf(x)
+#define v_mul_high(a, b) __umulhi(a, b)
+
+#define v_load(from) (*(from))
+#define v_store(to, x) (*(to) = (x))
+#define v_load_first(from, count, padding) (padding)
+#define v_store_first(to, x, count) ((void)0)
+#define v_first(x) (x)
+#define v_spread_last(x) (x)
+#define v_reverse_first(x, count) (x)
+#define v_running_sum(x) (x)
+#define v_evens(a, b) (a)
+#define v_odds(a, b) (b)
+#define v_pair_sums(a, b) ((a) + (b))
+
+/* Every kernel has these parameters. __grid_constant__ lets it index the layout without a copy. */
+#define KERNEL(name, layout_type)                                                   \
+    extern "C" __global__ void __launch_bounds__(GROUP_SIZE)                        \
+        name(const __grid_constant__ struct layout_type layout, const int64_t work, \
+             const float *__restrict__ first, const float *__restrict__ second,     \
+             float *__restrict__ out)
+
+MATH_FUNCTION int64_t thread_number(void)
+{
+    return (int64_t)blockIdx.x * GROUP_SIZE + threadIdx.x;
+}

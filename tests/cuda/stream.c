@@ -1,0 +1,144 @@
+/* The emulator's streams, events and copies. */
+#include "emulator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct CUstream_st {
+    struct operation *first, **end;
+    long enqueued, done;
+};
+
+struct CUevent_st {
+    CUstream stream; /* NULL until it is recorded */
+    long position;
+};
+
+/* There is no default stream: it would make the device wait for the program's other work. */
+CUresult enqueue(CUstream stream, struct operation *operation)
+{
+    if (!stream || !operation) {
+        free(operation);
+        return stream ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_HANDLE;
+    }
+    operation->next = NULL;
+    *stream->end = operation;
+    stream->end = &operation->next;
+    stream->enqueued++;
+    return CUDA_SUCCESS;
+}
+
+static CUresult run_until(CUstream stream, long position)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (; stream->done < position; stream->done++) {
+        struct operation *operation = stream->first;
+        if (!(stream->first = operation->next))
+            stream->end = &stream->first;
+        if (result == CUDA_SUCCESS && (result = operation->run(operation)) != CUDA_SUCCESS)
+            break_context(result);
+        free(operation);
+    }
+    return result;
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    if (Flags > CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!(*phStream = calloc(1, sizeof **phStream)))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    (*phStream)->end = &(*phStream)->first;
+    emulator_controls.live_objects++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream hStream)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    CUresult result = run_until(hStream, hStream->enqueued);
+    free(hStream);
+    emulator_controls.live_objects--;
+    return result;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    emulator_controls.host_waits++;
+    return run_until(hStream, hStream->enqueued);
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    (void)Flags;
+    if (!(*phEvent = calloc(1, sizeof **phEvent)))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    emulator_controls.live_objects++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent hEvent)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    free(hEvent);
+    emulator_controls.live_objects--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    *hEvent = (struct CUevent_st){hStream, hStream->enqueued};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent hEvent)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    return hEvent->stream && hEvent->stream->done < hEvent->position ? CUDA_ERROR_NOT_READY
+                                                                     : CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    emulator_controls.host_waits++;
+    return hEvent->stream ? run_until(hEvent->stream, hEvent->position) : CUDA_SUCCESS;
+}
+
+static CUresult copy_in(struct operation *copy)
+{
+    void *device = resolve(copy->device, copy->bytes);
+    if (device)
+        memcpy(device, copy->host, copy->bytes);
+    return device ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
+                           CUstream hStream)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    if (!resolve(dstDevice, ByteCount))
+        return CUDA_ERROR_INVALID_VALUE;
+    struct operation *copy = malloc(sizeof *copy);
+    if (copy)
+        *copy = (struct operation){copy_in, NULL, dstDevice, (void *)srcHost, ByteCount};
+    return enqueue(hStream, copy);
+}
+
+/* The destination is taken to be pageable, and then the driver too returns only when it is done. */
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    const void *device = resolve(srcDevice, ByteCount);
+    if (!device)
+        return CUDA_ERROR_INVALID_VALUE;
+    emulator_controls.host_waits++;
+    CUresult result = run_until(hStream, hStream->enqueued);
+    if (result == CUDA_SUCCESS)
+        memcpy(dstHost, device, ByteCount);
+    return result;
+}

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# test_missing.sh EQUIGRAD EMULATOR_FOLDER: whichever part of CUDA is missing, the message says so.
+set -eu
+# shellcheck source=tests/expect.sh
+. "$(dirname "$0")/../expect.sh"
+equigrad=$1
+
+# refused PATTERN [VARIABLE=VALUE...]
+refused() {
+    expect 2 "$1.*available: cpu:0" env "${@:2}" "$equigrad" check --backends cuda
+    expect 0 '^cpu:0 ' env "${@:2}" "$equigrad" check --backends cpu --ops sin
+}
+
+expect 0 '^cuda:0 emulator' "$equigrad" check --backends auto --ops add_const
+
+# The loader stops at an empty file, which so hides a real library further along its path.
+mkdir "$scratch/no-driver" "$scratch/no-nvrtc"
+touch "$scratch/no-driver/libcuda.so.1" "$scratch/no-nvrtc/libnvrtc.so."{12,13}
+refused 'no CUDA driver was found' "LD_LIBRARY_PATH=$scratch/no-driver"
+refused 'the CUDA driver found no device' CUDA_VISIBLE_DEVICES=
+refused 'the CUDA driver is for CUDA 11.8' EMULATOR_DRIVER_VERSION=11080
+refused 'no NVRTC was found' "LD_LIBRARY_PATH=$scratch/no-nvrtc:$2" CUDA_HOME=/nowhere
+
+expect 0 'passed' env EMULATOR_DRIVER_VERSION=12040 EMULATOR_CAPABILITY=89 \
+    "$equigrad" check --backends cuda --ops add_const
+expect 2 'the device is sm_61, but sm_70 or later' env EMULATOR_CAPABILITY=61 \
+    "$equigrad" check --backends cuda
+expect 2 'NVRTC 13.0 cannot compile for this device, which is sm_130' env EMULATOR_CAPABILITY=130 \
+    "$equigrad" check --backends cuda

@@ -1,0 +1,104 @@
+/* Compiles every kernel with the real NVRTC, and reads the PTX for arithmetic that would change
+ * the bits. ptxas may fuse only instructions that name no rounding mode. */
+#include "../support.h"
+
+#include "cuda/compiler.h"
+#include "gpu/program.h"
+
+#include <regex.h>
+
+#define FLOAT_FAULTS                                                                  \
+    "\\.ftz|\\.approx|div\\.full|\\.f64|\\.f16|mad(\\.r[a-z])?\\.f32|fma\\.rn\\.f32|" \
+    "(add|sub|mul)(\\.sat)?\\.f32"
+
+/* Our own FMAs get another rounding mode, so that any `fma.rn` is a contraction. */
+static const char marked_fma[] = "#define __fmaf_rn __fmaf_rz\n";
+
+static bool matches(const char *text, const char *pattern)
+{
+    regex_t compiled;
+    CHECK(regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) == 0);
+    bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
+}
+
+static bool ptx_matches(int kernel, int target, const char *prefix, const char *override,
+                        const char *pattern)
+{
+    struct message why;
+    struct compiled compiled = {0};
+    struct program program = generate_program(&cuda_kernel_shape, kernel);
+    char *source = NULL;
+    bool compiles = asprintf(&source, "%s%s", prefix, program.source) > 0 &&
+                    compiler_start(INT_MAX, &why) == EG_OK &&
+                    compiler_compile(source, target, override, &compiled, &why) == EG_OK;
+    CHECK_TEXT(compiles ? "" : why.text, "");
+    CHECK(compiles && memcmp(compiled.cubin, "\177ELF", 4) == 0 &&
+          strstr(compiled.ptx, program.kernel));
+    bool found = compiles && matches(compiled.ptx, pattern);
+    free(compiled.cubin);
+    free(compiled.ptx);
+    free(program.source);
+    free(source);
+    return found;
+}
+
+static void check_every_kernel(int target)
+{
+    for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+        if (!is_kernel(kernel))
+            continue;
+        /* First as it is shipped, and again with its FMAs marked if it has any. */
+        bool is_faulty = ptx_matches(kernel, target, "", NULL, FLOAT_FAULTS) &&
+                         ptx_matches(kernel, target, marked_fma, NULL, FLOAT_FAULTS);
+        if (is_faulty)
+            printf("\n    kernel %d for sm_%d", kernel, target);
+        CHECK(!is_faulty);
+    }
+}
+
+static void every_kernel_is_exact_on_the_oldest_target(void)
+{
+    struct message why;
+    int target = 0;
+    CHECK(compiler_start(INT_MAX, &why) == EG_OK);
+    for (int capability = OLDEST_TARGET; capability < 90 && !target; capability++)
+        (void)compiler_choose_target(capability, &target, &why);
+    printf("(sm_%d, %s) ", target, compiler_identity());
+    check_every_kernel(target);
+}
+
+static void every_kernel_is_exact_on_sm_90(void)
+{
+    check_every_kernel(90);
+}
+
+static void each_kind_of_fault_is_noticed(void)
+{
+    const char *const overrides[] = {"--fmad=true", "--ftz=true"};
+    for (size_t i = 0; i < COUNT(overrides); i++)
+        CHECK(ptx_matches(MAP_ASINH, 90, marked_fma, overrides[i], FLOAT_FAULTS));
+    CHECK(ptx_matches(MAP_DIV, 90, "#define __fdiv_rn __fdividef\n", NULL, FLOAT_FAULTS));
+    CHECK(ptx_matches(MAP_DIV, 90, "#define __fdiv_rn(a, b) (a / b)\n", "--prec-div=false",
+                      FLOAT_FAULTS));
+    CHECK(ptx_matches(MAP_ASINH, 90, "", NULL, FLOAT_FAULTS));
+}
+
+static void maps_and_rows_move_sixteen_bytes_and_shuffle(void)
+{
+    const int kernels[] = {MAP_ADD, MAP_TANH, FIRST_TEAM_KERNEL + COMMAND_SCAN,
+                           FIRST_TEAM_KERNEL + COMMAND_ARGMAX};
+    for (size_t i = 0; i < COUNT(kernels); i++)
+        CHECK(ptx_matches(kernels[i], 90, "", NULL, "ld\\.global(\\.nc)?\\.v4.*st\\.global\\.v4"));
+    CHECK(ptx_matches(FIRST_TEAM_KERNEL + COMMAND_SUM, 90, "", NULL,
+                      "ld\\.global(\\.nc)?\\.v4.*shfl\\.sync"));
+}
+
+const struct test tests[] = {
+    TEST(every_kernel_is_exact_on_the_oldest_target),
+    TEST(every_kernel_is_exact_on_sm_90),
+    TEST(each_kind_of_fault_is_noticed),
+    TEST(maps_and_rows_move_sixteen_bytes_and_shuffle),
+    {0},
+};
