@@ -7,17 +7,8 @@ MATH_RARE_FUNCTION struct quad gather(const struct map_layout *map, int operand,
                                       int64_t position)
 {
     struct quad x = quad_of(1.0f);
-    struct cursor cursor = cursor_at(map, position);
-    UNROLLED
-    for (int i = 0; i < QUAD; i++) {
-        if (position + i >= map->count)
-            break;
-        if (cursor.column == map->sizes[0])
-            cursor = cursor_next_row(map, cursor);
-        x.at[i] = data[cursor_offset(map, cursor, operand)];
-        cursor.column++;
-        cursor.position++;
-    }
+    for (int i = 0; i < QUAD && position + i < map->count; i++)
+        x.at[i] = data[cursor_offset(map, cursor_at(map, position + i), operand)];
     return x;
 }
 
@@ -27,7 +18,7 @@ MATH_FUNCTION struct quad load_operand(const struct map_layout *map, struct curs
     int64_t count = map->count - cursor.position;
     if (!data || count <= 0)
         return quad_of(map->constants[operand]);
-    if (map->rank > 1 && cursor.column + QUAD > map->sizes[0])
+    if (!IS_FLAT && cursor.column + QUAD > map->sizes[0])
         return gather(map, operand, data, cursor.position);
     int64_t offset = cursor_offset(map, cursor, operand);
     return map->strides[operand][0] ? load_quad(data, offset, count, false, 1.0f)

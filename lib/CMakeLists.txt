@@ -15,6 +15,7 @@ add_library(equigrad SHARED
     graph/expr.c
     graph/graph.c
     graph/print.c
+    graph/views.c
     ops/along_axis.c
     ops/elementwise.c
     ops/input.c

@@ -73,9 +73,9 @@ endfunction()
 
 # The harness on the samples, the case files and a sample of all floats.
 function(add_checks others stride)
-    add_configured_test(check ${tool} check --backends ${others},${backend})
-    add_configured_test(cases ${tool} check --backends ${others},${backend} --cases ${case_files})
-    add_configured_test(sweep ${tool} check --backends ${others},${backend} --stride ${stride})
+    add_configured_test(check ${tool} check --exact --backends ${others},${backend})
+    add_configured_test(cases ${tool} check --exact --backends ${others},${backend} --cases ${case_files})
+    add_configured_test(sweep ${tool} check --exact --backends ${others},${backend} --stride ${stride})
 endfunction()
 
 function(add_install_test)
@@ -93,7 +93,7 @@ add_configured_test(tool "${here}/test_tool.sh" ${tool})
 add_configured_test(case_files "${here}/test_case_files.sh" ${tool})
 add_configured_test(op_table "${here}/test_op_table.sh" ${tool}
     "${PROJECT_SOURCE_DIR}/lib/include/equigrad/ops.h")
-add_configured_test(small_blocks ${tool} check --backends cpu,faulty --ops argmax,cumsum,sum,add)
+add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty --ops argmax,cumsum,sum,add)
 
 configuration(portable cpu EQUIGRAD_ISA=portable)
 add_suites(ops order)
@@ -140,3 +140,6 @@ add_configured_test(ptx env -u LD_LIBRARY_PATH EQUIGRAD_BACKEND=cpu "${programs}
 add_configured_test(emulator env EQUIGRAD_BACKEND=cpu "${programs}/test_cuda_emulator")
 add_configured_test(backend "${programs}/test_cuda_backend")
 add_configured_test(missing "${here}/cuda/test_missing.sh" ${tool} "${emulator_folder}")
+if(NOT EQUIGRAD_SANITIZE)
+    add_configured_test(gpu_check "${here}/cuda/test_gpu_check.sh" "${PROJECT_BINARY_DIR}")
+endif()

@@ -48,6 +48,7 @@ expect 2 '"format" must be 1' edited 's/"format": 1/"format": 2/'
 expect 2 'one case or more' edited '2,6d'
 expect 2 'edited.json: line [0-9]+, column' edited '7d'
 expect 2 'edited.json: line 2, .*duplicate' edited 's/"op"/"name"/'
+expect 2 'line 5, .*in quotes' edited 's/"inf"/Infinity/'
 expect 2 'save it as UTF-8' edited '1s/^/\xff\xfe/'
 expect 2 'nothing was compared' edited '' --ops sin
 expect 2 'absent.json: No such file' "$equigrad" check --cases "$scratch/absent.json"

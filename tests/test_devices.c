@@ -2,6 +2,9 @@
 #include "support.h"
 
 #include <dirent.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 static bool opens_as(const char *variable, const char *value, const char *spec, const char *part)
 {
@@ -121,6 +124,49 @@ static void the_pool_survives_fork(void)
     CHECK(sums_cosines(1 << 20));
 }
 
+static atomic_bool keeps_adding;
+static eg_parameter *shared_weights;
+
+static bool add_gradient(eg_graph *own)
+{
+    eg_graph_clear(own);
+    return eg_backward(eg_sum(eg_use(own, shared_weights), EG_ALL_AXES)) == EG_OK;
+}
+
+static void *add_gradients(void *own)
+{
+    while (keeps_adding && add_gradient(own))
+        continue;
+    return NULL;
+}
+
+static bool restarts_the_gradients(void)
+{
+    eg_gradients_clear(eg_default_gradients(device));
+    return add_gradient(graph) &&
+           value_of(eg_use_gradient(graph, eg_default_gradients(device), shared_weights))[0] == 1;
+}
+
+static void a_gradient_set_survives_fork(void)
+{
+    pthread_t adder;
+    eg_graph *own;
+    CHECK_OK(eg_graph_new(device, &own));
+    CHECK_OK(eg_parameter_new(device, "w", EG_SHAPE(200000), NULL, &shared_weights));
+    keeps_adding = true;
+    uint64_t before = eg_device_counter(device, EG_COMMANDS);
+    CHECK(pthread_create(&adder, NULL, add_gradients, own) == 0);
+    /* A sanitizer's allocator may not survive fork, so the other thread must be past allocating. */
+    for (int i = 0; i < 10000 && eg_device_counter(device, EG_COMMANDS) < before + 40; i++)
+        usleep(1000);
+    for (int i = 0; i < 10; i++)
+        CHECK(holds_in_child(restarts_the_gradients));
+    keeps_adding = false;
+    CHECK(pthread_join(adder, NULL) == 0);
+    eg_graph_free(own);
+    eg_parameter_free(shared_weights);
+}
+
 static void the_probe_finds_flaws(void)
 {
     eg_device *opened;
@@ -136,6 +182,7 @@ static void the_probe_finds_flaws(void)
 const struct test tests[] = {
     TEST(small_tensors_bypass_the_pool),
     TEST(the_pool_survives_fork),
+    TEST(a_gradient_set_survives_fork),
     TEST(specs_ignore_case_and_outer_spaces),
     TEST(a_missing_backend_says_what_exists),
     TEST(settings_are_obeyed_or_refused),

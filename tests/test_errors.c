@@ -120,6 +120,14 @@ static void overlapping_outputs_are_refused(void)
     CHECK_REFUSED(
         eg_read_many((eg_expr[]){low, high}, (float *[]){data + 3, data + 2}, (size_t[]){2, 2}, 2),
         "read_many: two of outs overlap");
+    eg_expr foreign = eg_input(graph_on("cpu", NULL, NULL), EG_SCALAR, FLOATS(0));
+    CHECK_REFUSED(eg_read(foreign, data, 1), "overlaps a view");
+    eg_parameter *parameter;
+    CHECK_OK(eg_parameter_new(device, "w", EG_SCALAR, NULL, &parameter));
+    CHECK_REFUSED(eg_parameter_read(parameter, data, 1), "overlaps a view");
+    CHECK_REFUSED(eg_gradients_read(eg_default_gradients(device), parameter, data, 1),
+                  "overlaps a view");
+    eg_parameter_free(parameter);
     CHECK_OK(
         eg_read_many((eg_expr[]){low, high}, (float *[]){data + 4, data + 2}, (size_t[]){2, 2}, 2));
     CHECK(same_floats(data, FLOATS(1, 2, 7, 8, 1, 2, 7, 8), 8));

@@ -85,6 +85,24 @@ static void gradients_of_one_loss_share_nodes(void)
     CHECK(eg_graph_size(graph) == size + 1);
 }
 
+static void many_gradients_of_one_loss_take_few_sweeps(void)
+{
+    enum { INPUTS = 500 };
+    eg_expr xs[INPUTS], loss = VECTOR(0);
+    for (int i = 0; i < INPUTS; i++) {
+        xs[i] = VECTOR(1);
+        loss = eg_add(loss, eg_mul_const(xs[i], (float)i));
+    }
+    /* Here a call that sweeps adds a node, and one that is served from memory adds none. */
+    int sweeps = 0;
+    for (int i = INPUTS - 1; i >= 0; i--) {
+        size_t size = eg_graph_size(graph);
+        CHECK_VALUE(eg_grad(loss, xs[i]), (float)i);
+        sweeps += eg_graph_size(graph) > size;
+    }
+    CHECK(sweeps < 16);
+}
+
 static void interleaved_losses_do_not_mix(void)
 {
     eg_expr a = VECTOR(2), b = VECTOR(5), product = eg_mul(a, b);
@@ -173,6 +191,7 @@ const struct test tests[] = {
     TEST(broadcasts_sum_back),
     TEST(upstream_stretches_and_is_held_constant),
     TEST(gradients_of_one_loss_share_nodes),
+    TEST(many_gradients_of_one_loss_take_few_sweeps),
     TEST(interleaved_losses_do_not_mix),
     TEST(a_cubic_has_four_derivatives),
     TEST(higher_derivatives_of_every_smooth_op),

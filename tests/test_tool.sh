@@ -15,7 +15,7 @@ expect 2 '--ops needs a value' "$equigrad" check --ops --exhaustive
 expect 2 '--backends names none' "$equigrad" check --backends ,
 expect 2 '--stride is "0"' "$equigrad" check --stride 0
 expect 2 'unknown backend; available: cpu:0' "$equigrad" check --backends cpu,vulkan
-expect 2 'nothing was compared' "$equigrad" check --backends cpu --ops cumsum --stride 1000
+expect 2 'cumsum is not a function of one number' "$equigrad" check --ops sin,cumsum --stride 1000
 expect 2 'EQUIGRAD_THREADS is "many"' env EQUIGRAD_THREADS=many "$equigrad" check
 expect 2 'unknown workload "round"' "$equigrad" bench round
 expect 0 '^cumsum +[0-9.]+ +[0-9.]+ +[0-9.]+x +plain loop' "$equigrad" bench cumsum
@@ -29,9 +29,9 @@ expect 2 "($no_opencl).*available: cpu:0" "${without_opencl[@]}" "$equigrad" che
 expect 0 '^opencl is not checked' "${without_opencl[@]}" "$equigrad" check --ops sin
 expect 0 '^cpu:0 ' "${without_opencl[@]}" "$equigrad" check --backends auto --ops sin
 
-# with_fault FAULT OPS
+# with_fault FAULT OPS [OPTION]
 with_fault() {
-    EQUIGRAD_TEST_FAULT=$1 "$equigrad" check --backends=cpu,faulty --ops="$2"
+    EQUIGRAD_TEST_FAULT=$1 "$equigrad" check --backends=cpu,faulty --ops="$2" "${@:3}"
 }
 expect 0 '^cosh .* same$' with_fault '' cosh
 expect 1 '^cosh .* DIFFER$' with_fault ulp cosh
@@ -41,3 +41,4 @@ expect 1 '^sinh .* WRONG' with_fault unwritten sinh
 expect 1 '^cumsum .* WRONG' with_fault carry cumsum
 expect 0 'flushes subnormals, so it is held to the error bounds' with_fault flush atan,mul_const
 expect 0 'subnormal inputs skipped' with_fault flush atan,mul_const
+expect 1 '^MISMATCH: faulty:0 is not bit-exact' with_fault flush atan --exact

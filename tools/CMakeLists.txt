@@ -18,7 +18,7 @@ endif()
 
 add_executable(equigrad-tool
     equigrad/bench.c equigrad/check.c equigrad/check_options.c equigrad/devices.c equigrad/main.c
-    equigrad/peers.c)
+    equigrad/peers.c equigrad/resident_bench.c equigrad/timing.c)
 equigrad_target(equigrad-tool)
 target_link_libraries(equigrad-tool PRIVATE equigrad-harness ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH tool_to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

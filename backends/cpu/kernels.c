@@ -4,6 +4,7 @@
 #include "lanes.h"
 #include "loops/partition.h"
 
+#define IS_FLAT false
 #define TILE CORE_TILE
 #define LEVELS CORE_LEVELS
 

@@ -18,10 +18,11 @@ enum { OPTION_COUNT = sizeof options / sizeof *options };
 
 #define NVRTC_FUNCTIONS(X)                                                                        \
     X(nvrtcVersion)                                                                               \
-    X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)                 \
-        X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)                       \
-            X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) \
-                X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+    X(nvrtcGetErrorString)                                                                        \
+    X(nvrtcGetNumSupportedArchs)                                                                  \
+    X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) \
+        X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)     \
+            X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 
 static struct {
     NVRTC_FUNCTIONS(FUNCTION_POINTER)

@@ -1,5 +1,6 @@
 /* The disk cache: a file an entry, replaced atomically, with a checksum, since drivers crash on a
- * damaged binary. Entries are code, so the folder must be the user's own and closed to others. */
+ * damaged binary. Entries are code, so a folder is not used if it is another user's, or if everyone
+ * may write to it. */
 #include "disk_cache.h"
 
 #include <inttypes.h>

@@ -27,8 +27,8 @@ static struct launch plan_map(const struct kernel_shape *shape, const struct com
     int64_t count = command->map.count;
     int64_t share = shape->cores ? divide_up(count, 64 * items_for_cores(shape, count, count)) * 64
                                  : shape->map_elements;
-    return (struct launch){(int)command->op, divide_up(count, share * shape->group_size), share,
-                           count};
+    return (struct launch){(command->map.rank > 1 ? FIRST_STRIDED_KERNEL : 0) + (int)command->op,
+                           divide_up(count, share * shape->group_size), share, count};
 }
 
 struct launch plan_launch(const struct kernel_shape *shape, const struct command *command)

@@ -4,9 +4,11 @@
 
 #include "device/command.h"
 
-/* A kernel for each map op, then one for each line command by units, then the same by teams. */
+/* A kernel for each map op at rank 1, where it needs half the registers, and one at any rank. Then
+ * one for each line command by units, and one by teams. */
 enum {
-    FIRST_UNIT_KERNEL = MAP_OP_COUNT,
+    FIRST_STRIDED_KERNEL = MAP_OP_COUNT,
+    FIRST_UNIT_KERNEL = FIRST_STRIDED_KERNEL + MAP_OP_COUNT,
     FIRST_TEAM_KERNEL = FIRST_UNIT_KERNEL + COMMAND_KIND_COUNT,
     KERNEL_COUNT = FIRST_TEAM_KERNEL + COMMAND_KIND_COUNT
 };

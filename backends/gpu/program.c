@@ -4,6 +4,7 @@
 #include "loops/partition.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define CALL(constant, name, operands, cost) \
     (operands) == 1 ? "math_" #name "(a)" : "math_" #name "(a, b)",
@@ -23,7 +24,10 @@ static const char *const line_kernels[KERNEL_COUNT] = {
 
 bool is_kernel(int number)
 {
-    return number < FIRST_UNIT_KERNEL || line_kernels[number];
+    if (number < FIRST_STRIDED_KERNEL || number >= FIRST_UNIT_KERNEL)
+        return number < FIRST_STRIDED_KERNEL || line_kernels[number];
+    return number - FIRST_STRIDED_KERNEL == MAP_COPY ||
+           strchr(map_calls[number - FIRST_STRIDED_KERNEL], ',');
 }
 
 struct program generate_program(const struct kernel_shape *shape, int number)
@@ -34,13 +38,13 @@ struct program generate_program(const struct kernel_shape *shape, int number)
     (void)snprintf(program.kernel, sizeof program.kernel, "%s",
                    is_map ? "map" : line_kernels[number]);
     if (asprintf(&program.source,
-                 "#define BUILD_%s\n#define MAP_FUNCTION(a, b) %s\n"
+                 "#define BUILD_%s\n#define MAP_FUNCTION(a, b) %s\n#define IS_FLAT %d\n"
                  "#define LANES %d\n#define TILE %d\n#define LEVELS %d\n#define GROUP_SIZE %d\n"
                  "#define MAP_ELEMENTS %d\n#define MEMBER_ELEMENTS %d\n%s%s",
-                 program.kernel, is_map ? map_calls[number] : "", lanes,
-                 shape->cores ? CORE_TILE : lanes, shape->cores ? CORE_LEVELS : GPU_LEVELS,
-                 shape->group_size, shape->map_elements, shape->member_elements, common_source,
-                 is_map ? map_source : lines_source) < 0)
+                 program.kernel, is_map ? map_calls[number % MAP_OP_COUNT] : "",
+                 number < FIRST_STRIDED_KERNEL, lanes, shape->cores ? CORE_TILE : lanes,
+                 shape->cores ? CORE_LEVELS : GPU_LEVELS, shape->group_size, shape->map_elements,
+                 shape->member_elements, common_source, is_map ? map_source : lines_source) < 0)
         program.source = NULL;
     return program;
 }

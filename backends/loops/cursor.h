@@ -1,4 +1,5 @@
-/* Walks a map's output in runs, within which each operand either is dense or stays put.
+/* Walks a map's output in runs, within which each operand either is dense or stays put. The
+ * includer defines IS_FLAT, which is true if the rank is always 1.
  *
  * The files of this folder are written in the dialect of backends/math, extended as lanes.h of the
  * CPU backend describes, and serve as kernel source too. */
@@ -15,7 +16,7 @@ struct cursor {
 MATH_FUNCTION struct cursor cursor_at(const struct map_layout *map, int64_t position)
 {
     struct cursor cursor = {position, {0, 0}, position, 0};
-    if (map->rank == 1)
+    if (IS_FLAT || map->rank == 1)
         return cursor;
     int64_t rest = position / map->sizes[0];
     cursor.column -= rest * map->sizes[0];

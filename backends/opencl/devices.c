@@ -35,7 +35,12 @@ static bool is_usable(cl_device_id device)
     cl_bool is_available = CL_FALSE, compiles = CL_FALSE;
     QUERY(device, CL_DEVICE_AVAILABLE, is_available);
     QUERY(device, CL_DEVICE_COMPILER_AVAILABLE, compiles);
-    return is_available && compiles;
+    char language[256] = "", profile[64] = "";
+    QUERY(device, CL_DEVICE_OPENCL_C_VERSION, language);
+    QUERY(device, CL_DEVICE_PROFILE, profile);
+    /* The embedded profile may lack 64-bit integers. */
+    return is_available && compiles && strcmp(language, "OpenCL C 1.2") >= 0 &&
+           strcmp(profile, "FULL_PROFILE") == 0;
 }
 
 static void add_devices(cl_platform_id platform, bool gpus, cl_device_id *devices, int *count)
@@ -71,7 +76,8 @@ static eg_status find_devices(cl_device_id *devices, int *count, struct message 
                        "no OpenCL platform was found: install your GPU's OpenCL driver, or PoCL");
     TRY(opencl_check(code, "clGetPlatformIDs", why));
     if (*count == 0)
-        return EXPLAIN(why, EG_UNAVAILABLE, "no OpenCL platform has a device with a compiler");
+        return EXPLAIN(why, EG_UNAVAILABLE,
+                       "no OpenCL platform has a full-profile device that compiles OpenCL C 1.2");
     return EG_OK;
 }
 
@@ -126,11 +132,12 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
     cl_device_type type = 0;
     cl_device_fp_config arithmetic = 0;
     cl_uint cores = 1;
-    size_t largest_group = 1;
+    size_t largest_group = 1, largest_sides[8] = {1};
     QUERY(device, CL_DEVICE_TYPE, type);
     QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
     QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, cores);
     QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group);
+    QUERY(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, largest_sides);
 
     bool for_gpu = type & CL_DEVICE_TYPE_GPU || !(type & CL_DEVICE_TYPE_CPU);
     *tuning = (struct tuning){.on_host = !for_gpu};
@@ -140,7 +147,8 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
 
     tuning->shape = for_gpu ? gpu_shape : cpu_shape;
     tuning->shape.cores = for_gpu ? 0 : (int)cores;
-    while ((size_t)tuning->shape.group_size > largest_group)
+    while ((size_t)tuning->shape.group_size > largest_group ||
+           (size_t)tuning->shape.group_size > largest_sides[0])
         tuning->shape.group_size /= 2;
     return EG_OK;
 }

@@ -1,8 +1,13 @@
 /* Launching kernels. */
 #include "opencl.h"
 
-/* A launch over this many elements is sent off at once, rather than when the driver sees fit. */
-enum { WORTH_FLUSHING = 1 << 16 };
+enum {
+    /* Large launches, and small ones in groups, are sent off rather than left to the driver. */
+    FLUSHED_ELEMENTS = 1 << 16,
+    FLUSHED_LAUNCHES = 32,
+    /* Each queued launch holds host memory, so a program that never reads must wait at times. */
+    LONGEST_QUEUE = 4096
+};
 
 int64_t opencl_choose_block(void *state, enum command_kind kind, const struct lines *lines)
 {
@@ -34,8 +39,8 @@ static eg_status enqueue(struct opencl *opencl, const struct command *command, s
     TRY(opencl_check(
         clEnqueueNDRangeKernel(opencl->queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL),
         "clEnqueueNDRangeKernel", why));
-    return launch.elements < WORTH_FLUSHING ? EG_OK
-                                            : opencl_check(clFlush(opencl->queue), "clFlush", why);
+    bool is_due = launch.elements >= FLUSHED_ELEMENTS || opencl->enqueued % FLUSHED_LAUNCHES == 0;
+    return is_due ? opencl_check(clFlush(opencl->queue), "clFlush", why) : EG_OK;
 }
 
 eg_status opencl_run(void *state, const struct command *command, struct message *why)
@@ -44,6 +49,7 @@ eg_status opencl_run(void *state, const struct command *command, struct message 
     TRY(refuse_if_forked(why));
     pthread_mutex_lock(&opencl->mutex);
     eg_status status = enqueue(opencl, command, why);
+    bool is_far_ahead = opencl->enqueued - opencl->finished >= LONGEST_QUEUE;
     pthread_mutex_unlock(&opencl->mutex);
-    return status;
+    return status == EG_OK && is_far_ahead ? opencl_wait(opencl, why) : status;
 }

@@ -166,7 +166,7 @@ static eg_status opencl_download(void *state, void *memory, void *data, size_t b
     return end_wait(opencl, backlog, code, "clEnqueueReadBuffer", why);
 }
 
-static eg_status opencl_wait(void *state, struct message *why)
+eg_status opencl_wait(void *state, struct message *why)
 {
     struct opencl *opencl = state;
     TRY(refuse_if_forked(why));

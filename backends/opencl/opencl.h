@@ -45,6 +45,9 @@ eg_status opencl_check(cl_int code, const char *call, struct message *why);
 /* program.c: sets `kernels[number]`. The caller holds the mutex. */
 eg_status opencl_build(struct opencl *opencl, int number, struct message *why);
 
+/* opencl.c */
+eg_status opencl_wait(void *state, struct message *why);
+
 /* launch.c */
 int64_t opencl_choose_block(void *state, enum command_kind kind, const struct lines *lines);
 eg_status opencl_run(void *state, const struct command *command, struct message *why);

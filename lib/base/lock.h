@@ -6,4 +6,8 @@
 void shared_lock(void);
 void shared_unlock(void);
 
+/* Starts at 1, and is one higher in a child of fork, which has none of its parent's other threads.
+ */
+unsigned process_generation(void);
+
 #endif

@@ -8,7 +8,8 @@
 
 static bool selects(const char *selector, int index, const struct device_entry *entry)
 {
-    if (selector[strspn(selector, "0123456789")] == '\0')
+    /* A longer number, such as 4090, is part of a name. */
+    if (selector[strspn(selector, "0123456789")] == '\0' && strlen(selector) <= 2)
         return strtol(selector, NULL, 10) == index;
     char name[DEVICE_NAME_SIZE];
     return normalise(entry->name, strlen(entry->name), name, sizeof name) && strstr(name, selector);

@@ -1,7 +1,7 @@
 /* Gradients as graphs.
  *
  * A node's gradient is the sum of its users' contributions, added once, in the order in which the
- * users were made. So its bits depend on the expression alone. It is also the same whichever
+ * users were made. So its bits depend on the graph alone. It is also the same whichever
  * target was asked for, so the node remembers it, and later calls for the same origin share it. */
 #include "graph/differentiate.h"
 
@@ -10,8 +10,7 @@
 
 #include <inttypes.h>
 
-/* As a target: every parameter. As an upstream: a tensor of ones. */
-#define PARAMETERS NO_NODE
+/* As an upstream: a tensor of ones. */
 #define ONES NO_NODE
 
 #define END_OF_LIST UINT32_MAX
@@ -24,8 +23,12 @@ struct contribution {
 struct sweep {
     eg_graph *graph;
     struct origin origin;
-    node_id target;
+    enum { OLDEST_NODE, EVERY_NODE, PARAMETERS } targets;
+    node_id oldest; /* no earlier node is visited */
 };
+
+/* A caller who has asked for this many gradients of one origin is likely to ask for many more. */
+enum { SWEEPS_BEFORE_WIDENING = 4 };
 
 static bool has_gradient(const struct sweep *sweep, const struct node *node)
 {
@@ -36,8 +39,7 @@ static bool has_gradient(const struct sweep *sweep, const struct node *node)
 /* Whether a gradient may flow from `node` into that argument, and on to a target. */
 static bool may_flow(const struct sweep *sweep, const struct node *node, int which)
 {
-    return !node->zero_gradient &&
-           (sweep->target == PARAMETERS || node->arguments[which] >= sweep->target);
+    return !node->zero_gradient && node->arguments[which] >= sweep->oldest;
 }
 
 static bool flows(const struct sweep *sweep, const struct node *node, int which)
@@ -61,9 +63,10 @@ static eg_status find_paths(const struct sweep *sweep)
     for (size_t i = graph->walked.count; i-- > 0;) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
         node->contributions = END_OF_LIST;
-        node->leads_to_target = sweep->target == PARAMETERS
-                                    ? node->op->attributes & HAS_PARAMETER
-                                    : graph->walked.items[i] == sweep->target;
+        node->leads_to_target =
+            sweep->targets == PARAMETERS
+                ? node->op->attributes & HAS_PARAMETER
+                : sweep->targets == EVERY_NODE || graph->walked.items[i] == sweep->oldest;
         for (int which = 0; which < node->op->arity; which++)
             node->leads_to_target |= flows(sweep, node, which);
     }
@@ -143,10 +146,27 @@ static eg_status differentiate(const struct sweep *sweep)
     return EG_OK;
 }
 
+/* A sweep for each of n inputs would take quadratic time. So repeated sweeps serve every node, and
+ * reach twice as far back as their target. */
+static eg_status differentiate_node(struct sweep *sweep)
+{
+    struct node *y = &sweep->graph->nodes.items[sweep->origin.y];
+    if (!has_gradient(sweep, y))
+        y->repeated_sweeps = 0;
+    if (y->repeated_sweeps < SWEEPS_BEFORE_WIDENING) {
+        y->repeated_sweeps++;
+    } else if (sweep->oldest < sweep->origin.y) {
+        node_id span = sweep->origin.y - sweep->oldest;
+        sweep->oldest = sweep->oldest > span ? sweep->oldest - span : 0;
+        sweep->targets = EVERY_NODE;
+    }
+    return differentiate(sweep);
+}
+
 static eg_expr gradient(const char *call, eg_expr y, eg_expr x, node_id upstream)
 {
-    struct sweep sweep = {y.graph_, {y.node_, upstream}, x.node_};
-    eg_status status = has_gradient(&sweep, node_of(x)) ? EG_OK : differentiate(&sweep);
+    struct sweep sweep = {y.graph_, {y.node_, upstream}, OLDEST_NODE, x.node_};
+    eg_status status = has_gradient(&sweep, node_of(x)) ? EG_OK : differentiate_node(&sweep);
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "%s", call));
     return has_gradient(&sweep, node_of(x)) ? expr_at(x.graph_, node_of(x)->gradient)
@@ -188,5 +208,5 @@ eg_expr eg_grad(eg_expr loss, eg_expr x)
 
 eg_status differentiate_parameters(eg_expr loss)
 {
-    return differentiate(&(struct sweep){loss.graph_, {loss.node_, ONES}, PARAMETERS});
+    return differentiate(&(struct sweep){loss.graph_, {loss.node_, ONES}, PARAMETERS, 0});
 }

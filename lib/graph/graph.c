@@ -50,7 +50,8 @@ void eg_graph_clear(eg_graph *graph)
         if (graph->nodes.items[i].value)
             buffer_release(&graph->allocator, graph->nodes.items[i].value);
     parameter_uses_clear(graph);
-    graph->nodes.count = graph->shapes.count = graph->views.count = 0;
+    views_clear(&graph->views);
+    graph->nodes.count = graph->shapes.count = 0;
     graph->stamp++;
 }
 
@@ -62,7 +63,7 @@ void eg_graph_free(eg_graph *graph)
     allocator_flush(&graph->allocator);
     eg_device_close(graph->allocator.device);
     void *arrays[] = {
-        graph->nodes.items,          graph->shapes.items,          graph->views.items,
+        graph->nodes.items,          graph->shapes.items,          graph->views.ranges.items,
         graph->parameter_uses.items, graph->parameter_slots.items, graph->marks.items,
         graph->walked.items,         graph->contributions.items,   graph->requests.items,
         graph->outputs.items,        graph->text.chars.items};

@@ -5,6 +5,7 @@
 #include "base/shape.h"
 #include "base/text.h"
 #include "device/device.h"
+#include "graph/views.h"
 
 typedef uint32_t node_id;
 #define NO_NODE UINT32_MAX
@@ -35,6 +36,7 @@ struct node {
     node_id gradient;
     uint32_t contributions;
     bool leads_to_target;
+    uint8_t repeated_sweeps;
 };
 
 /* What a gradient rule is given. It returns the contribution to argument number `which`. */
@@ -71,10 +73,6 @@ struct counted_shape {
     int64_t count;
 };
 
-struct byte_range {
-    uintptr_t begin, end;
-};
-
 struct parameter_use {
     eg_parameter *parameter;
     uint64_t version;
@@ -96,8 +94,7 @@ struct eg_graph {
     struct allocator allocator;
     ARRAY(struct node) nodes;
     ARRAY(struct counted_shape) shapes;
-    ARRAY(struct byte_range) views;
-    struct byte_range view_span;
+    struct views views;
     ARRAY(struct parameter_use) parameter_uses;
     ARRAY(uint32_t) parameter_slots; /* a hash table of indices into the uses, plus one */
 

@@ -24,12 +24,13 @@ static eg_expr add_input(eg_graph *graph, const struct op *op, const eg_shape *s
     if (status != EG_OK)
         return error_expr(status);
     struct buffer *value = NULL;
-    status = op == &view_op ? ARRAY_MAKE_ROOM(&graph->views) : EG_OK;
+    status = make_value(graph, shape, data, type, op == &view_op, &value);
+    if (status == EG_OK && op == &view_op)
+        status = views_add(&graph->views, data, (size_t)shape_count(shape) * type_size(type));
     if (status == EG_OK)
-        status = make_value(graph, shape, data, type, op == &view_op, &value);
-    if (status != EG_OK)
-        return error_expr(FAIL_IN(status, "%s", op->name));
-    return graph_add_value(graph, shape, op, value);
+        return graph_add_value(graph, shape, op, value);
+    buffer_release(&graph->allocator, value);
+    return error_expr(FAIL_IN(status, "%s", op->name));
 }
 
 eg_expr eg_input(eg_graph *graph, eg_shape shape, const float *data)
@@ -42,21 +43,9 @@ eg_expr eg_input_double(eg_graph *graph, eg_shape shape, const double *data)
     return add_input(graph, &input_op, &shape, data, EG_FLOAT64);
 }
 
-/* The view is noted even where the device took a copy, so that all backends refuse alike. */
 eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
 {
-    eg_expr view = add_input(graph, &view_op, &shape, data, EG_FLOAT32);
-    if (!expr_is_live(view))
-        return view;
-    struct byte_range range = {(uintptr_t)data,
-                               (uintptr_t)data + (size_t)shape_count(&shape) * sizeof *data};
-    struct byte_range *span = &graph->view_span;
-    if (graph->views.count == 0 || range.begin < span->begin)
-        span->begin = range.begin;
-    if (graph->views.count == 0 || range.end > span->end)
-        span->end = range.end;
-    graph->views.items[graph->views.count++] = range;
-    return view;
+    return add_input(graph, &view_op, &shape, data, EG_FLOAT32);
 }
 
 static eg_status compute_fill(eg_graph *graph, const struct node *node, void *out)

@@ -60,7 +60,7 @@ static eg_status accumulate(eg_graph *graph, eg_gradients *set)
     const struct request *requests = graph->requests.items;
     size_t count = graph->requests.count - 1;
     eg_status status = EG_OK;
-    pthread_mutex_lock(&set->changing);
+    gradients_lock(set);
 
     float_mode callers = float_mode_enter();
     for (size_t i = 0; i < count && status == EG_OK; i++)
@@ -73,7 +73,7 @@ static eg_status accumulate(eg_graph *graph, eg_gradients *set)
         settle_pending(set->device, requests[i].destination, status == EG_OK);
     shared_unlock();
 
-    pthread_mutex_unlock(&set->changing);
+    gradients_unlock(set);
     return status;
 }
 

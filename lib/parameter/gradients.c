@@ -44,7 +44,34 @@ void gradients_forget(eg_parameter *parameter)
 
 void gradients_init(eg_gradients *set, eg_device *device)
 {
-    *set = (eg_gradients){device, PTHREAD_MUTEX_INITIALIZER};
+    *set = (eg_gradients){device, PTHREAD_MUTEX_INITIALIZER, process_generation()};
+}
+
+/* After a fork, the thread that was changing the set is gone, and its change never happens. */
+static void abandon_change(eg_gradients *set)
+{
+    set->changing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    set->generation = process_generation();
+    for (eg_parameter *parameter = set->device->parameters; parameter;
+         parameter = parameter->next) {
+        struct gradient *entry = *find_link(set, parameter);
+        if (entry)
+            entry->pending = NULL;
+    }
+}
+
+void gradients_lock(eg_gradients *set)
+{
+    shared_lock();
+    if (set->generation != process_generation())
+        abandon_change(set);
+    shared_unlock();
+    pthread_mutex_lock(&set->changing);
+}
+
+void gradients_unlock(eg_gradients *set)
+{
+    pthread_mutex_unlock(&set->changing);
 }
 
 void gradients_destroy(eg_gradients *set)
@@ -90,7 +117,7 @@ void eg_gradients_clear(eg_gradients *set)
 {
     if (!set)
         return;
-    pthread_mutex_lock(&set->changing);
+    gradients_lock(set);
     shared_lock();
     for (eg_parameter *parameter = set->device->parameters; parameter;
          parameter = parameter->next) {
@@ -101,7 +128,7 @@ void eg_gradients_clear(eg_gradients *set)
         }
     }
     shared_unlock();
-    pthread_mutex_unlock(&set->changing);
+    gradients_unlock(set);
 }
 
 static eg_status check_pair(const eg_gradients *set, const eg_parameter *parameter,
@@ -124,7 +151,7 @@ static struct buffer *hold_gradient(const eg_gradients *set, eg_parameter *param
 
 static eg_status read_gradient(eg_gradients *set, eg_parameter *parameter, float *out, size_t count)
 {
-    TRY(shape_check_array(&parameter->shape, "out", out, count));
+    TRY(check_output(&parameter->shape, out, count, sizeof *out));
     struct buffer *value = hold_gradient(set, parameter);
     if (!value) {
         for (size_t i = 0; i < count; i++)

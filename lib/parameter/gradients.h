@@ -9,6 +9,7 @@
 struct eg_gradients {
     eg_device *device;
     pthread_mutex_t changing; /* taken before the shared lock */
+    unsigned generation;      /* of the process that `changing` belongs to */
 };
 
 /* One parameter's gradient in one set. */
@@ -21,6 +22,9 @@ struct gradient {
 
 void gradients_init(eg_gradients *set, eg_device *device);
 void gradients_destroy(eg_gradients *set);
+
+void gradients_lock(eg_gradients *set);
+void gradients_unlock(eg_gradients *set);
 
 /* The parameter's entry in the set, made if it has none; NULL if memory ran out. */
 struct gradient *gradients_entry(const eg_gradients *set, eg_parameter *parameter);

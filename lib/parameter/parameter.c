@@ -29,8 +29,10 @@ eg_status parameter_check(const eg_parameter *parameter, const eg_device *device
 static eg_status upload(eg_device *device, const eg_shape *shape, const void *values, eg_type type,
                         struct buffer **value)
 {
-    return transfer_in(&(struct allocator){.device = device}, values, type, shape_count(shape),
-                       value);
+    struct allocator allocator = {.device = device};
+    eg_status status = transfer_in(&allocator, values, type, shape_count(shape), value);
+    allocator_flush(&allocator);
+    return status;
 }
 
 static eg_status download(eg_parameter *parameter, void *out, eg_type type)
@@ -144,7 +146,7 @@ uint64_t eg_parameter_version(const eg_parameter *parameter)
 eg_status eg_parameter_read(eg_parameter *parameter, float *out, size_t count)
 {
     TRY(parameter_check(parameter, NULL, "parameter_read", NULL));
-    eg_status status = shape_check_array(&parameter->shape, "out", out, count);
+    eg_status status = check_output(&parameter->shape, out, count, sizeof *out);
     if (status == EG_OK)
         status = download(parameter, out, EG_FLOAT32);
     return parameter_outcome(status, "parameter_read", parameter);

@@ -28,32 +28,14 @@ eg_status eg_eval(const eg_expr *xs, size_t n)
     return status == EG_OK ? EG_OK : FAIL_IN(status, "eval");
 }
 
-static bool overlap(struct byte_range a, struct byte_range b)
-{
-    return a.begin < b.end && b.begin < a.end && a.begin < a.end && b.begin < b.end;
-}
-
-static bool overlaps_a_view(const eg_graph *graph, struct byte_range range)
-{
-    if (overlap(range, graph->view_span))
-        for (size_t i = 0; i < graph->views.count; i++)
-            if (overlap(range, graph->views.items[i]))
-                return true;
-    return false;
-}
-
 /* Checks where x is to go, and asks for it. */
 static eg_status request_output(eg_expr x, void *out, eg_type type, size_t count)
 {
     eg_graph *graph = x.graph_;
-    TRY(shape_check_array(expr_shape(x), "out", out, count));
-    struct byte_range range = {(uintptr_t)out, (uintptr_t)out + count * type_size(type)};
-    if (overlaps_a_view(graph, range))
-        return FAIL(EG_INVALID_ARGUMENT,
-                    "out, for shape %s, overlaps a view that the graph borrows",
-                    SHAPE_TEXT(expr_shape(x)));
+    TRY(check_output(expr_shape(x), out, count, type_size(type)));
     if (count > 0)
-        graph->outputs.items[graph->outputs.count++] = range;
+        graph->outputs.items[graph->outputs.count++] =
+            (struct byte_range){(uintptr_t)out, (uintptr_t)out + count * type_size(type)};
     bool in_place = device_can_borrow(graph->allocator.device, type);
     requests_add(graph, (struct request){.node = x.node_, .place = in_place ? out : NULL});
     return EG_OK;
@@ -123,7 +105,7 @@ static eg_status read_many(const eg_expr *xs, float *const *outs, const size_t *
     struct byte_range *outputs = graph->outputs.items;
     qsort(outputs, graph->outputs.count, sizeof *outputs, compare_beginnings);
     for (size_t i = 1; i < graph->outputs.count; i++)
-        if (overlap(outputs[i - 1], outputs[i]))
+        if (ranges_overlap(outputs[i - 1], outputs[i]))
             return FAIL(EG_INVALID_ARGUMENT, "two of outs overlap");
 
     TRY(requests_evaluate(graph));

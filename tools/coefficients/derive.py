@@ -197,9 +197,7 @@ def sollya(expressions: list[str], setup: str = "") -> list[Fraction]:
     script = f"prec = 400!; verbosity = 0!; display = dyadic!; {setup}"
     script += "".join(f"print(round({each}, 400, RN));" for each in expressions)
     script += "quit;\n"
-    output = subprocess.run(
-        ["sollya"], input=script, capture_output=True, text=True, check=True
-    )
+    output = subprocess.run(["sollya"], input=script, capture_output=True, text=True, check=True)
     values = []
     for line in output.stdout.split():
         mantissa, _, exponent = line.partition("b")
@@ -265,29 +263,21 @@ def constants() -> Iterator[str]:
         yield f"#define TURNS_PER_RADIAN_{word} 0x{digits:08x}u"
 
 
-def function(
-    name: str, coefficients: list[Fraction], horner_terms: int = 0
-) -> Iterator[str]:
+def function(name: str, coefficients: list[Fraction], horner_terms: int = 0) -> Iterator[str]:
     """Yields a C function that evaluates a polynomial."""
     statements = []
 
     def join(low: Terms, power: str, high: Terms) -> Terms:
         joined = Terms(low.first, high.last, f"terms{low.first}_{high.last}")
-        statements.append(
-            f"vfloat {joined.code} = v_fma({high.code}, {power}, {low.code});"
-        )
+        statements.append(f"vfloat {joined.code} = v_fma({high.code}, {power}, {low.code});")
         return joined
 
-    terms = [
-        Terms(index, index, literal(each)) for index, each in enumerate(coefficients)
-    ]
+    terms = [Terms(index, index, literal(each)) for index, each in enumerate(coefficients)]
     level = terms[horner_terms:]
     power, width = "x", 1
     # Three groups finish as soon by Horner's rule as by another round, and save a squaring.
     while len(level) > 3:
-        pairs = [
-            join(level[at], power, level[at + 1]) for at in range(0, len(level) - 1, 2)
-        ]
+        pairs = [join(level[at], power, level[at + 1]) for at in range(0, len(level) - 1, 2)]
         level = pairs + level[2 * len(pairs) :]
         width *= 2
         statements.append(f"vfloat x{width} = {power} * {power};")
@@ -319,9 +309,7 @@ def polynomial(fit: Fit) -> Iterator[str]:
 
 def asin_polynomials() -> Iterator[str]:
     """Fits asin(x)/x in t, on the basis t, t^2, t z, t^2 z, t z^2 ... where z = x^2 = 2t - t^2."""
-    basis = [
-        f"x^{1 + index % 2} * (2 * x - x^2)^{index // 2}" for index in range(ASIN_TERMS)
-    ]
+    basis = [f"x^{1 + index % 2} * (2 * x - x^2)^{index // 2}" for index in range(ASIN_TERMS)]
     # Aims a little high at the end, so that asin 1 is the float nearest to pi/2.
     setup = (
         "f = acos(1 - x) / sqrt(2 * x - x^2) + 2^-25 * x^8; domain = [2^-20; 1];"
@@ -332,8 +320,7 @@ def asin_polynomials() -> Iterator[str]:
         setup += f"c{index} = coeff(rest, {index + 1}) / coeff({each}, {index + 1});"
         setup += f"rest = rest - c{index} * {each};"
     *coefficients, worst = sollya(
-        [f"c{index}" for index in range(ASIN_TERMS)]
-        + ["dirtyinfnorm(p / f - 1, domain)"],
+        [f"c{index}" for index in range(ASIN_TERMS)] + ["dirtyinfnorm(p / f - 1, domain)"],
         setup,
     )
     yield "\n/* asin x = x + x t (first(x^2) + t second(x^2)) on [0, 1], with t = 1 - sqrt(1 - x^2);"
@@ -344,9 +331,7 @@ def asin_polynomials() -> Iterator[str]:
 
 
 def main() -> None:
-    print(
-        "/* Constants and polynomials. Written by tools/coefficients/derive.py: do not edit. */"
-    )
+    print("/* Constants and polynomials. Written by tools/coefficients/derive.py: do not edit. */")
     print("#ifndef EG_MATH_COEFFICIENTS_H\n#define EG_MATH_COEFFICIENTS_H\n")
     print(*constants(), sep="\n")
     for fit in FITS:

@@ -3,13 +3,13 @@
 #include "commands.h"
 #include "harness/ops.h"
 #include "peers.h"
+#include "timing.h"
 
 #include <math.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { ELEMENTS = 65536, ROUNDS = 201, CALLS_PER_TIMING = 4 };
 
@@ -19,24 +19,6 @@ static bool is_workload(const struct op_record *op)
 {
     return op->family == FUNCTION || op->family == CUMSUM || op->family == ARGMAX ||
            op->family == SUM;
-}
-
-static double now_in_ns(void)
-{
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median_per_element(double *times)
-{
-    qsort(times, ROUNDS, sizeof *times, compare_times);
-    return times[ROUNDS / 2] / CALLS_PER_TIMING / ELEMENTS;
 }
 
 static eg_status run_ours(eg_graph *graph, const struct op_record *op)
@@ -51,11 +33,7 @@ static eg_status run_ours(eg_graph *graph, const struct op_record *op)
 static eg_status measure(eg_graph *graph, const struct op_record *op, double *ratio)
 {
     eg_graph_clear(graph);
-    uint32_t random = 1;
-    for (size_t i = 0; i < ELEMENTS; i++) {
-        random = random * 747796405U + 2891336453U;
-        input[i] = op->low + (op->high - op->low) * (float)(random >> 8) * 0x1p-24F;
-    }
+    fill_uniform(input, ELEMENTS, op->low, op->high);
     struct peer peer = peer_for(op->name);
     double our_times[ROUNDS], peer_times[ROUNDS];
     eg_status status = EG_OK;
@@ -72,7 +50,8 @@ static eg_status measure(eg_graph *graph, const struct op_record *op, double *ra
     if (status != EG_OK)
         return status;
 
-    double ours = median_per_element(our_times), theirs = median_per_element(peer_times);
+    double ours = median(our_times, ROUNDS) / CALLS_PER_TIMING / ELEMENTS;
+    double theirs = median(peer_times, ROUNDS) / CALLS_PER_TIMING / ELEMENTS;
     *ratio = peer.name ? theirs / ours : NAN;
     if (peer.name)
         printf("%-8s %9.3f %9.3f %7.2fx  %s\n", op->name, ours, theirs, *ratio, peer.name);
@@ -106,6 +85,8 @@ static eg_status measure_all(eg_graph *graph, const bool *chosen)
 
 enum exit_code bench_command(int count, char **arguments)
 {
+    if (count > 0 && strcmp(arguments[0], "--resident") == 0)
+        return resident_bench_command(count - 1, arguments + 1);
     bool chosen[OP_COUNT];
     for (int i = 0; i < OP_COUNT; i++)
         chosen[i] = count == 0 && is_workload(&op_records[i]);

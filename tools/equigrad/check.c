@@ -109,6 +109,27 @@ static void check_op(struct run *run, const struct op_record *op)
     run->skipped_runs += checker->score.skipped_runs;
 }
 
+static enum exit_code conclude(const struct run *run)
+{
+    if (run->skipped_runs == run->trials * (size_t)run->checker.subject_count)
+        return give_up("check: nothing was compared");
+    printf("\n");
+    bool has_flaw = false;
+    for (int i = 0; i < run->checker.subject_count; i++) {
+        const struct subject *subject = &run->checker.subjects[i];
+        if (is_flawed_float32(subject))
+            printf("%s%s is not bit-exact, so its bits were not compared: it %s\n",
+                   run->options.demands_exact ? "MISMATCH: " : "", subject->spec, subject->flaw);
+        has_flaw |= is_flawed_float32(subject);
+    }
+    printf("%zu passed, %zu failed", run->trials - run->failed_trials, run->failed_trials);
+    if (run->skipped_runs > 0)
+        printf("; %zu runs with subnormal inputs skipped", run->skipped_runs);
+    printf("\n");
+    return run->failed_trials || (has_flaw && run->options.demands_exact) ? EXIT_MISMATCH
+                                                                          : EXIT_AGREEMENT;
+}
+
 static enum exit_code check(struct run *run)
 {
     const struct check_options *options = &run->options;
@@ -129,14 +150,7 @@ static enum exit_code check(struct run *run)
     for (int i = 0; i < OP_COUNT; i++)
         if (!options->has_ops || options->ops[i])
             check_op(run, &op_records[i]);
-    if (run->skipped_runs == run->trials * (size_t)run->checker.subject_count)
-        return give_up("check: nothing was compared");
-    printf("\n%zu passed, %zu failed", run->trials - run->failed_trials, run->failed_trials);
-    if (run->skipped_runs > 0)
-        printf("; %zu runs with subnormal inputs skipped on devices that are not bit-exact",
-               run->skipped_runs);
-    printf("\n");
-    return run->failed_trials ? EXIT_MISMATCH : EXIT_AGREEMENT;
+    return conclude(run);
 }
 
 enum exit_code check_command(int count, char **arguments)

@@ -52,6 +52,17 @@ static enum exit_code read_stride(char *text, struct check_options *options)
     return EXIT_AGREEMENT;
 }
 
+static bool read_flag(const char *option, struct check_options *options)
+{
+    if (strcmp(option, "--exhaustive") == 0)
+        options->stride = 1;
+    else if (strcmp(option, "--exact") == 0)
+        options->demands_exact = true;
+    else
+        return false;
+    return true;
+}
+
 static value_reader *find_reader(const char *option)
 {
     static const struct {
@@ -71,8 +82,7 @@ enum exit_code check_options_read(int count, char **arguments, struct check_opti
 {
     *options = (struct check_options){.files = must_resize(NULL, (size_t)count, sizeof(char *))};
     for (int next = 0; next < count;) {
-        if (strcmp(arguments[next], "--exhaustive") == 0) {
-            options->stride = 1;
+        if (read_flag(arguments[next], options)) {
             next++;
             continue;
         }
@@ -91,6 +101,10 @@ enum exit_code check_options_read(int count, char **arguments, struct check_opti
         if (!has_value)
             return give_up("check: %s needs a value", option);
     }
+    for (int i = 0; i < OP_COUNT; i++)
+        if (options->stride > 0 && options->ops[i] && !op_is_pointwise(&op_records[i]))
+            return give_up("check: %s is not a function of one number, so it has no sweep",
+                           op_records[i].name);
     if (options->file_count > 0 && options->stride > 0)
         return give_up("check: --cases does not go with --stride or --exhaustive");
     return EXIT_AGREEMENT;

@@ -9,6 +9,7 @@
 struct check_options {
     const char *backends[MAX_SUBJECTS];
     int backend_count;
+    bool demands_exact;
     bool has_ops, ops[OP_COUNT];
     const char **files; /* which the caller frees */
     int file_count;

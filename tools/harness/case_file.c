@@ -293,7 +293,10 @@ static json_t *load_json(const struct reader *reader)
     else if (!root && first >= 0xfe)
         complain(reader, "the file is in UTF-16; save it as UTF-8");
     else if (!root)
-        complain(reader, "line %d, column %d: %s", error.line, error.column, error.text);
+        complain(reader, "line %d, column %d: %s%s", error.line, error.column, error.text,
+                 strcasestr(error.text, "'nan") || strcasestr(error.text, "'inf")
+                     ? "; write \"nan\", \"inf\" or \"-inf\", in quotes"
+                     : "");
     (void)fclose(file);
     return root;
 }

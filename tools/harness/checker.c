@@ -77,8 +77,7 @@ static struct place place_of(const struct trial *trial, int result, size_t index
     struct place place;
     int length =
         snprintf(place.text, sizeof place.text, "%s, element %zu", result_names[result], index);
-    enum family family = trial->op->family;
-    if (family == FUNCTION || family == WITH_CONSTANT || family == ROUNDING)
+    if (op_is_pointwise(trial->op))
         (void)snprintf(place.text + length, sizeof place.text - (size_t)length, " (input %.9g)",
                        trial->inputs[0].data[index]);
     return place;
@@ -92,7 +91,7 @@ static bool run_on(struct checker *checker, struct subject *subject, const struc
     return subject->has_outcome;
 }
 
-static bool is_flawed_float32(const struct subject *subject)
+bool is_flawed_float32(const struct subject *subject)
 {
     return subject->flaw && eg_device_type(subject->device) == EG_FLOAT32;
 }

@@ -49,6 +49,9 @@ eg_status checker_open(struct checker *checker);
 eg_status checker_add_subject(struct checker *checker, const char *spec);
 void checker_close(struct checker *checker);
 
+/* Whether it should have been bit-exact, and is not. */
+bool is_flawed_float32(const struct subject *subject);
+
 void check_against_oracle(struct checker *checker, const struct trial *trial);
 void check_against_expectation(struct checker *checker, const struct trial *trial,
                                const struct expectation *expected);

@@ -54,6 +54,11 @@ bool op_is_step(const struct op_record *op)
     return op->family == ROUNDING || op->family == ARGMAX;
 }
 
+bool op_is_pointwise(const struct op_record *op)
+{
+    return op->family == FUNCTION || op->family == WITH_CONSTANT || op->family == ROUNDING;
+}
+
 eg_expr op_build(const struct op_record *op, const eg_expr *inputs, const struct attributes *with)
 {
     switch (op->family) {

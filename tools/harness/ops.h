@@ -35,6 +35,9 @@ const struct op_record *op_named(const char *name);
 
 int op_arity(const struct op_record *op);
 bool op_is_step(const struct op_record *op);
+
+/* Whether each element is a function of one input element. */
+bool op_is_pointwise(const struct op_record *op);
 eg_expr op_build(const struct op_record *op, const eg_expr *inputs, const struct attributes *with);
 
 #endif

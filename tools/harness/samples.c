@@ -212,7 +212,7 @@ void sample_op(struct sampler *sampler, const struct op_record *op)
 void sweep_op(struct sampler *sampler, const struct op_record *op, uint32_t stride)
 {
     enum { AT_A_TIME = 1 << 15 };
-    if (op->family != FUNCTION && op->family != ROUNDING && op->family != WITH_CONSTANT)
+    if (!op_is_pointwise(op))
         return;
     begin(sampler, op);
     struct trial *trial = &sampler->trial;

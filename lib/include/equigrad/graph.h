@@ -62,7 +62,7 @@ EG_API eg_expr eg_grad(eg_expr loss, eg_expr x);
  * graph is cleared. Does not wait for the device. */
 EG_API eg_status eg_eval(const eg_expr *xs, size_t n);
 
-/* `count` must be x's. `out` must not overlap a view of the graph. On the CPU the value is
+/* `count` must be x's. `out` must not overlap any graph's view. On the CPU the value is
  * computed straight into `out`; to keep it for later reads, call eg_eval first. */
 EG_API eg_status eg_read(eg_expr x, float *out, size_t count);
 EG_API eg_status eg_read_double(eg_expr x, double *out, size_t count);
