@@ -76,10 +76,11 @@ static eg_status choose_threads(int *threads, struct message *why)
 static eg_status cpu_list(struct device_list *list, struct message *why)
 {
     struct isa isas[MAX_ISAS];
-    int threads;
+    int count, threads;
     TRY(choose_threads(&threads, why));
-    TRY(choose_isas(isas, &list->count, why));
-    for (int i = 0; i < list->count; i++) {
+    TRY(choose_isas(isas, &count, why));
+    list->count = count;
+    for (int i = 0; i < count; i++) {
         list->entries[i].is_gpu = false;
         (void)snprintf(list->entries[i].name, DEVICE_NAME_SIZE, "%s, %d thread%s", isas[i].name,
                        threads, threads == 1 ? "" : "s");

@@ -20,9 +20,10 @@ enum { OPTION_COUNT = sizeof options / sizeof *options };
     X(nvrtcVersion)                                                                               \
     X(nvrtcGetErrorString)                                                                        \
     X(nvrtcGetNumSupportedArchs)                                                                  \
-    X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) \
-        X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)     \
-            X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+    X(nvrtcGetSupportedArchs)                                                                     \
+    X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) \
+        X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize)            \
+            X(nvrtcGetPTX)
 
 static struct {
     NVRTC_FUNCTIONS(FUNCTION_POINTER)

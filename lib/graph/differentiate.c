@@ -55,10 +55,12 @@ static eg_status find_paths(const struct sweep *sweep)
     struct walk walk;
     TRY(walk_begin(&walk, graph));
     walk_mark(&walk, sweep->origin.y);
-    for (const struct node *node; (node = walk_next(&walk));)
+    while (walk.waiting > 0) {
+        const struct node *node = walk_next(&walk);
         for (int which = 0; which < node->op->arity; which++)
             if (may_flow(sweep, node, which))
                 walk_mark(&walk, node->arguments[which]);
+    }
 
     for (size_t i = graph->walked.count; i-- > 0;) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];

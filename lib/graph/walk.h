@@ -30,11 +30,9 @@ static inline void walk_mark(struct walk *walk, node_id node)
         walk->word = node / 64;
 }
 
-/* Returns NULL at the end. */
+/* Some mark must be waiting. */
 static inline struct node *walk_next(struct walk *walk)
 {
-    if (walk->waiting == 0)
-        return NULL;
     eg_graph *graph = walk->graph;
     while (graph->marks.items[walk->word] == 0)
         walk->word--;

@@ -36,9 +36,11 @@ static eg_status find_needed(eg_graph *graph)
         need(&walk, request->node, true);
         graph->nodes.items[request->node].keep_after_pass |= request->keep;
     }
-    for (const struct node *node; (node = walk_next(&walk));)
+    while (walk.waiting > 0) {
+        const struct node *node = walk_next(&walk);
         for (int which = 0; which < node->op->arity; which++)
             need(&walk, node->arguments[which], !node->computed_before);
+    }
     return EG_OK;
 }
 

@@ -2,6 +2,8 @@
  * reduced to a summary, a much shorter line, so the recursion here is a few levels deep at most. */
 #include "plan/lower.h"
 
+/* NOLINTBEGIN(misc-no-recursion) */
+
 struct lines lines_along(const eg_shape *shape, dim_set dims)
 {
     struct lines lines = {1, 1, 1};
@@ -143,3 +145,5 @@ eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in
     buffer_release(allocator, maxima);
     return status;
 }
+
+/* NOLINTEND(misc-no-recursion) */

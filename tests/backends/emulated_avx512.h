@@ -3,6 +3,8 @@
 #ifndef EG_TESTS_EMULATED_AVX512_H
 #define EG_TESTS_EMULATED_AVX512_H
 
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): stands in for them */
+
 /* Keeps the compiler's own <immintrin.h> out. */
 #define _IMMINTRIN_H_INCLUDED
 #define __IMMINTRIN_H
@@ -35,5 +37,7 @@ static inline simde__m512 masked_load(simde__m512 x, unsigned mask, const float 
 #undef _mm512_mask_loadu_ps
 #define _mm512_fmadd_ps fused_multiply_add
 #define _mm512_mask_loadu_ps masked_load
+
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 #endif

@@ -31,7 +31,7 @@ CUresult enqueue(CUstream stream, struct operation *operation)
 static CUresult run_until(CUstream stream, long position)
 {
     CUresult result = CUDA_SUCCESS;
-    for (; stream->done < position; stream->done++) {
+    for (; stream->first && stream->done < position; stream->done++) {
         struct operation *operation = stream->first;
         if (!(stream->first = operation->next))
             stream->end = &stream->first;
