@@ -32,7 +32,7 @@ function(add_gpu_module name)
     add_library(${module}-programs OBJECT gpu/launch.c gpu/process.c gpu/program.c)
     equigrad_backend_target(${module}-programs)
     equigrad_embed(${module}-programs common_source
-        ${own_DIALECT} lib/device/layout.h backends/loops/unit.h)
+        ${own_DIALECT} backends/loops/unit.h)
     equigrad_embed(${module}-programs map_source
         ${MATH_SOURCES} backends/loops/cursor.h ${own_MAP})
     equigrad_embed(${module}-programs lines_source
@@ -46,7 +46,7 @@ find_package(OpenCL 1.2 QUIET)
 if(OpenCL_FOUND)
     add_gpu_module(opencl
         SOURCES opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c
-        DIALECT cl_kernels/dialect.cl cl_kernels/lanes.cl
+        DIALECT cl_kernels/dialect.cl cl_kernels/lanes.cl lib/device/layout.h cl_kernels/kernel.cl
         MAP cl_kernels/map.cl
         LINES cl_kernels/units.cl cl_kernels/teams.cl)
     target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL)
@@ -62,7 +62,7 @@ find_path(EQUIGRAD_CUDA_HEADERS nvrtc.h HINTS ${CUDAToolkit_INCLUDE_DIRS} NO_DEF
 if(CUDAToolkit_FOUND AND EQUIGRAD_CUDA_HEADERS)
     add_gpu_module(cuda
         SOURCES cuda/cuda.c cuda/launch.c cuda/memory.c
-        DIALECT cuda_kernels/dialect.cu cuda_kernels/quad.cu
+        DIALECT cuda_kernels/dialect.cu lib/device/layout.h cuda_kernels/quad.cu
         MAP cuda_kernels/map.cu
         LINES cuda_kernels/units.cu cuda_kernels/teams.cu)
     add_library(equigrad-cuda-compiler OBJECT cuda/compiler.c cuda/driver.c)

@@ -65,9 +65,3 @@ MATH_FUNCTION vfloat v_running_sum(vfloat x)
 #endif
 
 #define v_pair_sums(a, b) (v_evens(a, b) + v_odds(a, b))
-
-/* Every kernel has these parameters, and a fixed group size, which spares PoCL a recompilation. */
-#define KERNEL(name, layout_type)                                                    \
-    kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name(        \
-        const struct layout_type layout, const long work, const global float *first, \
-        const global float *second, global float *out)

@@ -31,8 +31,9 @@ MATH_FUNCTION void map_vector(struct stream a, struct stream b, global float *ou
     store_up_to(out + offset, MAP_FUNCTION(from_a, from_b), count);
 }
 
-KERNEL(map, map_layout)
+KERNEL(map)
 {
+    const struct map_layout layout = LAYOUT(map);
     long begin = (long)get_global_id(0) * work, end = min(begin + work, layout.count);
     for (struct cursor at = cursor_at(&layout, begin); at.position < end;
          at = cursor_next_row(&layout, at)) {

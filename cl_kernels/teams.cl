@@ -54,10 +54,10 @@ MATH_FUNCTION bool leads_team(struct member member)
 }
 
 #ifdef BUILD_sum_teams
-KERNEL(sum_teams, line_layout)
+KERNEL(sum_teams)
 {
     local float sums[GROUP_SIZE];
-    struct member member = this_member(layout, work);
+    struct member member = this_member(LAYOUT(line), work);
     float x[MEMBER_ELEMENTS];
     load_own(member, first, x, -0.0f);
     scan_vectors(x, MEMBER_ELEMENTS, false);
@@ -73,10 +73,10 @@ KERNEL(sum_teams, line_layout)
 #endif
 
 #ifdef BUILD_scan_teams
-KERNEL(scan_teams, line_layout)
+KERNEL(scan_teams)
 {
     local float last[GROUP_SIZE];
-    struct member member = this_member(layout, work);
+    struct member member = this_member(LAYOUT(line), work);
     float x[MEMBER_ELEMENTS];
     load_own(member, first, x, -0.0f);
     scan_vectors(x, MEMBER_ELEMENTS, false);
@@ -123,11 +123,11 @@ MATH_FUNCTION void find_team_maximum(struct member member, const global float *i
 }
 
 #ifdef BUILD_max_teams
-KERNEL(max_teams, line_layout)
+KERNEL(max_teams)
 {
     local float best[GROUP_SIZE];
     local int positions[GROUP_SIZE];
-    struct member member = this_member(layout, work);
+    struct member member = this_member(LAYOUT(line), work);
     find_team_maximum(member, first, best, positions);
     if (leads_team(member))
         out[member.unit.summary] = best[member.slot];
@@ -135,11 +135,11 @@ KERNEL(max_teams, line_layout)
 #endif
 
 #ifdef BUILD_argmax_teams
-KERNEL(argmax_teams, line_layout)
+KERNEL(argmax_teams)
 {
     local float best[GROUP_SIZE];
     local int positions[GROUP_SIZE];
-    struct member member = this_member(layout, work), reader = member;
+    struct member member = this_member(LAYOUT(line), work), reader = member;
     float mark = second ? second[member.unit.summary] : 1.0f;
     if (mark == 0.0f)
         reader.count = 0;

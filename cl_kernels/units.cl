@@ -8,41 +8,41 @@
          number < end; number++)
 
 #ifdef BUILD_sum_units
-KERNEL(sum_units, line_layout)
+KERNEL(sum_units)
 {
     EACH_OWN_UNIT (number)
-        sum_unit(unit_at(layout, number), first, out);
+        sum_unit(unit_at(LAYOUT(line), number), first, out);
 }
 #endif
 
 #ifdef BUILD_max_units
-KERNEL(max_units, line_layout)
+KERNEL(max_units)
 {
     EACH_OWN_UNIT (number)
-        max_unit(unit_at(layout, number), first, out);
+        max_unit(unit_at(LAYOUT(line), number), first, out);
 }
 #endif
 
 #ifdef BUILD_tree_units
-KERNEL(tree_units, line_layout)
+KERNEL(tree_units)
 {
     EACH_OWN_UNIT (number)
-        tree_unit(layout, number, out);
+        tree_unit(LAYOUT(line), number, out);
 }
 #endif
 
 #ifdef BUILD_scan_units
-KERNEL(scan_units, line_layout)
+KERNEL(scan_units)
 {
     EACH_OWN_UNIT (number)
-        scan_unit(unit_at(layout, number), first, second, out);
+        scan_unit(unit_at(LAYOUT(line), number), first, second, out);
 }
 #endif
 
 #ifdef BUILD_argmax_units
-KERNEL(argmax_units, line_layout)
+KERNEL(argmax_units)
 {
     EACH_OWN_UNIT (number)
-        argmax_unit(unit_at(layout, number), first, second, out);
+        argmax_unit(unit_at(LAYOUT(line), number), first, second, out);
 }
 #endif

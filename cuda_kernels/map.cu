@@ -3,13 +3,24 @@
 enum { MAP_QUADS = MAP_ELEMENTS / QUAD };
 
 /* For a quad that spans rows. */
-MATH_RARE_FUNCTION struct quad gather(const struct map_layout *map, int operand, const float *data,
-                                      int64_t position)
+MATH_RARE_FUNCTION struct quad gather(const struct map_layout *map, struct cursor cursor,
+                                      int operand, const float *data)
 {
     struct quad x = quad_of(1.0f);
-    for (int i = 0; i < QUAD && position + i < map->count; i++)
-        x.at[i] = data[cursor_offset(map, cursor_at(map, position + i), operand)];
+    UNROLLED
+    for (int i = 0; i < QUAD; i++, cursor.column++, cursor.position++) {
+        if (cursor.column == map->sizes[0])
+            cursor = cursor_next_row(map, cursor);
+        if (cursor.position < map->count)
+            x.at[i] = data[cursor_offset(map, cursor, operand)];
+    }
     return x;
+}
+
+MATH_FUNCTION bool is_dense(const struct map_layout *map, int operand)
+{
+    int64_t last = IS_FLAT ? 0 : map->rank - 1;
+    return map->strides[operand][last] * map->sizes[last] == map->count;
 }
 
 MATH_FUNCTION struct quad load_operand(const struct map_layout *map, struct cursor cursor,
@@ -18,8 +29,12 @@ MATH_FUNCTION struct quad load_operand(const struct map_layout *map, struct curs
     int64_t count = map->count - cursor.position;
     if (!data || count <= 0)
         return quad_of(map->constants[operand]);
-    if (!IS_FLAT && cursor.column + QUAD > map->sizes[0])
-        return gather(map, operand, data, cursor.position);
+    if (is_dense(map, operand))
+        return load_quad(data, cursor.position, count, false, 1.0f);
+    if (IS_FLAT)
+        return quad_of(*data);
+    if (cursor.column + QUAD > map->sizes[0])
+        return gather(map, cursor, operand, data);
     int64_t offset = cursor_offset(map, cursor, operand);
     return map->strides[operand][0] ? load_quad(data, offset, count, false, 1.0f)
                                     : quad_of(data[offset]);

@@ -12,15 +12,28 @@ MATH_FUNCTION struct quad quad_of(float x)
     return {{x, x, x, x}};
 }
 
-/* In reverse, the elements lie at `offset` and below. */
+/* In reverse, a quad's elements lie at `offset` and below. */
+MATH_FUNCTION int64_t lowest_offset(int64_t offset, bool reverse)
+{
+    return reverse ? offset - (QUAD - 1) : offset;
+}
+
+MATH_FUNCTION bool is_one_access(int64_t offset, int64_t count, bool reverse)
+{
+    return count >= QUAD && (lowest_offset(offset, reverse) & (QUAD - 1)) == 0;
+}
+
+MATH_FUNCTION struct quad load_whole_quad(const float *from, int64_t offset, bool reverse)
+{
+    float4 x = *(const float4 *)(from + lowest_offset(offset, reverse));
+    return reverse ? quad{{x.w, x.z, x.y, x.x}} : quad{{x.x, x.y, x.z, x.w}};
+}
+
 MATH_FUNCTION struct quad load_quad(const float *from, int64_t offset, int64_t count, bool reverse,
                                     float padding)
 {
-    int64_t lowest = reverse ? offset - (QUAD - 1) : offset;
-    if (count >= QUAD && (lowest & (QUAD - 1)) == 0) {
-        float4 x = *(const float4 *)(from + lowest);
-        return reverse ? quad{{x.w, x.z, x.y, x.x}} : quad{{x.x, x.y, x.z, x.w}};
-    }
+    if (is_one_access(offset, count, reverse))
+        return load_whole_quad(from, offset, reverse);
     struct quad x;
     UNROLLED
     for (int i = 0; i < QUAD; i++)
@@ -30,10 +43,10 @@ MATH_FUNCTION struct quad load_quad(const float *from, int64_t offset, int64_t c
 
 MATH_FUNCTION void store_quad(float *to, int64_t offset, int64_t count, bool reverse, struct quad x)
 {
-    int64_t lowest = reverse ? offset - (QUAD - 1) : offset;
-    if (count >= QUAD && (lowest & (QUAD - 1)) == 0) {
-        *(float4 *)(to + lowest) = reverse ? make_float4(x.at[3], x.at[2], x.at[1], x.at[0])
-                                           : make_float4(x.at[0], x.at[1], x.at[2], x.at[3]);
+    if (is_one_access(offset, count, reverse)) {
+        *(float4 *)(to + lowest_offset(offset, reverse)) =
+            reverse ? make_float4(x.at[3], x.at[2], x.at[1], x.at[0])
+                    : make_float4(x.at[0], x.at[1], x.at[2], x.at[3]);
         return;
     }
     UNROLLED

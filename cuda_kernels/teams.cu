@@ -2,8 +2,8 @@
  * units.
  *
  * Positions run through a quad, then the team's lanes in a warp, then each thread's quads, then the
- * team's warps, so every load is coalesced. Sums climb the same four levels. A butterfly of
- * shuffles gives each lane the pairwise sum of the group beside its own, which is all that the
+ * team's warps, so a long row's loads are coalesced. Sums climb the same four levels. A butterfly
+ * of shuffles gives each lane the pairwise sum of the group beside its own, which is all that the
  * order needs. */
 enum { WARP = 32, WARPS = GROUP_SIZE / WARP, QUADS = MEMBER_ELEMENTS / QUAD };
 
@@ -41,12 +41,21 @@ MATH_FUNCTION int64_t quad_offset(struct member member, int q)
     return member.unit.start + (member.unit.reverse ? member.length - 1 - position : position);
 }
 
+/* The usual case has no branch between its loads, so that all are in flight at once. */
 MATH_FUNCTION void load_own(struct member member, const float *in, struct quad *x, float padding)
 {
+    bool reverse = member.unit.reverse;
+    if (is_one_access(quad_offset(member, 0), member.length - quad_position(member, QUADS - 1),
+                      reverse)) {
+        UNROLLED
+        for (int q = 0; q < QUADS; q++)
+            x[q] = load_whole_quad(in, quad_offset(member, q), reverse);
+        return;
+    }
     UNROLLED
     for (int q = 0; q < QUADS; q++)
         x[q] = load_quad(in, quad_offset(member, q), member.length - quad_position(member, q),
-                         member.unit.reverse, padding);
+                         reverse, padding);
 }
 
 MATH_FUNCTION void store_own(struct member member, const struct quad *x, float *out)
@@ -143,9 +152,14 @@ KERNEL(scan_teams, line_layout)
     struct member member = this_member(layout, work);
     struct quad x[QUADS];
     load_own(member, first, x, -0.0f);
+    /* Lane i fetches the carry for bit i, while the data is on its way. A row of several blocks has
+     * teams of whole warps, and fewer than 2^32 blocks. */
+    unsigned block = (unsigned)member.unit.block, lane = threadIdx.x % WARP;
+    float carries =
+        block >> lane & 1 ? second[tree_offset(member.unit, block >> lane << lane)] : 0.0f;
     scan_in_team(member, x);
-    for (int64_t blocks = member.unit.block; blocks; blocks &= blocks - 1)
-        add_to_quads(x, QUADS, second[tree_offset(member.unit, blocks)]);
+    for (; block; block &= block - 1)
+        add_to_quads(x, QUADS, __shfl_sync(ALL_LANES, carries, __ffs(block) - 1));
     store_own(member, x, out);
 }
 #endif
@@ -177,6 +191,7 @@ KERNEL(max_teams, line_layout)
 {
     __shared__ float maxima[WARPS];
     struct member member = this_member(layout, work);
+    member.unit.reverse = false;
     struct quad x[QUADS];
     load_own(member, first, x, -INFINITY);
     write_summary(member, max_in_team(member, x, maxima), out);
@@ -205,6 +220,7 @@ MATH_FUNCTION void mark_first_maximum(struct member member, struct quad *x, floa
 KERNEL(argmax_teams, line_layout)
 {
     struct member member = this_member(layout, work);
+    member.unit.reverse = false;
     float mark = second ? second[member.unit.summary] : 1.0f;
     struct quad x[QUADS] = {};
     /* Only a team that is the whole group may skip the barriers. */

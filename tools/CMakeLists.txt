@@ -25,3 +25,7 @@ file(RELATIVE_PATH tool_to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTA
 set_target_properties(equigrad-tool PROPERTIES
     OUTPUT_NAME equigrad INSTALL_RPATH "$ORIGIN/${tool_to_library}")
 install(TARGETS equigrad-tool)
+
+add_executable(large_tensor large_tensor.c)
+equigrad_target(large_tensor)
+target_link_libraries(large_tensor PRIVATE equigrad)

@@ -16,14 +16,15 @@ static const char *const options[] = {"--std=c++17", "--fmad=false", "--ftz=fals
                                       "--prec-div=true", "--prec-sqrt=true"};
 enum { OPTION_COUNT = sizeof options / sizeof *options };
 
-#define NVRTC_FUNCTIONS(X)                                                                        \
-    X(nvrtcVersion)                                                                               \
-    X(nvrtcGetErrorString)                                                                        \
-    X(nvrtcGetNumSupportedArchs)                                                                  \
-    X(nvrtcGetSupportedArchs)                                                                     \
-    X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) \
-        X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize)            \
-            X(nvrtcGetPTX)
+#define NVRTC_FUNCTIONS(X)                                                                      \
+    X(nvrtcVersion)                                                                             \
+    X(nvrtcGetErrorString)                                                                      \
+    X(nvrtcGetNumSupportedArchs)                                                                \
+    X(nvrtcGetSupportedArchs)                                                                   \
+    X(nvrtcCreateProgram)                                                                       \
+    X(nvrtcDestroyProgram)                                                                      \
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) \
+        X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 
 static struct {
     NVRTC_FUNCTIONS(FUNCTION_POINTER)
@@ -55,6 +56,18 @@ static void *open_library(int major)
     return library ? library : dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
+/* NVRTC opens this by its bare name at the first compilation, and has no search path of its own.
+ * If it is not beside NVRTC, that compilation finds it or says so. */
+static void preload_builtins(void *library)
+{
+    char folder[PATH_MAX], path[PATH_MAX + 64];
+    if (dlinfo(library, RTLD_DI_ORIGIN, folder) != 0)
+        return;
+    (void)snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, nvrtc.major,
+                   nvrtc.minor);
+    (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 static eg_status load(int driver_version, struct message *why)
 {
     int newest = driver_version / 1000 < NEWEST_NVRTC ? driver_version / 1000 : NEWEST_NVRTC;
@@ -74,6 +87,7 @@ static eg_status load(int driver_version, struct message *why)
         return EXPLAIN(why, EG_UNAVAILABLE, "NVRTC lacks %s", missing);
 
     TRY(NVRTC(why, nvrtcVersion, &nvrtc.major, &nvrtc.minor));
+    preload_builtins(library);
     TRY(NVRTC(why, nvrtcGetNumSupportedArchs, &nvrtc.target_count));
     if (nvrtc.target_count > MAX_TARGETS)
         return EXPLAIN(why, EG_UNAVAILABLE, "NVRTC lists %d targets", nvrtc.target_count);

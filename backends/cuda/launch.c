@@ -69,8 +69,8 @@ static eg_status enqueue(struct cuda *cuda, const struct command *command, struc
     pthread_mutex_unlock(&cuda->mutex);
     TRY(status);
 
-    const void *arguments[KERNEL_ARGUMENTS] = {&command->map, &launch.work, &command->in[0],
-                                               &command->in[1], &command->out};
+    const void *arguments[] = {&command->map, &launch.work, &command->in[0], &command->in[1],
+                               &command->out};
     return DRIVER(why, cuLaunchKernel, kernel, (unsigned)launch.groups, 1, 1,
                   (unsigned)cuda_kernel_shape.group_size, 1, 1, 0, cuda->stream, (void **)arguments,
                   NULL);

@@ -25,8 +25,6 @@ struct kernel_shape {
     int member_elements; /* a team member's share of a row, on a GPU */
 };
 
-enum { KERNEL_ARGUMENTS = 5 };
-
 /* Every kernel takes the command's layout, `work`, its two inputs and its output. */
 struct launch {
     int kernel;

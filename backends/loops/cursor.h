@@ -20,11 +20,14 @@ MATH_FUNCTION struct cursor cursor_at(const struct map_layout *map, int64_t posi
         return cursor;
     int64_t rest = position / map->sizes[0];
     cursor.column -= rest * map->sizes[0];
-    cursor.rows_ahead = map->sizes[1] - 1 - rest % map->sizes[1];
     for (int dim = 1; dim < map->rank; dim++) {
+        int64_t above = dim + 1 < map->rank ? rest / map->sizes[dim] : 0;
+        int64_t index = rest - above * map->sizes[dim];
         for (int i = 0; i < MAX_OPERANDS; i++)
-            cursor.offsets[i] += rest % map->sizes[dim] * map->strides[i][dim];
-        rest /= map->sizes[dim];
+            cursor.offsets[i] += index * map->strides[i][dim];
+        if (dim == 1)
+            cursor.rows_ahead = map->sizes[1] - 1 - index;
+        rest = above;
     }
     return cursor;
 }

@@ -12,11 +12,24 @@ MATH_FUNCTION void tree_unit(struct line_layout layout, int64_t number, GLOBAL f
     int64_t span = layout.block * TREE_RADIX;
     int64_t column = take_digit(&number, lines.inner);
     int64_t first = take_digit(&number, (lines.length + span - 1) / span) * span;
-    int64_t end = lesser(first + span, lines.length);
-    GLOBAL float *line = sums + number * lines.length * lines.inner + column;
-    for (int64_t step = layout.block; step < span; step *= 2)
-        for (int64_t i = first + 2 * step - 1; i < end; i += 2 * step)
-            line[i * lines.inner] += line[(i - step) * lines.inner];
+    int64_t count = (lines.length - first) / layout.block, step = layout.block * lines.inner;
+    int64_t start = (number * lines.length + first + layout.block - 1) * lines.inner + column;
+
+    /* In registers: on a GPU, each round trip to memory would wait for the one before. */
+    float x[TREE_RADIX];
+    UNROLLED
+    for (int i = 0; i < TREE_RADIX; i++)
+        x[i] = i < count ? sums[start + i * step] : 0.0f;
+    UNROLLED
+    for (int i = 1; i < TREE_RADIX; i += 2) {
+        UNROLLED
+        for (int below = 1; below < TREE_RADIX; below *= 2) {
+            if ((i + 1) % (2 * below) == 0)
+                x[i] += x[i - below];
+        }
+        if (i < count)
+            sums[start + i * step] = x[i];
+    }
 }
 
 /* Scans across `count` vectors. A row's vectors have been scanned within themselves. */

@@ -21,16 +21,18 @@ static eg_status enqueue(struct opencl *opencl, const struct command *command, s
         TRY(opencl_build(opencl, launch.kernel, why));
     cl_kernel kernel = opencl->kernels[launch.kernel];
 
+    cl_long16 words[2] = {0};
+    _Static_assert(sizeof command->map <= sizeof words && sizeof command->line <= sizeof words,
+                   "kernels take a layout as 32 words");
+    memcpy(words, &command->map,
+           command->kind == COMMAND_MAP ? sizeof command->map : sizeof command->line);
     const struct {
         size_t size;
         const void *value;
-    } arguments[KERNEL_ARGUMENTS] = {
-        {command->kind == COMMAND_MAP ? sizeof command->map : sizeof command->line, &command->map},
-        {sizeof launch.work, &launch.work},
-        {sizeof(cl_mem), &command->in[0]},
-        {sizeof(cl_mem), &command->in[1]},
-        {sizeof(cl_mem), &command->out}};
-    for (cl_uint i = 0; i < KERNEL_ARGUMENTS; i++)
+    } arguments[] = {{sizeof *words, &words[0]},         {sizeof *words, &words[1]},
+                     {sizeof launch.work, &launch.work}, {sizeof(cl_mem), &command->in[0]},
+                     {sizeof(cl_mem), &command->in[1]},  {sizeof(cl_mem), &command->out}};
+    for (cl_uint i = 0; i < sizeof arguments / sizeof *arguments; i++)
         TRY(opencl_check(clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value),
                          "clSetKernelArg", why));
 

@@ -168,3 +168,11 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
         *pctx = &primary;
     return has_context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
+
+/* The real NVRTC asks for the driver's cache through this, and does without. */
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
+{
+    (void)pExportTableId;
+    *ppExportTable = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

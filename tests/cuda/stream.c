@@ -117,28 +117,34 @@ static CUresult copy_in(struct operation *copy)
     return device ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
-                           CUstream hStream)
+static CUresult copy_out(struct operation *copy)
+{
+    const void *device = resolve(copy->device, copy->bytes);
+    if (device)
+        memcpy(copy->host, device, copy->bytes);
+    return device ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+/* All host memory is taken to be page-locked, so no copy is done when its call returns. */
+static CUresult enqueue_copy(CUstream stream, struct operation wanted)
 {
     BEGIN_CALL(NEEDS_CONTEXT);
-    if (!resolve(dstDevice, ByteCount))
+    if (!resolve(wanted.device, wanted.bytes))
         return CUDA_ERROR_INVALID_VALUE;
     struct operation *copy = malloc(sizeof *copy);
     if (copy)
-        *copy = (struct operation){copy_in, NULL, dstDevice, (void *)srcHost, ByteCount};
-    return enqueue(hStream, copy);
+        *copy = wanted;
+    return enqueue(stream, copy);
 }
 
-/* The destination is taken to be pageable, and then the driver too returns only when it is done. */
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
+                           CUstream hStream)
+{
+    return enqueue_copy(hStream,
+                        (struct operation){copy_in, NULL, dstDevice, (void *)srcHost, ByteCount});
+}
+
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
-    BEGIN_CALL(NEEDS_CONTEXT);
-    const void *device = resolve(srcDevice, ByteCount);
-    if (!device)
-        return CUDA_ERROR_INVALID_VALUE;
-    emulator_controls.host_waits++;
-    CUresult result = run_until(hStream, hStream->enqueued);
-    if (result == CUDA_SUCCESS)
-        memcpy(dstHost, device, ByteCount);
-    return result;
+    return enqueue_copy(hStream, (struct operation){copy_out, NULL, srcDevice, dstHost, ByteCount});
 }

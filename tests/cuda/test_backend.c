@@ -67,7 +67,8 @@ static eg_status use_a_device(eg_device **opened, eg_graph **own)
 {
     enum { LENGTH = 1100000 };
     static const float zeros[LENGTH];
-    float out = 0;
+    static float out; /* outlives a copy whose wait is made to fail */
+    out = 0;
     eg_status status = *opened ? EG_OK : eg_device_open(NULL, opened);
     if (status == EG_OK && !*own)
         status = eg_graph_new(*opened, own);

@@ -70,17 +70,18 @@ static void calls_need_a_context(void)
 
 static void launches_and_copies_have_limits(void)
 {
-    float host[65];
+    float host[65] = {0};
     enter_context();
     CHECK(launch(NONE, 0, 1, 64, memory) == CUDA_ERROR_INVALID_VALUE);
     CHECK(launch(NONE, 1U << 31, 1, 64, memory) == CUDA_ERROR_INVALID_VALUE);
     CHECK(launch(NONE, 1, 65536, 64, memory) == CUDA_ERROR_INVALID_VALUE);
     CHECK(launch(NONE, 1, 1, 96, memory) == CUDA_ERROR_INVALID_VALUE);
     CHECK(cuMemcpyDtoHAsync(host, memory, sizeof host, stream) == CUDA_ERROR_INVALID_VALUE);
-    CHECK(cuMemcpyDtoHAsync(host, memory, sizeof *host, stream) == CUDA_SUCCESS && isnan(*host));
+    CHECK(cuMemcpyDtoHAsync(host, memory, sizeof *host, stream) == CUDA_SUCCESS && *host == 0);
+    CHECK(cuStreamSynchronize(stream) == CUDA_SUCCESS && isnan(*host));
     CHECK(launch(NONE, 1, 1, 64, memory) == CUDA_SUCCESS);
-    CHECK(cuMemcpyDtoHAsync(host, memory, 64 * sizeof *host, stream) == CUDA_SUCCESS &&
-          host[63] == 63);
+    CHECK(cuMemcpyDtoHAsync(host, memory, 64 * sizeof *host, stream) == CUDA_SUCCESS);
+    CHECK(cuStreamSynchronize(stream) == CUDA_SUCCESS && host[63] == 63);
     leave_context();
 }
 

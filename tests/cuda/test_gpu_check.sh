@@ -6,7 +6,7 @@ set -eu
 . "$(dirname "$0")/../expect.sh"
 
 mkdir -p "$scratch/carried/bin" "$scratch/path" "$scratch/no-vendors"
-ln -s "$1/bin/equigrad" "$scratch/carried/bin/"
+ln -s "$1/bin/equigrad" "$1/bin/large_tensor" "$scratch/carried/bin/"
 printf '#!/bin/sh\necho copy 1000000 ms; echo sum 0.000001 ms\n' >"$scratch/carried/bin/cub"
 # shellcheck disable=SC2016 # The script expands these.
 printf '#!/bin/sh\n[ "$2" != "$FAILING_TOOL" ]\n' >"$scratch/path/compute-sanitizer"
@@ -22,7 +22,7 @@ rehearse() {
 expect 0 '^passed +Check on cuda' rehearse
 for line in '^NOTE .*nothing here ran on a GPU' '^passed +Case files on cuda' '^not run +opencl' \
     '^tanh .*target 85%: met' '^sum .*target 1.2x: MISSED' '^cumsum .*no peer' \
-    '^passed +compute-sanitizer racecheck'; do
+    '^MISSED .* sum$' '^passed +A tensor' '^passed +compute-sanitizer racecheck'; do
     expect 0 "$line" cat "$scratch/report"
 done
 expect 1 '^FAILED +compute-sanitizer racecheck' rehearse FAILING_TOOL=racecheck

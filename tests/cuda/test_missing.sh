@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# test_missing.sh EQUIGRAD EMULATOR_FOLDER: whichever part of CUDA is missing, the message says so.
+# test_missing.sh EQUIGRAD EMULATOR_FOLDER TOOLKIT: whichever part of CUDA is missing, the message says so.
 set -eu
 # shellcheck source=tests/expect.sh
 . "$(dirname "$0")/../expect.sh"
@@ -27,3 +27,11 @@ expect 2 'the device is sm_61, but sm_70 or later' env EMULATOR_CAPABILITY=61 \
     "$equigrad" check --backends cuda
 expect 2 'NVRTC 13.0 cannot compile for this device, which is sm_130' env EMULATOR_CAPABILITY=130 \
     "$equigrad" check --backends cuda
+
+# The real NVRTC works from CUDA_HOME alone: it makes a cubin, which only the emulator cannot load.
+mkdir "$scratch/only-driver"
+ln -s "$2/libcuda.so.1" "$scratch/only-driver/"
+loader=$(readelf -l "$equigrad" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+expect 2 'cuModuleLoadData failed' env "LD_LIBRARY_PATH=$scratch/only-driver" "CUDA_HOME=$3" \
+    "EQUIGRAD_CACHE_DIR=$scratch/cache" \
+    "$loader" --inhibit-cache "$equigrad" check --backends cuda

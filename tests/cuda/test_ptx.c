@@ -95,10 +95,16 @@ static void maps_and_rows_move_sixteen_bytes_and_shuffle(void)
                       "ld\\.global(\\.nc)?\\.v4.*shfl\\.sync"));
 }
 
+static void a_rows_loads_have_no_branch_between_them(void)
+{
+    const int kinds[] = {COMMAND_SUM, COMMAND_MAX, COMMAND_SCAN, COMMAND_ARGMAX};
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        CHECK(ptx_matches(FIRST_TEAM_KERNEL + kinds[i], 90, "", NULL,
+                          "(ld\\.global(\\.nc)?\\.v4[^$]*){4}"));
+}
+
 const struct test tests[] = {
-    TEST(every_kernel_is_exact_on_the_oldest_target),
-    TEST(every_kernel_is_exact_on_sm_90),
-    TEST(each_kind_of_fault_is_noticed),
-    TEST(maps_and_rows_move_sixteen_bytes_and_shuffle),
-    {0},
+    TEST(every_kernel_is_exact_on_the_oldest_target),   TEST(every_kernel_is_exact_on_sm_90),
+    TEST(a_rows_loads_have_no_branch_between_them),     TEST(each_kind_of_fault_is_noticed),
+    TEST(maps_and_rows_move_sixteen_bytes_and_shuffle), {0},
 };
