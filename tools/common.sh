@@ -29,12 +29,11 @@ need() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# need_to_build [PACKAGE...]: the same, with what every build needs. PoCL is added if the machine
-# has no OpenCL driver at all.
+# What every build needs, with PoCL if the machine has no OpenCL driver at all.
 need_to_build() {
     local driver=()
     compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null || driver=(pocl-opencl-icd)
-    need gcc libc6-dev make cmake ocl-icd-opencl-dev libjansson-dev "${driver[@]}" "$@"
+    need gcc libc6-dev make cmake ocl-icd-opencl-dev libjansson-dev "${driver[@]}"
 }
 
 # build_project [CMAKE_OPTION...]

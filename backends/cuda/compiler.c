@@ -16,15 +16,13 @@ static const char *const options[] = {"--std=c++17", "--fmad=false", "--ftz=fals
                                       "--prec-div=true", "--prec-sqrt=true"};
 enum { OPTION_COUNT = sizeof options / sizeof *options };
 
-#define NVRTC_FUNCTIONS(X)                                                                      \
-    X(nvrtcVersion)                                                                             \
-    X(nvrtcGetErrorString)                                                                      \
-    X(nvrtcGetNumSupportedArchs)                                                                \
-    X(nvrtcGetSupportedArchs)                                                                   \
-    X(nvrtcCreateProgram)                                                                       \
-    X(nvrtcDestroyProgram)                                                                      \
-    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) \
-        X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+/* clang-format off */
+#define NVRTC_FUNCTIONS(X)                                                                     \
+    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs)                        \
+    X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)                     \
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)                     \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+/* clang-format on */
 
 static struct {
     NVRTC_FUNCTIONS(FUNCTION_POINTER)

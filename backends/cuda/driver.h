@@ -7,20 +7,16 @@
 #include <cuda.h>
 
 /* cuda.h maps some of these names to versioned ones, which are the same in toolkits 12 and 13. */
-#define DRIVER_FUNCTIONS(X)                                                                       \
-    X(cuInit)                                                                                     \
-    X(cuDriverGetVersion)                                                                         \
-    X(cuGetErrorName)                                                                             \
-    X(cuDeviceGetCount)                                                                           \
-    X(cuDeviceGet)                                                                                \
-    X(cuDeviceGetName)                                                                            \
-    X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)                       \
-        X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate)     \
-            X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate) X(cuEventDestroy)          \
-                X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuMemAlloc) X(cuMemFree) \
-                    X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)  \
-                        X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)              \
-                            X(cuLaunchKernel)
+/* clang-format off */
+#define DRIVER_FUNCTIONS(X)                                                                    \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuDeviceGetCount) X(cuDeviceGet)       \
+    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) \
+    X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate)      \
+    X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate) X(cuEventDestroy)               \
+    X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuMemAlloc) X(cuMemFree)          \
+    X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)               \
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
+/* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
 #define FUNCTION_POINTER(name) __typeof__(name) *name;

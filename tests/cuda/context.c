@@ -71,9 +71,11 @@ CUresult cuDriverGetVersion(int *driverVersion)
 
 CUresult cuGetErrorName(CUresult error, const char **pStr)
 {
-#define NAME_IF(code) error == (code) ? #code:
-    *pStr = NAME_IF(CUDA_ERROR_OUT_OF_MEMORY) NAME_IF(CUDA_ERROR_ILLEGAL_ADDRESS)
-        NAME_IF(CUDA_ERROR_UNKNOWN) NULL;
+
+    *pStr = error == CUDA_ERROR_OUT_OF_MEMORY     ? "CUDA_ERROR_OUT_OF_MEMORY"
+            : error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+            : error == CUDA_ERROR_UNKNOWN         ? "CUDA_ERROR_UNKNOWN"
+                                                  : NULL;
     return *pStr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
