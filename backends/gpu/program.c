@@ -24,10 +24,11 @@ static const char *const line_kernels[KERNEL_COUNT] = {
 
 bool is_kernel(int number)
 {
-    if (number < FIRST_STRIDED_KERNEL || number >= FIRST_UNIT_KERNEL)
-        return number < FIRST_STRIDED_KERNEL || line_kernels[number];
-    return number - FIRST_STRIDED_KERNEL == MAP_COPY ||
-           strchr(map_calls[number - FIRST_STRIDED_KERNEL], ',');
+#define MAY_STRETCH(constant, name, operands, cost) (operands) > 1 || MAP_##constant == MAP_COPY,
+    static const bool may_stretch[MAP_OP_COUNT] = {MAP_OPS(MAY_STRETCH)};
+    if (number >= FIRST_UNIT_KERNEL)
+        return line_kernels[number] != NULL;
+    return number < FIRST_STRIDED_KERNEL || may_stretch[number - FIRST_STRIDED_KERNEL];
 }
 
 struct program generate_program(const struct kernel_shape *shape, int number)
