@@ -23,7 +23,8 @@ typedef enum eg_status {
     EG_STALE = 2,            /* a cleared graph's expression, or an overwritten parameter version */
     EG_OUT_OF_MEMORY = 3,    /* on the host or on the device */
     EG_UNAVAILABLE = 4,      /* the backend or device that was asked for is not there */
-    EG_DEVICE_FAILED = 5     /* the driver reported an error */
+    EG_DEVICE_FAILED = 5,    /* the driver reported an error */
+    EG_CHECK_FAILED = 6      /* a check or a watch found a fault: see check.h */
 } eg_status;
 
 /* The cause of this thread's latest failure, or "". Valid until the thread's next failure. */

@@ -4,10 +4,12 @@
 #define EQUIGRAD_EQUIGRAD_H
 
 #include <equigrad/base.h>
+#include <equigrad/check.h>
 #include <equigrad/device.h>
 #include <equigrad/graph.h>
 #include <equigrad/ops.h>
 #include <equigrad/parameter.h>
+#include <equigrad/rule.h>
 #include <equigrad/shape.h>
 
 #endif
