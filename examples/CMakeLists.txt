@@ -1,4 +1,4 @@
-foreach(example IN ITEMS quantised_fit)
+foreach(example IN ITEMS check_model quantised_fit)
     add_executable(${example} ${example}.c)
     equigrad_target(${example})
     target_link_libraries(${example} PRIVATE equigrad::equigrad)

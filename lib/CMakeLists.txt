@@ -5,6 +5,18 @@ add_library(equigrad SHARED
     base/shape.c
     base/text.c
     base/version.c
+    check/claims.c
+    check/devices.c
+    check/gradients.c
+    check/guard.c
+    check/mirror.c
+    check/model.c
+    check/options.c
+    check/report.c
+    check/search.c
+    check/slack.c
+    check/study.c
+    check/watch.c
     device/buffer.c
     device/device.c
     device/probe.c
@@ -19,6 +31,7 @@ add_library(equigrad SHARED
     ops/along_axis.c
     ops/elementwise.c
     ops/input.c
+    ops/rule.c
     ops/sum.c
     parameter/backward.c
     parameter/gradients.c

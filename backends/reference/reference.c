@@ -24,20 +24,35 @@ static void map(const struct command *command)
         out[i] = formulas[command->op](operand_at(command, 0, i), operand_at(command, 1, i));
 }
 
+/* A running sum that keeps what rounding drops, so that finite differences stay clean however long
+ * a line is. */
+struct total {
+    double rounded, dropped;
+};
+
+static double add_to(struct total *total, double term)
+{
+    double sum = total->rounded + term, kept = sum - total->rounded;
+    total->dropped += (total->rounded - (sum - kept)) + (term - kept);
+    total->rounded = sum;
+    return isfinite(sum) && total->dropped != 0 ? sum + total->dropped : sum;
+}
+
 static double sum(const double *in, int64_t length, int64_t stride)
 {
-    double total = -0.0;
+    struct total total = {-0.0, 0};
+    double so_far = 0;
     for (int64_t i = 0; i < length; i++)
-        total += in[i * stride];
-    return total;
+        so_far = add_to(&total, in[i * stride]);
+    return so_far;
 }
 
 static void scan(const double *in, double *out, int64_t length, int64_t stride, bool reverse)
 {
-    double total = -0.0;
+    struct total total = {-0.0, 0};
     for (int64_t i = 0; i < length; i++) {
         int64_t at = (reverse ? length - 1 - i : i) * stride;
-        out[at] = total += in[at];
+        out[at] = add_to(&total, in[at]);
     }
 }
 

@@ -18,6 +18,10 @@
 
 #define ARRAY_MAKE_ROOM(array) ARRAY_RESERVE(array, (array)->count + 1)
 
+#define ARRAY_APPEND(array, ...)                                                         \
+    (ARRAY_MAKE_ROOM(array) == EG_OK ? (array)->items[(array)->count++] = (__VA_ARGS__), \
+     EG_OK                           : EG_OUT_OF_MEMORY)
+
 eg_status array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size);
 
 /* calloc, with the message set on failure. */

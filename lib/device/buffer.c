@@ -140,6 +140,7 @@ static eg_status take(struct allocator *allocator, uint8_t size_class, struct bu
 eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buffer **buffer)
 {
     const eg_device *device = allocator->device;
+    count += allocator->is_guarded ? GUARD_ELEMENTS : 0;
     size_t bytes = (size_t)count * type_size(device->traits.type);
     if (bytes > device->traits.max_buffer_bytes)
         return FAIL(EG_OUT_OF_MEMORY,

@@ -7,6 +7,8 @@
 /* Four classes to a doubling, from 64 bytes up. The small ones end at 64 KiB. */
 enum { SIZE_CLASSES = 224, SMALL_CLASSES = 42, BORROWED_CLASS = 0 };
 
+enum { GUARD_ELEMENTS = 256 };
+
 struct buffer {
     void *memory;
     struct buffer *next; /* while it is idle */
@@ -25,6 +27,7 @@ struct buffer_pool {
 /* One thread's way to the pool. It keeps small idle buffers, which it reuses without the lock. */
 struct allocator {
     eg_device *device;
+    bool is_guarded; /* each buffer has GUARD_ELEMENTS to spare */
     struct buffer *idle[SMALL_CLASSES];
 };
 

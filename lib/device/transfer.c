@@ -22,8 +22,8 @@ static void convert(void *to, eg_type to_type, const void *from, eg_type from_ty
             ((float *)to)[i] = (float)((const double *)from)[i];
 }
 
-static eg_status upload(eg_device *device, void *memory, const void *data, eg_type type,
-                        size_t count)
+eg_status memory_write(eg_device *device, void *memory, const void *data, eg_type type,
+                       size_t count)
 {
     eg_type stored = device->traits.type;
     if (device->traits.host_memory) {
@@ -42,7 +42,7 @@ static eg_status upload(eg_device *device, void *memory, const void *data, eg_ty
     return status;
 }
 
-static eg_status download(eg_device *device, void *memory, void *out, eg_type type, size_t count)
+eg_status memory_read(eg_device *device, void *memory, void *out, eg_type type, size_t count)
 {
     eg_type stored = device->traits.type;
     if (device->traits.host_memory) {
@@ -67,7 +67,8 @@ eg_status transfer_in(struct allocator *allocator, const void *data, eg_type typ
     TRY(buffer_acquire(allocator, count, &fresh));
     float_mode callers = float_mode_enter();
     eg_status status =
-        count > 0 ? upload(allocator->device, fresh->memory, data, type, (size_t)count) : EG_OK;
+        count > 0 ? memory_write(allocator->device, fresh->memory, data, type, (size_t)count)
+                  : EG_OK;
     float_mode_leave(&callers);
     if (status == EG_OK)
         *buffer = fresh;
@@ -82,7 +83,14 @@ eg_status transfer_out(eg_device *device, const struct buffer *buffer, void *out
     if (count == 0)
         return EG_OK;
     float_mode callers = float_mode_enter();
-    eg_status status = download(device, buffer->memory, out, type, (size_t)count);
+    eg_status status = memory_read(device, buffer->memory, out, type, (size_t)count);
     float_mode_leave(&callers);
     return status;
+}
+
+eg_status transfer_to_doubles(eg_device *device, const struct buffer *buffer, int64_t count,
+                              double **values)
+{
+    *values = allocate_zeroed((size_t)count, sizeof **values);
+    return *values ? transfer_out(device, buffer, *values, EG_FLOAT64, count) : EG_OUT_OF_MEMORY;
 }

@@ -11,4 +11,13 @@ eg_status transfer_in(struct allocator *allocator, const void *data, eg_type typ
 eg_status transfer_out(eg_device *device, const struct buffer *buffer, void *out, eg_type type,
                        int64_t count);
 
+/* The caller frees `*values`, even on failure. */
+eg_status transfer_to_doubles(eg_device *device, const struct buffer *buffer, int64_t count,
+                              double **values);
+
+/* The first `count` elements of some memory, for a caller in the default float mode. */
+eg_status memory_write(eg_device *device, void *memory, const void *data, eg_type type,
+                       size_t count);
+eg_status memory_read(eg_device *device, void *memory, void *out, eg_type type, size_t count);
+
 #endif

@@ -9,9 +9,7 @@
 #include "ops/internal.h"
 
 #include <inttypes.h>
-
-/* As an upstream: a tensor of ones. */
-#define ONES NO_NODE
+#include <stdlib.h>
 
 #define END_OF_LIST UINT32_MAX
 
@@ -27,19 +25,22 @@ struct sweep {
     node_id oldest; /* no earlier node is visited */
 };
 
+/* A user's rule may ask for a gradient of its own. That sweep puts back what it found in the nodes,
+ * since the one that called the rule is not done with them. */
+typedef ARRAY(struct node) saved_nodes;
+
 /* A caller who has asked for this many gradients of one origin is likely to ask for many more. */
 enum { SWEEPS_BEFORE_WIDENING = 4 };
 
 static bool has_gradient(const struct sweep *sweep, const struct node *node)
 {
-    return node->gradient_of.y == sweep->origin.y &&
-           node->gradient_of.upstream == sweep->origin.upstream;
+    return gradient_node(node, sweep->origin) != NO_NODE;
 }
 
 /* Whether a gradient may flow from `node` into that argument, and on to a target. */
 static bool may_flow(const struct sweep *sweep, const struct node *node, int which)
 {
-    return !node->zero_gradient && node->arguments[which] >= sweep->oldest;
+    return !(node->zero_gradient && which == 0) && node->arguments[which] >= sweep->oldest;
 }
 
 static bool flows(const struct sweep *sweep, const struct node *node, int which)
@@ -48,8 +49,7 @@ static bool flows(const struct sweep *sweep, const struct node *node, int which)
            node_argument(sweep->graph, node, which)->leads_to_target;
 }
 
-/* Walks the ancestors of y, and notes which of them lie on a path from a target. */
-static eg_status find_paths(const struct sweep *sweep)
+static eg_status walk_ancestors(const struct sweep *sweep)
 {
     eg_graph *graph = sweep->graph;
     struct walk walk;
@@ -61,7 +61,12 @@ static eg_status find_paths(const struct sweep *sweep)
             if (may_flow(sweep, node, which))
                 walk_mark(&walk, node->arguments[which]);
     }
+    return EG_OK;
+}
 
+static void find_paths_from_targets(const struct sweep *sweep)
+{
+    eg_graph *graph = sweep->graph;
     for (size_t i = graph->walked.count; i-- > 0;) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
         node->contributions = END_OF_LIST;
@@ -72,7 +77,6 @@ static eg_status find_paths(const struct sweep *sweep)
         for (int which = 0; which < node->op->arity; which++)
             node->leads_to_target |= flows(sweep, node, which);
     }
-    return EG_OK;
 }
 
 /* Users are visited newest first, so adding at the front leaves a list in creation order. */
@@ -129,15 +133,14 @@ static eg_expr seed(const struct sweep *sweep)
     return stretch_like(expr_at(sweep->graph, sweep->origin.upstream), y);
 }
 
-static eg_status differentiate(const struct sweep *sweep)
+static eg_status build_gradients(const struct sweep *sweep)
 {
     eg_graph *graph = sweep->graph;
-    TRY(find_paths(sweep));
-    graph->contributions.count = 0;
     for (size_t i = 0; i < graph->walked.count; i++) {
         node_id id = graph->walked.items[i];
         if (!graph->nodes.items[id].leads_to_target)
             continue;
+        graph->serving = id;
         if (!has_gradient(sweep, &graph->nodes.items[id])) {
             if (id == sweep->origin.y)
                 TRY(contribute(graph, id, seed(sweep)));
@@ -146,6 +149,43 @@ static eg_status differentiate(const struct sweep *sweep)
         TRY(pass_gradient_on(sweep, id));
     }
     return EG_OK;
+}
+
+static eg_status save_walked(const eg_graph *graph, saved_nodes *saved)
+{
+    TRY(ARRAY_RESERVE(saved, graph->walked.count));
+    for (; saved->count < graph->walked.count; saved->count++)
+        saved->items[saved->count] = graph->nodes.items[graph->walked.items[saved->count]];
+    return EG_OK;
+}
+
+static void restore_walked(eg_graph *graph, saved_nodes *saved)
+{
+    for (size_t i = 0; i < saved->count; i++) {
+        struct node *node = &graph->nodes.items[graph->walked.items[i]];
+        node->gradient_of = saved->items[i].gradient_of;
+        node->gradient = saved->items[i].gradient;
+        node->contributions = saved->items[i].contributions;
+        node->leads_to_target = saved->items[i].leads_to_target;
+    }
+    free(saved->items);
+}
+
+/* `saved` is NULL unless a rule is running. */
+static eg_status differentiate(const struct sweep *sweep, saved_nodes *saved)
+{
+    eg_graph *graph = sweep->graph;
+    TRY(walk_ancestors(sweep));
+    if (saved)
+        TRY(save_walked(graph, saved));
+    find_paths_from_targets(sweep);
+
+    size_t outer_contributions = graph->contributions.count;
+    node_id outer_serving = graph->serving;
+    eg_status status = build_gradients(sweep);
+    graph->contributions.count = outer_contributions;
+    graph->serving = outer_serving;
+    return status;
 }
 
 /* A sweep for each of n inputs would take quadratic time. So repeated sweeps serve every node, and
@@ -162,17 +202,22 @@ static eg_status differentiate_node(struct sweep *sweep)
         sweep->oldest = sweep->oldest > span ? sweep->oldest - span : 0;
         sweep->targets = EVERY_NODE;
     }
-    return differentiate(sweep);
+    return differentiate(sweep, NULL);
 }
 
 static eg_expr gradient(const char *call, eg_expr y, eg_expr x, node_id upstream)
 {
     struct sweep sweep = {y.graph_, {y.node_, upstream}, OLDEST_NODE, x.node_};
-    eg_status status = has_gradient(&sweep, node_of(x)) ? EG_OK : differentiate_node(&sweep);
+    saved_nodes saved = {0};
+    eg_status status = EG_OK;
+    if (!has_gradient(&sweep, node_of(x)))
+        status =
+            y.graph_->running_rules ? differentiate(&sweep, &saved) : differentiate_node(&sweep);
+    node_id found = gradient_node(node_of(x), sweep.origin);
+    restore_walked(y.graph_, &saved);
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "%s", call));
-    return has_gradient(&sweep, node_of(x)) ? expr_at(x.graph_, node_of(x)->gradient)
-                                            : fill_like(x, 0);
+    return found != NO_NODE ? expr_at(x.graph_, found) : fill_like(x, 0);
 }
 
 eg_expr eg_vjp(eg_expr y, eg_expr x, eg_expr upstream)
@@ -210,5 +255,10 @@ eg_expr eg_grad(eg_expr loss, eg_expr x)
 
 eg_status differentiate_parameters(eg_expr loss)
 {
-    return differentiate(&(struct sweep){loss.graph_, {loss.node_, ONES}, PARAMETERS, 0});
+    return differentiate(&(struct sweep){loss.graph_, {loss.node_, ONES}, PARAMETERS, 0}, NULL);
+}
+
+eg_status differentiate_all(eg_graph *graph, struct origin origin)
+{
+    return differentiate(&(struct sweep){graph, origin, EVERY_NODE, 0}, NULL);
 }

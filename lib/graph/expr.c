@@ -18,6 +18,21 @@ eg_status expr_check(eg_expr x, const char *call, const char *name)
     return FAIL(EG_STALE, "%s: %s is stale: its graph has been cleared or freed", call, name);
 }
 
+eg_status exprs_check(const eg_expr *xs, size_t n, const char *call)
+{
+    if (!xs)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: xs is NULL", call);
+    for (size_t i = 0; i < n; i++) {
+        if (exprs_are_live(xs[0], xs[i]))
+            continue;
+        char name[32];
+        (void)snprintf(name, sizeof name, "xs[%zu]", i);
+        TRY(expr_check(xs[i], call, name));
+        return FAIL(EG_INVALID_ARGUMENT, "%s: xs[0] and %s belong to different graphs", call, name);
+    }
+    return EG_OK;
+}
+
 eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *const *names)
 {
     const eg_expr *first = NULL;

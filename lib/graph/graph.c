@@ -2,6 +2,7 @@
 #include "graph/graph.h"
 
 #include "base/lock.h"
+#include "check/watch.h"
 #include "parameter/use.h"
 
 #include <stdlib.h>
@@ -29,6 +30,11 @@ eg_status eg_graph_new(eg_device *device, eg_graph **graph)
     if (!device)
         return FAIL(EG_INVALID_ARGUMENT, "graph_new: device is NULL");
 
+    unsigned watches;
+    eg_status status = default_watches(&watches);
+    if (status != EG_OK)
+        return FAIL_IN(status, "graph_new");
+
     shared_lock();
     eg_graph *fresh = free_graphs;
     if (fresh)
@@ -37,27 +43,34 @@ eg_status eg_graph_new(eg_device *device, eg_graph **graph)
     if (!fresh && !(fresh = allocate_zeroed(1, sizeof *fresh)))
         return FAIL_IN(EG_OUT_OF_MEMORY, "graph_new");
     fresh->allocator.device = device_retain(device);
+    fresh->serving = NO_NODE;
     *graph = fresh;
-    return EG_OK;
+    return eg_graph_watch(fresh, watches);
+}
+
+void graph_truncate(eg_graph *graph, size_t count)
+{
+    /* Newest first, so that the next step finds the buffers in the order that it wants them. */
+    for (size_t i = graph->nodes.count; i-- > count;)
+        if (graph->nodes.items[i].value)
+            buffer_release(&graph->allocator, graph->nodes.items[i].value);
+    graph->nodes.count = count;
 }
 
 void eg_graph_clear(eg_graph *graph)
 {
-    if (!graph)
+    if (!graph || graph->running_rules)
         return;
-    /* Newest first, so that the next step finds the buffers in the order that it wants them. */
-    for (size_t i = graph->nodes.count; i-- > 0;)
-        if (graph->nodes.items[i].value)
-            buffer_release(&graph->allocator, graph->nodes.items[i].value);
+    graph_truncate(graph, 0);
     parameter_uses_clear(graph);
     views_clear(&graph->views);
-    graph->nodes.count = graph->shapes.count = 0;
+    graph->shapes.count = graph->rules.count = graph->names.count = 0;
     graph->stamp++;
 }
 
 void eg_graph_free(eg_graph *graph)
 {
-    if (!graph || !graph->allocator.device)
+    if (!graph || !graph->allocator.device || graph->running_rules)
         return;
     eg_graph_clear(graph);
     allocator_flush(&graph->allocator);
@@ -66,7 +79,8 @@ void eg_graph_free(eg_graph *graph)
         graph->nodes.items,          graph->shapes.items,          graph->views.ranges.items,
         graph->parameter_uses.items, graph->parameter_slots.items, graph->marks.items,
         graph->walked.items,         graph->contributions.items,   graph->requests.items,
-        graph->outputs.items,        graph->text.chars.items};
+        graph->outputs.items,        graph->text.chars.items,      graph->rules.items,
+        graph->names.items,          graph->spare_walked.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();
@@ -103,6 +117,7 @@ static eg_expr append(eg_graph *graph, uint32_t shape, const struct node *node)
     *added = *node;
     added->shape = shape;
     added->gradient_of.y = NO_NODE;
+    added->serves = graph->serving;
     return expr_at(graph, (node_id)graph->nodes.count++);
 }
 

@@ -7,6 +7,8 @@
 #include "device/device.h"
 #include "graph/views.h"
 
+#include <equigrad/rule.h>
+
 typedef uint32_t node_id;
 #define NO_NODE UINT32_MAX
 
@@ -20,10 +22,11 @@ struct node {
     union {
         float constant;
         uint32_t parameter_use;
+        uint32_t rule;
     };
     dim_set dims;
     bool reverse;
-    bool zero_gradient;
+    bool zero_gradient; /* for the first argument */
 
     /* See plan/evaluate.c. */
     bool kept, computed_before, keep_after_pass;
@@ -34,6 +37,7 @@ struct node {
         node_id y, upstream;
     } gradient_of;
     node_id gradient;
+    node_id serves; /* the node whose backward step built this one, or NO_NODE */
     uint32_t contributions;
     bool leads_to_target;
     uint8_t repeated_sweeps;
@@ -54,7 +58,8 @@ enum attribute {
     HAS_AXIS = 1 << 1,
     HAS_AXES = 1 << 2,
     HAS_GRADIENT_MODE = 1 << 3,
-    HAS_PARAMETER = 1 << 4
+    HAS_PARAMETER = 1 << 4,
+    HAS_RULE = 1 << 5
 };
 
 struct op {
@@ -79,6 +84,18 @@ struct parameter_use {
     node_id node;
 };
 
+/* A user's gradient rule. See ops/rule.c. */
+struct rule {
+    eg_expr (*gradient)(const eg_rule_step *step, void *context);
+    void *context;
+    size_t name; /* where it starts in the graph's names */
+    node_id first_link;
+    uint32_t input_count;
+    bool is_estimate;
+};
+
+typedef ARRAY(node_id) node_list;
+
 /* A node that a pass is to compute. */
 struct request {
     node_id node;
@@ -98,9 +115,17 @@ struct eg_graph {
     ARRAY(struct parameter_use) parameter_uses;
     ARRAY(uint32_t) parameter_slots; /* a hash table of indices into the uses, plus one */
 
+    ARRAY(struct rule) rules;
+    ARRAY(char) names;
+    bool watches_nan;
+
+    /* While a gradient is being built. */
+    node_id serving;
+    int running_rules;
+
     /* Scratch space, kept so that a steady step allocates nothing. */
     ARRAY(uint64_t) marks;
-    ARRAY(node_id) walked;
+    node_list walked, spare_walked;
     ARRAY(struct contribution) contributions;
     ARRAY(struct request) requests;
     ARRAY(struct byte_range) outputs;
@@ -134,6 +159,12 @@ static inline int64_t node_count(const eg_graph *graph, const struct node *node)
     return graph->shapes.items[node->shape].count;
 }
 
+/* Whether it is an input or a parameter. */
+static inline bool node_is_leaf(const struct node *node)
+{
+    return !node->op->compute;
+}
+
 static inline const eg_shape *expr_shape(eg_expr x)
 {
     return node_shape(x.graph_, node_of(x));
@@ -153,6 +184,9 @@ static inline bool exprs_are_live(eg_expr a, eg_expr b)
 eg_status graph_check(const eg_graph *graph, const char *call);
 eg_status expr_check(eg_expr x, const char *call, const char *name);
 
+/* Checks that `xs` holds `n` live expressions of one graph. */
+eg_status exprs_check(const eg_expr *xs, size_t n, const char *call);
+
 /* For arguments that are not all live in one graph: the error expression to return. */
 eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *const *names);
 
@@ -167,5 +201,9 @@ eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *nod
 /* Adds an input that holds `value`, or releases that and fails. */
 eg_expr graph_add_value(eg_graph *graph, const eg_shape *shape, const struct op *op,
                         struct buffer *value);
+
+/* Drops all but the first `count` nodes. No gradient may have been built since there were so many,
+ * and no parameter or view added. */
+void graph_truncate(eg_graph *graph, size_t count);
 
 #endif

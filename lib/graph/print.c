@@ -1,11 +1,12 @@
 /* Graphs as text and as Graphviz. */
-#include "graph/graph.h"
+#include "graph/print.h"
+
+#include "ops/rule.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* On one line, whatever the name holds. */
-static void add_quoted(struct text *text, const char *name)
+void add_quoted(struct text *text, const char *name)
 {
     text_add(text, "\"");
     for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
@@ -38,6 +39,10 @@ static void add_call(struct text *text, const eg_graph *graph, const struct node
     if (op->attributes & HAS_PARAMETER)
         add_quoted(text,
                    eg_parameter_name(graph->parameter_uses.items[node->parameter_use].parameter));
+    if (op->attributes & HAS_RULE) {
+        text_add(text, ", rule=");
+        add_quoted(text, rule_name(graph, node));
+    }
     if (op->attributes & HAS_CONSTANT) {
         text_add(text, "%sc=", op->arity ? ", " : "");
         text_add_float(text, node->constant);
@@ -54,7 +59,7 @@ static void add_call(struct text *text, const eg_graph *graph, const struct node
     text_add(text, ")");
 }
 
-static void add_definition(struct text *text, const eg_graph *graph, size_t id)
+void add_definition(struct text *text, const eg_graph *graph, size_t id)
 {
     const struct node *node = &graph->nodes.items[id];
     text_add(text, "v%zu = ", id);

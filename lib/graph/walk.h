@@ -44,4 +44,14 @@ static inline struct node *walk_next(struct walk *walk)
     return &graph->nodes.items[node];
 }
 
+/* Runs to the end, through every argument. */
+static inline void walk_all_ancestors(struct walk *walk)
+{
+    while (walk->waiting > 0) {
+        const struct node *node = walk_next(walk);
+        for (int which = 0; which < node->op->arity; which++)
+            walk_mark(walk, node->arguments[which]);
+    }
+}
+
 #endif

@@ -14,17 +14,17 @@ static eg_status compute_map(eg_graph *graph, const struct node *node, void *out
             any_stretched |= sources[which].stretched =
                 shape_stretched(node_shape(graph, argument), shape);
     }
-    eg_device *device = graph->allocator.device;
     if (any_stretched)
-        return lower_map(device, node->op->primitive, shape, sources, out);
-    return lower_flat_map(device, node->op->primitive, node_count(graph, node), sources, out);
+        return lower_map(&graph->allocator, node->op->primitive, shape, sources, out);
+    return lower_flat_map(&graph->allocator, node->op->primitive, node_count(graph, node), sources,
+                          out);
 }
 
 static eg_status compute_const_sub(eg_graph *graph, const struct node *node, void *out)
 {
     struct source sources[] = {{.constant = node->constant},
                                {.memory = node_argument(graph, node, 0)->value->memory}};
-    return lower_flat_map(graph->allocator.device, MAP_SUB, node_count(graph, node), sources, out);
+    return lower_flat_map(&graph->allocator, MAP_SUB, node_count(graph, node), sources, out);
 }
 
 /* The op of each primitive. */

@@ -3,7 +3,8 @@
 #include "ops/internal.h"
 #include "plan/lower.h"
 
-static const struct op input_op = {.name = "input"}, view_op = {.name = "input_view"};
+const struct op input_op = {.name = "input"};
+static const struct op view_op = {.name = "input_view"};
 
 static eg_status make_value(eg_graph *graph, const eg_shape *shape, const void *data, eg_type type,
                             bool may_borrow, struct buffer **value)
@@ -50,7 +51,7 @@ eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
 
 static eg_status compute_fill(eg_graph *graph, const struct node *node, void *out)
 {
-    return lower_flat_map(graph->allocator.device, MAP_COPY, node_count(graph, node),
+    return lower_flat_map(&graph->allocator, MAP_COPY, node_count(graph, node),
                           (struct source[MAX_OPERANDS]){{.constant = node->constant}}, out);
 }
 

@@ -6,6 +6,8 @@
 
 #include <equigrad/ops.h>
 
+extern const struct op input_op;
+
 /* A tensor of one value, with the shape of `like`. */
 eg_expr fill_like(eg_expr like, float value);
 

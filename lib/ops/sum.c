@@ -7,7 +7,7 @@ static eg_status compute_sum(eg_graph *graph, const struct node *node, void *out
 {
     const struct node *x = node_argument(graph, node, 0);
     if (node_count(graph, x) == 0)
-        return lower_flat_map(graph->allocator.device, MAP_COPY, node_count(graph, node),
+        return lower_flat_map(&graph->allocator, MAP_COPY, node_count(graph, node),
                               (struct source[MAX_OPERANDS]){{.constant = 0}}, out);
     return lower_sum(&graph->allocator, node_shape(graph, x), node->dims, x->value->memory, out);
 }
@@ -16,7 +16,7 @@ static eg_status compute_repeat(eg_graph *graph, const struct node *node, void *
 {
     struct source sources[MAX_OPERANDS] = {
         {.memory = node_argument(graph, node, 0)->value->memory, .stretched = node->dims}};
-    return lower_map(graph->allocator.device, MAP_COPY, node_shape(graph, node), sources, out);
+    return lower_map(&graph->allocator, MAP_COPY, node_shape(graph, node), sources, out);
 }
 
 static const struct op sum_op, repeat_op;

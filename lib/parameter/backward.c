@@ -1,6 +1,8 @@
 /* eg_backward: computes a loss's gradients in one pass, then adds all of them to a set, or none. */
 #include "base/float_mode.h"
 #include "base/lock.h"
+#include "check/report.h"
+#include "check/watch.h"
 #include "graph/differentiate.h"
 #include "parameter/parameter.h"
 #include "plan/evaluate.h"
@@ -38,11 +40,14 @@ static eg_status add_to_pending(eg_graph *graph, struct gradient *entry, const s
 
     TRY(buffer_acquire(&graph->allocator, count, &sum));
     struct source sources[] = {{.memory = so_far->memory}, {.memory = term->value->memory}};
-    eg_status status =
-        lower_flat_map(graph->allocator.device, MAP_ADD, count, sources, sum->memory);
+    eg_status status = lower_flat_map(&graph->allocator, MAP_ADD, count, sources, sum->memory);
     buffer_release(&graph->allocator, entry->pending);
     entry->pending = sum;
-    return status;
+    if (status == EG_OK && graph->watches_nan)
+        status = watch_values(graph, sum, count);
+    return status == EG_CHECK_FAILED
+               ? (blame(graph, term), FAIL_IN(status, "adding to the gradient set"))
+               : status;
 }
 
 static void settle_pending(eg_device *device, struct gradient *entry, bool commit)
@@ -81,6 +86,8 @@ static eg_status backward(eg_expr loss, eg_gradients *set)
 {
     if (!set)
         return FAIL(EG_INVALID_ARGUMENT, "set is NULL");
+    if (loss.graph_->running_rules)
+        return FAIL(EG_INVALID_ARGUMENT, "it cannot be called from a gradient rule");
     const eg_device *device = loss.graph_->allocator.device;
     if (set->device != device)
         return FAIL(EG_INVALID_ARGUMENT, "set lives on one device (%s), and loss on another (%s)",

@@ -5,6 +5,8 @@
 #include "plan/evaluate.h"
 
 #include "base/float_mode.h"
+#include "check/report.h"
+#include "check/watch.h"
 #include "device/transfer.h"
 #include "graph/walk.h"
 #include "parameter/use.h"
@@ -76,8 +78,11 @@ static eg_status compute(eg_graph *graph, struct node *node)
     int64_t count = node_count(graph, node);
     if (!node->value)
         TRY(buffer_acquire(&graph->allocator, count, &node->value));
-    if (count > 0)
-        TRY(node->op->compute(graph, node, node->value->memory));
+    eg_status status = count > 0 ? node->op->compute(graph, node, node->value->memory) : EG_OK;
+    if (status != EG_OK)
+        return status == EG_CHECK_FAILED ? blame(graph, node) : status;
+    if (graph->watches_nan)
+        TRY(watch_node(graph, node));
     node->computed_before = true;
     for (int which = 0; which < node->op->arity; which++)
         end_use(graph, node->arguments[which]);
@@ -90,6 +95,8 @@ static eg_status compute_needed(eg_graph *graph)
     for (size_t i = graph->walked.count; i-- > 0;) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
         eg_status status = compute(graph, node);
+        if (status == EG_CHECK_FAILED)
+            return status;
         if (status != EG_OK)
             return FAIL_IN(status, "%s (v%" PRIu32 ", shape %s)", node->op->name,
                            graph->walked.items[i], SHAPE_TEXT(node_shape(graph, node)));

@@ -4,7 +4,13 @@
 #define EG_LOWER_H
 
 #include "base/shape.h"
-#include "device/device.h"
+#include "check/guard.h"
+
+static inline eg_status submit(struct allocator *allocator, const struct command *command)
+{
+    return allocator->is_guarded ? run_guarded(allocator->device, command)
+                                 : device_run(allocator->device, command);
+}
 
 /* An operand of a map. It is dense in the dimensions along which it is not stretched. */
 struct source {
@@ -13,11 +19,11 @@ struct source {
     dim_set stretched;
 };
 
-eg_status lower_map(eg_device *device, enum map_op op, const eg_shape *shape,
+eg_status lower_map(struct allocator *allocator, enum map_op op, const eg_shape *shape,
                     const struct source sources[MAX_OPERANDS], void *out);
 
 /* The same, where nothing is stretched. */
-eg_status lower_flat_map(eg_device *device, enum map_op op, int64_t count,
+eg_status lower_flat_map(struct allocator *allocator, enum map_op op, int64_t count,
                          const struct source sources[MAX_OPERANDS], void *out);
 
 /* The lines that run through `dims`, which are neighbours. */

@@ -42,14 +42,14 @@ static eg_status summarise(struct allocator *allocator, enum command_kind kind,
     TRY(acquire_lines(allocator, summary_lines(&command.line), summary));
     command.kind = kind;
     command.out = (*summary)->memory;
-    return device_run(allocator->device, &command);
+    return submit(allocator, &command);
 }
 
 static eg_status sum_lines(struct allocator *allocator, struct lines lines, void *in, void *out)
 {
     struct command command = begin(allocator->device, COMMAND_SUM, lines, in, out);
     if (command.line.block >= lines.length)
-        return device_run(allocator->device, &command);
+        return submit(allocator, &command);
     struct buffer *sums = NULL;
     eg_status status = summarise(allocator, COMMAND_SUM, command, &sums);
     if (status == EG_OK)
@@ -76,7 +76,7 @@ eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set 
 {
     dim_set run = innermost_run(shape, dims);
     if (!run)
-        return lower_flat_map(allocator->device, MAP_COPY, shape_count(shape),
+        return lower_flat_map(allocator, MAP_COPY, shape_count(shape),
                               (struct source[MAX_OPERANDS]){{.memory = in}}, out);
     eg_shape rest = *shape;
     for (int dim = 0; dim <= shape->rank; dim++)
@@ -94,12 +94,12 @@ eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set 
     return status;
 }
 
-static eg_status build_tree(eg_device *device, struct lines lines, void *sums)
+static eg_status build_tree(struct allocator *allocator, struct lines lines, void *sums)
 {
     struct command command = {COMMAND_TREE, .out = sums, .line = {lines, 1, false}};
     /* No block needs the last element, which is the sum of all. */
     for (; 2 * command.line.block < lines.length; command.line.block *= TREE_RADIX)
-        TRY(device_run(device, &command));
+        TRY(submit(allocator, &command));
     return EG_OK;
 }
 
@@ -109,15 +109,15 @@ eg_status lower_scan(struct allocator *allocator, struct lines lines, bool rever
     struct command command = begin(allocator->device, COMMAND_SCAN, lines, in, out);
     command.line.reverse = reverse;
     if (command.line.block >= lines.length)
-        return device_run(allocator->device, &command);
+        return submit(allocator, &command);
 
     struct buffer *tree = NULL;
     eg_status status = summarise(allocator, COMMAND_SUM, command, &tree);
     if (status == EG_OK)
-        status = build_tree(allocator->device, summary_lines(&command.line), tree->memory);
+        status = build_tree(allocator, summary_lines(&command.line), tree->memory);
     if (status == EG_OK) {
         command.in[1] = tree->memory;
-        status = device_run(allocator->device, &command);
+        status = submit(allocator, &command);
     }
     buffer_release(allocator, tree);
     return status;
@@ -128,7 +128,7 @@ eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in
 {
     struct command command = begin(allocator->device, COMMAND_ARGMAX, lines, in, out);
     if (command.line.block >= lines.length)
-        return device_run(allocator->device, &command);
+        return submit(allocator, &command);
 
     struct lines blocks = summary_lines(&command.line);
     struct buffer *maxima = NULL, *winners = NULL;
@@ -139,7 +139,7 @@ eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in
         status = lower_argmax(allocator, blocks, maxima->memory, winners->memory);
     if (status == EG_OK) {
         command.in[1] = winners->memory;
-        status = device_run(allocator->device, &command);
+        status = submit(allocator, &command);
     }
     buffer_release(allocator, winners);
     buffer_release(allocator, maxima);

@@ -17,15 +17,15 @@ static void describe_flat(struct command *command, enum map_op op, int64_t count
     }
 }
 
-eg_status lower_flat_map(eg_device *device, enum map_op op, int64_t count,
+eg_status lower_flat_map(struct allocator *allocator, enum map_op op, int64_t count,
                          const struct source sources[MAX_OPERANDS], void *out)
 {
     struct command command;
     describe_flat(&command, op, count, sources, out);
-    return device_run(device, &command);
+    return submit(allocator, &command);
 }
 
-eg_status lower_map(eg_device *device, enum map_op op, const eg_shape *shape,
+eg_status lower_map(struct allocator *allocator, enum map_op op, const eg_shape *shape,
                     const struct source sources[MAX_OPERANDS], void *out)
 {
     struct command command;
@@ -53,5 +53,5 @@ eg_status lower_map(eg_device *device, enum map_op op, const eg_shape *shape,
         }
         map->sizes[rank - 1] *= size;
     }
-    return device_run(device, &command);
+    return submit(allocator, &command);
 }

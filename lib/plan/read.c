@@ -4,26 +4,11 @@
 
 #include <stdlib.h>
 
-static eg_status check_exprs(const char *call, const eg_expr *xs, size_t n)
-{
-    if (!xs)
-        return FAIL(EG_INVALID_ARGUMENT, "%s: xs is NULL", call);
-    for (size_t i = 0; i < n; i++) {
-        if (exprs_are_live(xs[0], xs[i]))
-            continue;
-        char name[32];
-        (void)snprintf(name, sizeof name, "xs[%zu]", i);
-        TRY(expr_check(xs[i], call, name));
-        return FAIL(EG_INVALID_ARGUMENT, "%s: xs[0] and %s belong to different graphs", call, name);
-    }
-    return EG_OK;
-}
-
 eg_status eg_eval(const eg_expr *xs, size_t n)
 {
     if (n == 0)
         return EG_OK;
-    TRY(check_exprs("eval", xs, n));
+    TRY(exprs_check(xs, n, "eval"));
     eg_status status = evaluate_and_keep(xs, n);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "eval");
 }
@@ -36,7 +21,8 @@ static eg_status request_output(eg_expr x, void *out, eg_type type, size_t count
     if (count > 0)
         graph->outputs.items[graph->outputs.count++] =
             (struct byte_range){(uintptr_t)out, (uintptr_t)out + count * type_size(type)};
-    bool in_place = device_can_borrow(graph->allocator.device, type);
+    bool in_place =
+        device_can_borrow(graph->allocator.device, type) && !graph->allocator.is_guarded;
     requests_add(graph, (struct request){.node = x.node_, .place = in_place ? out : NULL});
     return EG_OK;
 }
@@ -120,7 +106,7 @@ eg_status eg_read_many(const eg_expr *xs, float *const *outs, const size_t *coun
 {
     if (n == 0)
         return EG_OK;
-    TRY(check_exprs("read_many", xs, n));
+    TRY(exprs_check(xs, n, "read_many"));
     eg_status status = read_many(xs, outs, counts, n);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "read_many");
 }

@@ -80,6 +80,7 @@ typedef struct eg_report {
      * kink, at the edge of a domain, or below float64's rounding. */
     size_t elements_checked, elements_unresolved, rules_checked, rules_trusted;
     size_t devices_compared, nodes_compared;
+    size_t devices_inexact; /* those that were held to an error bound */
 } eg_report;
 
 /* What this thread's latest check or watch found. Valid until its next one. Never NULL. */

@@ -1,0 +1,212 @@
+/* Building the gradients of a model, and of each of its rules under a random upstream. */
+#include "check/claims.h"
+
+#include "check/mirror.h"
+#include "check/search.h"
+#include "graph/differentiate.h"
+#include "graph/walk.h"
+#include "ops/internal.h"
+#include "ops/rule.h"
+
+static eg_expr random_like(eg_expr like, uint64_t *random)
+{
+    size_t count = count_at(like.graph_, like.node_);
+    float *weights = allocate_zeroed(count, sizeof *weights);
+    if (!weights)
+        return error_expr(EG_OUT_OF_MEMORY);
+    for (size_t i = 0; i < count; i++)
+        weights[i] = (float)random_weight(random);
+    eg_expr input = eg_input(like.graph_, *expr_shape(like), weights);
+    free(weights);
+    return input;
+}
+
+static eg_status add_term(term_list *terms, node_id node, eg_expr weights)
+{
+    TRY(eg_expr_status(weights));
+    return ARRAY_APPEND(terms, (struct term){node, weights.node_});
+}
+
+/* A variable that comes twice has the sum of both gradients. */
+static eg_status add_variable(struct claim *claim, node_id variable, eg_expr gradient)
+{
+    node_list *variables = &claim->variables, *gradients = &claim->gradients;
+    size_t at = variables->count;
+    while (at > 0 && variables->items[at - 1] >= variable)
+        at--;
+    if (at < variables->count && variables->items[at] == variable) {
+        gradient = eg_add(expr_at(gradient.graph_, gradients->items[at]), gradient);
+    } else {
+        TRY(ARRAY_APPEND(variables, variable));
+        TRY(ARRAY_APPEND(gradients, NO_NODE));
+        for (size_t i = variables->count - 1; i > at; i--) {
+            variables->items[i] = variables->items[i - 1];
+            gradients->items[i] = gradients->items[i - 1];
+        }
+    }
+    variables->items[at] = variable;
+    gradients->items[at] = gradient.node_;
+    return eg_expr_status(gradient);
+}
+
+static eg_status build_rule_claim(struct claim *claim, eg_graph *graph, struct origin origin,
+                                  uint64_t *random)
+{
+    const struct rule rule = graph->rules.items[claim->rule];
+    node_id original = rule_original(graph, &rule);
+    node_id upstream = gradient_node(&graph->nodes.items[rule_result(&rule)], origin);
+    eg_expr weights = random_like(expr_at(graph, original), random);
+    TRY(add_term(&claim->terms, original, weights));
+    for (uint32_t which = 0; which < rule.input_count; which++) {
+        eg_expr link = expr_at(graph, rule.first_link + which);
+        node_id input = rule_input(graph, &rule, which);
+        eg_expr gradient = rule_apply(link, weights);
+        TRY(eg_expr_status(gradient));
+        TRY(add_variable(claim, input, gradient));
+        if (upstream != NO_NODE)
+            TRY(add_term(&claim->stand_ins, input, rule_apply(link, expr_at(graph, upstream))));
+    }
+    return EG_OK;
+}
+
+static bool has_node(const node_list *list, node_id node)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == node)
+            return true;
+    return false;
+}
+
+static bool passes_gradient(const struct node *node, int which)
+{
+    return !node->zero_gradient || which > 0;
+}
+
+/* Marks where the rule's value leaves the part of the graph that lies after its inputs. */
+static eg_status mark_bypasses(struct claims *claims, eg_graph *graph, const struct claim *claim)
+{
+    const struct rule *rule = &graph->rules.items[claim->rule];
+    struct walk walk;
+    TRY(walk_begin(&walk, graph));
+    walk_mark(&walk, rule_original(graph, rule));
+    while (walk.waiting > 0) {
+        const struct node *node = walk_next(&walk);
+        node_id id = (node_id)(node - graph->nodes.items);
+        if (has_node(&claim->variables, id))
+            continue;
+        if (node_is_leaf(node) || id < claim->variables.items[0])
+            claims->bypassed_by[id] = rule->first_link;
+        else
+            for (int which = 0; which < node->op->arity; which++)
+                if (passes_gradient(node, which))
+                    walk_mark(&walk, node->arguments[which]);
+    }
+    return EG_OK;
+}
+
+static eg_status find_bypasses(struct claims *claims, eg_graph *graph, const node_list *ancestors)
+{
+    if (!(claims->bypassed_by = allocate_zeroed(graph->nodes.count, sizeof(node_id))))
+        return EG_OUT_OF_MEMORY;
+    for (size_t id = 0; id < graph->nodes.count; id++)
+        claims->bypassed_by[id] = NO_NODE;
+    for (size_t i = 0; i < claims->rules.count; i++)
+        TRY(mark_bypasses(claims, graph, &claims->rules.items[i]));
+    for (size_t i = ancestors->count; i-- > 0;) {
+        const struct node *node = &graph->nodes.items[ancestors->items[i]];
+        node_id link = claims->bypassed_by[ancestors->items[i]];
+        for (int which = 0; link != NO_NODE && which < node->op->arity; which++)
+            if (passes_gradient(node, which))
+                claims->bypassed_by[node->arguments[which]] = link;
+    }
+    return EG_OK;
+}
+
+static eg_status build_rule_claims(struct claims *claims, eg_graph *graph,
+                                   const node_list *ancestors, struct origin origin,
+                                   uint64_t *random)
+{
+    for (size_t i = 0; i < ancestors->count; i++) {
+        const struct node *node = &graph->nodes.items[ancestors->items[i]];
+        if (!(node->op->attributes & HAS_RULE) ||
+            graph->rules.items[node->rule].first_link != ancestors->items[i])
+            continue;
+        TRY(ARRAY_APPEND(&claims->rules, (struct claim){.rule = node->rule}));
+        TRY(build_rule_claim(&claims->rules.items[claims->rules.count - 1], graph, origin, random));
+    }
+    return find_bypasses(claims, graph, ancestors);
+}
+
+static eg_status build(struct claims *claims, eg_expr y, uint64_t *random, node_list *ancestors)
+{
+    eg_graph *graph = y.graph_;
+    TRY(find_ancestors(graph, &(node_list){&y.node_, 1, 1}, ancestors));
+
+    /* A loss keeps its weight, so that a report shows the gradients that its user knows. */
+    eg_expr weights = count_at(graph, y.node_) == 1 ? fill_like(y, 1) : random_like(y, random);
+    TRY(add_term(&claims->whole.terms, y.node_, weights));
+    struct origin origin = {y.node_, weights.node_};
+    TRY(differentiate_all(graph, origin));
+    TRY(build_rule_claims(claims, graph, ancestors, origin, random));
+
+    for (size_t i = 0; i < ancestors->count; i++) {
+        eg_expr x = expr_at(graph, ancestors->items[i]);
+        /* A rule may well treat data, such as labels, as constant. */
+        bool is_data = !(node_of(x)->op->attributes & HAS_PARAMETER);
+        if (!node_is_leaf(node_of(x)) || (is_data && claims->bypassed_by[x.node_] != NO_NODE))
+            continue;
+        node_id gradient = gradient_node(node_of(x), origin);
+        TRY(add_variable(&claims->whole, x.node_,
+                         gradient == NO_NODE ? fill_like(x, 0) : expr_at(graph, gradient)));
+    }
+    return EG_OK;
+}
+
+eg_status claims_build(struct claims *claims, eg_expr y, uint64_t *random)
+{
+    node_list ancestors = {0};
+    eg_status status = build(claims, y, random, &ancestors);
+    free(ancestors.items);
+    return status;
+}
+
+static eg_status list_terms(const term_list *terms, node_list *nodes)
+{
+    for (size_t i = 0; i < terms->count; i++) {
+        TRY(ARRAY_APPEND(nodes, terms->items[i].node));
+        TRY(ARRAY_APPEND(nodes, terms->items[i].weights));
+    }
+    return EG_OK;
+}
+
+static eg_status list_claim(const struct claim *claim, node_list *nodes)
+{
+    for (size_t i = 0; i < claim->gradients.count; i++)
+        TRY(ARRAY_APPEND(nodes, claim->gradients.items[i]));
+    TRY(list_terms(&claim->terms, nodes));
+    return list_terms(&claim->stand_ins, nodes);
+}
+
+eg_status claims_list_nodes(const struct claims *claims, node_list *nodes)
+{
+    for (size_t i = 0; i < claims->rules.count; i++)
+        TRY(list_claim(&claims->rules.items[i], nodes));
+    return list_claim(&claims->whole, nodes);
+}
+
+static void claim_free(struct claim *claim)
+{
+    free(claim->terms.items);
+    free(claim->variables.items);
+    free(claim->gradients.items);
+    free(claim->stand_ins.items);
+}
+
+void claims_free(struct claims *claims)
+{
+    claim_free(&claims->whole);
+    for (size_t i = 0; i < claims->rules.count; i++)
+        claim_free(&claims->rules.items[i]);
+    free(claims->rules.items);
+    free(claims->bypassed_by);
+}

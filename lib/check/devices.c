@@ -1,0 +1,236 @@
+/* Two devices compute a graph twice: node by node, which finds the first that differs even if the
+ * difference would later round away, and then in one pass, as a program would. */
+#include "check/devices.h"
+
+#include "base/float_mode.h"
+#include "check/mirror.h"
+#include "check/options.h"
+#include "check/report.h"
+#include "device/transfer.h"
+
+#include <math.h>
+
+/* For a device that is not bit-exact: twice the bound of a derivative, since both may be off, and
+ * a magnitude below which flushed subnormals can show. */
+static const double inexact_ulp = 16, inexact_floor = 0x1p-100;
+
+enum { BASELINE, OTHER, SIDES };
+
+struct comparison {
+    eg_graph *source;
+    const node_list *roots;
+    eg_device *devices[SIDES];
+    enum { UNPROBED, EXACT, INEXACT } standard;
+
+    node_list nodes;
+    eg_graph *mirrors[SIDES];
+    double *values[SIDES]; /* of the node in hand */
+    struct node_notes {
+        node_id last_user;
+        bool has_subnormals;
+    } * notes;
+};
+
+static eg_status renew_mirrors(struct comparison *comparison)
+{
+    for (int side = 0; side < SIDES; side++) {
+        eg_graph_free(comparison->mirrors[side]);
+        TRY(mirror_new(comparison->source, &comparison->nodes, comparison->devices[side],
+                       &comparison->mirrors[side]));
+    }
+    return EG_OK;
+}
+
+static eg_status evaluate_both(struct comparison *comparison, const node_id *nodes, size_t count)
+{
+    TRY(mirror_evaluate(comparison->mirrors[BASELINE], nodes, count));
+    return mirror_evaluate(comparison->mirrors[OTHER], nodes, count);
+}
+
+static eg_status fetch_both(struct comparison *comparison, node_id id)
+{
+    for (int side = 0; side < SIDES; side++) {
+        const eg_graph *mirror = comparison->mirrors[side];
+        free(comparison->values[side]);
+        TRY(transfer_to_doubles(comparison->devices[side], mirror->nodes.items[id].value,
+                                (int64_t)count_at(mirror, id), &comparison->values[side]));
+    }
+    return EG_OK;
+}
+
+/* The number of elements if none does. */
+static size_t first_beyond(const struct comparison *comparison, node_id id, double ulp,
+                           double floor)
+{
+    const double *want = comparison->values[BASELINE], *got = comparison->values[OTHER];
+    size_t i = 0, count = count_at(comparison->source, id);
+    while (i < count && (ulp_distance(got[i], want[i]) <= ulp || fabs(got[i] - want[i]) < floor))
+        i++;
+    return i;
+}
+
+static void describe(const struct comparison *comparison, size_t element, const char *remark)
+{
+    double want = comparison->values[BASELINE][element], got = comparison->values[OTHER][element];
+    report_finding(EG_DEVICES_DIFFER, comparison->devices[OTHER], element, got, want);
+    message_set(last_error(), "%s: element %zu is %.9g on %s, but %.9g on %s, %.0f ULP apart",
+                remark, element, got, comparison->devices[OTHER]->name, want,
+                comparison->devices[BASELINE]->name, last_report()->ulp);
+}
+
+/* A probe takes longer than a small graph, so it waits for a difference. */
+static eg_status choose_standard(struct comparison *comparison)
+{
+    const char *flaw = NULL;
+    for (int side = 0; side < SIDES && !flaw; side++)
+        TRY(eg_device_probe(comparison->devices[side], &flaw));
+    comparison->standard = flaw ? INEXACT : EXACT;
+    last_report()->devices_inexact += flaw != NULL;
+    return EG_OK;
+}
+
+static bool reads_subnormals(const struct comparison *comparison, const struct node *node)
+{
+    bool found = node->op->attributes & HAS_CONSTANT && fpclassify(node->constant) == FP_SUBNORMAL;
+    for (int which = 0; which < node->op->arity; which++)
+        found |= comparison->notes[node->arguments[which]].has_subnormals;
+    return found;
+}
+
+/* An inexact device goes on from the baseline's value, so that errors do not add up. */
+static eg_status adopt_baseline(struct comparison *comparison, node_id id)
+{
+    eg_graph *mirror = comparison->mirrors[OTHER];
+    struct buffer *drifted = mirror->nodes.items[id].value;
+    TRY(transfer_in(&mirror->allocator, comparison->values[BASELINE], EG_FLOAT64,
+                    (int64_t)count_at(mirror, id), &mirror->nodes.items[id].value));
+    buffer_release(&mirror->allocator, drifted);
+    return EG_OK;
+}
+
+static eg_status compare_node(struct comparison *comparison, node_id id)
+{
+    const struct node *node = &comparison->source->nodes.items[id];
+    size_t count = count_at(comparison->source, id);
+    TRY(evaluate_both(comparison, &id, 1));
+    TRY(fetch_both(comparison, id));
+    last_report()->nodes_compared++;
+    for (size_t i = 0; i < count; i++)
+        comparison->notes[id].has_subnormals |=
+            fpclassify((float)comparison->values[BASELINE][i]) == FP_SUBNORMAL;
+
+    size_t element = first_beyond(comparison, id, 0, 0);
+    if (element == count)
+        return EG_OK;
+    if (comparison->standard == UNPROBED)
+        TRY(choose_standard(comparison));
+    if (comparison->standard == INEXACT) {
+        element = first_beyond(comparison, id, inexact_ulp, inexact_floor);
+        if (element == count || reads_subnormals(comparison, node))
+            return adopt_baseline(comparison, id);
+    }
+    describe(comparison, element, "the first node that differs");
+    const eg_graph *baseline = comparison->mirrors[BASELINE];
+    report_inputs(baseline, &baseline->nodes.items[id]);
+    return blame(comparison->source, node);
+}
+
+static void drop_value(eg_graph *mirror, node_id id)
+{
+    buffer_release(&mirror->allocator, mirror->nodes.items[id].value);
+    mirror->nodes.items[id].value = NULL;
+}
+
+static eg_status compare_each_node(struct comparison *comparison)
+{
+    const node_list *nodes = &comparison->nodes;
+    const struct node *definitions = comparison->source->nodes.items;
+    for (const node_id *id = nodes->items; id < nodes->items + nodes->count; id++)
+        for (int which = 0; which < definitions[*id].op->arity; which++)
+            comparison->notes[definitions[*id].arguments[which]].last_user = *id;
+
+    TRY(renew_mirrors(comparison));
+    for (const node_id *id = nodes->items; id < nodes->items + nodes->count; id++) {
+        TRY(compare_node(comparison, *id));
+        for (int which = 0; which < definitions[*id].op->arity; which++) {
+            node_id argument = definitions[*id].arguments[which];
+            for (int side = 0; side < SIDES && comparison->notes[argument].last_user == *id; side++)
+                drop_value(comparison->mirrors[side], argument);
+        }
+    }
+    return EG_OK;
+}
+
+static eg_status compare_one_pass(struct comparison *comparison)
+{
+    const node_list *roots = comparison->roots;
+    TRY(renew_mirrors(comparison));
+    TRY(evaluate_both(comparison, roots->items, roots->count));
+    for (const node_id *id = roots->items; id < roots->items + roots->count; id++) {
+        TRY(fetch_both(comparison, *id));
+        size_t element = first_beyond(comparison, *id, 0, 0);
+        if (element < count_at(comparison->source, *id)) {
+            describe(comparison, element, "each node agrees on its own, but not in one pass");
+            return blame(comparison->source, &comparison->source->nodes.items[*id]);
+        }
+    }
+    return EG_OK;
+}
+
+static eg_status compare(struct comparison *comparison)
+{
+    TRY(find_ancestors(comparison->source, comparison->roots, &comparison->nodes));
+    comparison->notes = allocate_zeroed(comparison->source->nodes.count, sizeof *comparison->notes);
+    if (!comparison->notes)
+        return EG_OUT_OF_MEMORY;
+    last_report()->devices_compared++;
+    TRY(compare_each_node(comparison));
+    return comparison->standard == INEXACT ? EG_OK : compare_one_pass(comparison);
+}
+
+eg_status compare_devices(eg_graph *graph, const node_list *roots, eg_device *baseline,
+                          eg_device *other, bool demands_exact)
+{
+    struct comparison comparison = {.source = graph,
+                                    .roots = roots,
+                                    .devices = {baseline, other},
+                                    .standard = demands_exact ? EXACT : UNPROBED};
+    float_mode callers = float_mode_enter();
+    eg_status status = compare(&comparison);
+    float_mode_leave(&callers);
+    for (int side = 0; side < SIDES; side++) {
+        eg_graph_free(comparison.mirrors[side]);
+        free(comparison.values[side]);
+    }
+    free(comparison.nodes.items);
+    free(comparison.notes);
+    return status;
+}
+
+static eg_status check_device(const eg_expr *xs, size_t n, eg_device *other,
+                              const eg_check_options *options, node_list *roots)
+{
+    eg_device *own = xs[0].graph_->allocator.device;
+    if (!other)
+        return FAIL(EG_INVALID_ARGUMENT, "other is NULL");
+    if (eg_device_type(own) != EG_FLOAT32 || eg_device_type(other) != EG_FLOAT32)
+        return FAIL(EG_INVALID_ARGUMENT, "%s and %s do not both compute in float32", own->name,
+                    other->name);
+    for (size_t i = 0; i < n; i++)
+        TRY(ARRAY_APPEND(roots, xs[i].node_));
+    return compare_devices(xs[0].graph_, roots, own, other, options->exact);
+}
+
+eg_status eg_check_device(const eg_expr *xs, size_t n, eg_device *other,
+                          const eg_check_options *options)
+{
+    eg_check_options settled;
+    TRY(check_end(check_begin(options, &settled), "check_device"));
+    if (n == 0)
+        return FAIL(EG_INVALID_ARGUMENT, "check_device: n is 0, so there is nothing to compare");
+    TRY(exprs_check(xs, n, "check_device"));
+    node_list roots = {0};
+    eg_status status = check_device(xs, n, other, &settled, &roots);
+    free(roots.items);
+    return check_end(status, "check_device");
+}

@@ -1,0 +1,206 @@
+/* First each rule is checked on its own, where nothing else can hide its errors. Then the whole
+ * model is, which also shows what reaches the parameters. */
+#include "check/gradients.h"
+
+#include "base/float_mode.h"
+#include "check/claims.h"
+#include "check/mirror.h"
+#include "check/options.h"
+#include "check/report.h"
+#include "check/search.h"
+#include "check/slack.h"
+#include "ops/rule.h"
+
+/* Elements to compute for the rules, and again for the whole: a fraction of a second. Beyond that,
+ * a variable gets one direction for each magnitude of gradient that it has. */
+enum { EFFORT = 1 << 23 };
+
+struct audit {
+    eg_graph *source;
+    double tolerance;
+    uint64_t random;
+    struct claims claims;
+    node_list claimed, needed;
+    eg_device *reference;
+    struct study study;
+    struct slack slack;
+    bool has_wrong_rule;
+};
+
+/* The outcome is that of the last variable searched, but covers all in `was_contradicted`. */
+static eg_status search_claim(struct audit *audit, const struct claim *claim, size_t effort,
+                              struct search *search)
+{
+    *search = (struct search){0};
+    for (size_t i = 0; i < claim->variables.count && !search->found; i++) {
+        *search =
+            (struct search){.study = &audit->study,
+                            .variable = claim->variables.items[i],
+                            .gradient = doubles_of(audit->study.mirror, claim->gradients.items[i]),
+                            .slack = slack_of(&audit->slack, claim->gradients.items[i]),
+                            .tolerance = audit->tolerance,
+                            .excuses_kinks = claim != &audit->claims.whole,
+                            .effort = effort / claim->variables.count,
+                            .random = &audit->random,
+                            .was_contradicted = search->was_contradicted};
+        TRY(search_gradient(search));
+        last_report()->elements_checked += search->checked;
+        last_report()->elements_unresolved += search->unresolved;
+    }
+    return EG_OK;
+}
+
+static void report_search(const struct audit *audit, const struct search *search)
+{
+    report_finding(EG_WRONG_GRADIENT, audit->reference, search->element,
+                   search->gradient[search->element], search->slope);
+    last_report()->input = doubles_of(audit->study.mirror, search->variable)[search->element];
+}
+
+static void report_wrong_rule(struct audit *audit, const struct claim *claim,
+                              const struct search *search)
+{
+    const eg_graph *mirror = audit->study.mirror;
+    const struct rule *rule = &audit->source->rules.items[claim->rule];
+    uint32_t which = 0;
+    while (rule_input(audit->source, rule, which) != search->variable)
+        which++;
+    report_search(audit, search);
+    const eg_report *report = last_report();
+    message_set(last_error(),
+                "the rule is wrong for input %u, element %zu, whose value is %.9g: under a random "
+                "upstream",
+                which, report->element, report->input);
+    node_id weights = claim->terms.items->weights;
+    if (count_at(mirror, weights) == count_at(mirror, search->variable))
+        message_add(last_error(), ", %.9g there,", doubles_of(mirror, weights)[report->element]);
+    message_add(last_error(), " it gives %.9g, but finite differences give %.9g", report->got,
+                report->want);
+    (void)blame(audit->source, &audit->source->nodes.items[rule->first_link + which]);
+    audit->has_wrong_rule = true;
+}
+
+/* In the whole model, the rule's value then stays put, and its gradients stand in for it. */
+static eg_status take_on_trust(struct audit *audit, const struct claim *claim)
+{
+    node_id link = audit->source->rules.items[claim->rule].first_link;
+    audit->study.mirror->nodes.items[link].zero_gradient = true;
+    for (size_t i = 0; i < claim->stand_ins.count; i++)
+        TRY(ARRAY_APPEND(&audit->claims.whole.terms, claim->stand_ins.items[i]));
+    return EG_OK;
+}
+
+static eg_status check_rule(struct audit *audit, const struct claim *claim)
+{
+    bool has_derivative = !audit->source->rules.items[claim->rule].is_estimate;
+    if (has_derivative) {
+        TRY(study_define(&audit->study, &claim->terms, &claim->variables));
+        TRY(study_is_differentiable(&audit->study, &claim->variables, &has_derivative));
+    }
+    if (!has_derivative) {
+        last_report()->rules_trusted++;
+        return take_on_trust(audit, claim);
+    }
+    if (audit->has_wrong_rule)
+        return EG_OK;
+
+    struct search search;
+    TRY(search_claim(audit, claim, EFFORT / audit->claims.rules.count, &search));
+    last_report()->rules_checked++;
+    if (search.found)
+        report_wrong_rule(audit, claim, &search);
+    /* It has its own way with kinks, which the whole model's steps would not follow. */
+    return search.was_contradicted && !search.found ? take_on_trust(audit, claim) : EG_OK;
+}
+
+static eg_status report_wrong_variable(const struct audit *audit, const struct search *search)
+{
+    const struct node *nodes = audit->source->nodes.items;
+    if (!audit->has_wrong_rule)
+        report_search(audit, search);
+    struct message fault,
+        name = report_variable(audit->source, &nodes[search->variable], search->element);
+    message_set(&fault,
+                "the gradient of %s, element %zu, is %.9g, but finite differences give %.9g",
+                name.text, search->element, search->gradient[search->element], search->slope);
+    if (audit->has_wrong_rule) {
+        message_add(last_error(), "; so %s", fault.text);
+        return EG_CHECK_FAILED;
+    }
+    node_id link = audit->claims.bypassed_by[search->variable];
+    message_set(last_error(), "%s%s", fault.text,
+                link == NO_NODE ? "" : "; this value depends on it other than through its inputs");
+    return blame(audit->source, &nodes[link == NO_NODE ? search->variable : link]);
+}
+
+static eg_status check_whole(struct audit *audit)
+{
+    const struct claim *whole = &audit->claims.whole;
+    struct search search = {0};
+    if (whole->variables.count > 0) {
+        TRY(study_define(&audit->study, &whole->terms, &whole->variables));
+        TRY(search_claim(audit, whole, EFFORT, &search));
+    }
+    if (search.found)
+        return report_wrong_variable(audit, &search);
+    if (audit->has_wrong_rule)
+        return EG_CHECK_FAILED;
+    if (last_report()->elements_checked > 0)
+        return EG_OK;
+    report_finding(EG_NOTHING_CHECKED, NULL, 0, 0, 0);
+    if (last_report()->elements_unresolved == 0)
+        return FAIL(EG_CHECK_FAILED, "nothing was checked: y depends on no input or parameter");
+    return FAIL(EG_CHECK_FAILED,
+                "nothing was checked: finite differences resolve none of %zu elements; is the "
+                "value finite?",
+                last_report()->elements_unresolved);
+}
+
+static eg_status check_claims(struct audit *audit)
+{
+    TRY(claims_list_nodes(&audit->claims, &audit->claimed));
+    TRY(find_ancestors(audit->source, &audit->claimed, &audit->needed));
+    TRY(eg_device_open("reference", &audit->reference));
+    TRY(mirror_new(audit->source, &audit->needed, audit->reference, &audit->study.mirror));
+    TRY(mirror_evaluate(audit->study.mirror, audit->needed.items, audit->needed.count));
+    TRY(slack_measure(&audit->slack, audit->source, audit->study.mirror, &audit->claimed,
+                      &audit->needed, &audit->random));
+    for (size_t i = 0; i < audit->claims.rules.count; i++)
+        TRY(check_rule(audit, &audit->claims.rules.items[i]));
+    return check_whole(audit);
+}
+
+eg_status check_gradients(eg_expr y, const eg_check_options *options, node_list *gradients)
+{
+    if (y.graph_->running_rules)
+        return FAIL(EG_INVALID_ARGUMENT, "it cannot be called from a gradient rule");
+    struct audit audit = {y.graph_, options->tolerance, .random = options->seed};
+    eg_status status = claims_build(&audit.claims, y, &audit.random);
+    if (status == EG_OK) {
+        float_mode callers = float_mode_enter();
+        status = check_claims(&audit);
+        float_mode_leave(&callers);
+    }
+    for (size_t i = 0; i < audit.claims.whole.gradients.count && status == EG_OK; i++)
+        status = ARRAY_APPEND(gradients, audit.claims.whole.gradients.items[i]);
+
+    slack_free(&audit.slack);
+    study_free(&audit.study);
+    eg_graph_free(audit.study.mirror);
+    eg_device_close(audit.reference);
+    free(audit.claimed.items);
+    free(audit.needed.items);
+    claims_free(&audit.claims);
+    return status;
+}
+
+eg_status eg_check_gradients(eg_expr y, const eg_check_options *options)
+{
+    eg_check_options settled;
+    TRY(check_end(check_begin(options, &settled), "check_gradients"));
+    TRY(expr_check(y, "check_gradients", "y"));
+    node_list gradients = {0};
+    eg_status status = check_gradients(y, &settled, &gradients);
+    free(gradients.items);
+    return check_end(status, "check_gradients");
+}

@@ -1,0 +1,12 @@
+/* Checking a graph's gradients against finite differences. */
+#ifndef EG_CHECK_GRADIENTS_H
+#define EG_CHECK_GRADIENTS_H
+
+#include "graph/graph.h"
+
+#include <equigrad/check.h>
+
+/* Adds y's gradients, which it builds in y's graph, to `gradients`. */
+eg_status check_gradients(eg_expr y, const eg_check_options *options, node_list *gradients);
+
+#endif

@@ -1,0 +1,94 @@
+/* Copying graphs between devices. */
+#include "check/mirror.h"
+
+#include "device/transfer.h"
+#include "graph/walk.h"
+#include "ops/internal.h"
+#include "ops/rule.h"
+#include "parameter/use.h"
+#include "plan/evaluate.h"
+
+#include <equigrad/check.h>
+
+eg_status find_ancestors(eg_graph *graph, const node_list *roots, node_list *ancestors)
+{
+    struct walk walk;
+    TRY(walk_begin(&walk, graph));
+    for (size_t i = 0; i < roots->count; i++)
+        walk_mark(&walk, roots->items[i]);
+    walk_all_ancestors(&walk);
+
+    TRY(ARRAY_RESERVE(ancestors, graph->walked.count));
+    ancestors->count = graph->walked.count;
+    for (size_t i = 0; i < ancestors->count; i++)
+        ancestors->items[i] = graph->walked.items[ancestors->count - 1 - i];
+    return EG_OK;
+}
+
+struct node node_definition(const struct node *node)
+{
+    if (node_is_leaf(node))
+        return (struct node){.op = &input_op};
+    if (node->op->attributes & HAS_RULE)
+        return (struct node){.op = &identity_op, .arguments = {node->arguments[0]}};
+    return (struct node){.op = node->op,
+                         .arguments = {node->arguments[0], node->arguments[1]},
+                         .constant = node->constant,
+                         .dims = node->dims,
+                         .reverse = node->reverse,
+                         .zero_gradient = node->zero_gradient};
+}
+
+static eg_status copy_leaf(eg_graph *source, const struct node *leaf, eg_graph *mirror,
+                           struct node *copy)
+{
+    struct buffer *fetched = NULL;
+    if (!leaf->value)
+        TRY(parameter_use_fetch(source, leaf, &fetched));
+    double *values;
+    int64_t count = node_count(source, leaf);
+    eg_status status = transfer_to_doubles(source->allocator.device,
+                                           fetched ? fetched : leaf->value, count, &values);
+    buffer_release(&source->allocator, fetched);
+    if (status == EG_OK)
+        status = transfer_in(&mirror->allocator, values, EG_FLOAT64, count, &copy->value);
+    free(values);
+    copy->kept = status == EG_OK;
+    return status;
+}
+
+eg_status mirror_new(eg_graph *source, const node_list *needed, eg_device *device,
+                     eg_graph **mirror)
+{
+    TRY(eg_graph_new(device, mirror));
+    eg_graph *copy = *mirror;
+    TRY(eg_graph_watch(copy, source->allocator.is_guarded ? EG_WATCH_MEMORY : 0));
+    TRY(ARRAY_RESERVE(&copy->shapes, source->shapes.count));
+    TRY(ARRAY_RESERVE(&copy->nodes, source->nodes.count));
+    for (; copy->shapes.count < source->shapes.count; copy->shapes.count++)
+        copy->shapes.items[copy->shapes.count] = source->shapes.items[copy->shapes.count];
+    for (; copy->nodes.count < source->nodes.count; copy->nodes.count++) {
+        const struct node *original = &source->nodes.items[copy->nodes.count];
+        struct node *node = &copy->nodes.items[copy->nodes.count];
+        *node = node_definition(original);
+        node->shape = original->shape;
+        node->serves = original->serves;
+        node->gradient_of.y = NO_NODE;
+    }
+    for (size_t i = 0; i < needed->count; i++) {
+        const struct node *node = &source->nodes.items[needed->items[i]];
+        if (node_is_leaf(node))
+            TRY(copy_leaf(source, node, copy, &copy->nodes.items[needed->items[i]]));
+    }
+    return EG_OK;
+}
+
+eg_status mirror_evaluate(eg_graph *mirror, const node_id *nodes, size_t count)
+{
+    TRY(requests_begin(mirror, count));
+    for (size_t i = 0; i < count; i++)
+        requests_add(mirror, (struct request){.node = nodes[i], .keep = true});
+    TRY(requests_evaluate(mirror));
+    requests_end(mirror);
+    return EG_OK;
+}

@@ -1,0 +1,32 @@
+/* A copy of a graph on another device. Nodes keep their numbers, parameters become inputs, and
+ * users' rules are dropped. It takes no gradients until asked, so it never calls a user's code. */
+#ifndef EG_MIRROR_H
+#define EG_MIRROR_H
+
+#include "graph/graph.h"
+
+/* Lists `roots` and all that they are computed from, oldest first. */
+eg_status find_ancestors(eg_graph *graph, const node_list *roots, node_list *ancestors);
+
+/* Only the leaves among `needed` get their values. The caller frees `*mirror`, even on failure. */
+eg_status mirror_new(eg_graph *source, const node_list *needed, eg_device *device,
+                     eg_graph **mirror);
+
+/* Computes these nodes in one pass, and keeps them. */
+eg_status mirror_evaluate(eg_graph *mirror, const node_id *nodes, size_t count);
+
+/* The node's definition without its state: what graph_add takes. */
+struct node node_definition(const struct node *node);
+
+/* The value that a node holds on the reference device. */
+static inline double *doubles_of(const eg_graph *graph, node_id node)
+{
+    return graph->nodes.items[node].value->memory;
+}
+
+static inline size_t count_at(const eg_graph *graph, node_id node)
+{
+    return (size_t)node_count(graph, &graph->nodes.items[node]);
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* Searching one variable's gradient for an element that finite differences contradict. */
+#ifndef EG_SEARCH_H
+#define EG_SEARCH_H
+
+#include "check/study.h"
+
+struct search {
+    struct study *study;
+    node_id variable; /* in the study's mirror */
+    const double *gradient;
+    const double *slack; /* what each element may be off by besides the tolerance, or NULL */
+    double tolerance;
+    bool excuses_kinks; /* where a step jumps, any gradient will do */
+    size_t effort;      /* how many elements to compute, roughly */
+    uint64_t *random;
+
+    /* The outcome. */
+    size_t checked, unresolved;
+    bool was_contradicted; /* even if no element was found at fault */
+    bool found;
+    size_t element;
+    double slope;
+};
+
+eg_status search_gradient(struct search *search);
+
+/* Of either sign, and from 0.5 to 1.5 in magnitude. */
+double random_weight(uint64_t *random);
+
+#endif

@@ -1,0 +1,99 @@
+/* Measures slack by computing gradients again, with their rules' constants nudged at random. */
+#include "check/slack.h"
+
+#include "check/mirror.h"
+#include "check/search.h"
+
+#include <math.h>
+
+/* Nudges can cancel by chance, but hardly in all of the rounds. */
+enum { ROUNDS = 3 };
+
+/* A float whose last byte is zero, such as 1 or 0.75, was most likely meant exactly. */
+static bool looks_rounded(double value)
+{
+    uint32_t bits;
+    memcpy(&bits, &(float){(float)value}, sizeof bits);
+    return isfinite(value) && (bits & 0xff) != 0;
+}
+
+static double nudged(double value, uint64_t *random)
+{
+    return looks_rounded(value) ? value * (1 + 0x1p-20 * random_weight(random)) : value;
+}
+
+static bool is_in_rule(const eg_graph *graph, node_id id)
+{
+    for (id = graph->nodes.items[id].serves; id != NO_NODE; id = graph->nodes.items[id].serves)
+        if (graph->nodes.items[id].op->attributes & HAS_RULE)
+            return true;
+    return false;
+}
+
+static bool has_rounded_constant(const eg_graph *source, const eg_graph *mirror, node_id id)
+{
+    const struct node *node = &source->nodes.items[id];
+    bool found = node->op->attributes & HAS_CONSTANT && looks_rounded(node->constant);
+    if (source->rules.count == 0 || !is_in_rule(source, id))
+        return false;
+    for (size_t i = 0; node_is_leaf(node) && i < count_at(mirror, id); i++)
+        found |= looks_rounded(doubles_of(mirror, id)[i]);
+    return found;
+}
+
+static void nudge(eg_graph *mirror, node_id id, uint64_t *random)
+{
+    struct node *node = &mirror->nodes.items[id];
+    node->constant = (float)nudged(node->constant, random);
+    for (size_t i = 0; node_is_leaf(node) && i < count_at(mirror, id); i++)
+        doubles_of(mirror, id)[i] = nudged(doubles_of(mirror, id)[i], random);
+}
+
+static eg_status widen(struct slack *slack, const eg_graph *mirror, const eg_graph *variant,
+                       node_id id)
+{
+    size_t count = count_at(mirror, id);
+    if (!slack->of_node[id] && !(slack->of_node[id] = allocate_zeroed(count, sizeof(double))))
+        return EG_OUT_OF_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        double shift = fabs(doubles_of(variant, id)[i] - doubles_of(mirror, id)[i]);
+        if (isfinite(shift))
+            slack->of_node[id][i] = fmax(slack->of_node[id][i], shift);
+    }
+    return EG_OK;
+}
+
+eg_status slack_measure(struct slack *slack, eg_graph *source, const eg_graph *mirror,
+                        const node_list *nodes, const node_list *needed, uint64_t *random)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < needed->count && !has_any; i++)
+        has_any = has_rounded_constant(source, mirror, needed->items[i]);
+    if (!has_any)
+        return EG_OK;
+    if (!(slack->of_node = allocate_zeroed(source->nodes.count, sizeof *slack->of_node)))
+        return EG_OUT_OF_MEMORY;
+    slack->node_count = source->nodes.count;
+
+    eg_status status = EG_OK;
+    for (int round = 0; round < ROUNDS && status == EG_OK; round++) {
+        eg_graph *variant;
+        status = mirror_new(source, needed, mirror->allocator.device, &variant);
+        for (size_t i = 0; i < needed->count && status == EG_OK; i++)
+            if (has_rounded_constant(source, mirror, needed->items[i]))
+                nudge(variant, needed->items[i], random);
+        if (status == EG_OK)
+            status = mirror_evaluate(variant, nodes->items, nodes->count);
+        for (size_t i = 0; i < nodes->count && status == EG_OK; i++)
+            status = widen(slack, mirror, variant, nodes->items[i]);
+        eg_graph_free(variant);
+    }
+    return status;
+}
+
+void slack_free(struct slack *slack)
+{
+    for (size_t id = 0; id < slack->node_count; id++)
+        free(slack->of_node[id]);
+    free(slack->of_node);
+}

@@ -1,0 +1,313 @@
+/* Finite differences on a graph. A move appends copies of the nodes that follow the variable,
+ * computes them, and drops them again. */
+#include "check/study.h"
+
+#include "check/mirror.h"
+#include "graph/differentiate.h"
+#include "graph/walk.h"
+#include "ops/internal.h"
+
+#include <equigrad/check.h>
+
+#include <float.h>
+#include <math.h>
+
+/* The time that a node takes whatever its size, in elements. */
+enum { NODE_WORK = 16 };
+
+/* In a trace, the marked elements are NaN, and so is all that depends on them. */
+enum side { ABOVE, BELOW, TRACE, SIDES };
+
+struct copies {
+    node_id at[SIDES]; /* the node itself if it does not move */
+    node_id adjoint;   /* its gradient by the library's own rules, or NO_NODE */
+};
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return (*(const node_id *)a > *(const node_id *)b) -
+           (*(const node_id *)a < *(const node_id *)b);
+}
+
+/* Its index in an ascending list, or NO_NODE. */
+static node_id position_in(const node_list *list, node_id node)
+{
+    const node_id *found = bsearch(&node, list->items, list->count, sizeof node, compare_nodes);
+    return found ? (node_id)(found - list->items) : NO_NODE;
+}
+
+/* `variables` is ascending, and nothing older than its first can move. */
+static bool is_boundary(const node_list *variables, node_id node)
+{
+    return node < variables->items[0] || position_in(variables, node) != NO_NODE;
+}
+
+static eg_status find_part(struct study *study, const term_list *terms, const node_list *variables)
+{
+    eg_graph *mirror = study->mirror;
+    struct walk walk;
+    TRY(walk_begin(&walk, mirror));
+    for (size_t i = 0; i < terms->count; i++)
+        walk_mark(&walk, terms->items[i].node);
+    for (size_t i = 0; i < variables->count; i++)
+        walk_mark(&walk, variables->items[i]);
+    while (walk.waiting > 0) {
+        const struct node *node = walk_next(&walk);
+        if (!is_boundary(variables, (node_id)(node - mirror->nodes.items)))
+            for (int which = 0; which < node->op->arity; which++)
+                walk_mark(&walk, node->arguments[which]);
+    }
+    study->part.count = 0;
+    for (size_t i = mirror->walked.count; i-- > 0;)
+        TRY(ARRAY_APPEND(&study->part, mirror->walked.items[i]));
+    return EG_OK;
+}
+
+/* Adds a node of the mirror, with its value. */
+static eg_expr bring(struct study *study, node_id id, bool as_input)
+{
+    struct node *original = &study->mirror->nodes.items[id];
+    struct node node = as_input ? (struct node){.op = &input_op} : node_definition(original);
+    for (int which = 0; which < node.op->arity; which++)
+        node.arguments[which] = position_in(&study->part, node.arguments[which]);
+    eg_expr brought = graph_add(study->graph, node_shape(study->mirror, original), &node);
+    if (expr_is_live(brought)) {
+        node_of(brought)->value = buffer_share(original->value);
+        node_of(brought)->kept = true;
+    }
+    return brought;
+}
+
+/* A rounding error in an element changes the function by that error times the element's adjoint. */
+static eg_status find_adjoints(struct study *study, eg_expr function)
+{
+    struct origin origin = {function.node_, ONES};
+    TRY(eg_expr_status(function));
+    TRY(differentiate_all(study->graph, origin));
+    TRY(ARRAY_RESERVE(&study->copies, study->part.count));
+    study->moving.count = 0;
+    for (node_id id = 0; id < study->part.count; id++) {
+        node_id adjoint = gradient_node(&study->graph->nodes.items[id], origin);
+        study->copies.items[id] = (struct copies){{id, id, id}, adjoint};
+        if (adjoint != NO_NODE)
+            TRY(ARRAY_APPEND(&study->moving, adjoint));
+    }
+    TRY(mirror_evaluate(study->graph, study->moving.items, study->moving.count));
+    study->moving.count = 0;
+    study->resting_nodes = study->graph->nodes.count;
+    return EG_OK;
+}
+
+eg_status study_define(struct study *study, const term_list *terms, const node_list *variables)
+{
+    if (!study->graph) {
+        TRY(eg_graph_new(study->mirror->allocator.device, &study->graph));
+        TRY(eg_graph_watch(study->graph, 0));
+    }
+    eg_graph_clear(study->graph);
+    TRY(find_part(study, terms, variables));
+    for (size_t i = 0; i < study->part.count; i++)
+        TRY(eg_expr_status(
+            bring(study, study->part.items[i], is_boundary(variables, study->part.items[i]))));
+
+    eg_expr function = eg_input(study->graph, EG_SCALAR, &(float){0});
+    study->terms.count = 0;
+    for (size_t i = 0; i < terms->count; i++) {
+        eg_expr node = expr_at(study->graph, position_in(&study->part, terms->items[i].node));
+        eg_expr weights = bring(study, terms->items[i].weights, true);
+        function = eg_add(function, eg_sum(eg_mul(node, weights), EG_ALL_AXES));
+        TRY(ARRAY_APPEND(&study->terms, (struct term){node.node_, weights.node_}));
+    }
+    return find_adjoints(study, function);
+}
+
+static bool is_step(const struct node *node)
+{
+    return node->op->attributes & HAS_GRADIENT_MODE;
+}
+
+eg_status study_is_differentiable(struct study *study, const node_list *variables, bool *answer)
+{
+    struct walk walk;
+    TRY(walk_begin(&walk, study->graph));
+    for (size_t i = 0; i < study->terms.count; i++)
+        walk_mark(&walk, study->terms.items[i].node);
+    bool has_variable = false, has_estimate = false;
+    while (walk.waiting > 0) {
+        const struct node *node = walk_next(&walk);
+        node_id original = study->part.items[node - study->graph->nodes.items];
+        has_variable |= position_in(variables, original) != NO_NODE;
+        has_estimate |= node->zero_gradient && !is_step(node);
+        for (int which = 0; which < node->op->arity && !is_step(node); which++)
+            walk_mark(&walk, node->arguments[which]);
+    }
+    *answer = has_variable && !has_estimate;
+    return EG_OK;
+}
+
+eg_status study_focus(struct study *study, node_id variable, bool steps_are_live)
+{
+    struct copies *copies = study->copies.items;
+    TRY(study_trace(study, NULL));
+    for (size_t i = 0; i < study->moving.count; i++) {
+        node_id id = study->moving.items[i];
+        copies[id] = (struct copies){{id, id, id}, copies[id].adjoint};
+    }
+    study->moving.count = study->work = 0;
+    study->steps_are_live = steps_are_live;
+
+    node_id first = position_in(&study->part, variable);
+    for (node_id id = first; id < study->part.count; id++) {
+        const struct node *node = &study->graph->nodes.items[id];
+        bool moves = id == first;
+        if (!node->zero_gradient || (steps_are_live && is_step(node)))
+            for (int which = 0; which < node->op->arity; which++)
+                moves |= copies[node->arguments[which]].at[ABOVE] != node->arguments[which];
+        if (moves) {
+            TRY(ARRAY_APPEND(&study->moving, id));
+            copies[id].at[ABOVE] = NO_NODE;
+            study->work += count_at(study->graph, id) + NODE_WORK;
+        }
+    }
+    return EG_OK;
+}
+
+static eg_expr follow(struct study *study, node_id id, enum side side)
+{
+    eg_graph *graph = study->graph;
+    struct node node = node_definition(&graph->nodes.items[id]);
+    eg_expr resting_argument = expr_at(graph, node.arguments[0]);
+    for (int which = 0; which < node.op->arity; which++)
+        node.arguments[which] = study->copies.items[node.arguments[which]].at[side];
+    if (is_step(&node) && !node.zero_gradient)
+        return eg_add(expr_at(graph, id),
+                      eg_sub(expr_at(graph, node.arguments[0]), resting_argument));
+    return graph_add_like(expr_at(graph, id), &node);
+}
+
+static eg_expr moved_variable(struct study *study, enum side side, const double *move)
+{
+    eg_graph *graph = study->graph;
+    node_id variable = study->moving.items[0];
+    eg_expr moved = graph_add_like(expr_at(graph, variable), &(struct node){.op = &input_op});
+    size_t count = count_at(graph, variable);
+    if (!expr_is_live(moved))
+        return moved;
+    eg_status status = buffer_acquire(&graph->allocator, (int64_t)count, &node_of(moved)->value);
+    if (status != EG_OK)
+        return error_expr(status);
+    node_of(moved)->kept = true;
+
+    const double *resting = doubles_of(graph, variable);
+    double *values = doubles_of(graph, moved.node_), sign = side == ABOVE ? 1 : -1;
+    for (size_t i = 0; i < count; i++)
+        values[i] = move[i] == 0 ? resting[i] : side == TRACE ? NAN : resting[i] + sign * move[i];
+    return moved;
+}
+
+static eg_status compute_side(struct study *study, enum side side, const double *move)
+{
+    for (size_t i = 0; i < study->moving.count; i++) {
+        node_id id = study->moving.items[i];
+        eg_expr copy = i == 0 ? moved_variable(study, side, move) : follow(study, id, side);
+        TRY(eg_expr_status(copy));
+        TRY(mirror_evaluate(study->graph, &copy.node_, 1));
+        study->copies.items[id].at[side] = copy.node_;
+    }
+    return EG_OK;
+}
+
+eg_status study_trace(struct study *study, const double *marks)
+{
+    graph_truncate(study->graph, study->resting_nodes);
+    study->has_trace = marks != NULL;
+    return marks ? compute_side(study, TRACE, marks) : EG_OK;
+}
+
+/* One node's values at rest and on each side. */
+struct spread {
+    size_t count;
+    const double *rest, *above, *below, *trace;
+};
+
+static struct spread spread_of(const struct study *study, node_id id)
+{
+    const eg_graph *graph = study->graph;
+    const node_id *at = study->copies.items[id].at;
+    return (struct spread){at[ABOVE] == id ? 0 : count_at(graph, id), doubles_of(graph, id),
+                           doubles_of(graph, at[ABOVE]), doubles_of(graph, at[BELOW]),
+                           study->has_trace ? doubles_of(graph, at[TRACE]) : NULL};
+}
+
+/* An element can depend on the move and yet not change, because rounding absorbs it. */
+static bool takes_part(const struct spread *spread, size_t i)
+{
+    if (spread->trace && isnan(spread->trace[i]))
+        return true;
+    return !isnan(spread->rest[i]) &&
+           (spread->above[i] != spread->rest[i] || spread->below[i] != spread->rest[i]);
+}
+
+/* Differences come before sums, so a small element is not lost beside a large one. */
+static void measure_terms(const struct study *study, struct change *change)
+{
+    double bend = 0;
+    for (size_t t = 0; t < study->terms.count; t++) {
+        struct spread term = spread_of(study, study->terms.items[t].node);
+        const double *weights = doubles_of(study->graph, study->terms.items[t].weights);
+        for (size_t i = 0; i < term.count; i++) {
+            change->is_wild |= isnan(term.rest[i]);
+            if (isnan(term.rest[i]) || !takes_part(&term, i))
+                continue;
+            double rise = term.above[i] - term.rest[i], fall = term.rest[i] - term.below[i];
+            change->mean += weights[i] * (rise + fall) / 2;
+            bend += weights[i] * (rise - fall);
+        }
+    }
+    change->bend = fabs(bend);
+}
+
+/* Near zero any curve bends as much as it rises, so the bend must be large beside the value too. */
+static bool is_wild(double rest, double above, double below)
+{
+    double bend = fabs((above - rest) - (rest - below));
+    if (!isfinite(rest))
+        return false;
+    return !isfinite(bend) || (rest != 0 && bend > 1e-3 * fmax(fabs(rest), fabs(above - below)));
+}
+
+static void measure_doubt(const struct study *study, node_id id, struct change *change)
+{
+    struct spread node = spread_of(study, id);
+    node_id adjoint = study->copies.items[id].adjoint;
+    for (size_t i = 0; i < node.count; i++) {
+        if (!takes_part(&node, i))
+            continue;
+        double weight = adjoint == NO_NODE ? 0 : fabs(doubles_of(study->graph, adjoint)[i]);
+        change->is_wild |= isinf(weight) || is_wild(node.rest[i], node.above[i], node.below[i]);
+        double error = DBL_EPSILON * (fabs(node.above[i]) + fabs(node.below[i]) + DBL_MIN) * weight;
+        change->noise += isfinite(error) ? error : 0;
+    }
+}
+
+eg_status study_move(struct study *study, const double *move, struct change *change)
+{
+    size_t nodes_before = study->graph->nodes.count;
+    TRY(compute_side(study, ABOVE, move));
+    TRY(compute_side(study, BELOW, move));
+    *change = (struct change){0};
+    measure_terms(study, change);
+    for (size_t i = 0; study->has_trace && i < study->moving.count; i++)
+        measure_doubt(study, study->moving.items[i], change);
+    graph_truncate(study->graph, nodes_before);
+    return EG_OK;
+}
+
+void study_free(struct study *study)
+{
+    eg_graph_free(study->graph);
+    free(study->part.items);
+    free(study->terms.items);
+    free(study->moving.items);
+    free(study->copies.items);
+}

@@ -1,0 +1,67 @@
+/* The debug modes. */
+#include "check/watch.h"
+
+#include "check/report.h"
+#include "device/transfer.h"
+
+#include <math.h>
+
+eg_status default_watches(unsigned *watches)
+{
+    const struct setting setting = read_setting("EQUIGRAD_CHECK");
+    struct setting rest = setting;
+    *watches = 0;
+    for (char *next = rest.text, *word; (word = strsep(&next, ", \t"));) {
+        if (strcmp(word, "nan") == 0)
+            *watches |= EG_WATCH_NAN;
+        else if (strcmp(word, "memory") == 0)
+            *watches |= EG_WATCH_MEMORY;
+        else if (*word)
+            return FAIL(EG_INVALID_ARGUMENT,
+                        "EQUIGRAD_CHECK is \"%s\", but must be nan, memory, both with a comma "
+                        "between, or empty",
+                        setting.text);
+    }
+    return EG_OK;
+}
+
+eg_status eg_graph_watch(eg_graph *graph, unsigned watches)
+{
+    TRY(graph_check(graph, "graph_watch"));
+    if (watches & ~(unsigned)(EG_WATCH_NAN | EG_WATCH_MEMORY))
+        return FAIL(EG_INVALID_ARGUMENT, "graph_watch: watches has unknown flags, %#x", watches);
+    graph->watches_nan = watches & EG_WATCH_NAN;
+    graph->allocator.is_guarded = watches & EG_WATCH_MEMORY;
+    return EG_OK;
+}
+
+eg_status watch_values(const eg_graph *graph, const struct buffer *values, int64_t count)
+{
+    double *numbers;
+    eg_status status = transfer_to_doubles(graph->allocator.device, values, count, &numbers);
+    for (size_t i = 0; status == EG_OK && i < (size_t)count; i++) {
+        if (isnan(numbers[i])) {
+            report_reset();
+            report_finding(EG_NAN_PRODUCED, graph->allocator.device, i, NAN, NAN);
+            status = FAIL(EG_CHECK_FAILED, "the first NaN is here, at element %zu", i);
+        }
+    }
+    free(numbers);
+    return status;
+}
+
+eg_status watch_node(const eg_graph *graph, const struct node *node)
+{
+    eg_status status = watch_values(graph, node->value, node_count(graph, node));
+    if (status != EG_CHECK_FAILED)
+        return status;
+    /* Inputs and parameters are not computed, so their turn comes now. */
+    for (int which = 0; which < node->op->arity; which++) {
+        const struct node *argument = node_argument(graph, node, which);
+        status = watch_values(graph, argument->value, node_count(graph, argument));
+        if (status != EG_OK)
+            return status == EG_CHECK_FAILED ? blame(graph, argument) : status;
+    }
+    report_inputs(graph, node);
+    return blame(graph, node);
+}

@@ -1,0 +1,34 @@
+/* Users' gradient rules. An expression with a rule is a chain of nodes, a link for each input. Each
+ * link copies the value of the one before, and the first that of the original expression. */
+#ifndef EG_OPS_RULE_H
+#define EG_OPS_RULE_H
+
+#include "graph/graph.h"
+
+/* A link without its rule. */
+extern const struct op identity_op;
+
+static inline node_id rule_result(const struct rule *rule)
+{
+    return rule->first_link + rule->input_count - 1;
+}
+
+static inline node_id rule_original(const eg_graph *graph, const struct rule *rule)
+{
+    return graph->nodes.items[rule->first_link].arguments[0];
+}
+
+static inline node_id rule_input(const eg_graph *graph, const struct rule *rule, uint32_t which)
+{
+    return graph->nodes.items[rule->first_link + which].arguments[1];
+}
+
+static inline const char *rule_name(const eg_graph *graph, const struct node *link)
+{
+    return graph->names.items + graph->rules.items[link->rule].name;
+}
+
+/* The gradient that the rule gives to this link's input. */
+eg_expr rule_apply(eg_expr link, eg_expr upstream);
+
+#endif
