@@ -9,6 +9,7 @@ add_library(equigrad SHARED
     check/devices.c
     check/gradients.c
     check/guard.c
+    check/judge.c
     check/mirror.c
     check/model.c
     check/options.c

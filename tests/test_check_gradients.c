@@ -217,6 +217,80 @@ static void hard_functions_raise_no_alarm(void)
     }
 }
 
+static size_t pick(size_t count)
+{
+    static uint32_t state = 1;
+    state = state * 747796405U + 2891336453U;
+    return (state >> 8) % count;
+}
+
+static eg_expr random_op(eg_expr a, eg_expr b)
+{
+    static eg_expr (*const unary[])(eg_expr) = {eg_sin,  eg_cos,  eg_tan,  eg_asin, eg_acos,
+                                                eg_atan, eg_sinh, eg_cosh, eg_tanh, eg_asinh};
+    static eg_expr (*const binary[])(eg_expr, eg_expr) = {eg_add, eg_sub, eg_mul, eg_div};
+    static const float constants[] = {1, -0.3F, 2.5F, 1e-8F, 1e8F, 1e-20F, 1e20F};
+    switch (pick(10)) {
+    case 0:
+        return eg_mul_const(a, constants[pick(COUNT(constants))]);
+    case 1:
+        return eg_add_const(a, constants[pick(COUNT(constants))]);
+    case 2:
+        return pick(2) ? eg_cumsum(a, 0) : eg_add(total(a), b);
+    case 3:
+        return eg_mul(b, pick(2) ? eg_round(a, (eg_gradient_mode)pick(2))
+                                 : eg_argmax(a, 0, (eg_gradient_mode)pick(2)));
+    case 4:
+    case 5:
+    case 6:
+        return binary[pick(COUNT(binary))](a, b);
+    default:
+        return unary[pick(COUNT(unary))](a);
+    }
+}
+
+static eg_expr random_graph(eg_expr x, size_t length)
+{
+    eg_expr nodes[16] = {x};
+    for (size_t i = 1; i <= length; i++)
+        nodes[i] = random_op(nodes[i - 1], nodes[pick(i)]);
+    return nodes[length];
+}
+
+static eg_expr scaled_own_gradient(const eg_rule_step *step, void *factor)
+{
+    return eg_mul_const(eg_vjp(step->original, step->inputs[0], step->upstream), *(float *)factor);
+}
+
+static void random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not(void)
+{
+    enum { GRAPHS = 2000 };
+    const eg_rule rule = {"random", scaled_own_gradient, 0};
+    size_t checkable = 0, caught = 0;
+    for (int i = 0; i < GRAPHS; i++) {
+        float values[5], factor = 1;
+        for (size_t j = 0; j < COUNT(values); j++)
+            values[j] = (float)pick(2001) / 1000 - 1;
+        values[0] = (float)pick(5) / 2 - 1;
+        eg_graph_clear(graph);
+        eg_expr x = random_graph(eg_input(graph, EG_SHAPE(5), values), pick(3));
+        eg_expr y = eg_add(random_graph(x, 1 + pick(4)), eg_mul_const(x, 0.75F));
+        y = random_graph(eg_with_gradient(y, &x, 1, &rule, &factor), pick(8));
+
+        /* The library's own gradient can be infinite or NaN where the derivative is not. */
+        eg_status status = eg_check_gradients(y, NULL);
+        const eg_report *report = eg_last_report();
+        CHECK(report->finding == EG_NOTHING_CHECKED || !isfinite(report->got) || is_ok(status));
+        if (status != EG_OK || report->rules_checked == 0)
+            continue;
+        checkable++;
+        factor = 1.01F;
+        caught += eg_check_gradients(y, NULL) == EG_CHECK_FAILED;
+    }
+    /* In the rest, the value is NaN or the gradient is lost in rounding. */
+    CHECK(checkable > GRAPHS * 4 / 5 && caught > checkable * 95 / 100);
+}
+
 static void a_check_of_nothing_fails(void)
 {
     CHECK_CAUGHT(eg_input(graph, EG_SHAPE(0), NULL), "depends on no input");
@@ -252,6 +326,7 @@ const struct test tests[] = {TEST(every_element_of_a_small_model_is_checked),
                              TEST(estimates_are_taken_on_trust_and_hide_nothing),
                              TEST(rounded_constants_raise_no_alarm_where_a_slope_vanishes),
                              TEST(hard_functions_raise_no_alarm),
+                             TEST(random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not),
                              TEST(a_check_of_nothing_fails),
                              TEST(bad_arguments_are_refused),
                              {0}};

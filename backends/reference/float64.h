@@ -41,8 +41,8 @@ FORMULA(tan_slope, 1 / square(cos(x)))
 FORMULA(asin_slope, 1 / sqrt((1 - x) * (1 + x)))
 FORMULA(atan_slope, 1 / (1 + x * x))
 FORMULA(tanh_slope, 1 / square(cosh(x)))
-FORMULA(asinh_slope, 1 / sqrt(x * x + 1))
-FORMULA(acosh_slope, x < 1 ? (double)NAN : 1 / sqrt((x - 1) * (x + 1)))
+FORMULA(asinh_slope, 1 / hypot(x, 1))
+FORMULA(acosh_slope, x < 1 ? (double)NAN : 1 / (sqrt(x - 1) * sqrt(x + 1)))
 FORMULA(atanh_slope, fabs(x) > 1 ? (double)NAN : 1 / ((1 - x) * (1 + x)))
 
 #endif

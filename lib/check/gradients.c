@@ -27,25 +27,37 @@ struct audit {
     bool has_wrong_rule;
 };
 
-/* The outcome is that of the last variable searched, but covers all in `was_contradicted`. */
+static eg_status search_variable(struct audit *audit, const struct claim *claim, size_t which,
+                                 size_t effort, struct search *search)
+{
+    *search =
+        (struct search){.study = &audit->study,
+                        .variable = claim->variables.items[which],
+                        .gradient = doubles_of(audit->study.mirror, claim->gradients.items[which]),
+                        .slack = audit->slack.of_node[claim->gradients.items[which]],
+                        .tolerance = audit->tolerance,
+                        .excuses_kinks = claim != &audit->claims.whole,
+                        .effort = effort / claim->variables.count,
+                        .random = &audit->random,
+                        .was_contradicted = search->was_contradicted};
+    TRY(search_gradient(search));
+    last_report()->elements_checked += search->checked;
+    last_report()->elements_unresolved += search->unresolved;
+    return EG_OK;
+}
+
+/* Parameters come first, since users know them by name. The outcome is that of the last variable
+ * searched, but covers all in `was_contradicted`. */
 static eg_status search_claim(struct audit *audit, const struct claim *claim, size_t effort,
                               struct search *search)
 {
     *search = (struct search){0};
-    for (size_t i = 0; i < claim->variables.count && !search->found; i++) {
-        *search =
-            (struct search){.study = &audit->study,
-                            .variable = claim->variables.items[i],
-                            .gradient = doubles_of(audit->study.mirror, claim->gradients.items[i]),
-                            .slack = slack_of(&audit->slack, claim->gradients.items[i]),
-                            .tolerance = audit->tolerance,
-                            .excuses_kinks = claim != &audit->claims.whole,
-                            .effort = effort / claim->variables.count,
-                            .random = &audit->random,
-                            .was_contradicted = search->was_contradicted};
-        TRY(search_gradient(search));
-        last_report()->elements_checked += search->checked;
-        last_report()->elements_unresolved += search->unresolved;
+    for (int parameters = 1; parameters >= 0; parameters--) {
+        for (size_t i = 0; i < claim->variables.count && !search->found; i++) {
+            const struct op *op = audit->source->nodes.items[claim->variables.items[i]].op;
+            if ((bool)(op->attributes & HAS_PARAMETER) == parameters)
+                TRY(search_variable(audit, claim, i, effort, search));
+        }
     }
     return EG_OK;
 }

@@ -8,7 +8,7 @@ struct search {
     struct study *study;
     node_id variable; /* in the study's mirror */
     const double *gradient;
-    const double *slack; /* what each element may be off by besides the tolerance, or NULL */
+    const double *slack; /* what each element may be off by besides the tolerance */
     double tolerance;
     bool excuses_kinks; /* where a step jumps, any gradient will do */
     size_t effort;      /* how many elements to compute, roughly */

@@ -1,4 +1,4 @@
-/* Measures slack by computing gradients again, with their rules' constants nudged at random. */
+/* Measures slack by computing gradients again, with each of their steps nudged at random. */
 #include "check/slack.h"
 
 #include "check/mirror.h"
@@ -17,9 +17,10 @@ static bool looks_rounded(double value)
     return isfinite(value) && (bits & 0xff) != 0;
 }
 
-static double nudged(double value, uint64_t *random)
+static double nudged(double value, bool may_be_constant, uint64_t *random)
 {
-    return looks_rounded(value) ? value * (1 + 0x1p-20 * random_weight(random)) : value;
+    double share = may_be_constant && looks_rounded(value) ? 0x1p-20 : 0x1p-44;
+    return value * (1 + share * random_weight(random));
 }
 
 static bool is_in_rule(const eg_graph *graph, node_id id)
@@ -30,23 +31,18 @@ static bool is_in_rule(const eg_graph *graph, node_id id)
     return false;
 }
 
-static bool has_rounded_constant(const eg_graph *source, const eg_graph *mirror, node_id id)
+static eg_status compute_nudged(const eg_graph *source, eg_graph *variant, node_id id,
+                                uint64_t *random)
 {
-    const struct node *node = &source->nodes.items[id];
-    bool found = node->op->attributes & HAS_CONSTANT && looks_rounded(node->constant);
-    if (source->rules.count == 0 || !is_in_rule(source, id))
-        return false;
-    for (size_t i = 0; node_is_leaf(node) && i < count_at(mirror, id); i++)
-        found |= looks_rounded(doubles_of(mirror, id)[i]);
-    return found;
-}
-
-static void nudge(eg_graph *mirror, node_id id, uint64_t *random)
-{
-    struct node *node = &mirror->nodes.items[id];
-    node->constant = (float)nudged(node->constant, random);
-    for (size_t i = 0; node_is_leaf(node) && i < count_at(mirror, id); i++)
-        doubles_of(mirror, id)[i] = nudged(doubles_of(mirror, id)[i], random);
+    struct node *node = &variant->nodes.items[id];
+    bool in_rule = is_in_rule(source, id);
+    if (in_rule && node->op->attributes & HAS_CONSTANT)
+        node->constant = (float)nudged(node->constant, true, random);
+    TRY(mirror_evaluate(variant, &id, 1));
+    double *values = doubles_of(variant, id);
+    for (size_t i = 0; node->serves != NO_NODE && i < count_at(variant, id); i++)
+        values[i] = nudged(values[i], in_rule && node_is_leaf(node), random);
+    return EG_OK;
 }
 
 static eg_status widen(struct slack *slack, const eg_graph *mirror, const eg_graph *variant,
@@ -66,11 +62,6 @@ static eg_status widen(struct slack *slack, const eg_graph *mirror, const eg_gra
 eg_status slack_measure(struct slack *slack, eg_graph *source, const eg_graph *mirror,
                         const node_list *nodes, const node_list *needed, uint64_t *random)
 {
-    bool has_any = false;
-    for (size_t i = 0; i < needed->count && !has_any; i++)
-        has_any = has_rounded_constant(source, mirror, needed->items[i]);
-    if (!has_any)
-        return EG_OK;
     if (!(slack->of_node = allocate_zeroed(source->nodes.count, sizeof *slack->of_node)))
         return EG_OUT_OF_MEMORY;
     slack->node_count = source->nodes.count;
@@ -80,10 +71,7 @@ eg_status slack_measure(struct slack *slack, eg_graph *source, const eg_graph *m
         eg_graph *variant;
         status = mirror_new(source, needed, mirror->allocator.device, &variant);
         for (size_t i = 0; i < needed->count && status == EG_OK; i++)
-            if (has_rounded_constant(source, mirror, needed->items[i]))
-                nudge(variant, needed->items[i], random);
-        if (status == EG_OK)
-            status = mirror_evaluate(variant, nodes->items, nodes->count);
+            status = compute_nudged(source, variant, needed->items[i], random);
         for (size_t i = 0; i < nodes->count && status == EG_OK; i++)
             status = widen(slack, mirror, variant, nodes->items[i]);
         eg_graph_free(variant);

@@ -16,12 +16,17 @@
 enum { NODE_WORK = 16 };
 
 /* In a trace, the marked elements are NaN, and so is all that depends on them. */
-enum side { ABOVE, BELOW, TRACE, SIDES };
+enum side { ABOVE, BELOW, HALF_ABOVE, HALF_BELOW, TRACE, SIDES };
 
 struct copies {
     node_id at[SIDES]; /* the node itself if it does not move */
     node_id adjoint;   /* its gradient by the library's own rules, or NO_NODE */
 };
+
+static struct copies at_rest(node_id id, node_id adjoint)
+{
+    return (struct copies){{id, id, id, id, id}, adjoint};
+}
 
 static int compare_nodes(const void *a, const void *b)
 {
@@ -88,7 +93,7 @@ static eg_status find_adjoints(struct study *study, eg_expr function)
     study->moving.count = 0;
     for (node_id id = 0; id < study->part.count; id++) {
         node_id adjoint = gradient_node(&study->graph->nodes.items[id], origin);
-        study->copies.items[id] = (struct copies){{id, id, id}, adjoint};
+        study->copies.items[id] = at_rest(id, adjoint);
         if (adjoint != NO_NODE)
             TRY(ARRAY_APPEND(&study->moving, adjoint));
     }
@@ -151,7 +156,7 @@ eg_status study_focus(struct study *study, node_id variable, bool steps_are_live
     TRY(study_trace(study, NULL));
     for (size_t i = 0; i < study->moving.count; i++) {
         node_id id = study->moving.items[i];
-        copies[id] = (struct copies){{id, id, id}, copies[id].adjoint};
+        copies[id] = at_rest(id, copies[id].adjoint);
     }
     study->moving.count = study->work = 0;
     study->steps_are_live = steps_are_live;
@@ -199,9 +204,10 @@ static eg_expr moved_variable(struct study *study, enum side side, const double 
     node_of(moved)->kept = true;
 
     const double *resting = doubles_of(graph, variable);
-    double *values = doubles_of(graph, moved.node_), sign = side == ABOVE ? 1 : -1;
+    static const double shares[SIDES] = {1, -1, 0.5, -0.5, NAN};
+    double *values = doubles_of(graph, moved.node_);
     for (size_t i = 0; i < count; i++)
-        values[i] = move[i] == 0 ? resting[i] : side == TRACE ? NAN : resting[i] + sign * move[i];
+        values[i] = move[i] == 0 ? resting[i] : resting[i] + shares[side] * move[i];
     return moved;
 }
 
@@ -224,59 +230,66 @@ eg_status study_trace(struct study *study, const double *marks)
     return marks ? compute_side(study, TRACE, marks) : EG_OK;
 }
 
-/* One node's values at rest and on each side. */
+/* One node's values at rest and on each side that has been computed. */
 struct spread {
-    size_t count;
-    const double *rest, *above, *below, *trace;
+    size_t count; /* 0 if it does not move */
+    const double *rest, *at[SIDES];
 };
 
 static struct spread spread_of(const struct study *study, node_id id)
 {
     const eg_graph *graph = study->graph;
     const node_id *at = study->copies.items[id].at;
-    return (struct spread){at[ABOVE] == id ? 0 : count_at(graph, id), doubles_of(graph, id),
-                           doubles_of(graph, at[ABOVE]), doubles_of(graph, at[BELOW]),
-                           study->has_trace ? doubles_of(graph, at[TRACE]) : NULL};
+    struct spread spread = {at[ABOVE] == id ? 0 : count_at(graph, id), doubles_of(graph, id), {0}};
+    for (int side = 0; side < (study->has_trace ? SIDES : HALF_ABOVE); side++)
+        spread.at[side] = doubles_of(graph, at[side]);
+    return spread;
 }
 
 /* An element can depend on the move and yet not change, because rounding absorbs it. */
 static bool takes_part(const struct spread *spread, size_t i)
 {
-    if (spread->trace && isnan(spread->trace[i]))
-        return true;
     return !isnan(spread->rest[i]) &&
-           (spread->above[i] != spread->rest[i] || spread->below[i] != spread->rest[i]);
+           ((spread->at[TRACE] && isnan(spread->at[TRACE][i])) ||
+            spread->at[ABOVE][i] != spread->rest[i] || spread->at[BELOW][i] != spread->rest[i]);
+}
+
+/* The bend has its sign here. The side after `above` is its opposite. */
+static struct change change_at(const struct spread *spread, enum side above, size_t i)
+{
+    double rise = spread->at[above][i] - spread->rest[i];
+    double fall = spread->rest[i] - spread->at[above + 1][i];
+    return (struct change){(rise + fall) / 2, rise - fall};
 }
 
 /* Differences come before sums, so a small element is not lost beside a large one. */
-static void measure_terms(const struct study *study, struct change *change)
+static struct change measure_terms(const struct study *study, enum side above, bool *has_nan)
 {
-    double bend = 0;
+    struct change total = {0};
     for (size_t t = 0; t < study->terms.count; t++) {
         struct spread term = spread_of(study, study->terms.items[t].node);
         const double *weights = doubles_of(study->graph, study->terms.items[t].weights);
         for (size_t i = 0; i < term.count; i++) {
-            change->is_wild |= isnan(term.rest[i]);
-            if (isnan(term.rest[i]) || !takes_part(&term, i))
-                continue;
-            double rise = term.above[i] - term.rest[i], fall = term.rest[i] - term.below[i];
-            change->mean += weights[i] * (rise + fall) / 2;
-            bend += weights[i] * (rise - fall);
+            *has_nan |= isnan(term.rest[i]);
+            if (takes_part(&term, i)) {
+                struct change change = change_at(&term, above, i);
+                total.mean += weights[i] * change.mean;
+                total.bend += weights[i] * change.bend;
+            }
         }
     }
-    change->bend = fabs(bend);
+    return (struct change){total.mean, fabs(total.bend)};
 }
 
-/* Near zero any curve bends as much as it rises, so the bend must be large beside the value too. */
-static bool is_wild(double rest, double above, double below)
+static bool is_wild(const struct spread *node, size_t i)
 {
-    double bend = fabs((above - rest) - (rest - below));
-    if (!isfinite(rest))
-        return false;
-    return !isfinite(bend) || (rest != 0 && bend > 1e-3 * fmax(fabs(rest), fabs(above - below)));
+    struct change whole = change_at(node, ABOVE, i), half = change_at(node, HALF_ABOVE, i);
+    double curving = fabs(whole.bend) + fabs(whole.mean - 2 * half.mean);
+    return isfinite(node->rest[i]) &&
+           !(curving <= 1e-3 * fabs(whole.mean) + 1e-13 * fabs(node->rest[i]));
 }
 
-static void measure_doubt(const struct study *study, node_id id, struct change *change)
+static void measure_doubt(const struct study *study, node_id id, struct observation *seen)
 {
     struct spread node = spread_of(study, id);
     node_id adjoint = study->copies.items[id].adjoint;
@@ -284,23 +297,33 @@ static void measure_doubt(const struct study *study, node_id id, struct change *
         if (!takes_part(&node, i))
             continue;
         double weight = adjoint == NO_NODE ? 0 : fabs(doubles_of(study->graph, adjoint)[i]);
-        change->is_wild |= isinf(weight) || is_wild(node.rest[i], node.above[i], node.below[i]);
-        double error = DBL_EPSILON * (fabs(node.above[i]) + fabs(node.below[i]) + DBL_MIN) * weight;
-        change->noise += isfinite(error) ? error : 0;
+        double error =
+            DBL_EPSILON * (fabs(node.at[ABOVE][i]) + fabs(node.at[BELOW][i]) + DBL_MIN) * weight;
+        seen->noise += isfinite(error) ? error : 0;
+        seen->is_wild |= isinf(weight) || is_wild(&node, i);
     }
 }
 
-eg_status study_move(struct study *study, const double *move, struct change *change)
+eg_status study_move(struct study *study, const double *move, struct observation *seen)
 {
     size_t nodes_before = study->graph->nodes.count;
-    TRY(compute_side(study, ABOVE, move));
-    TRY(compute_side(study, BELOW, move));
-    *change = (struct change){0};
-    measure_terms(study, change);
-    for (size_t i = 0; study->has_trace && i < study->moving.count; i++)
-        measure_doubt(study, study->moving.items[i], change);
+    for (enum side side = ABOVE; side < (study->has_trace ? TRACE : HALF_ABOVE); side++)
+        TRY(compute_side(study, side, move));
+    *seen = (struct observation){0};
+    seen->whole = measure_terms(study, ABOVE, &seen->has_nan);
+    if (study->has_trace) {
+        seen->half = measure_terms(study, HALF_ABOVE, &seen->has_nan);
+        for (size_t i = 0; i < study->moving.count; i++)
+            measure_doubt(study, study->moving.items[i], seen);
+    }
     graph_truncate(study->graph, nodes_before);
     return EG_OK;
+}
+
+const double *study_own_gradient(const struct study *study)
+{
+    node_id adjoint = study->copies.items[study->moving.items[0]].adjoint;
+    return adjoint == NO_NODE ? NULL : doubles_of(study->graph, adjoint);
 }
 
 void study_free(struct study *study)

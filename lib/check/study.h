@@ -31,15 +31,21 @@ struct study {
     bool has_trace;
 };
 
-/* What happens between the two ends of a move. */
+/* What f does when x is moved by d each way. */
 struct change {
     double mean; /* (f(x + d) - f(x - d)) / 2 */
     double
         bend; /* |f(x + d) + f(x - d) - 2 f(x)|: twice the distance from `mean` to either side's */
+};
 
-    /* Only if the move was traced. */
-    double noise;
-    bool is_wild; /* some node is nowhere near linear over the move, or some term is NaN */
+struct observation {
+    struct change whole;
+
+    /* Only after a trace. */
+    struct change half; /* for half the move */
+    double noise;       /* how much of a mean may be rounding */
+    bool is_wild;       /* some node is far from linear over the move */
+    bool has_nan;       /* in a term at rest, which may hide a change */
 };
 
 /* Replaces the function. `variables` count as independent, even if one is computed from another. */
@@ -56,7 +62,10 @@ eg_status study_focus(struct study *study, node_id variable, bool steps_are_live
 eg_status study_trace(struct study *study, const double *marks);
 
 /* Moves the variable by `move` and by its opposite. */
-eg_status study_move(struct study *study, const double *move, struct change *change);
+eg_status study_move(struct study *study, const double *move, struct observation *seen);
+
+/* The variable's gradient by the library's own rules, or NULL if that is zero. */
+const double *study_own_gradient(const struct study *study);
 
 void study_free(struct study *study);
 
