@@ -17,6 +17,8 @@ expect 2 '--stride is "0"' "$equigrad" check --stride 0
 expect 2 'unknown backend; available: cpu:0' "$equigrad" check --backends cpu,vulkan
 expect 2 'cumsum is not a function of one number' "$equigrad" check --ops sin,cumsum --stride 1000
 expect 2 'EQUIGRAD_THREADS is "many"' env EQUIGRAD_THREADS=many "$equigrad" check
+expect 0 '^[1-9][0-9]* passed, 0 failed; [1-9][0-9]* trials over --max-elements skipped' \
+    "$equigrad" check --backends cpu --ops sin --max-elements 100
 expect 2 'unknown workload "round"' "$equigrad" bench round
 expect 0 '^cumsum +[0-9.]+ +[0-9.]+ +[0-9.]+x +plain loop' "$equigrad" bench cumsum
 

@@ -12,7 +12,7 @@ struct run {
     struct checker checker;
     struct case_list cases;
     enum exit_code code;
-    size_t trials, failed_trials, skipped_runs;
+    size_t trials, failed_trials, skipped_runs, too_large;
 };
 
 static void add_subject(struct run *run, const char *spec)
@@ -81,20 +81,31 @@ static void print_row(const struct run *run, const struct op_record *op)
     printf("  %s\n", score->bits_differ ? "DIFFER" : exact_subjects > 1 ? "same" : "-");
 }
 
-static void check_sample(const struct trial *trial, void *checker)
+static bool admit(struct run *run, const struct trial *trial)
 {
-    check_against_oracle(checker, trial);
+    size_t most = run->options.max_elements;
+    bool fits = !most || (trial->inputs[0].count <= most && trial->inputs[1].count <= most &&
+                          trial->upstream.count <= most);
+    run->too_large += !fits;
+    return fits;
+}
+
+static void check_sample(const struct trial *trial, void *context)
+{
+    struct run *run = context;
+    if (admit(run, trial))
+        check_against_oracle(&run->checker, trial);
 }
 
 static void check_op(struct run *run, const struct op_record *op)
 {
     struct checker *checker = &run->checker;
     struct sampler sampler = {
-        .graph = checker->oracle.graph, .visit = check_sample, .context = checker};
+        .graph = checker->oracle.graph, .visit = check_sample, .context = run};
     checker->score = (struct score){0};
     if (run->options.file_count > 0) {
         for (size_t i = 0; i < run->cases.count; i++)
-            if (run->cases.cases[i].trial.op == op)
+            if (run->cases.cases[i].trial.op == op && admit(run, &run->cases.cases[i].trial))
                 check_against_expectation(checker, &run->cases.cases[i].trial,
                                           &run->cases.cases[i].expected);
     } else if (run->options.stride > 0) {
@@ -123,6 +134,8 @@ static enum exit_code conclude(const struct run *run)
         has_flaw |= is_flawed_float32(subject);
     }
     printf("%zu passed, %zu failed", run->trials - run->failed_trials, run->failed_trials);
+    if (run->too_large > 0)
+        printf("; %zu trials over --max-elements skipped", run->too_large);
     if (run->skipped_runs > 0)
         printf("; %zu runs with subnormal inputs skipped", run->skipped_runs);
     printf("\n");

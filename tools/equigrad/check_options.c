@@ -52,6 +52,16 @@ static enum exit_code read_stride(char *text, struct check_options *options)
     return EXIT_AGREEMENT;
 }
 
+static enum exit_code read_max_elements(char *text, struct check_options *options)
+{
+    char *end;
+    long long most = strtoll(text, &end, 10);
+    if (*end || most < 1)
+        return give_up("check: --max-elements is \"%s\", but must be a number from 1 up", text);
+    options->max_elements = (size_t)most;
+    return EXIT_AGREEMENT;
+}
+
 static bool read_flag(const char *option, struct check_options *options)
 {
     if (strcmp(option, "--exhaustive") == 0)
@@ -71,6 +81,7 @@ static value_reader *find_reader(const char *option)
     } readers[] = {{"--backends", read_backends},
                    {"--ops", read_ops},
                    {"--cases", read_file},
+                   {"--max-elements", read_max_elements},
                    {"--stride", read_stride}};
     for (size_t i = 0; i < sizeof readers / sizeof *readers; i++)
         if (strcmp(option, readers[i].name) == 0)

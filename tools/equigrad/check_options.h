@@ -13,7 +13,8 @@ struct check_options {
     bool has_ops, ops[OP_COUNT];
     const char **files; /* which the caller frees */
     int file_count;
-    uint32_t stride; /* 0 for no sweep */
+    uint32_t stride;     /* 0 for no sweep */
+    size_t max_elements; /* 0 for no limit */
 };
 
 enum exit_code check_options_read(int count, char **arguments, struct check_options *options);

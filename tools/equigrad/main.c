@@ -15,6 +15,7 @@ static const char usage[] =
     "  check                check every op on every device, and the devices against each other\n"
     "    --backends A,B     only these specs; one that is missing is an error\n"
     "    --ops A,B          only these ops\n"
+    "    --max-elements N   skip the trials that have a larger tensor\n"
     "    --exact            count a device that is not bit-exact as a mismatch\n"
     "    --cases FILE...    run these case files instead\n"
     "    --stride N         run the elementwise ops on every Nth float instead\n"
