@@ -17,12 +17,20 @@ static void free_staged(struct staged_upload *upload)
     }
 }
 
+/* Mesa 22's clFinish ignores work that was flushed before, so it gets a marker to wait for. */
+static cl_int finish(const struct opencl *opencl)
+{
+    cl_int marked = clEnqueueMarkerWithWaitList(opencl->queue, 0, NULL, NULL);
+    cl_int finished = clFinish(opencl->queue);
+    return finished != CL_SUCCESS ? finished : marked;
+}
+
 static void opencl_close(void *state)
 {
     struct opencl *opencl = state;
     if (!is_forked()) {
         if (opencl->queue) {
-            clFinish(opencl->queue);
+            finish(opencl);
             clReleaseCommandQueue(opencl->queue);
         }
         for (int i = 0; i < KERNEL_COUNT; i++)
@@ -111,7 +119,7 @@ static eg_status end_wait(struct opencl *opencl, struct backlog backlog, cl_int 
                           const char *call, struct message *why)
 {
     if (code != CL_SUCCESS)
-        clFinish(opencl->queue);
+        finish(opencl);
     free_staged(backlog.staged);
     pthread_mutex_lock(&opencl->mutex);
     if (backlog.enqueued > opencl->finished)
@@ -151,7 +159,7 @@ static eg_status opencl_upload(void *state, void *memory, const void *data, size
         return opencl_check(code, "clEnqueueWriteBuffer", why);
     struct backlog backlog = begin_wait(opencl);
     code = clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, 0, bytes, data, 0, NULL, NULL);
-    return end_wait(opencl, backlog, code == CL_SUCCESS ? clFinish(opencl->queue) : code,
+    return end_wait(opencl, backlog, code == CL_SUCCESS ? finish(opencl) : code,
                     "clEnqueueWriteBuffer", why);
 }
 
@@ -171,7 +179,7 @@ eg_status opencl_wait(void *state, struct message *why)
     struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
     struct backlog backlog = begin_wait(opencl);
-    return end_wait(opencl, backlog, clFinish(opencl->queue), "clFinish", why);
+    return end_wait(opencl, backlog, finish(opencl), "clFinish", why);
 }
 
 const struct backend eg_backend_module = {
