@@ -45,8 +45,9 @@ endfunction()
 find_package(OpenCL 1.2 QUIET)
 if(OpenCL_FOUND)
     add_gpu_module(opencl
-        SOURCES opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c
-        DIALECT cl_kernels/dialect.cl cl_kernels/lanes.cl lib/device/layout.h cl_kernels/kernel.cl
+        SOURCES opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c opencl/tuning.c
+        DIALECT cl_kernels/dialect.cl cl_kernels/fma.cl cl_kernels/lanes.cl lib/device/layout.h
+            cl_kernels/kernel.cl
         MAP cl_kernels/map.cl
         LINES cl_kernels/units.cl cl_kernels/teams.cl)
     target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL)

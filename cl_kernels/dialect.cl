@@ -1,11 +1,15 @@
 /* The OpenCL C 1.2 dialect of backends/math, whose functions.h states the contract.
  *
  * Build with -DLANES=1, 4, 8 or 16, and with either -cl-fp32-correctly-rounded-divide-sqrt or,
- * where the device does not offer that, -DSOFTWARE_DIVIDE. */
+ * where the device does not offer that, -DSOFTWARE_DIVIDE. -DSOFTWARE_FMA needs one lane. */
 #pragma OPENCL FP_CONTRACT OFF
 
-#define MATH_FUNCTION static inline __attribute__((always_inline))
 #define MATH_RARE_FUNCTION static __attribute__((noinline))
+#ifdef NO_INLINING
+#define MATH_FUNCTION MATH_RARE_FUNCTION
+#else
+#define MATH_FUNCTION static inline __attribute__((always_inline))
+#endif
 
 /* WITH_LANES(float) is float8, or plain float for one lane. */
 #if LANES == 1
@@ -51,11 +55,16 @@ MATH_FUNCTION vfloat first_if_greater(vfloat a, vfloat b)
 
 #define v_min(a, b) first_if_less(v_splat(a), v_splat(b))
 #define v_max(a, b) first_if_greater(v_splat(a), v_splat(b))
-#define v_fma(a, b, c) fma(v_splat(a), v_splat(b), v_splat(c))
 #define v_floor(x) floor(x)
 #define v_ceil(x) ceil(x)
 #define v_trunc(x) trunc(x)
 #define v_mul_high(a, b) mul_hi(a, b)
+
+#ifdef SOFTWARE_FMA
+#define v_fma(a, b, c) software_fma(a, b, c)
+#else
+#define v_fma(a, b, c) fma(v_splat(a), v_splat(b), v_splat(c))
+#endif
 
 #define v_rough_div(a, b) ((a) / (b))
 #define v_rough_sqrt(x) sqrt(x)

@@ -1,5 +1,5 @@
-/* COMMAND_MAP. The host defines MAP_FUNCTION(a, b). A work-item takes `work` elements: one vector
- * on a GPU, and a long run of them on a CPU. */
+/* COMMAND_MAP. The host defines MAP_FUNCTION(a, b). A work-item takes `work` elements: four on a
+ * GPU, and a long run on a CPU. */
 
 /* One operand of a run: `data` if it moves, and else `fixed`. */
 struct stream {
@@ -41,7 +41,8 @@ KERNEL(map)
         long count = cursor_run(&layout, at, end), done = 0;
         for (; done + LANES <= count; done += LANES)
             map_vector(a, b, out + at.position, done, LANES);
-        if (done < count)
+        /* One lane leaves no tail, and is spared a second copy of the function. */
+        if (LANES > 1 && done < count)
             map_vector(a, b, out + at.position, done, count - done);
     }
 }

@@ -1,13 +1,9 @@
-/* Finding OpenCL devices, and what they can do. */
+/* Finding OpenCL devices. */
 #include "opencl.h"
 
 #include <CL/cl_ext.h>
 
 enum { MAX_PLATFORMS = 16 };
-
-static const struct kernel_shape cpu_shape = {.group_size = 1, .map_lanes = 8, .line_lanes = 8};
-static const struct kernel_shape gpu_shape = {
-    .group_size = 256, .map_lanes = 4, .line_lanes = 1, .map_elements = 4, .member_elements = 8};
 
 eg_status opencl_check(cl_int code, const char *call, struct message *why)
 {
@@ -18,10 +14,6 @@ eg_status opencl_check(cl_int code, const char *call, struct message *why)
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "%s ran out of memory (OpenCL error %d)", call, code);
     return EXPLAIN(why, EG_DEVICE_FAILED, "%s failed with OpenCL error %d", call, code);
 }
-
-/* A property that cannot be read is left as it was. */
-#define QUERY(device, property, value) \
-    (void)clGetDeviceInfo(device, property, sizeof(value), &(value), NULL)
 
 static bool is_gpu(cl_device_id device)
 {
@@ -110,45 +102,5 @@ eg_status opencl_find_device(int index, cl_device_id *device, struct message *wh
     if (index >= count)
         return EXPLAIN(why, EG_UNAVAILABLE, "the device has gone");
     *device = devices[index];
-    return EG_OK;
-}
-
-/* Leaves `*choice` alone if the variable is not set. */
-static eg_status read_choice(const char *variable, const char *if_true, const char *if_false,
-                             bool *choice, struct message *why)
-{
-    struct setting setting = read_setting(variable);
-    if (!*setting.text)
-        return EG_OK;
-    *choice = strcmp(setting.text, if_true) == 0;
-    if (!*choice && strcmp(setting.text, if_false) != 0)
-        return EXPLAIN(why, EG_INVALID_ARGUMENT, "%s is \"%s\", but must be %s or %s", variable,
-                       setting.text, if_true, if_false);
-    return EG_OK;
-}
-
-eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why)
-{
-    cl_device_type type = 0;
-    cl_device_fp_config arithmetic = 0;
-    cl_uint cores = 1;
-    size_t largest_group = 1, largest_sides[8] = {1};
-    QUERY(device, CL_DEVICE_TYPE, type);
-    QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
-    QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, cores);
-    QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group);
-    QUERY(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, largest_sides);
-
-    bool for_gpu = type & CL_DEVICE_TYPE_GPU || !(type & CL_DEVICE_TYPE_CPU);
-    *tuning = (struct tuning){.on_host = !for_gpu};
-    TRY(read_choice("EQUIGRAD_OPENCL_KERNELS", "gpu", "cpu", &for_gpu, why));
-    TRY(read_choice("EQUIGRAD_OPENCL_DIVIDE", "software", "auto", &tuning->software_divide, why));
-    tuning->software_divide |= !(arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
-
-    tuning->shape = for_gpu ? gpu_shape : cpu_shape;
-    tuning->shape.cores = for_gpu ? 0 : (int)cores;
-    while ((size_t)tuning->shape.group_size > largest_group ||
-           (size_t)tuning->shape.group_size > largest_sides[0])
-        tuning->shape.group_size /= 2;
     return EG_OK;
 }

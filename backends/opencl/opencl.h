@@ -10,10 +10,14 @@
 
 #include <pthread.h>
 
+/* A property that cannot be read is left as it was. */
+#define QUERY(device, property, value) \
+    (void)clGetDeviceInfo(device, property, sizeof(value), &(value), NULL)
+
 struct tuning {
     struct kernel_shape shape;
     bool on_host; /* the device is the CPU, whatever the shape of its kernels */
-    bool software_divide;
+    char build_options[128];
 };
 
 /* A copy of the caller's data, which the queue may not have read yet. */
@@ -39,8 +43,10 @@ struct opencl {
 /* devices.c */
 eg_status opencl_list(struct device_list *list, struct message *why);
 eg_status opencl_find_device(int index, cl_device_id *device, struct message *why);
-eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why);
 eg_status opencl_check(cl_int code, const char *call, struct message *why);
+
+/* tuning.c */
+eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why);
 
 /* program.c: sets `kernels[number]`. The caller holds the mutex. */
 eg_status opencl_build(struct opencl *opencl, int number, struct message *why);

@@ -4,13 +4,6 @@
 #include "gpu/disk_cache.h"
 #include "opencl.h"
 
-static const char *build_options(const struct opencl *opencl)
-{
-    return opencl->tuning.software_divide
-               ? "-cl-std=CL1.2 -w -DSOFTWARE_DIVIDE"
-               : "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt";
-}
-
 static uint64_t cache_key(const struct opencl *opencl, const struct program *program)
 {
     static const cl_device_info properties[] = {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
@@ -18,8 +11,8 @@ static uint64_t cache_key(const struct opencl *opencl, const struct program *pro
     char values[4][512] = {""};
     for (int i = 0; i < 4; i++)
         (void)clGetDeviceInfo(opencl->device, properties[i], sizeof values[i], values[i], NULL);
-    const char *texts[] = {values[0],      values[1], values[2], values[3], build_options(opencl),
-                           program->source};
+    const char *texts[] = {
+        values[0], values[1], values[2], values[3], opencl->tuning.build_options, program->source};
     return disk_cache_key(texts, sizeof texts / sizeof *texts);
 }
 
@@ -35,7 +28,8 @@ static cl_kernel load_cached(const struct opencl *opencl, const char *name, uint
     if (!built)
         return NULL;
     cl_kernel kernel = NULL;
-    if (clBuildProgram(built, 1, &opencl->device, build_options(opencl), NULL, NULL) == CL_SUCCESS)
+    if (clBuildProgram(built, 1, &opencl->device, opencl->tuning.build_options, NULL, NULL) ==
+        CL_SUCCESS)
         kernel = clCreateKernel(built, name, NULL);
     clReleaseProgram(built);
     return kernel;
@@ -73,7 +67,7 @@ static eg_status compile(struct opencl *opencl, const struct program *program, u
         clCreateProgramWithSource(opencl->context, 1, (const char **)&program->source, NULL, &code);
     TRY(opencl_check(code, "clCreateProgramWithSource", why));
     opencl->traits->compilations++;
-    code = clBuildProgram(built, 1, &opencl->device, build_options(opencl), NULL, NULL);
+    code = clBuildProgram(built, 1, &opencl->device, opencl->tuning.build_options, NULL, NULL);
     eg_status status = code == CL_BUILD_PROGRAM_FAILURE
                            ? explain_build_failure(opencl, built, program->kernel, why)
                            : opencl_check(code, "clBuildProgram", why);

@@ -1,0 +1,80 @@
+/* Suiting the kernels to a device: their shape, and how they are built. No choice changes a bit. */
+#include "opencl.h"
+
+static const struct kernel_shape cpu_shape = {.group_size = 1, .map_lanes = 8, .line_lanes = 8};
+static const struct kernel_shape gpu_shape = {
+    .group_size = 256, .map_lanes = 4, .line_lanes = 1, .map_elements = 4, .member_elements = 8};
+
+/* For a CPU driver with no vectors of its own, which spreads work-items over the lanes as a GPU
+ * does. It compiles each of our lanes separately, and a work-item is slow to start. */
+static const struct kernel_shape scalar_cpu_shape = {
+    .group_size = 256, .map_lanes = 1, .line_lanes = 1, .map_elements = 32, .member_elements = 8};
+
+/* Leaves `*choice` alone if the variable is not set. */
+static eg_status read_choice(const char *variable, const char *if_true, const char *if_false,
+                             bool *choice, struct message *why)
+{
+    struct setting setting = read_setting(variable);
+    if (!*setting.text)
+        return EG_OK;
+    *choice = strcmp(setting.text, if_true) == 0;
+    if (!*choice && strcmp(setting.text, if_false) != 0)
+        return EXPLAIN(why, EG_INVALID_ARGUMENT, "%s is \"%s\", but must be %s or %s", variable,
+                       setting.text, if_true, if_false);
+    return EG_OK;
+}
+
+static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct message *why)
+{
+    cl_device_type type = 0;
+    cl_uint cores = 1, vector_width = 1;
+    size_t largest_group = 1, largest_sides[8] = {1};
+    QUERY(device, CL_DEVICE_TYPE, type);
+    QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, cores);
+    QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, vector_width);
+    QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group);
+    QUERY(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, largest_sides);
+
+    tuning->on_host = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
+    bool is_scalar_cpu = tuning->on_host && vector_width == 1;
+    bool for_gpu = !tuning->on_host || is_scalar_cpu;
+    TRY(read_choice("EQUIGRAD_OPENCL_KERNELS", "gpu", "cpu", &for_gpu, why));
+
+    tuning->shape = !for_gpu ? cpu_shape : is_scalar_cpu ? scalar_cpu_shape : gpu_shape;
+    tuning->shape.cores = for_gpu ? 0 : (int)cores;
+    while ((size_t)tuning->shape.group_size > largest_group ||
+           (size_t)tuning->shape.group_size > largest_sides[0])
+        tuning->shape.group_size /= 2;
+    return EG_OK;
+}
+
+/* Oclgrind cannot run llvm.experimental.noalias.scope.decl, which its own compiler leaves where it
+ * inlines a function that returns a struct. */
+static bool fails_to_inline(cl_device_id device)
+{
+    char driver[256] = "";
+    QUERY(device, CL_DRIVER_VERSION, driver);
+    return strstr(driver, "Oclgrind") != NULL;
+}
+
+eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why)
+{
+    bool software_divide = false, software_fma = false;
+    TRY(choose_shape(device, tuning, why));
+    TRY(read_choice("EQUIGRAD_OPENCL_DIVIDE", "software", "auto", &software_divide, why));
+    TRY(read_choice("EQUIGRAD_OPENCL_FMA", "software", "auto", &software_fma, why));
+
+    cl_device_fp_config arithmetic = 0;
+    QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
+    software_divide |= !(arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+    /* Some drivers use an FMA unit without saying so. With subnormals, their built-in is exact. */
+    software_fma |= !(arithmetic & (CL_FP_FMA | CL_FP_DENORM));
+    if (software_fma)
+        tuning->shape.map_lanes = 1;
+
+    (void)snprintf(tuning->build_options, sizeof tuning->build_options, "-cl-std=CL1.2 -w %s%s%s",
+                   software_divide ? "-DSOFTWARE_DIVIDE" : "-cl-fp32-correctly-rounded-divide-sqrt",
+                   software_fma ? " -DSOFTWARE_FMA" : "",
+                   fails_to_inline(device) ? " -DNO_INLINING" : "");
+    return EG_OK;
+}
