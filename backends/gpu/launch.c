@@ -3,6 +3,20 @@
 
 #include "loops/partition.h"
 
+bool narrow_groups(struct kernel_shape *shape, size_t limit)
+{
+    int before = shape->group_size;
+    while (shape->group_size > 1 && (size_t)shape->group_size > limit)
+        shape->group_size /= 2;
+    return shape->group_size < before;
+}
+
+bool runs_by_teams(const struct kernel_shape *shape, enum command_kind kind,
+                   const struct lines *lines)
+{
+    return !shape->cores && lines->inner == 1 && kind != COMMAND_TREE;
+}
+
 int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind kind,
                             const struct lines *lines)
 {
@@ -38,7 +52,7 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
     const struct lines *lines = &command->line.lines;
     int64_t elements = lines->outer * lines->length * lines->inner;
     int64_t units = count_units(command, shape->cores ? CORE_TILE : 1);
-    bool by_teams = !shape->cores && lines->inner == 1 && command->kind != COMMAND_TREE;
+    bool by_teams = runs_by_teams(shape, command->kind, lines);
     int64_t items = shape->cores ? items_for_cores(shape, elements, units)
                     : by_teams   ? units * (command->line.block / shape->member_elements)
                                  : units;

@@ -33,6 +33,13 @@ struct launch {
     int64_t elements;
 };
 
+/* Halves the group size until it is within the limit, or 1. Returns whether it changed. */
+bool narrow_groups(struct kernel_shape *shape, size_t limit);
+
+/* Whether a line command's kernel gives each block to a team, which must fit in a group. */
+bool runs_by_teams(const struct kernel_shape *shape, enum command_kind kind,
+                   const struct lines *lines);
+
 int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind kind,
                             const struct lines *lines);
 struct launch plan_launch(const struct kernel_shape *shape, const struct command *command);

@@ -34,8 +34,8 @@ static void opencl_close(void *state)
             clReleaseCommandQueue(opencl->queue);
         }
         for (int i = 0; i < KERNEL_COUNT; i++)
-            if (opencl->kernels[i])
-                clReleaseKernel(opencl->kernels[i]);
+            if (opencl->kernels[i].handle)
+                clReleaseKernel(opencl->kernels[i].handle);
         if (opencl->context)
             clReleaseContext(opencl->context);
     }

@@ -20,6 +20,11 @@ struct tuning {
     char build_options[128];
 };
 
+struct kernel {
+    cl_kernel handle; /* NULL until it is built */
+    int group_size;   /* the shape's, or less if the device cannot run this kernel so wide */
+};
+
 /* A copy of the caller's data, which the queue may not have read yet. */
 struct staged_upload {
     struct staged_upload *next;
@@ -34,7 +39,7 @@ struct opencl {
     struct device_traits *traits;
 
     pthread_mutex_t mutex; /* over the rest, and over setting a kernel's arguments */
-    cl_kernel kernels[KERNEL_COUNT];
+    struct kernel kernels[KERNEL_COUNT];
     struct staged_upload *staged;
     size_t staged_bytes;
     uint64_t enqueued, finished; /* counts of commands, to tell whether the queue is idle */
@@ -48,7 +53,7 @@ eg_status opencl_check(cl_int code, const char *call, struct message *why);
 /* tuning.c */
 eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why);
 
-/* program.c: sets `kernels[number]`. The caller holds the mutex. */
+/* program.c: sets `kernels[number]`, unless it is set. The caller holds the mutex. */
 eg_status opencl_build(struct opencl *opencl, int number, struct message *why);
 
 /* opencl.c */

@@ -80,15 +80,34 @@ static eg_status compile(struct opencl *opencl, const struct program *program, u
     return status;
 }
 
-eg_status opencl_build(struct opencl *opencl, int number, struct message *why)
+static eg_status load_or_compile(struct opencl *opencl, const struct kernel_shape *shape,
+                                 int number, cl_kernel *kernel, struct message *why)
 {
-    struct program program = generate_program(&opencl->tuning.shape, number);
+    struct program program = generate_program(shape, number);
     if (!program.source)
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     uint64_t key = cache_key(opencl, &program);
-    cl_kernel *kernel = &opencl->kernels[number];
     *kernel = load_cached(opencl, program.kernel, key);
     eg_status status = *kernel ? EG_OK : compile(opencl, &program, key, kernel, why);
     free(program.source);
     return status;
+}
+
+/* A kernel that needs many registers allows smaller groups than its device does. That shows only
+ * once it is built, and the size is compiled in, so it is then built again. */
+eg_status opencl_build(struct opencl *opencl, int number, struct message *why)
+{
+    struct kernel_shape shape = opencl->tuning.shape;
+    while (!opencl->kernels[number].handle) {
+        cl_kernel kernel;
+        TRY(load_or_compile(opencl, &shape, number, &kernel, why));
+        size_t allowed = (size_t)shape.group_size;
+        (void)clGetKernelWorkGroupInfo(kernel, opencl->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                       sizeof allowed, &allowed, NULL);
+        if (narrow_groups(&shape, allowed))
+            clReleaseKernel(kernel);
+        else
+            opencl->kernels[number] = (struct kernel){kernel, shape.group_size};
+    }
+    return EG_OK;
 }

@@ -42,9 +42,8 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
 
     tuning->shape = !for_gpu ? cpu_shape : is_scalar_cpu ? scalar_cpu_shape : gpu_shape;
     tuning->shape.cores = for_gpu ? 0 : (int)cores;
-    while ((size_t)tuning->shape.group_size > largest_group ||
-           (size_t)tuning->shape.group_size > largest_sides[0])
-        tuning->shape.group_size /= 2;
+    narrow_groups(&tuning->shape, largest_group);
+    narrow_groups(&tuning->shape, largest_sides[0]);
     return EG_OK;
 }
 
