@@ -31,6 +31,7 @@ static const struct trial {
     {"does not round division correctly", eg_div, {10, 140}},
     {"does not round fused multiply-add correctly", tangent_of_product, {129, 129}},
     {"does not round square roots correctly", arcsine_of_product, {126, 125}},
+    {"flushes subnormals in fused multiply-add", arcsine_of_product, {60, 60}},
 };
 
 static eg_status run_trial(eg_device *device, const struct trial *trial, float *results)
