@@ -44,6 +44,7 @@ MATH_FUNCTION float software_fma(float a, float b, float c)
     ulong upper = lead > 0 ? product : addend;
     ulong lower = shift_right_sticky(lead > 0 ? addend : product, min((int)abs(lead), 63));
 
+    /* Signs are 0 or 1, and zeros get no shortcut: Mesa 22 folds constants as if -0 were 0. */
     uint product_sign = (as_uint(a) ^ as_uint(b)) >> 31, addend_sign = as_uint(c) >> 31;
     ulong sum = product_sign == addend_sign ? upper + lower : upper - lower;
     uint sign = (lead > 0 ? product_sign : addend_sign) ^ (uint)(sum >> 63);

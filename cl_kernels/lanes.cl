@@ -2,7 +2,13 @@
  * Line kernels are built with 1 or 8 lanes, so only those widths move values between lanes. */
 #define int64_t long
 #define GLOBAL global
+
+/* Only inlining makes the counts constant. */
+#ifdef NO_INLINING
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("unroll")
+#endif
 
 #if LANES == 1
 #define v_load(from) (*(from))

@@ -46,11 +46,8 @@ static eg_status prepare(struct opencl *opencl, const struct command *command,
         return EG_OK;
     if (launch->kernel >= FIRST_TEAM_KERNEL &&
         command->line.block > (int64_t)shape.group_size * shape.member_elements)
-        return EXPLAIN(
-            why, EG_DEVICE_FAILED,
-            "an OpenCL kernel built only at the second attempt, too late to fit the work "
-            "to its groups of %d; try again",
-            shape.group_size);
+        return EXPLAIN(why, EG_DEVICE_FAILED,
+                       "an OpenCL kernel failed to build while the work was planned; try again");
     *launch = plan_launch(&shape, command);
     return EG_OK;
 }

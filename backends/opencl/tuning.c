@@ -39,6 +39,11 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
     bool is_scalar_cpu = tuning->on_host && vector_width == 1;
     bool for_gpu = !tuning->on_host || is_scalar_cpu;
     TRY(read_choice("EQUIGRAD_OPENCL_KERNELS", "gpu", "cpu", &for_gpu, why));
+    /* llvmpipe silently ends a work-item's loops after 65,535 turns. */
+    if (is_scalar_cpu && !for_gpu)
+        return EXPLAIN(why, EG_INVALID_ARGUMENT,
+                       "EQUIGRAD_OPENCL_KERNELS is \"cpu\", but a CPU driver without vectors can "
+                       "run only the gpu shape");
 
     tuning->shape = !for_gpu ? cpu_shape : is_scalar_cpu ? scalar_cpu_shape : gpu_shape;
     tuning->shape.cores = for_gpu ? 0 : (int)cores;
@@ -47,8 +52,7 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
     return EG_OK;
 }
 
-/* Oclgrind cannot run llvm.experimental.noalias.scope.decl, which its own compiler leaves where it
- * inlines a function that returns a struct. */
+/* Oclgrind cannot run llvm.experimental.noalias.scope.decl, which its own inliner emits. */
 static bool fails_to_inline(cl_device_id device)
 {
     char driver[256] = "";

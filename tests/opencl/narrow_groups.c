@@ -17,22 +17,27 @@ static size_t limit_of(cl_kernel kernel)
 }
 
 EXPORTED cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
-                                         cl_kernel_work_group_info property, size_t size,
-                                         void *value, size_t *size_used)
+                                         cl_kernel_work_group_info param_name,
+                                         size_t param_value_size, void *param_value,
+                                         size_t *param_value_size_ret)
 {
-    cl_int code = REAL(clGetKernelWorkGroupInfo)(kernel, device, property, size, value, size_used);
-    if (code == CL_SUCCESS && property == CL_KERNEL_WORK_GROUP_SIZE && value)
-        *(size_t *)value = limit_of(kernel);
+    cl_int code = REAL(clGetKernelWorkGroupInfo)(kernel, device, param_name, param_value_size,
+                                                 param_value, param_value_size_ret);
+    if (code == CL_SUCCESS && param_name == CL_KERNEL_WORK_GROUP_SIZE && param_value)
+        *(size_t *)param_value = limit_of(kernel);
     return code;
 }
 
-EXPORTED cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
-                                       const size_t *offset, const size_t *items,
-                                       const size_t *group, cl_uint wait_count,
-                                       const cl_event *waits, cl_event *event)
+EXPORTED cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel,
+                                       cl_uint work_dim, const size_t *global_work_offset,
+                                       const size_t *global_work_size,
+                                       const size_t *local_work_size,
+                                       cl_uint num_events_in_wait_list,
+                                       const cl_event *event_wait_list, cl_event *event)
 {
-    if (group && *group > limit_of(kernel))
+    if (local_work_size && *local_work_size > limit_of(kernel))
         return CL_INVALID_WORK_GROUP_SIZE;
-    return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, wait_count,
-                                        waits, event);
+    return REAL(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
+                                        global_work_size, local_work_size, num_events_in_wait_list,
+                                        event_wait_list, event);
 }
