@@ -10,10 +10,19 @@
 
 #include <pthread.h>
 
+/* A property that cannot be read is left as it was. */
+#define QUERY(device, property, value) \
+    (void)clGetDeviceInfo(device, property, sizeof(value), &(value), NULL)
+
 struct tuning {
     struct kernel_shape shape;
     bool on_host; /* the device is the CPU, whatever the shape of its kernels */
-    bool software_divide;
+    char build_options[128];
+};
+
+struct kernel {
+    cl_kernel handle; /* NULL until it is built */
+    int group_size;   /* the shape's, or less if the device cannot run this kernel so wide */
 };
 
 /* A copy of the caller's data, which the queue may not have read yet. */
@@ -30,7 +39,7 @@ struct opencl {
     struct device_traits *traits;
 
     pthread_mutex_t mutex; /* over the rest, and over setting a kernel's arguments */
-    cl_kernel kernels[KERNEL_COUNT];
+    struct kernel kernels[KERNEL_COUNT];
     struct staged_upload *staged;
     size_t staged_bytes;
     uint64_t enqueued, finished; /* counts of commands, to tell whether the queue is idle */
@@ -39,10 +48,12 @@ struct opencl {
 /* devices.c */
 eg_status opencl_list(struct device_list *list, struct message *why);
 eg_status opencl_find_device(int index, cl_device_id *device, struct message *why);
-eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why);
 eg_status opencl_check(cl_int code, const char *call, struct message *why);
 
-/* program.c: sets `kernels[number]`. The caller holds the mutex. */
+/* tuning.c */
+eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why);
+
+/* program.c: sets `kernels[number]`, unless it is set. The caller holds the mutex. */
 eg_status opencl_build(struct opencl *opencl, int number, struct message *why);
 
 /* opencl.c */
