@@ -1,7 +1,3 @@
-add_executable(digest digest.c)
-equigrad_target(digest)
-target_link_libraries(digest PRIVATE equigrad-harness)
-
 find_path(CUNIT_INCLUDE_DIR CUnit/CUnit.h)
 find_library(CUNIT_LIBRARY cunit)
 if(NOT CUNIT_INCLUDE_DIR OR NOT CUNIT_LIBRARY)
@@ -39,6 +35,12 @@ if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE)
     target_compile_definitions(equigrad-backend-simde PRIVATE RUN=run_avx512 "DEVICE_NAME=\"emulated AVX-512\"")
 endif()
 
+# The tool with a gradient rule that is wrong on every backend.
+add_executable(equigrad-wrong-rule wrong_rule.c)
+equigrad_target(equigrad-wrong-rule)
+target_link_libraries(equigrad-wrong-rule PRIVATE equigrad-commands)
+target_link_options(equigrad-wrong-rule PRIVATE LINKER:--wrap=eg_tanh,--wrap=eg_floor)
+
 set(tool $<TARGET_FILE:equigrad-tool>)
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 file(GLOB case_files CONFIGURE_DEPENDS cases/*.json)
@@ -71,8 +73,10 @@ function(add_suites)
     endforeach()
 endfunction()
 
-# The harness on the samples, the case files and a sample of all floats.
+# The harness on the samples, the case files, a sample of all floats, the digest and random graphs.
 function(add_checks others stride)
+    add_configured_test(digest ${tool} check --backends ${others},${backend} --against "${here}/digest.txt")
+    add_configured_test(fuzz ${tool} check --exact --backends ${others},${backend} --fuzz 100)
     add_configured_test(check ${tool} check --exact --backends ${others},${backend})
     add_configured_test(cases ${tool} check --exact --backends ${others},${backend} --cases ${case_files})
     add_configured_test(sweep ${tool} check --exact --backends ${others},${backend} --stride ${stride})
@@ -91,6 +95,10 @@ add_checks(cpu:portable 4099)
 add_install_test()
 add_configured_test(tool "${here}/test_tool.sh" ${tool})
 add_configured_test(case_files "${here}/test_case_files.sh" ${tool})
+foreach(name IN ITEMS faults reports)
+    add_configured_test(${name} "${here}/test_${name}.sh" ${tool})
+endforeach()
+add_configured_test(digest_files "${here}/test_digest_files.sh" ${tool} "${here}/digest.txt")
 add_configured_test(op_table "${here}/test_op_table.sh" ${tool}
     "${PROJECT_SOURCE_DIR}/lib/include/equigrad/ops.h")
 add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty --ops argmax,cumsum,sum,add)
@@ -101,8 +109,10 @@ add_suites(ops order)
 # Every instruction set that runs here, and whatever other devices there are.
 configuration(every_device cpu ASAN_OPTIONS=detect_leaks=0)
 add_configured_test(sweep ${tool} check --stride 65521)
+add_configured_test(digest ${tool} check --against "${here}/digest.txt")
 add_configured_test(example $<TARGET_FILE:quantised_fit>)
-set_tests_properties(every_device.sweep every_device.example PROPERTIES RESOURCE_LOCK every_device)
+set_tests_properties(every_device.sweep every_device.digest every_device.example
+    PROPERTIES RESOURCE_LOCK every_device)
 
 if(NOT EQUIGRAD_SANITIZE)
     configuration(emulated_avx512 simde)

@@ -1,6 +1,8 @@
 add_library(equigrad-harness STATIC
-    harness/checker.c harness/compare.c harness/derivative.c harness/ops.c harness/samples.c
-    harness/trial.c)
+    harness/accuracy.c harness/allocate.c harness/case_file.c harness/compare.c
+    harness/derivative.c harness/describe.c harness/digest_file.c harness/digest_samples.c
+    harness/escape.c harness/fault.c harness/fuzz.c harness/judge.c harness/ops.c
+    harness/samples.c harness/shrink.c harness/subject.c harness/trial.c)
 equigrad_target(equigrad-harness)
 target_include_directories(equigrad-harness PUBLIC .)
 target_link_libraries(equigrad-harness PUBLIC equigrad m)
@@ -8,19 +10,27 @@ target_link_libraries(equigrad-harness PUBLIC equigrad m)
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_LIBRARY jansson)
 if(JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY)
-    target_sources(equigrad-harness PRIVATE harness/case_file.c)
+    target_sources(equigrad-harness PRIVATE harness/case_reader.c harness/case_values.c)
     target_include_directories(equigrad-harness SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
     target_link_libraries(equigrad-harness PRIVATE "${JANSSON_LIBRARY}")
 else()
     message(STATUS "Equigrad: no Jansson, so the equigrad command reads no case files")
-    target_sources(equigrad-harness PRIVATE harness/no_case_file.c)
+    target_sources(equigrad-harness PRIVATE harness/no_case_reader.c)
 endif()
 
-add_executable(equigrad-tool
-    equigrad/bench.c equigrad/check.c equigrad/check_options.c equigrad/devices.c equigrad/main.c
-    equigrad/peers.c equigrad/resident_bench.c equigrad/timing.c)
+# The tests link these objects again, around a wrong gradient rule.
+add_library(equigrad-commands OBJECT
+    equigrad/bench.c equigrad/check.c equigrad/check_digest.c equigrad/check_options.c
+    equigrad/devices.c equigrad/json_report.c equigrad/junit_report.c equigrad/main.c
+    equigrad/output_file.c equigrad/peers.c equigrad/progress.c equigrad/report.c
+    equigrad/reproduce.c equigrad/resident_bench.c equigrad/score.c equigrad/table.c
+    equigrad/timing.c)
+equigrad_target(equigrad-commands)
+target_link_libraries(equigrad-commands PUBLIC equigrad-harness ${CMAKE_DL_LIBS})
+
+add_executable(equigrad-tool)
 equigrad_target(equigrad-tool)
-target_link_libraries(equigrad-tool PRIVATE equigrad-harness ${CMAKE_DL_LIBS})
+target_link_libraries(equigrad-tool PRIVATE equigrad-commands)
 file(RELATIVE_PATH tool_to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(equigrad-tool PROPERTIES
     OUTPUT_NAME equigrad INSTALL_RPATH "$ORIGIN/${tool_to_library}")

@@ -8,8 +8,24 @@
 
 cpu_kernel RUN;
 
-enum fault { NONE, ULP, FLUSH, CARRY, UNWRITTEN, FAULT_COUNT };
-static const char *const fault_names[FAULT_COUNT] = {"", "ulp", "flush", "carry", "unwritten"};
+enum fault {
+    NONE,
+    ULP,          /* cosh is one ULP off in the last element of a tail */
+    SIGN,         /* tanh's gradient has the wrong sign */
+    OVERWRITE,    /* adding a gradient to an equal one replaces it */
+    TIE,          /* argmax marks the last maximum */
+    CARRY,        /* a scan loses the carries that skip a block */
+    OVERRUN,      /* asinh writes one element too many */
+    STRAY,        /* the same, but only into an unaligned array, which is the caller's */
+    UNWRITTEN,    /* acos leaves out its last element */
+    NOT_A_NUMBER, /* atan's third element is a NaN */
+    FLUSH, /* subnormal results are zero, which makes a flawed device rather than a faulty one */
+    FAULT_COUNT
+};
+
+static const char *const fault_names[FAULT_COUNT] = {"",          "ulp",   "sign",    "overwrite",
+                                                     "tie",       "carry", "overrun", "stray",
+                                                     "unwritten", "nan",   "flush"};
 
 static eg_status faulty_list(struct device_list *list, struct message *why)
 {
@@ -21,11 +37,10 @@ static eg_status faulty_list(struct device_list *list, struct message *why)
 static eg_status faulty_open(int index, void **state, struct device_traits *traits,
                              struct message *why)
 {
-    static enum fault faults[FAULT_COUNT] = {NONE, ULP, FLUSH, CARRY, UNWRITTEN};
     (void)index;
     *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit()};
     for (int i = 0; i < FAULT_COUNT; i++) {
-        *state = &faults[i];
+        *state = (void *)&fault_names[i];
         if (strcmp(read_setting("EQUIGRAD_TEST_FAULT").text, fault_names[i]) == 0)
             return EG_OK;
     }
@@ -43,21 +58,74 @@ static int64_t small_blocks(void *state, enum command_kind kind, const struct li
     return lines->length < 100 ? 2 : 256;
 }
 
+/* With room for an overrun, so that it harms nothing where nobody is watching. */
+static eg_status roomy_allocate(void *state, size_t bytes, void **memory, struct message *why)
+{
+    return host_allocate(state, bytes + sizeof(float), memory, why);
+}
+
+/* Only these two functions know which ops and operands a map command holds. */
+static bool computes(const struct command *command, enum map_op op)
+{
+    return command->kind == COMMAND_MAP && command->op == op;
+}
+
+/* Its second operand, if the command adds two equal arrays: a backend cannot tell accumulation from
+ * any other sum, but random samples never do that. */
+static const float *repeated_term(const struct command *command)
+{
+    const struct map_layout *map = &command->map;
+    bool is_dense = computes(command, MAP_ADD) && command->in[0] && command->in[1] &&
+                    map->rank == 1 && map->strides[0][0] == 1 && map->strides[1][0] == 1;
+    return is_dense && !memcmp(command->in[0], command->in[1], (size_t)map->count * sizeof(float))
+               ? command->in[1]
+               : NULL;
+}
+
+static void run_map(enum fault fault, const struct command *command, int64_t count)
+{
+    RUN(command, 0, fault == UNWRITTEN && computes(command, MAP_ACOS) ? count - 1 : count);
+    float *out = command->out;
+    if (fault == ULP && computes(command, MAP_COSH) && count > 8 && count % 8 != 0)
+        out[count - 1] = nextafterf(out[count - 1], 0);
+    if (fault == NOT_A_NUMBER && computes(command, MAP_ATAN) && count > 2)
+        out[2] = NAN;
+    if ((fault == OVERRUN || (fault == STRAY && (uintptr_t)out % 16 != 0)) &&
+        computes(command, MAP_ASINH))
+        out[count] = 0;
+    if (fault == OVERWRITE && repeated_term(command))
+        memcpy(out, repeated_term(command), (size_t)count * sizeof *out);
+    for (int64_t i = 0; fault == SIGN && computes(command, MAP_TANH_SLOPE) && i < count; i++)
+        out[i] = -out[i];
+    for (int64_t i = 0; fault == FLUSH && i < count; i++)
+        if (fpclassify(out[i]) == FP_SUBNORMAL)
+            out[i] = copysignf(0, out[i]);
+}
+
+static void move_marks_to_last_tie(const struct lines *lines, const float *in, float *out)
+{
+    for (int64_t line = 0; line < lines->outer * lines->inner; line++) {
+        int64_t at = line / lines->inner * lines->length * lines->inner + line % lines->inner;
+        for (int64_t i = 0, mark = -1; i < lines->length; i++, at += lines->inner) {
+            if (mark >= 0 && in[at] == in[mark]) {
+                out[mark] = 0;
+                out[at] = 1;
+            }
+            mark = out[at] == 1 ? at : mark;
+        }
+    }
+}
+
 static eg_status faulty_run(void *state, const struct command *command, struct message *why)
 {
     (void)why;
-    enum fault fault = *(enum fault *)state;
-    bool is_map = command->kind == COMMAND_MAP, is_cosh = is_map && command->op == MAP_COSH;
-    int64_t count = is_map ? command->map.count : count_units(command, CORE_TILE);
-    if (fault != CARRY || command->kind != COMMAND_TREE)
-        RUN(command, 0, fault == UNWRITTEN && is_cosh ? count - 1 : count);
-
-    float *out = command->out;
-    if (fault == ULP && is_cosh && count == 17)
-        out[count - 1] = nextafterf(out[count - 1], 0);
-    for (int64_t i = 0; fault == FLUSH && is_map && i < count; i++)
-        if (fpclassify(out[i]) == FP_SUBNORMAL)
-            out[i] = copysignf(0, out[i]);
+    enum fault fault = (enum fault)((const char *const *)state - fault_names);
+    if (command->kind == COMMAND_MAP)
+        run_map(fault, command, command->map.count);
+    else if (fault != CARRY || command->kind != COMMAND_TREE)
+        RUN(command, 0, count_units(command, CORE_TILE));
+    if (fault == TIE && command->kind == COMMAND_ARGMAX)
+        move_marks_to_last_tie(&command->line.lines, command->in[0], command->out);
     return EG_OK;
 }
 
@@ -66,7 +134,7 @@ const struct backend eg_backend_module = {
     .list = faulty_list,
     .open = faulty_open,
     .close = faulty_close,
-    .allocate = host_allocate,
+    .allocate = roomy_allocate,
     .release = host_release,
     .choose_block = small_blocks,
     .run = faulty_run,

@@ -1,179 +1,285 @@
-/* `equigrad check`: chooses the devices and the trials, and prints the table. */
-#include "check_options.h"
-#include "harness/case_file.h"
-#include "harness/samples.h"
+/* `equigrad check`: opens the files and the devices, feeds the trials to the judge, and saves the
+ * reports. A function that returns a text returns why the run cannot go on, or else NULL. */
+#include "run.h"
 
-#include <stdio.h>
+#include "harness/fuzz.h"
+#include "harness/samples.h"
+#include "output_file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-struct run {
-    struct check_options options;
-    struct checker checker;
-    struct case_list cases;
-    enum exit_code code;
-    size_t trials, failed_trials, skipped_runs, too_large;
-};
-
-static void add_subject(struct run *run, const char *spec)
+static char *add_subject(struct run *run, const char *spec)
 {
-    struct checker *checker = &run->checker;
-    if (run->code != EXIT_AGREEMENT || checker->subject_count == MAX_SUBJECTS)
-        return;
-    if (checker_add_subject(checker, spec) != EG_OK) {
-        run->code = give_up("%s", eg_last_error());
-        return;
+    struct judge *judge = &run->judge;
+    if (judge->subject_count == MAX_SUBJECTS)
+        return must_format("there are more than %d devices; choose with --backends", MAX_SUBJECTS);
+    struct subject *subject = &judge->subjects[judge->subject_count];
+    if (subject_open(subject, spec) != EG_OK) {
+        char *error = must_format("%s", eg_last_error());
+        subject_close(subject);
+        return error;
     }
-    const struct subject *subject = &checker->subjects[checker->subject_count - 1];
+    judge->subject_count++;
     printf("%s", eg_device_name(subject->device));
     if (subject->flaw)
-        printf(" (%s, so it is held to the error bounds alone)", subject->flaw);
+        printf(" (%s%s)", subject->flaw,
+               run->options.mode == DIGEST ? "" : ", so it is held to the error bounds alone");
     printf("\n");
+    return NULL;
 }
 
 static void add_if_present(const eg_device_info *info, void *context)
 {
     struct run *run = context;
-    if (strncmp(info->spec, "reference", strlen("reference")) == 0)
+    if (run->report.error || strncmp(info->spec, "reference", strlen("reference")) == 0)
         return;
     /* The CPU is always there, so opening it is bound to name a bad setting. */
     if (info->name || strcmp(info->spec, "cpu") == 0)
-        add_subject(run, info->spec);
+        run->report.error = add_subject(run, info->spec);
     else
         printf("%s is not checked: %s\n", info->spec, info->problem);
 }
 
-static bool has_derivative_column(const struct run *run)
+static char *add_subjects(struct run *run)
 {
-    return run->options.file_count == 0 && run->options.stride == 0;
+    for (int i = 0; i < run->options.backend_count && !run->report.error; i++)
+        run->report.error = add_subject(run, run->options.backends[i]);
+    if (run->options.backend_count == 0 && eg_device_list(add_if_present, run) != EG_OK &&
+        !run->report.error)
+        return must_format("%s", eg_last_error());
+    return run->report.error;
 }
 
-static void print_header(const struct run *run)
-{
-    if (run->options.file_count == 0)
-        printf("\nWorst error against float64, in ULP: value / gradient.");
-    printf("\n%-10s %7s", "op", "trials");
-    if (has_derivative_column(run))
-        printf("  %-10s", "derivative");
-    for (int i = 0; i < run->checker.subject_count; i++)
-        printf("  %-16s", run->checker.subjects[i].spec);
-    printf("  bits\n");
-}
-
-static void print_row(const struct run *run, const struct op_record *op)
-{
-    const struct score *score = &run->checker.score;
-    printf("%-10s %7zu", op->name, score->trials);
-    if (has_derivative_column(run))
-        printf("  %-10s", score->derivative_failed     ? "WRONG"
-                          : score->derivatives_checked ? "ok"
-                                                       : "-");
-    int exact_subjects = 0;
-    for (int i = 0; i < run->checker.subject_count; i++) {
-        const struct mark *mark = &score->marks[i];
-        char cell[64] = "ok";
-        if (run->options.file_count == 0)
-            (void)snprintf(cell, sizeof cell, "%.2f / %.2f", mark->worst_value,
-                           mark->worst_gradient);
-        printf("  %-16s", mark->failed ? "WRONG" : cell);
-        exact_subjects += !run->checker.subjects[i].flaw;
-    }
-    printf("  %s\n", score->bits_differ ? "DIFFER" : exact_subjects > 1 ? "same" : "-");
-}
-
-static bool admit(struct run *run, const struct trial *trial)
-{
-    size_t most = run->options.max_elements;
-    bool fits = !most || (trial->inputs[0].count <= most && trial->inputs[1].count <= most &&
-                          trial->upstream.count <= most);
-    run->too_large += !fits;
-    return fits;
-}
-
-static void check_sample(const struct trial *trial, void *context)
-{
-    struct run *run = context;
-    if (admit(run, trial))
-        check_against_oracle(&run->checker, trial);
-}
-
-static void check_op(struct run *run, const struct op_record *op)
-{
-    struct checker *checker = &run->checker;
-    struct sampler sampler = {
-        .graph = checker->oracle.graph, .visit = check_sample, .context = run};
-    checker->score = (struct score){0};
-    if (run->options.file_count > 0) {
-        for (size_t i = 0; i < run->cases.count; i++)
-            if (run->cases.cases[i].trial.op == op && admit(run, &run->cases.cases[i].trial))
-                check_against_expectation(checker, &run->cases.cases[i].trial,
-                                          &run->cases.cases[i].expected);
-    } else if (run->options.stride > 0) {
-        sweep_op(&sampler, op, run->options.stride);
-    } else {
-        sample_op(&sampler, op);
-    }
-    if (checker->score.trials > 0)
-        print_row(run, op);
-    run->trials += checker->score.trials;
-    run->failed_trials += checker->score.failed_trials;
-    run->skipped_runs += checker->score.skipped_runs;
-}
-
-static enum exit_code conclude(const struct run *run)
-{
-    if (run->skipped_runs == run->trials * (size_t)run->checker.subject_count)
-        return give_up("check: nothing was compared");
-    printf("\n");
-    bool has_flaw = false;
-    for (int i = 0; i < run->checker.subject_count; i++) {
-        const struct subject *subject = &run->checker.subjects[i];
-        if (is_flawed_float32(subject))
-            printf("%s%s is not bit-exact, so its bits were not compared: it %s\n",
-                   run->options.demands_exact ? "MISMATCH: " : "", subject->spec, subject->flaw);
-        has_flaw |= is_flawed_float32(subject);
-    }
-    printf("%zu passed, %zu failed", run->trials - run->failed_trials, run->failed_trials);
-    if (run->too_large > 0)
-        printf("; %zu trials over --max-elements skipped", run->too_large);
-    if (run->skipped_runs > 0)
-        printf("; %zu runs with subnormal inputs skipped", run->skipped_runs);
-    printf("\n");
-    return run->failed_trials || (has_flaw && run->options.demands_exact) ? EXIT_MISMATCH
-                                                                          : EXIT_AGREEMENT;
-}
-
-static enum exit_code check(struct run *run)
+static char *read_digest(struct run *run)
 {
     const struct check_options *options = &run->options;
-    if (checker_open(&run->checker) != EG_OK)
-        return give_up("%s", eg_last_error());
-    for (int i = 0; i < options->file_count; i++)
-        if (!case_list_read(&run->cases, options->files[i], options->has_ops ? options->ops : NULL,
-                            run->checker.oracle.graph))
-            return EXIT_CANNOT_RUN;
-    for (int i = 0; i < options->backend_count; i++)
-        add_subject(run, options->backends[i]);
-    if (options->backend_count == 0)
-        (void)eg_device_list(add_if_present, run);
-    if (run->code != EXIT_AGREEMENT)
-        return run->code;
+    char *error = digest_read(&run->against, options->against);
+    for (int i = 0; i < OP_COUNT && options->has_ops && !error; i++)
+        if (options->ops[i] && !digest_find(&run->against, op_records[i].name))
+            error = must_format("%s: it has no hash of %s", options->against, op_records[i].name);
+    if (!error && run->against.numerics_version != eg_numerics_version())
+        printf("The digest is of numerics version %d, and this build of %d, so some ops are bound "
+               "to differ.\n",
+               run->against.numerics_version, eg_numerics_version());
+    return error;
+}
 
-    print_header(run);
-    for (int i = 0; i < OP_COUNT; i++)
-        if (!options->has_ops || options->ops[i])
-            check_op(run, &op_records[i]);
-    return conclude(run);
+static char *read_inputs(struct run *run)
+{
+    const struct check_options *options = &run->options;
+    char *error = options->against ? read_digest(run) : NULL;
+    for (int i = 0; i < options->file_count && !error; i++)
+        error = case_list_read(&run->cases, options->files[i],
+                               options->has_ops ? options->ops : NULL, &run->judge.oracle);
+    return error;
+}
+
+/* Says whether to run a trial, and shows the progress if so. */
+static bool reach(struct run *run, size_t number, size_t position, size_t count)
+{
+    bool is_wanted = !run->options.trial || number == run->options.trial;
+    if (is_wanted)
+        progress_show(&run->progress, run->row->name.chars, position, count);
+    return is_wanted;
+}
+
+static void check_sample(const struct trial *trial, size_t number, void *run)
+{
+    if (reach(run, number, number, 0))
+        score_trial(run, trial, (struct origin){number, NULL});
+}
+
+/* The trials of a sweep of `op`, or with NULL the fuzzer's, each made from its number alone. */
+static void check_numbered(struct run *run, const struct op_record *op)
+{
+    const struct check_options *options = &run->options;
+    size_t count = op ? sweep_length((uint32_t)options->stride) : options->graphs;
+    for (size_t number = options->trial ? options->trial : 1;
+         number <= count && reach(run, number, number, count); number++) {
+        struct trial trial =
+            op ? sweep_trial(op, options->seed, (uint32_t)options->stride, number)
+               : fuzz_trial(options->seed, number, options->ops, &run->judge.oracle);
+        score_trial(run, &trial, (struct origin){number, NULL});
+        trial_free(&trial);
+    }
+}
+
+static void check_cases(struct run *run, const struct op_record *op)
+{
+    for (size_t i = 0; i < run->cases.count; i++) {
+        const struct test_case *test = &run->cases.cases[i];
+        if (test->trial.op == op && reach(run, test->number, test->number, 0))
+            score_trial(run, &test->trial, (struct origin){test->number, test});
+    }
+}
+
+/* With NULL, the trials that are graphs of several ops. */
+static void check_row(struct run *run, const struct op_record *op)
+{
+    begin_row(run, op ? op->name : "graphs");
+    if (run->options.mode == CASES)
+        check_cases(run, op);
+    else if (run->options.mode == SAMPLES)
+        sample_op(op, run->options.seed, &run->judge.oracle, check_sample, run);
+    else
+        check_numbered(run, op);
+    end_row(run);
+}
+
+static void check_rows(struct run *run)
+{
+    enum mode mode = run->options.mode;
+    bool has_graphs = mode == CASES || mode == FUZZ;
+    size_t rows = has_graphs;
+    for (int i = 0; i < OP_COUNT && mode != FUZZ; i++)
+        rows += run->options.ops[i];
+    run->progress = progress_begin(rows);
+    if (mode == DIGEST) {
+        check_digests(run);
+        return;
+    }
+    for (int i = 0; i < OP_COUNT && mode != FUZZ; i++)
+        if (run->options.ops[i])
+            check_row(run, &op_records[i]);
+    if (has_graphs)
+        check_row(run, NULL);
+}
+
+/* The row exists only if a device fails. */
+static void demand_exactness(struct run *run)
+{
+    struct row *row = NULL;
+    for (int i = 0; i < run->judge.subject_count; i++) {
+        struct subject *subject = &run->judge.subjects[i];
+        if (run->options.mode == DIGEST ? !subject->flaw : !is_flawed_float32(subject))
+            continue;
+        run->row = row = row ? row : report_add_row(&run->report, "probe");
+        row->failed++;
+        struct fault fault;
+        fault_set(&fault, NOT_EXACT, "it %s", subject->flaw);
+        fault_set_culprit(&fault, row->name.chars);
+        record_fault(run, subject, &fault, NULL, (struct origin){0}, "the device is not bit-exact");
+    }
+    for (int i = 0; row && i < run->judge.subject_count; i++)
+        row->marks[i].compared = 1;
+}
+
+static char *check(struct run *run)
+{
+    if (subject_open(&run->judge.oracle, "reference") != EG_OK)
+        return must_format("%s", eg_last_error());
+    char *error = read_inputs(run);
+    if (!error)
+        error = add_subjects(run);
+    if (error)
+        return error;
+
+    print_header(&run->report);
+    check_rows(run);
+    if (run->options.demands_exact)
+        demand_exactness(run);
+    print_summary(&run->report);
+    struct row total = report_total(&run->report);
+    return total.passed + total.failed ? NULL : must_format("check: nothing was compared");
+}
+
+static bool is_an_input(const struct check_options *options, const char *path)
+{
+    for (int i = 0; i < options->file_count; i++)
+        if (is_same_file(path, options->files[i]))
+            return true;
+    return options->against && is_same_file(path, options->against);
+}
+
+/* Before the long run. An output that is refused is dropped, and the others can still say why. */
+static char *try_outputs(struct check_options *options)
+{
+    char *error = NULL;
+    for (int i = 0; i < OUTPUT_COUNT; i++) {
+        const char *path = options->outputs[i];
+        int number = path ? output_try(path) : 0;
+        const char *cause = number ? strerror(number) : NULL;
+        if (path && is_an_input(options, path))
+            cause = "the run reads it";
+        for (int j = 0; path && j < i; j++)
+            if (options->outputs[j] && is_same_file(path, options->outputs[j]))
+                cause = "two options name it";
+        if (cause && !error)
+            error = must_format("cannot write %s: %s", path, cause);
+        if (cause)
+            options->outputs[i] = NULL;
+    }
+    return error;
+}
+
+/* Returns false if there is nothing to write. */
+static bool write_output(FILE *out, const struct run *run, enum output output)
+{
+    const struct report *report = &run->report;
+    switch (output) {
+    case JSON_OUTPUT:
+        write_json_report(out, report);
+        return true;
+    case JUNIT_OUTPUT:
+        write_junit_report(out, report);
+        return true;
+    case FAILURES_OUTPUT:
+        case_list_write(out, &report->saved);
+        return report->saved.count > 0;
+    default:
+        digest_write(out, &run->digest);
+        return report_exit_code(report) == EXIT_AGREEMENT;
+    }
+}
+
+static void save_output(struct run *run, enum output output)
+{
+    const char *path = run->options.outputs[output];
+    struct text text;
+    bool has_content = write_output(text_begin(&text), run, output);
+    char *content = text_end(&text);
+    int number = has_content ? output_save(path, content, text.length) : 0;
+    free(content);
+    if (number && run->report.error)
+        (void)give_up("cannot write %s: %s", path, strerror(number));
+    else if (number)
+        run->report.error = must_format("cannot write %s: %s", path, strerror(number));
+    else if (output == FAILURES_OUTPUT && has_content)
+        printf("Saved %zu of the failures in %s\n", run->report.saved.count, path);
+    else if (!has_content && report_exit_code(&run->report) == EXIT_MISMATCH)
+        printf("%s was not written: %s\n", path,
+               output == DIGEST_OUTPUT ? "the devices must all be exact, and agree"
+                                       : "no failure has inputs to save");
+}
+
+static void run_free(struct run *run)
+{
+    report_free(&run->report);
+    case_list_free(&run->cases);
+    subject_close(&run->witness);
+    judge_close(&run->judge);
+    free(run->against.entries);
+    free(run->digest.entries);
+    free(run->options.files);
 }
 
 enum exit_code check_command(int count, char **arguments)
 {
     static struct run run;
+    struct report *report = &run.report;
+    *report = (struct report){&run.options, .judge = &run.judge};
     enum exit_code code = check_options_read(count, arguments, &run.options);
-    if (code == EXIT_AGREEMENT)
-        code = check(&run);
-    case_list_free(&run.cases);
-    checker_close(&run.checker);
-    free(run.options.files);
+    if (code == EXIT_AGREEMENT) {
+        report->error = try_outputs(&run.options);
+        if (!report->error)
+            report->error = check(&run);
+        /* The reports come last, so that they can tell of a file that was not saved. */
+        for (int output = OUTPUT_COUNT; output-- > 0;)
+            if (run.options.outputs[output])
+                save_output(&run, (enum output)output);
+        code = report->error ? give_up("%s", report->error) : report_exit_code(report);
+    }
+    run_free(&run);
     return code;
 }

@@ -3,20 +3,28 @@
 #define EG_TOOL_CHECK_OPTIONS_H
 
 #include "commands.h"
-#include "harness/checker.h"
+#include "harness/judge.h"
 
-/* The strings are the program's arguments. */
+/* Where the trials come from. */
+enum mode { SAMPLES, CASES, SWEEP, FUZZ, DIGEST };
+
+enum output { JSON_OUTPUT, JUNIT_OUTPUT, FAILURES_OUTPUT, DIGEST_OUTPUT, OUTPUT_COUNT };
+
+/* The strings are the program's arguments. A number that was not given is 0. */
 struct check_options {
+    enum mode mode;
     const char *backends[MAX_SUBJECTS];
     int backend_count;
     bool demands_exact;
-    bool has_ops, ops[OP_COUNT];
-    const char **files; /* which the caller frees */
+    bool has_ops, ops[OP_COUNT]; /* all are set if none was named */
+    const char **files;          /* of cases; the caller frees the list */
     int file_count;
-    uint32_t stride;     /* 0 for no sweep */
-    size_t max_elements; /* 0 for no limit */
+    const char *against, *outputs[OUTPUT_COUNT];
+    uint64_t seed, stride, graphs, trial, max_elements;
 };
 
 enum exit_code check_options_read(int count, char **arguments, struct check_options *options);
+
+const char *mode_name(enum mode mode);
 
 #endif

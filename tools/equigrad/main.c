@@ -15,17 +15,28 @@ static const char usage[] =
     "  check                check every op on every device, and the devices against each other\n"
     "    --backends A,B     only these specs; one that is missing is an error\n"
     "    --ops A,B          only these ops\n"
-    "    --max-elements N   skip the trials that have a larger tensor\n"
     "    --exact            count a device that is not bit-exact as a mismatch\n"
-    "    --cases FILE...    run these case files instead\n"
-    "    --stride N         run the elementwise ops on every Nth float instead\n"
+    "    --seed N           draw other random inputs; the default is 0\n"
+    "    --trial N          only the trial, graph or case of that number\n"
+    "    --max-elements N   skip the trials that have a larger tensor\n"
+    "   instead of the usual samples, one of:\n"
+    "    --cases FILE...    run these case files\n"
+    "    --stride N         run the elementwise ops on every Nth float\n"
     "    --exhaustive       the same on all 2^32 floats; some minutes an op\n"
+    "    --fuzz N           run N random graphs, and shrink those that fail\n"
+    "    --against FILE     compare each op's bits with a saved digest\n"
+    "    --save-digest FILE save a digest, if all the devices agree\n"
+    "   reports:\n"
+    "    --json FILE        write the results as JSON\n"
+    "    --junit FILE       write the results as JUnit XML\n"
+    "    --save-failures FILE\n"
+    "                       write the failures as a case file\n"
     "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers, on one thread\n"
     "    --resident N       instead, time ops on N elements that are already on the device\n"
     "  --help, --version\n"
     "\n"
-    "Exit status: 0 for agreement, 1 for a mismatch, and 2 for bad usage, a bad file or a missing\n"
-    "backend.\n";
+    "Exit status: 0 for agreement, 1 for a mismatch, and 2 for bad usage, a bad file, a missing\n"
+    "backend, or a check that compared nothing.\n";
 
 enum exit_code give_up(const char *format, ...)
 {

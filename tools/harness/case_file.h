@@ -1,22 +1,29 @@
-/* Reading case files, whose format docs/harness.md gives. */
+/* Case files, whose format docs/harness.md gives. */
 #ifndef EG_HARNESS_CASE_FILE_H
 #define EG_HARNESS_CASE_FILE_H
 
-#include "checker.h"
+#include "subject.h"
 
 struct case_list {
     struct test_case {
         struct trial trial;
-        struct expectation expected;
+        char *name;
+        const char *path; /* NULL unless it was read */
+        size_t number;    /* in its file, from 1 */
     } * cases;
     size_t count;
 };
 
-/* Appends the file's cases. With `selected`, which has a flag for each op, other ops' cases are
- * passed over unread. A fault is printed to stderr, with the file, the case and the cause. */
-bool case_list_read(struct case_list *list, const char *path, const bool *selected,
-                    eg_graph *graph);
-
+/* Takes `trial` and `name`. */
+struct test_case *case_list_add(struct case_list *list, struct trial trial, char *name);
 void case_list_free(struct case_list *list);
+
+void case_list_write(FILE *out, const struct case_list *list);
+
+/* Appends the file's cases, which `builder` tries out. With `selected`, which has a flag for each
+ * op, cases that call another op are passed over unread. Returns NULL, or a text for the caller to
+ * free, with the file, the case and the cause. */
+char *case_list_read(struct case_list *list, const char *path, const bool *selected,
+                     struct subject *builder);
 
 #endif

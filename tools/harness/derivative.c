@@ -1,84 +1,49 @@
-/* Every backend shares the gradient rules, so a wrong rule would agree with itself. Here the
- * oracle's gradients meet finite differences of its values, or, for a step function, its rule. */
-#include "checker.h"
+/* Every backend shares the gradient rules, so a wrong rule would agree with itself. Here the rules
+ * meet the library's finite differences, or, for a step function, what its mode states. */
+#include "judge.h"
 
-#include <math.h>
-
-/* Each element costs four runs of the whole trial. */
-enum { MOST_ELEMENTS = 512 };
-
-static bool run_shifted(struct checker *checker, int input, size_t index, double value, int side)
+static void check_step_function(struct judge *judge, const struct trial *trial)
 {
-    double *element = &checker->variant.inputs[input].data[index], original = *element;
-    *element = value;
-    eg_status status =
-        trial_run(&checker->variant, checker->oracle.graph, &checker->variant_outcomes[side]);
-    *element = original;
-    return status == EG_OK;
-}
-
-/* Also gives what rounding in float64 may have added to the difference. */
-static double central_difference(struct checker *checker, const struct trial *trial, int input,
-                                 size_t index, double relative_step, double *noise)
-{
-    double x = trial->inputs[input].data[index], step = relative_step * (fabs(x) + 1e-3);
-    double below = x - step, above = x + step, change = 0, magnitude = 0;
-    if (!run_shifted(checker, input, index, below, 0) ||
-        !run_shifted(checker, input, index, above, 1))
-        return NAN;
-    const double *low = checker->variant_outcomes[0].results[VALUE].data;
-    const double *high = checker->variant_outcomes[1].results[VALUE].data;
-    for (size_t i = 0; i < trial->upstream.count; i++) {
-        change += trial->upstream.data[i] * (high[i] - low[i]);
-        if (high[i] != low[i])
-            magnitude += fabs(trial->upstream.data[i]) * (fabs(high[i]) + trial->op->high);
-    }
-    *noise = 1e-14 * magnitude / (above - below);
-    return change / (above - below);
-}
-
-/* Richardson's extrapolation removes the error in the square of the step, which shows near a pole.
- */
-static double finite_difference(struct checker *checker, const struct trial *trial, int input,
-                                size_t index, double *noise)
-{
-    double coarse = central_difference(checker, trial, input, index, 2e-6, noise);
-    double fine = central_difference(checker, trial, input, index, 1e-6, noise);
-    return fine + (fine - coarse) / 3;
-}
-
-static void check_input(struct checker *checker, const struct trial *trial, int input)
-{
-    const struct tensor *gradient = &checker->oracle.outcome.results[FIRST_GRADIENT + input];
-    bool is_step = op_is_step(trial->op);
-    for (size_t i = 0; i < gradient->count; i++) {
-        double noise = 0;
-        double want = !is_step ? finite_difference(checker, trial, input, i, &noise)
-                      : trial->attributes.gradient == EG_STRAIGHT_THROUGH ? trial->upstream.data[i]
-                                                                          : 0;
-        checker->score.derivatives_checked++;
-        if (!(fabs(gradient->data[i] - want) <= (is_step ? 0 : 1e-6 * fabs(want) + noise))) {
-            checker->score.derivative_failed = true;
-            report_fault(checker, trial, checker->oracle.spec,
-                         "gradient of input %d, element %zu: got %.17g, but %s %.17g", input, i,
-                         gradient->data[i], is_step ? "the rule gives" : "finite differences give",
-                         want);
-            return;
-        }
+    struct subject *oracle = &judge->oracle;
+    const struct tensor *upstream = trial_upstream(trial);
+    if (!upstream || !subject_run(oracle, trial, 0))
+        return;
+    int step = trial->count - 1;
+    bool is_straight = trial_call(trial)->attributes.gradient == EG_STRAIGHT_THROUGH;
+    for (size_t i = 0; i < upstream->count && !oracle->fault.kind; i++) {
+        struct discrepancy at = {step, i, oracle->outcome.results[step].data[i],
+                                 is_straight ? upstream->data[i] : 0};
+        judge->derivative_checked = true;
+        if (!same_bits(at.got, at.want))
+            fault_set_at(&oracle->fault, WRONG_DERIVATIVE, trial, at,
+                         "got %.17g, but the rule gives %.17g", at.got, at.want);
     }
 }
 
-void check_oracle_gradients(struct checker *checker, const struct trial *trial)
+static bool is_differentiated(const struct trial *trial, int y)
 {
-    int arity = op_arity(trial->op);
-    for (int input = 0; input < arity; input++)
-        if (trial->inputs[input].count > MOST_ELEMENTS || trial->upstream.count > MOST_ELEMENTS)
-            return;
-    checker->variant.op = trial->op;
-    checker->variant.attributes = trial->attributes;
-    checker->variant.wants_gradients = false;
-    for (int input = 0; input < arity; input++)
-        tensor_copy(&checker->variant.inputs[input], &trial->inputs[input]);
-    for (int input = 0; input < arity; input++)
-        check_input(checker, trial, input);
+    for (int i = y; i < trial->count; i++)
+        if (trial->steps[i].kind == VJP && trial->steps[i].arguments[Y_ARGUMENT] == y)
+            return true;
+    return false;
+}
+
+void check_derivative(struct judge *judge, const struct trial *trial)
+{
+    if (trial->op && op_is_step(trial->op)) {
+        check_step_function(judge, trial);
+        return;
+    }
+    eg_status status = subject_build(&judge->oracle, trial);
+    for (int y = 0; y < trial->count && status == EG_OK; y++) {
+        if (!is_differentiated(trial, y))
+            continue;
+        status = eg_check_gradients(judge->oracle.exprs[y], NULL);
+        if (status == EG_CHECK_FAILED && eg_last_report()->finding == EG_NOTHING_CHECKED)
+            status = EG_OK;
+        else
+            judge->derivative_checked = true;
+    }
+    if (status != EG_OK)
+        fault_set_from_library(&judge->oracle.fault, status);
 }

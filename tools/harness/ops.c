@@ -49,9 +49,19 @@ int op_arity(const struct op_record *op)
     return op->family == BINARY ? 2 : 1;
 }
 
+bool op_takes(const struct op_record *op, unsigned any_of_attributes)
+{
+    static const unsigned attributes[] = {[WITH_CONSTANT] = TAKES_C,
+                                          [ROUNDING] = TAKES_GRADIENT,
+                                          [ARGMAX] = TAKES_AXIS | TAKES_GRADIENT,
+                                          [CUMSUM] = TAKES_AXIS,
+                                          [SUM] = TAKES_AXES};
+    return attributes[op->family] & any_of_attributes;
+}
+
 bool op_is_step(const struct op_record *op)
 {
-    return op->family == ROUNDING || op->family == ARGMAX;
+    return op_takes(op, TAKES_GRADIENT);
 }
 
 bool op_is_pointwise(const struct op_record *op)

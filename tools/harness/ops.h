@@ -27,6 +27,9 @@ struct attributes {
     eg_gradient_mode gradient;
 };
 
+/* The fields of `struct attributes` that an op reads. */
+enum attribute { TAKES_C = 1, TAKES_AXIS = 2, TAKES_AXES = 4, TAKES_GRADIENT = 8 };
+
 enum { OP_COUNT = 25 };
 extern const struct op_record op_records[OP_COUNT];
 
@@ -34,6 +37,7 @@ extern const struct op_record op_records[OP_COUNT];
 const struct op_record *op_named(const char *name);
 
 int op_arity(const struct op_record *op);
+bool op_takes(const struct op_record *op, unsigned any_of_attributes);
 bool op_is_step(const struct op_record *op);
 
 /* Whether each element is a function of one input element. */

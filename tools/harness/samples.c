@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 /* Each is tried with its two neighbours: vectors, chunks, teams, tiles, groups, blocks, and the
  * sizes at which a second core joins in. */
 static const int64_t boundaries[] = {1,   4,    8,    16,   32,    64,    128,
@@ -47,60 +45,90 @@ static const float specials[] = {0,     1,       INFINITY,    NAN,         0.5F,
                                  1e22F, FLT_MAX, FLT_MIN,     1e-40F,      FLT_TRUE_MIN};
 enum { SUBNORMAL_SPECIALS = 2, SUMMABLE_SPECIALS = 4 };
 
-/* SplitMix64, as a fraction below 1. */
-static double uniform(struct sampler *sampler)
-{
-    uint64_t bits = sampler->random += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
-}
+enum { SWEPT_AT_A_TIME = 1 << 15 };
 
-static size_t pick(struct sampler *sampler, size_t count)
-{
-    return (size_t)(uniform(sampler) * (double)count);
-}
+struct sampler {
+    struct subject *builder;
+    trial_visitor *visit;
+    void *context;
+    struct random random;
+    struct trial trial;
+    size_t offered;
+    bool is_ordinary; /* the inputs lie in the op's ordinary range */
+};
 
 static float special(size_t number)
 {
     return number % 2 ? -specials[number / 2] : specials[number / 2];
 }
 
+float random_special(struct random *random)
+{
+    return special(random_below(random, 2 * COUNT(specials)));
+}
+
+int64_t random_boundary(struct random *random, int64_t most)
+{
+    size_t count = COUNT(boundaries);
+    while (count > 1 && boundaries[count - 1] > most)
+        count--;
+    int64_t boundary = boundaries[random_below(random, count)];
+    return boundary + (int64_t)random_below(random, 3) - 1;
+}
+
 static void fill_ordinary(struct sampler *sampler, int input, eg_shape shape)
 {
     const struct op_record *op = sampler->trial.op;
-    struct tensor *tensor = &sampler->trial.inputs[input];
+    struct tensor *tensor = &sampler->trial.steps[input].tensor;
     tensor_resize(tensor, shape);
     for (size_t i = 0; i < tensor->count; i++)
-        tensor->data[i] = (float)(op->low + uniform(sampler) * (op->high - op->low));
-    sampler->trial.is_ordinary = true;
-    sampler->trial.has_subnormals = false;
+        tensor->data[i] = random_between(&sampler->random, op->low, op->high);
+    sampler->is_ordinary = true;
 }
+
+/* Draws from the first `choices` of them. */
+static void fill_with_powers(struct random *random, struct tensor *tensor, eg_shape shape,
+                             size_t choices)
+{
+    static const double powers[] = {1, -1, 2, -2, 0.5, -0.5, 4, -4};
+    tensor_resize(tensor, shape);
+    for (size_t i = 0; i < tensor->count; i++)
+        tensor->data[i] = powers[random_below(random, choices)];
+}
+
+enum { SIGNS = 2, POWERS = 8 };
 
 /* A function's upstream is a power of two, so that the product adds no error to its derivative's;
  * beside special values it is 1 or -1, so that it moves no overflow. */
-static double draw_upstream(struct sampler *sampler)
+static void fill_upstream(struct sampler *sampler, eg_shape shape)
 {
-    if (sampler->trial.is_ordinary && sampler->trial.op->family != FUNCTION)
-        return (float)(4 * uniform(sampler) - 2);
-    static const double powers[] = {1, -1, 2, -2, 0.5, -0.5, 4, -4};
-    return powers[pick(sampler, sampler->trial.is_ordinary ? COUNT(powers) : 2)];
+    struct tensor *upstream = trial_upstream(&sampler->trial);
+    if (!sampler->is_ordinary || sampler->trial.op->family == FUNCTION) {
+        fill_with_powers(&sampler->random, upstream, shape, sampler->is_ordinary ? POWERS : SIGNS);
+        return;
+    }
+    tensor_resize(upstream, shape);
+    for (size_t i = 0; i < upstream->count; i++)
+        upstream->data[i] = random_between(&sampler->random, -2, 2);
 }
 
 static void offer(struct sampler *sampler)
 {
-    struct trial *trial = &sampler->trial;
-    eg_expr inputs[MAX_INPUTS];
-    eg_expr result = trial_build(trial, sampler->graph, inputs);
-    tensor_resize(&trial->upstream,
-                  eg_expr_status(result) == EG_OK ? eg_shape_of(result) : EG_SCALAR);
-    for (size_t i = 0; i < trial->upstream.count; i++)
-        trial->upstream.data[i] = draw_upstream(sampler);
-    sampler->visit(trial, sampler->context);
+    struct trial *trial = &sampler->trial, forward = *trial;
+    int call = op_arity(trial->op);
+    forward.count = call + 1;
+    /* If the call does not build, the judge will say why. */
+    bool builds = subject_build(sampler->builder, &forward) == EG_OK;
+    fill_upstream(sampler, builds ? eg_shape_of(sampler->builder->exprs[call]) : EG_SCALAR);
+    trial->checks_derivative =
+        sampler->is_ordinary &&
+        subject_largest_count(sampler->builder, &forward) <= MOST_DIFFERENCED;
+    sampler->visit(trial, ++sampler->offered, sampler->context);
 
     /* The next trial gets the other mode, and another constant. */
-    trial->attributes.gradient = !trial->attributes.gradient;
-    trial->attributes.c = (float)(8 * uniform(sampler) - 4);
+    struct attributes *attributes = &trial_call(trial)->attributes;
+    attributes->gradient = !attributes->gradient;
+    attributes->c = random_between(&sampler->random, -4, 4);
 }
 
 static void offer_shape(struct sampler *sampler, eg_shape shape)
@@ -116,12 +144,11 @@ static void offer_specials(struct sampler *sampler, size_t count)
     struct trial *trial = &sampler->trial;
     int arity = op_arity(trial->op);
     for (int input = 0; input < arity; input++) {
-        tensor_resize(&trial->inputs[input], EG_SHAPE(arity == 2 ? 2 * count : 1, 2 * count));
-        for (size_t i = 0; i < trial->inputs[input].count; i++)
-            trial->inputs[input].data[i] = special(input ? i / (2 * count) : i % (2 * count));
+        tensor_resize(&trial->steps[input].tensor, EG_SHAPE(arity == 2 ? 2 * count : 1, 2 * count));
+        for (size_t i = 0; i < trial->steps[input].tensor.count; i++)
+            trial->steps[input].tensor.data[i] = special(input ? i / (2 * count) : i % (2 * count));
     }
-    trial->is_ordinary = false;
-    trial->has_subnormals = count == COUNT(specials);
+    sampler->is_ordinary = false;
     offer(sampler);
     offer(sampler);
 }
@@ -142,22 +169,22 @@ static void sample_elementwise(struct sampler *sampler)
 /* Ordinary values; then whole ones, which tie, with a special one to a line or so; then zeros. */
 static void offer_lines(struct sampler *sampler, eg_shape shape, size_t length)
 {
-    struct tensor *x = &sampler->trial.inputs[0];
+    struct tensor *x = &sampler->trial.steps[0].tensor;
     offer_shape(sampler, shape);
-    sampler->trial.is_ordinary = false;
+    sampler->is_ordinary = false;
     for (size_t i = 0; i < x->count; i++)
-        x->data[i] = pick(sampler, length + 1)
+        x->data[i] = random_below(&sampler->random, length + 1)
                          ? round(x->data[i])
-                         : special(pick(sampler, (size_t)2 * SUMMABLE_SPECIALS));
+                         : special(random_below(&sampler->random, (size_t)2 * SUMMABLE_SPECIALS));
     offer(sampler);
     for (size_t i = 0; i < x->count; i++)
-        x->data[i] = pick(sampler, length + 1) ? -0.0 : 0.0;
+        x->data[i] = random_below(&sampler->random, length + 1) ? -0.0 : 0.0;
     offer(sampler);
 }
 
 static void offer_each_axis(struct sampler *sampler, eg_shape shape, int first_axis)
 {
-    struct attributes *attributes = &sampler->trial.attributes;
+    struct attributes *attributes = &trial_call(&sampler->trial)->attributes;
     for (int axis = first_axis; axis < shape.rank; axis++) {
         attributes->axis = axis < 0 ? EG_BATCH_AXIS : axis % 2 ? axis - shape.rank : axis;
         attributes->axes = EG_AXES(attributes->axis);
@@ -167,7 +194,7 @@ static void offer_each_axis(struct sampler *sampler, eg_shape shape, int first_a
 
 static void offer_each_set_of_axes(struct sampler *sampler, eg_shape shape)
 {
-    eg_axes *axes = &sampler->trial.attributes.axes;
+    eg_axes *axes = &trial_call(&sampler->trial)->attributes.axes;
     for (unsigned set = 0; set < 2U << shape.rank; set++) {
         axes->count = 0;
         for (int dim = 0; dim <= shape.rank; dim++)
@@ -188,45 +215,72 @@ static void sample_lines(struct sampler *sampler)
     }
 }
 
-static void begin(struct sampler *sampler, const struct op_record *op)
+/* y = op(x, x), whose gradient adds up two contributions; with `add`, which stands for all
+ * accumulation, eg_backward also adds into a set. On powers of two, arithmetic is exact. */
+static void offer_accumulation(struct sampler *sampler, eg_shape shape, enum step_kind kind)
 {
-    sampler->trial = (struct trial){.op = op, .attributes = {.c = 0.3F}, .wants_gradients = true};
-    sampler->random = (uint64_t)(op - op_records);
+    struct trial trial = {.standard = AS_REFERENCE};
+    int x = trial_add_input(&trial), upstream = trial_add_input(&trial);
+    fill_with_powers(&sampler->random, &trial.steps[x].tensor, shape, POWERS);
+    fill_with_powers(&sampler->random, &trial.steps[upstream].tensor, shape, POWERS);
+    struct step call = {CALL, sampler->trial.op, .arguments = {x, x}, .is_read = true};
+    int y = kind == VJP ? trial_add(&trial, call) : x;
+    trial_add_gradient(&trial, kind, y, x, upstream);
+    sampler->visit(&trial, ++sampler->offered, sampler->context);
+    trial_free(&trial);
 }
 
-void sample_op(struct sampler *sampler, const struct op_record *op)
+static void sample_accumulation(struct sampler *sampler)
 {
-    begin(sampler, op);
-    bool has_axis = op->family == ARGMAX || op->family == CUMSUM || op->family == SUM;
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        offer_accumulation(sampler, shapes[i], VJP);
+        if (sampler->trial.op->binary == eg_add && shapes[i].batch == 1)
+            offer_accumulation(sampler, shapes[i], BACKWARD_TWICE);
+    }
+}
+
+void sample_op(const struct op_record *op, uint64_t seed, struct subject *builder,
+               trial_visitor *visit, void *context)
+{
+    struct sampler sampler = {builder, visit, context, random_stream(seed, op->name, 0),
+                              .trial = trial_of_op(op)};
+    trial_call(&sampler.trial)->attributes.c = 0.3F;
+    bool has_axis = op_takes(op, TAKES_AXIS | TAKES_AXES);
     for (size_t i = 0; i < 3 * COUNT(boundaries); i++) {
         eg_shape shape = EG_SHAPE(boundaries[i / 3] + (int64_t)(i % 3) - 1);
         if (has_axis)
-            offer_each_axis(sampler, shape, 0);
+            offer_each_axis(&sampler, shape, 0);
         else
-            offer_shape(sampler, shape);
+            offer_shape(&sampler, shape);
     }
-    (has_axis ? sample_lines : sample_elementwise)(sampler);
-    trial_free(&sampler->trial);
+    (has_axis ? sample_lines : sample_elementwise)(&sampler);
+    if (op->family == BINARY)
+        sample_accumulation(&sampler);
+    trial_free(&sampler.trial);
 }
 
-void sweep_op(struct sampler *sampler, const struct op_record *op, uint32_t stride)
+size_t sweep_length(uint32_t stride)
 {
-    enum { AT_A_TIME = 1 << 15 };
-    if (!op_is_pointwise(op))
-        return;
-    begin(sampler, op);
-    struct trial *trial = &sampler->trial;
-    for (uint64_t next = 0; next <= UINT32_MAX;) {
-        uint64_t left = (UINT32_MAX - next) / stride + 1;
-        tensor_resize(&trial->inputs[0], EG_SHAPE(left < AT_A_TIME ? left : AT_A_TIME));
-        trial->has_subnormals = false;
-        for (size_t i = 0; i < trial->inputs[0].count; i++, next += stride) {
-            float x;
-            memcpy(&x, &(uint32_t){(uint32_t)next}, sizeof x);
-            trial->inputs[0].data[i] = x;
-            trial->has_subnormals |= fpclassify(x) == FP_SUBNORMAL;
-        }
-        offer(sampler);
+    return UINT32_MAX / stride / SWEPT_AT_A_TIME + 1;
+}
+
+struct trial sweep_trial(const struct op_record *op, uint64_t seed, uint32_t stride, size_t number)
+{
+    struct random random = random_stream(seed, op->name, number);
+    struct trial trial = trial_of_op(op);
+    trial.is_unwatched = true;
+    trial_call(&trial)->attributes = (struct attributes){
+        random_between(&random, -4, 4), .gradient = (eg_gradient_mode)(number % 2)};
+
+    uint64_t next = (uint64_t)(number - 1) * SWEPT_AT_A_TIME * stride;
+    uint64_t left = (UINT32_MAX - next) / stride + 1;
+    struct tensor *x = &trial.steps[0].tensor;
+    tensor_resize(x, EG_SHAPE(left < SWEPT_AT_A_TIME ? left : SWEPT_AT_A_TIME));
+    for (size_t i = 0; i < x->count; i++, next += stride) {
+        float value;
+        memcpy(&value, &(uint32_t){(uint32_t)next}, sizeof value);
+        x->data[i] = value;
     }
-    trial_free(trial);
+    fill_with_powers(&random, trial_upstream(&trial), x->shape, SIGNS);
+    return trial;
 }

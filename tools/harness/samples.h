@@ -1,23 +1,27 @@
-/* The trials that the harness makes up for an op. They are the same in every run. */
+/* The trials that the harness makes up for an op. They depend on the seed and the op's name. */
 #ifndef EG_HARNESS_SAMPLES_H
 #define EG_HARNESS_SAMPLES_H
 
-#include "trial.h"
+#include "random.h"
+#include "subject.h"
 
-struct sampler {
-    eg_graph *graph; /* for finding the shapes of results */
-    void (*visit)(const struct trial *trial, void *context);
-    void *context;
+/* Finite differences take many runs, so the derivative of a larger trial is not checked. */
+enum { MOST_DIFFERENCED = 512 };
 
-    struct trial trial;
-    uint64_t random;
-};
+/* Shapes on both sides of every boundary in the backends, special values, and accumulation.
+ * `builder` finds the shapes of results. */
+void sample_op(const struct op_record *op, uint64_t seed, struct subject *builder,
+               trial_visitor *visit, void *context);
 
-/* Shapes on both sides of every boundary in the backends, then special values. */
-void sample_op(struct sampler *sampler, const struct op_record *op);
+/* A sweep is every `stride`th float, in the order of their bits, cut into numbered trials. The op
+ * is pointwise. */
+size_t sweep_length(uint32_t stride);
+struct trial sweep_trial(const struct op_record *op, uint64_t seed, uint32_t stride, size_t number);
 
-/* Every `stride`th float, in the order of their bits. Only ops of one elementwise input have any.
- */
-void sweep_op(struct sampler *sampler, const struct op_record *op, uint32_t stride);
+/* A size at a boundary in the backends, or beside one, and up to about `most`. */
+int64_t random_boundary(struct random *random, int64_t most);
+
+/* A zero, an infinity, a NaN, a subnormal, or another float that tends to go wrong. */
+float random_special(struct random *random);
 
 #endif

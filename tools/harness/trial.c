@@ -1,19 +1,9 @@
-/* Running trials, through the public API alone. */
+/* Putting trials together. */
 #include "trial.h"
 
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-void *must_resize(void *memory, size_t count, size_t size)
-{
-    memory = reallocarray(memory, count ? count : 1, size);
-    if (!memory) {
-        (void)fprintf(stderr, "equigrad: out of memory\n");
-        exit(2);
-    }
-    return memory;
-}
 
 void tensor_resize(struct tensor *tensor, eg_shape shape)
 {
@@ -28,75 +18,89 @@ void tensor_copy(struct tensor *to, const struct tensor *from)
     memcpy(to->data, from->data, from->count * sizeof *from->data);
 }
 
+const char *step_name(const struct step *step)
+{
+    static const char *const names[] = {
+        [INPUT] = "input", [VJP] = "vjp", [BACKWARD_TWICE] = "backward_twice"};
+    return step->kind == CALL ? step->op->name : names[step->kind];
+}
+
+int step_arity(const struct step *step)
+{
+    return step->kind == INPUT ? 0 : step->kind == CALL ? op_arity(step->op) : MAX_ARGUMENTS;
+}
+
+int trial_add(struct trial *trial, struct step step)
+{
+    trial->steps = must_resize(trial->steps, (size_t)trial->count + 1, sizeof step);
+    trial->steps[trial->count] = step;
+    return trial->count++;
+}
+
+int trial_add_input(struct trial *trial)
+{
+    return trial_add(trial, (struct step){.kind = INPUT});
+}
+
+int trial_add_gradient(struct trial *trial, enum step_kind kind, int y, int x, int upstream)
+{
+    return trial_add(trial, (struct step){kind, .arguments = {y, x, upstream}, .is_read = true});
+}
+
+void trial_truncate(struct trial *trial, int count)
+{
+    while (trial->count > count)
+        free(trial->steps[--trial->count].tensor.data);
+}
+
+struct trial trial_of_op(const struct op_record *op)
+{
+    struct trial trial = {.op = op};
+    struct step call = {CALL, op, .is_read = true};
+    for (int i = 0; i < op_arity(op); i++)
+        call.arguments[i] = trial_add_input(&trial);
+    int y = trial_add(&trial, call), upstream = trial_add_input(&trial);
+    for (int i = 0; i < op_arity(op); i++)
+        trial_add_gradient(&trial, VJP, y, i, upstream);
+    return trial;
+}
+
+struct step *trial_call(const struct trial *trial)
+{
+    return &trial->steps[op_arity(trial->op)];
+}
+
+struct tensor *trial_upstream(const struct trial *trial)
+{
+    int index = op_arity(trial->op) + 1;
+    return index < trial->count ? &trial->steps[index].tensor : NULL;
+}
+
+struct trial trial_copy(const struct trial *trial)
+{
+    struct trial copy = *trial;
+    copy.steps = must_resize(NULL, (size_t)trial->count, sizeof *copy.steps);
+    for (int i = 0; i < trial->count; i++) {
+        copy.steps[i] = trial->steps[i];
+        copy.steps[i].tensor.data = NULL;
+        if (trial->steps[i].tensor.data)
+            tensor_copy(&copy.steps[i].tensor, &trial->steps[i].tensor);
+    }
+    return copy;
+}
+
 void trial_free(struct trial *trial)
 {
-    for (int i = 0; i < MAX_INPUTS; i++)
-        free(trial->inputs[i].data);
-    free(trial->upstream.data);
+    trial_truncate(trial, 0);
+    free(trial->steps);
+    trial->steps = NULL;
 }
 
-void outcome_free(struct outcome *outcome)
+bool trial_has_subnormals(const struct trial *trial)
 {
-    for (int i = 0; i < MAX_RESULTS; i++)
-        free(outcome->results[i].data);
-}
-
-eg_expr trial_build(const struct trial *trial, eg_graph *graph, eg_expr *inputs)
-{
-    eg_graph_clear(graph);
-    for (int i = 0; i < op_arity(trial->op); i++)
-        inputs[i] = eg_input_double(graph, trial->inputs[i].shape, trial->inputs[i].data);
-    return op_build(trial->op, inputs, &trial->attributes);
-}
-
-/* Reads as a user would, into arrays of NaN, where an element left unwritten shows. */
-static eg_status read_floats(const eg_expr *exprs, struct outcome *outcome)
-{
-    float *arrays[MAX_RESULTS];
-    size_t counts[MAX_RESULTS];
-    for (int i = 0; i < outcome->count; i++) {
-        counts[i] = outcome->results[i].count;
-        arrays[i] = must_resize(NULL, counts[i], sizeof(float));
-        memset(arrays[i], 0xff, counts[i] * sizeof(float));
-    }
-    eg_status status = eg_read_many(exprs, arrays, counts, (size_t)outcome->count);
-    for (int i = 0; i < outcome->count; i++) {
-        for (size_t j = 0; j < counts[i]; j++)
-            outcome->results[i].data[j] = arrays[i][j];
-        free(arrays[i]);
-    }
-    return status;
-}
-
-eg_status trial_run(const struct trial *trial, eg_graph *graph, struct outcome *outcome)
-{
-    eg_expr inputs[MAX_INPUTS], exprs[MAX_RESULTS] = {trial_build(trial, graph, inputs)};
-    outcome->count = FIRST_GRADIENT;
-    if (trial->wants_gradients) {
-        eg_expr upstream = eg_input_double(graph, trial->upstream.shape, trial->upstream.data);
-        for (int i = 0; i < op_arity(trial->op); i++)
-            exprs[outcome->count++] = eg_vjp(exprs[VALUE], inputs[i], upstream);
-    }
-    for (int i = 0; i < outcome->count; i++) {
-        eg_status status = eg_expr_status(exprs[i]);
-        if (status != EG_OK)
-            return status;
-        tensor_resize(&outcome->results[i], eg_shape_of(exprs[i]));
-    }
-    if (eg_type_of(exprs[VALUE]) == EG_FLOAT32)
-        return read_floats(exprs, outcome);
-
-    eg_status status = EG_OK;
-    for (int i = 0; i < outcome->count && status == EG_OK; i++)
-        status = eg_read_double(exprs[i], outcome->results[i].data, outcome->results[i].count);
-    return status;
-}
-
-void trial_print(const struct trial *trial, eg_graph *graph)
-{
-    eg_expr inputs[MAX_INPUTS];
-    const char *call = eg_expr_text(trial_build(trial, graph, inputs));
-    printf("%s%s%s", trial->name, *trial->name ? ": " : "", call ? call : trial->op->name);
-    for (int i = 0; i < op_arity(trial->op); i++)
-        printf(" %s %s", i ? "and" : "of", eg_shape_text(trial->inputs[i].shape).chars);
+    for (const struct step *step = trial->steps; step < trial->steps + trial->count; step++)
+        for (size_t i = 0; step->kind == INPUT && i < step->tensor.count; i++)
+            if (fpclassify((float)step->tensor.data[i]) == FP_SUBNORMAL)
+                return true;
+    return false;
 }

@@ -1,8 +1,13 @@
-/* A trial: one op on given inputs, and its outcome on one device. */
+/* A trial: a short program, with its inputs and the standard that its results are held to.
+ * Samples, case files, digests and the fuzzer all make trials, and one judge runs them. */
 #ifndef EG_HARNESS_TRIAL_H
 #define EG_HARNESS_TRIAL_H
 
+#include "allocate.h"
+#include "compare.h"
 #include "ops.h"
+
+enum { MAX_STEPS = 64, MAX_ARGUMENTS = 3 };
 
 /* Owns its data. Doubles hold float32 values exactly, so one type serves every device. */
 struct tensor {
@@ -11,41 +16,68 @@ struct tensor {
     double *data;
 };
 
-struct trial {
-    const struct op_record *op;
+enum step_kind {
+    INPUT,
+    CALL,
+    VJP,           /* of y, x and upstream */
+    BACKWARD_TWICE /* the same, but x is an input, whose gradient eg_backward adds twice to a set */
+};
+
+enum { Y_ARGUMENT, X_ARGUMENT, UPSTREAM_ARGUMENT };
+
+struct step {
+    enum step_kind kind;
+    const struct op_record *op; /* of a call */
     struct attributes attributes;
-    struct tensor inputs[MAX_INPUTS];
-    struct tensor upstream;
-    bool wants_gradients;
-    bool is_ordinary; /* its inputs lie in the op's ordinary range */
-    bool has_subnormals;
-    char name[160]; /* empty unless it has one from a file */
+    int arguments[MAX_ARGUMENTS]; /* earlier steps */
+    bool is_read;                 /* never an input; all are read in one pass */
+    struct tensor tensor;         /* an input's values, or those that are expected of a read */
+    struct tolerance tolerance;
 };
 
-enum { VALUE, FIRST_GRADIENT, MAX_RESULTS = FIRST_GRADIENT + MAX_INPUTS };
+enum standard {
+    NEAR_REFERENCE, /* within the error bounds */
+    AS_REFERENCE,   /* nothing is rounded, so the results are the reference's */
+    AS_EXPECTED     /* by the steps' tensors and tolerances */
+};
 
-struct outcome {
+struct trial {
+    struct step *steps;
     int count;
-    struct tensor results[MAX_RESULTS];
+
+    /* If not NULL, the steps are this op's inputs and its call, and then, unless only the value is
+     * wanted, an upstream and a VJP for each input. */
+    const struct op_record *op;
+
+    enum standard standard;
+    bool checks_derivative; /* of each y that a VJP differentiates */
+    bool is_unwatched;      /* spares a sweep the run that watches memory */
 };
 
-/* realloc, for a tool: ends the program if memory has run out. */
-void *must_resize(void *memory, size_t count, size_t size);
+/* `number` counts from 1, and finds the trial again. */
+typedef void trial_visitor(const struct trial *trial, size_t number, void *context);
 
 /* The shape is valid. The data is unspecified. */
 void tensor_resize(struct tensor *tensor, eg_shape shape);
 void tensor_copy(struct tensor *to, const struct tensor *from);
 
+const char *step_name(const struct step *step);
+int step_arity(const struct step *step);
+
+/* Returns the new step's index. Pointers to the others do not survive. */
+int trial_add(struct trial *trial, struct step step);
+int trial_add_input(struct trial *trial);
+int trial_add_gradient(struct trial *trial, enum step_kind kind, int y, int x, int upstream);
+void trial_truncate(struct trial *trial, int count);
+
+/* A trial of one op and its gradients, with every tensor yet to be filled. */
+struct trial trial_of_op(const struct op_record *op);
+struct step *trial_call(const struct trial *trial);
+struct tensor *trial_upstream(const struct trial *trial); /* NULL if it has none */
+
+struct trial trial_copy(const struct trial *trial);
 void trial_free(struct trial *trial);
-void outcome_free(struct outcome *outcome);
 
-/* Clears the graph, and builds the trial's inputs and its op there. */
-eg_expr trial_build(const struct trial *trial, eg_graph *graph, eg_expr *inputs);
-
-/* `outcome` is zeroed, or an earlier one whose memory is reused. */
-eg_status trial_run(const struct trial *trial, eg_graph *graph, struct outcome *outcome);
-
-/* Prints "cumsum(v0, axis=1) of {3,4}", after the trial's name if it has one. Clears the graph. */
-void trial_print(const struct trial *trial, eg_graph *graph);
+bool trial_has_subnormals(const struct trial *trial);
 
 #endif

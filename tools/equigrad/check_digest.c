@@ -1,0 +1,118 @@
+/* --against and --save-digest. A hash does not say where two machines differ, but a device at hand
+ * that has the wanted hash can stand in for the other machine: that is the witness. */
+#include "run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct search {
+    struct run *run;
+    struct subject *subject, *witness;
+    bool has_found;
+};
+
+static void record_first_difference(const struct trial *trial, size_t number, void *context)
+{
+    (void)number;
+    struct search *search = context;
+    struct judge *judge = &search->run->judge;
+    struct subject *subject = search->subject;
+    if (search->has_found)
+        return;
+    if (search->witness)
+        judge_again(judge, trial, subject, BITS_DIFFER, search->witness);
+    else
+        subject_run(subject, trial, 0);
+    if (!subject->fault.kind)
+        return;
+    search->has_found = true;
+    judge_blame(judge, trial, subject);
+    struct fault fault = subject->fault;
+    fault.peer = search->witness;
+    record_fault(search->run, subject, &fault, trial, (struct origin){0}, NULL);
+}
+
+/* The portable path shares the least with any device that has gone wrong. */
+static struct subject *find_spare_witness(struct run *run, const struct op_record *op,
+                                          uint64_t want)
+{
+    struct subject *witness = &run->witness;
+    uint64_t hash;
+    if (!witness->device && subject_open(witness, "cpu:portable") != EG_OK)
+        return NULL;
+    return witness->graph && digest_op(op, witness, &hash) && hash == want ? witness : NULL;
+}
+
+static void explain_mismatch(struct run *run, const struct op_record *op, struct subject *subject,
+                             struct subject *witness, uint64_t hash, uint64_t want)
+{
+    struct search search = {run, subject, witness, false};
+    if (eg_device_type(subject->device) == EG_FLOAT32)
+        digest_samples(op, &run->judge.oracle, record_first_difference, &search);
+    if (search.has_found)
+        return;
+    struct fault fault;
+    fault_set(&fault, DIGEST_DIFFERS, "the hash is %016" PRIx64 ", but should be %016" PRIx64, hash,
+              want);
+    fault_set_culprit(&fault, op->name);
+    fault.peer = witness;
+    char *title = must_format("the digest of %s", op->name);
+    record_fault(run, subject, &fault, NULL, (struct origin){0}, title);
+    free(title);
+}
+
+/* `entry` is NULL if the devices have only one another to agree with. */
+static void check_op(struct run *run, const struct op_record *op, const struct digest_entry *entry)
+{
+    struct subject *subjects = run->judge.subjects;
+    struct row *row = run->row;
+    int count = run->judge.subject_count;
+    uint64_t hashes[MAX_SUBJECTS];
+    bool has_hash[MAX_SUBJECTS], may_witness[MAX_SUBJECTS];
+    for (int i = 0; i < count; i++) {
+        progress_show(&run->progress, op->name, (size_t)i + 1, (size_t)count);
+        has_hash[i] = digest_op(op, &subjects[i], &hashes[i]);
+        may_witness[i] = has_hash[i] && !subjects[i].flaw && (!entry || hashes[i] == entry->hash);
+    }
+    int baseline = choose_baseline(subjects, count, hashes, may_witness);
+    struct subject *witness = baseline >= 0 ? &subjects[baseline] : NULL;
+    uint64_t want = entry ? entry->hash : witness ? hashes[baseline] : 0;
+    if (entry && !witness)
+        witness = find_spare_witness(run, op, want);
+
+    row->bits_compared = entry || count > 1;
+    for (int i = 0; i < count; i++) {
+        bool has_standard = entry || witness;
+        row->marks[i].compared = has_standard;
+        if (!has_hash[i] || (has_standard && hashes[i] != want)) {
+            row->bits_differ = true;
+            explain_mismatch(run, op, &subjects[i], witness, hashes[i], want);
+        }
+    }
+    ++*(row->bits_differ ? &row->failed : entry || witness ? &row->passed : &row->skipped);
+    digest_add(&run->digest, op->name, want);
+}
+
+void check_digests(struct run *run)
+{
+    const struct check_options *options = &run->options;
+    run->digest.numerics_version = eg_numerics_version();
+    for (int i = 0; i < OP_COUNT; i++) {
+        if (!options->ops[i])
+            continue;
+        const struct digest_entry *entry = digest_find(&run->against, op_records[i].name);
+        begin_row(run, op_records[i].name);
+        if (options->against && !entry)
+            run->row->absence = "the digest does not have it";
+        else
+            check_op(run, &op_records[i], entry);
+        end_row(run);
+    }
+    for (size_t i = 0; i < run->against.count && !options->has_ops; i++) {
+        if (!op_named(run->against.entries[i].op.chars)) {
+            begin_row(run, run->against.entries[i].op.chars);
+            run->row->absence = "this version does not have it";
+            end_row(run);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+/* The report as JUnit XML: a test case for each row on each device, and one for its derivative. */
+#include "report.h"
+
+#include "harness/escape.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct suite {
+    const struct report *report;
+    FILE *cases; /* written first, since the counts stand before them */
+    size_t tests, failures, skipped;
+};
+
+static void begin_case(struct suite *suite, const char *group, const char *name, double seconds)
+{
+    char class_name[128];
+    (void)snprintf(class_name, sizeof class_name, "equigrad.%s.%s",
+                   mode_name(suite->report->options->mode), group);
+    fputs("    <testcase", suite->cases);
+    write_xml_attribute(suite->cases, "classname", class_name);
+    write_xml_attribute(suite->cases, "name", name);
+    fprintf(suite->cases, " time=\"%.3f\">", seconds);
+    suite->tests++;
+}
+
+static void put_failures(struct suite *suite, size_t row, const struct subject *subject)
+{
+    const struct failure *first = NULL;
+    struct text text;
+    text_begin(&text);
+    for (size_t i = 0; i < suite->report->failure_count; i++) {
+        const struct failure *failure = &suite->report->failures[i];
+        if (failure->row == row && failure->subject == subject) {
+            first = first ? first : failure;
+            print_failure(text.stream, failure);
+        }
+    }
+    char *body = text_end(&text);
+    fputs("<failure", suite->cases);
+    if (first) {
+        char *message = must_format("%s: %s", first->fault.culprit.chars, first->fault.detail);
+        write_xml_attribute(suite->cases, "type", fault_kind_name(first->fault.kind));
+        write_xml_attribute(suite->cases, "message", message);
+        free(message);
+    }
+    fputs(">", suite->cases);
+    write_xml_text(suite->cases, body);
+    fputs("</failure>", suite->cases);
+    free(body);
+    suite->failures++;
+}
+
+static void put_case(struct suite *suite, size_t index, const struct subject *subject,
+                     const struct mark *mark)
+{
+    const struct judge *judge = suite->report->judge;
+    const struct row *row = &suite->report->rows[index];
+    if (subject == &judge->oracle)
+        begin_case(suite, "derivative", row->name.chars, 0);
+    else
+        begin_case(suite, subject->spec, row->name.chars, row->seconds / judge->subject_count);
+    if (mark->failed) {
+        put_failures(suite, index, subject);
+    } else if (!mark->compared) {
+        fputs("<skipped", suite->cases);
+        write_xml_attribute(suite->cases, "message",
+                            row->absence ? row->absence : "nothing was compared");
+        fputs("/>", suite->cases);
+        suite->skipped++;
+    }
+    fputs("</testcase>\n", suite->cases);
+}
+
+static void put_cases(struct suite *suite)
+{
+    const struct report *report = suite->report;
+    for (size_t i = 0; i < report->row_count; i++) {
+        const struct row *row = &report->rows[i];
+        if (row->derivative.compared || row->derivative.failed)
+            put_case(suite, i, &report->judge->oracle, &row->derivative);
+        for (int device = 0; device < report->judge->subject_count; device++)
+            put_case(suite, i, &report->judge->subjects[device], &row->marks[device]);
+    }
+    if (report->error) {
+        begin_case(suite, "run", "check", 0);
+        fputs("<error", suite->cases);
+        write_xml_attribute(suite->cases, "message", report->error);
+        fputs("/></testcase>\n", suite->cases);
+    }
+}
+
+static void put_property(FILE *out, const char *name, const char *value)
+{
+    fputs("      <property", out);
+    write_xml_attribute(out, "name", name);
+    write_xml_attribute(out, "value", value);
+    fputs("/>\n", out);
+}
+
+void write_junit_report(FILE *out, const struct report *report)
+{
+    struct text text;
+    struct suite suite = {report, .cases = text_begin(&text)};
+    put_cases(&suite);
+    char *cases = text_end(&text), seed[24];
+    (void)snprintf(seed, sizeof seed, "%" PRIu64, report->options->seed);
+
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+            "  <testsuite name=\"equigrad.%s\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\""
+            " skipped=\"%zu\" time=\"%.3f\">\n    <properties>\n",
+            mode_name(report->options->mode), suite.tests, suite.failures, report->error != NULL,
+            suite.skipped, report_total(report).seconds);
+    put_property(out, "version", eg_version());
+    put_property(out, "seed", seed);
+    for (int i = 0; i < report->judge->subject_count; i++)
+        put_property(out, report->judge->subjects[i].spec,
+                     eg_device_name(report->judge->subjects[i].device));
+    fprintf(out, "    </properties>\n%s  </testsuite>\n</testsuites>\n", cases);
+    free(cases);
+}

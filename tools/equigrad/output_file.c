@@ -1,0 +1,108 @@
+/* A file is written beside its place, and then renamed. A device or a pipe is written as it is. */
+#include "output_file.h"
+
+#include "harness/allocate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* /dev/stdout may be a regular file, which must not be replaced under the table. */
+static bool is_stream(const char *path)
+{
+    struct stat file, output;
+    if (stat(path, &file) != 0 || S_ISDIR(file.st_mode))
+        return false;
+    return !S_ISREG(file.st_mode) ||
+           (fstat(STDOUT_FILENO, &output) == 0 && is_same(&file, &output));
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (stat(a, &first) != 0 || stat(b, &second) != 0)
+        return strcmp(a, b) == 0;
+    return is_same(&first, &second) && !is_stream(a);
+}
+
+/* Closes the file. */
+static int write_all(int file, const char *text, size_t length)
+{
+    int error = 0;
+    while (length > 0 && !error) {
+        ssize_t written = write(file, text, length);
+        if (written >= 0) {
+            text += written;
+            length -= (size_t)written;
+        } else if (errno != EINTR) {
+            error = errno;
+        }
+    }
+    if (!error && fsync(file) != 0 && errno != EINVAL && errno != EROFS)
+        error = errno;
+    return close(file) != 0 && !error ? errno : error;
+}
+
+/* The old file's permissions, or those of a new one. */
+static int find_mode(const char *path, mode_t *mode)
+{
+    struct stat old;
+    if (stat(path, &old) == 0) {
+        *mode = old.st_mode & 0777;
+        return S_ISDIR(old.st_mode) ? EISDIR : access(path, W_OK) == 0 ? 0 : errno;
+    }
+    int error = errno;
+    mode_t mask = umask(0);
+    umask(mask);
+    *mode = 0666 & ~mask;
+    return error == ENOENT ? 0 : error;
+}
+
+/* Without a text, this only tries. */
+static int replace(const char *path, const char *text, size_t length)
+{
+    mode_t mode;
+    int error = find_mode(path, &mode);
+    if (error)
+        return error;
+    char *resolved = realpath(path, NULL);
+    const char *place = resolved ? resolved : path, *slash = strrchr(place, '/');
+    char *draft = must_format("%.*s.equigrad-XXXXXX", slash ? (int)(slash + 1 - place) : 0, place);
+    int file = mkstemp(draft);
+    if (file < 0) {
+        error = errno;
+    } else {
+        (void)fchmod(file, mode);
+        error = write_all(file, text, length);
+        if (!error && text && rename(draft, place) != 0)
+            error = errno;
+        if (error || !text)
+            (void)unlink(draft);
+    }
+    free(draft);
+    free(resolved);
+    return error;
+}
+
+int output_try(const char *path)
+{
+    if (!is_stream(path))
+        return replace(path, NULL, 0);
+    return access(path, W_OK) == 0 ? 0 : errno;
+}
+
+int output_save(const char *path, const char *text, size_t length)
+{
+    if (!is_stream(path))
+        return replace(path, text, length);
+    int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return file < 0 ? errno : write_all(file, text, length);
+}

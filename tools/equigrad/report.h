@@ -1,0 +1,80 @@
+/* What a run of `equigrad check` found. The table, the JSON and the JUnit are views of this. */
+#ifndef EG_TOOL_REPORT_H
+#define EG_TOOL_REPORT_H
+
+#include "check_options.h"
+#include "harness/case_file.h"
+
+/* One device's part in a row. */
+struct mark {
+    size_t compared, failed, skipped;
+    double worst_value, worst_gradient; /* in ULP */
+    struct op_name culprit;             /* of a failure; the row's own op, if that is one of them */
+};
+
+/* The trials of an op, or "graphs", or the "probe" of a device that had to be exact. */
+struct row {
+    struct op_name name;
+    size_t passed, failed;
+    size_t skipped;      /* trials in which nothing was compared */
+    size_t too_large;    /* those of them that --max-elements left out */
+    const char *absence; /* why it has no trials at all, or NULL */
+    bool bits_compared, bits_differ;
+    double seconds;
+    struct mark derivative, marks[MAX_SUBJECTS];
+};
+
+/* One of the first few failures of a culprit, on a device, in a row. */
+struct failure {
+    size_t row;
+    const struct subject *subject;
+    size_t number; /* of the trial; 0 if it has none */
+    struct fault fault;
+    char *title, *command;
+};
+
+/* How often an op was at fault on a device, in a row. */
+struct blame {
+    size_t row;
+    const struct subject *subject;
+    struct op_name culprit;
+    size_t count;
+};
+
+struct report {
+    const struct check_options *options;
+    const struct judge *judge;
+    struct row *rows;
+    struct failure *failures;
+    struct blame *blames;
+    size_t row_count, failure_count, blame_count;
+    struct case_list saved; /* for --save-failures */
+    char *error;            /* why the run could not be made or finished, or NULL */
+};
+
+/* It lasts until the next is added. */
+struct row *report_add_row(struct report *report, const char *name);
+
+/* Counts a fault, whose culprit is known, in the last row. True if it is to be shown as well. */
+bool report_count_fault(struct report *report, const struct subject *subject,
+                        const struct fault *fault);
+
+/* Takes the failure's texts. */
+void report_add_failure(struct report *report, struct failure failure);
+
+/* The sums of the rows' counts; a device's `skipped` runs are all in marks[0]. */
+struct row report_total(const struct report *report);
+
+enum exit_code report_exit_code(const struct report *report);
+void report_free(struct report *report);
+
+/* table.c: the text, piece by piece as the run goes. */
+void print_header(const struct report *report);
+void print_row(const struct report *report, const struct row *row);
+void print_failure(FILE *out, const struct failure *failure);
+void print_summary(const struct report *report);
+
+void write_json_report(FILE *out, const struct report *report);
+void write_junit_report(FILE *out, const struct report *report);
+
+#endif

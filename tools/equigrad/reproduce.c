@@ -1,0 +1,101 @@
+/* The command that runs one failure again. */
+#include "run.h"
+
+#include "harness/escape.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Ours, and those by which drivers choose their devices. */
+static bool matters(const char *setting)
+{
+    static const char *const theirs[] = {"CUDA_VISIBLE_DEVICES=", "OCL_ICD_VENDORS=",
+                                         "OCL_ICD_FILENAMES=", "POCL_DEVICES=", "RUSTICL_ENABLE="};
+    size_t length = strspn(setting, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    for (size_t i = 0; i < COUNT(theirs); i++)
+        if (starts_with(setting, theirs[i]))
+            return true;
+    return starts_with(setting, "EQUIGRAD_") && setting[length] == '=' && setting[length + 1] &&
+           !starts_with(setting, "EQUIGRAD_BACKEND=") &&
+           !starts_with(setting, "EQUIGRAD_CACHE_DIR=");
+}
+
+static void put_settings(FILE *out)
+{
+    for (char **setting = environ; *setting; setting++) {
+        if (matters(*setting)) {
+            int length = (int)strcspn(*setting, "=") + 1;
+            fprintf(out, "%.*s", length, *setting);
+            write_shell_word(out, *setting + length);
+            fputc(' ', out);
+        }
+    }
+}
+
+/* After an equals sign, a path may start with dashes. */
+static void put_path(FILE *out, const char *option, const char *path)
+{
+    fprintf(out, " %s%c", option, starts_with(path, "--") ? '=' : ' ');
+    write_shell_word(out, path);
+}
+
+/* The fuzzer's graphs depend on all the ops that it may use. */
+static void put_ops(FILE *out, const struct run *run)
+{
+    const char *before = " --ops ";
+    if (op_named(run->row->name.chars)) {
+        fprintf(out, "%s%s", before, run->row->name.chars);
+        return;
+    }
+    for (int i = 0; run->options.has_ops && i < OP_COUNT; i++) {
+        if (run->options.ops[i]) {
+            fprintf(out, "%s%s", before, op_records[i].name);
+            before = ",";
+        }
+    }
+}
+
+static void put_trial(FILE *out, const struct run *run, struct origin origin)
+{
+    const struct check_options *options = &run->options;
+    put_ops(out, run);
+    if (options->mode == CASES)
+        put_path(out, "--cases", origin.test->path);
+    else if (options->mode == DIGEST && options->against)
+        put_path(out, "--against", options->against);
+    else if (options->mode == DIGEST)
+        put_path(out, "--save-digest", "/dev/null");
+    else
+        fprintf(out, " --seed %" PRIu64, options->seed);
+    if (options->mode == SWEEP)
+        fprintf(out, " --stride %" PRIu64, options->stride);
+    if (options->mode == FUZZ)
+        fprintf(out, " --fuzz %zu", origin.number);
+    if (origin.number)
+        fprintf(out, " --trial %zu", origin.number);
+}
+
+char *reproducing_command(const struct run *run, const struct subject *subject,
+                          const struct fault *fault, struct origin origin)
+{
+    struct text text;
+    FILE *out = text_begin(&text);
+    put_settings(out);
+    write_shell_word(out, program_invocation_name);
+    fputs(" check --backends ", out);
+    if (fault->peer && fault->peer != &run->witness)
+        fprintf(out, "%s,", fault->peer->spec);
+    fputs(subject->spec, out);
+    if (fault->kind == NOT_EXACT)
+        fprintf(out, " --exact --ops %s --trial 1", op_records[0].name);
+    else
+        put_trial(out, run, origin);
+    return text_end(&text);
+}

@@ -1,0 +1,113 @@
+/* The report as text for people. */
+#include "report.h"
+
+#include <string.h>
+
+static bool shows_errors(const struct report *report)
+{
+    return report->options->mode == SAMPLES || report->options->mode == SWEEP;
+}
+
+static bool shows_derivative(const struct report *report)
+{
+    return report->options->mode != SWEEP && report->options->mode != DIGEST;
+}
+
+void print_header(const struct report *report)
+{
+    if (shows_errors(report))
+        printf("\nWorst error against float64, in ULP: value / gradient.");
+    printf("\n%-10s %7s", "op", "trials");
+    if (shows_derivative(report))
+        printf("  %-10s", "derivative");
+    for (int i = 0; i < report->judge->subject_count; i++)
+        printf("  %-16s", report->judge->subjects[i].spec);
+    printf("  bits\n");
+}
+
+/* An op whose trials fail only through another's fault is not called wrong. */
+static void print_mark(const struct row *row, const struct mark *mark, int width, bool with_errors)
+{
+    char cell[80] = "ok";
+    bool is_own = !op_named(row->name.chars) || strcmp(mark->culprit.chars, row->name.chars) == 0;
+    if (mark->failed && !is_own)
+        (void)snprintf(cell, sizeof cell, "via %s", mark->culprit.chars);
+    else if (mark->failed || !mark->compared)
+        (void)snprintf(cell, sizeof cell, "%s", mark->failed ? "WRONG" : "-");
+    else if (with_errors)
+        (void)snprintf(cell, sizeof cell, "%.2f / %.2f", mark->worst_value, mark->worst_gradient);
+    printf("  %-*s", width, cell);
+}
+
+void print_row(const struct report *report, const struct row *row)
+{
+    printf("%-10s %7zu", row->name.chars, row->passed + row->failed);
+    if (row->passed + row->failed == 0) {
+        printf("  skipped%s%s\n", row->absence ? ": " : "", row->absence ? row->absence : "");
+        return;
+    }
+    if (shows_derivative(report))
+        print_mark(row, &row->derivative, 10, false);
+    for (int i = 0; i < report->judge->subject_count; i++)
+        print_mark(row, &row->marks[i], 16, shows_errors(report));
+    printf("  %s\n", row->bits_differ ? "DIFFER" : row->bits_compared ? "same" : "-");
+}
+
+void print_failure(FILE *out, const struct failure *failure)
+{
+    fprintf(out, "MISMATCH in %s on %s: %s\n    %s\n    reproduce: %s\n",
+            failure->fault.culprit.chars, failure->subject->spec, failure->title,
+            failure->fault.detail, failure->command);
+}
+
+static bool is_same_blame(const struct blame *a, const struct blame *b)
+{
+    return a->subject == b->subject && strcmp(a->culprit.chars, b->culprit.chars) == 0;
+}
+
+/* A line for each op and device, whichever rows they showed in. */
+static void print_blames(const struct report *report)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < report->blame_count; i++) {
+        const struct blame *blame = &report->blames[i];
+        size_t count = 0;
+        bool is_first = true;
+        for (size_t j = 0; j < report->blame_count; j++) {
+            bool is_same = is_same_blame(blame, &report->blames[j]);
+            count += is_same ? report->blames[j].count : 0;
+            is_first &= !is_same || j >= i;
+        }
+        if (is_first)
+            printf("At fault: %s on %s, in %zu trial%s\n", blame->culprit.chars,
+                   blame->subject->spec, count, count == 1 ? "" : "s");
+        total += blame->count;
+    }
+    if (total > report->failure_count)
+        printf("%zu more failures are like those shown.\n", total - report->failure_count);
+}
+
+void print_summary(const struct report *report)
+{
+    printf("\n");
+    for (int i = 0; i < report->judge->subject_count; i++) {
+        const struct subject *subject = &report->judge->subjects[i];
+        if (is_flawed_float32(subject) && !report->options->demands_exact)
+            printf("%s is not bit-exact, so its bits were not compared: it %s\n", subject->spec,
+                   subject->flaw);
+    }
+    print_blames(report);
+
+    struct row total = report_total(report);
+    size_t absent = 0;
+    for (size_t i = 0; i < report->row_count; i++)
+        absent += report->rows[i].absence != NULL;
+    printf("%zu passed, %zu failed", total.passed, total.failed);
+    if (total.too_large > 0)
+        printf("; %zu trials over --max-elements skipped", total.too_large);
+    if (total.marks[0].skipped > 0)
+        printf("; %zu runs with subnormal inputs skipped", total.marks[0].skipped);
+    if (absent > 0)
+        printf("; %zu op%s skipped", absent, absent == 1 ? "" : "s");
+    printf("\n");
+}

@@ -1,0 +1,46 @@
+/* Allocation that cannot fail. */
+#include "allocate.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+static _Noreturn void run_out(void)
+{
+    (void)fputs("equigrad: out of memory\n", stderr);
+    exit(2);
+}
+
+void *must_resize(void *memory, size_t count, size_t size)
+{
+    memory = reallocarray(memory, count ? count : 1, size);
+    if (!memory)
+        run_out();
+    return memory;
+}
+
+char *must_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        run_out();
+    return text;
+}
+
+FILE *text_begin(struct text *text)
+{
+    text->stream = open_memstream(&text->chars, &text->length);
+    if (!text->stream)
+        run_out();
+    return text->stream;
+}
+
+char *text_end(struct text *text)
+{
+    if (fclose(text->stream) != 0)
+        run_out();
+    return text->chars;
+}

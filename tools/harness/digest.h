@@ -1,0 +1,34 @@
+/* Digests: a hash of each op's results, by which machines that never meet compare their bits. */
+#ifndef EG_HARNESS_DIGEST_H
+#define EG_HARNESS_DIGEST_H
+
+#include "subject.h"
+
+/* Stands for the inputs and the hash, as well as for the file's layout. */
+enum { DIGEST_FORMAT = 1 };
+
+struct digest {
+    int numerics_version;
+    struct digest_entry {
+        struct op_name op; /* which this build may lack */
+        uint64_t hash;
+    } * entries;
+    size_t count;
+};
+
+/* digest_samples.c: the trials that the op's hash covers. `builder` finds their shapes. */
+void digest_samples(const struct op_record *op, struct subject *builder, trial_visitor *visit,
+                    void *context);
+
+/* Returns false, and leaves the subject a fault, if a trial could not be run. */
+bool digest_op(const struct op_record *op, struct subject *subject, uint64_t *hash);
+
+/* digest_file.c */
+void digest_add(struct digest *digest, const char *op, uint64_t hash);
+const struct digest_entry *digest_find(const struct digest *digest, const char *op);
+void digest_write(FILE *out, const struct digest *digest);
+
+/* Returns NULL, or a text for the caller to free, with the file, the line and the cause. */
+char *digest_read(struct digest *digest, const char *path);
+
+#endif

@@ -1,0 +1,216 @@
+/* Greedy shrinking: fewer steps, then smaller shapes, then simpler values, until no edit helps.
+ * An edit need not make sense: the result is dropped unless it builds and still fails. */
+#include "shrink.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_RUNS = 1000 };
+
+struct shrinker {
+    struct judge *judge;
+    struct subject *subject;
+    const struct fault *fault;
+    struct trial *best;
+    int runs_left;
+};
+
+/* Changes `trial` at one step, in the way that `variant` numbers. False if that does not apply. */
+typedef bool edit(struct subject *oracle, struct trial *trial, int step, int variant);
+
+/* Drops the steps that no read needs. */
+static void prune(struct trial *trial)
+{
+    bool is_needed[MAX_STEPS] = {0};
+    for (int i = trial->count; i-- > 0;) {
+        const struct step *step = &trial->steps[i];
+        is_needed[i] |= step->is_read;
+        for (int which = 0; is_needed[i] && which < step_arity(step); which++)
+            is_needed[step->arguments[which]] = true;
+    }
+    int new_index[MAX_STEPS] = {0}, count = 0;
+    for (int i = 0; i < trial->count; i++) {
+        struct step step = trial->steps[i];
+        if (!is_needed[i]) {
+            free(step.tensor.data);
+            continue;
+        }
+        for (int which = 0; which < step_arity(&step); which++)
+            step.arguments[which] = new_index[step.arguments[which]];
+        trial->steps[new_index[i] = count++] = step;
+    }
+    trial->count = count;
+}
+
+static bool read_only_this(struct subject *oracle, struct trial *trial, int step, int variant)
+{
+    (void)oracle, (void)variant;
+    bool has_others = false;
+    for (int i = 0; i < trial->count; i++) {
+        has_others |= i != step && trial->steps[i].is_read;
+        trial->steps[i].is_read = i == step;
+    }
+    return has_others && trial->steps[step].kind != INPUT;
+}
+
+static bool stop_reading(struct subject *oracle, struct trial *trial, int step, int variant)
+{
+    (void)oracle, (void)variant;
+    bool was_read = trial->steps[step].is_read;
+    trial->steps[step].is_read = false;
+    return was_read;
+}
+
+static bool turn_into_input(struct subject *oracle, struct trial *trial, int step, int variant)
+{
+    (void)variant;
+    if (trial->steps[step].kind == INPUT || subject_build(oracle, trial) != EG_OK)
+        return false;
+    trial->steps[step] = (struct step){.kind = INPUT};
+    struct tensor *tensor = &trial->steps[step].tensor;
+    tensor_resize(tensor, eg_shape_of(oracle->exprs[step]));
+    if (eg_read_double(oracle->exprs[step], tensor->data, tensor->count) != EG_OK)
+        return false;
+    for (size_t i = 0; i < tensor->count; i++)
+        tensor->data[i] = (float)tensor->data[i];
+    return true;
+}
+
+/* The step's users take one of its arguments instead. */
+static bool bypass(struct subject *oracle, struct trial *trial, int step, int variant)
+{
+    (void)oracle;
+    struct step *skipped = &trial->steps[step];
+    if (skipped->kind != CALL || variant >= step_arity(skipped))
+        return false;
+    skipped->is_read = false;
+    for (struct step *user = skipped + 1; user < trial->steps + trial->count; user++)
+        for (int which = 0; which < step_arity(user); which++)
+            if (user->arguments[which] == step)
+                user->arguments[which] = skipped->arguments[variant];
+    return true;
+}
+
+/* The batch is dimension 0. */
+static int64_t *size_at(eg_shape *shape, int dim)
+{
+    return dim == 0 ? &shape->batch : &shape->sizes[dim - 1];
+}
+
+static void slice(struct tensor *tensor, int dim, size_t start, size_t length)
+{
+    size_t size = (size_t)*size_at(&tensor->shape, dim), inner = 1;
+    for (int later = dim + 1; later <= tensor->shape.rank; later++)
+        inner *= (size_t)*size_at(&tensor->shape, later);
+    for (size_t outer = 0; outer * size * inner < tensor->count; outer++)
+        memmove(tensor->data + outer * length * inner,
+                tensor->data + (outer * size + start) * inner, length * inner * sizeof(double));
+    *size_at(&tensor->shape, dim) = (int64_t)length;
+    tensor->count = eg_shape_count(tensor->shape);
+}
+
+/* A half, an eighth or one element goes, from either end. */
+enum { CUTS = 6 };
+
+/* Every input's dimensions of the same size are cut alike, so that they still match. */
+static bool cut_dimension(struct subject *oracle, struct trial *trial, int step, int variant)
+{
+    (void)oracle;
+    eg_shape *shape = &trial->steps[step].tensor.shape;
+    if (trial->steps[step].kind != INPUT || variant / CUTS > shape->rank)
+        return false;
+    size_t size = (size_t)*size_at(shape, variant / CUTS);
+    size_t lost = (size_t[]){size / 2, size / 8, size > 3}[variant % CUTS / 2];
+    for (struct step *input = trial->steps; lost && input < trial->steps + trial->count; input++)
+        for (int dim = 0; input->kind == INPUT && dim <= input->tensor.shape.rank; dim++)
+            if ((size_t)*size_at(&input->tensor.shape, dim) == size)
+                slice(&input->tensor, dim, variant % 2 ? lost : 0, size - lost);
+    return lost > 0;
+}
+
+static bool drop_unit_axis(struct subject *oracle, struct trial *trial, int step, int axis)
+{
+    (void)oracle;
+    eg_shape *shape = &trial->steps[step].tensor.shape;
+    if (trial->steps[step].kind != INPUT || axis >= shape->rank || shape->sizes[axis] != 1)
+        return false;
+    for (shape->rank--; axis < shape->rank; axis++)
+        shape->sizes[axis] = shape->sizes[axis + 1];
+    shape->sizes[axis] = 0;
+    return true;
+}
+
+/* To ones, to whole numbers, or to sixteenths. */
+static bool simplify_values(struct subject *oracle, struct trial *trial, int step, int variant)
+{
+    (void)oracle;
+    struct tensor *tensor = &trial->steps[step].tensor;
+    bool has_changed = false;
+    for (size_t i = 0; trial->steps[step].kind == INPUT && i < tensor->count; i++) {
+        double value = tensor->data[i], scale = variant == 1 ? 1 : 16;
+        tensor->data[i] = variant == 0 ? 1 : round(value * scale) / scale;
+        has_changed |= !same_bits(value, tensor->data[i]);
+    }
+    return has_changed;
+}
+
+/* Whether it builds, and a case file could hold it. */
+static bool is_well_formed(struct subject *oracle, const struct trial *trial)
+{
+    if (trial->count == 0 || subject_build(oracle, trial) != EG_OK)
+        return false;
+    const struct tensor *upstream = trial->op ? trial_upstream(trial) : NULL;
+    return !upstream ||
+           eg_shape_equal(upstream->shape, eg_shape_of(oracle->exprs[op_arity(trial->op)]));
+}
+
+static bool attempt(struct shrinker *shrinker, edit *change, int step, int variant)
+{
+    struct subject *oracle = &shrinker->judge->oracle;
+    struct trial trial = trial_copy(shrinker->best);
+    bool is_better = change(oracle, &trial, step, variant);
+    prune(&trial);
+    is_better = is_better && is_well_formed(oracle, &trial) && shrinker->runs_left-- > 0 &&
+                judge_again(shrinker->judge, &trial, shrinker->subject, shrinker->fault->kind,
+                            shrinker->fault->peer);
+    trial_free(is_better ? shrinker->best : &trial);
+    if (is_better)
+        *shrinker->best = trial;
+    return is_better;
+}
+
+/* An edit that helps is tried again in the same place. */
+static bool attempt_everywhere(struct shrinker *shrinker, edit *change, int variants)
+{
+    bool has_helped = false;
+    for (int step = 0; step < shrinker->best->count; step++)
+        for (int variant = 0; variant < variants; variant++)
+            while (step < shrinker->best->count && shrinker->runs_left > 0 &&
+                   attempt(shrinker, change, step, variant))
+                has_helped = true;
+    return has_helped;
+}
+
+void shrink_trial(struct judge *judge, struct trial *trial, struct subject *subject,
+                  const struct fault *fault)
+{
+    static const struct {
+        edit *change;
+        int variants;
+        bool changes_form;
+    } edits[] = {{read_only_this, 1, true},
+                 {stop_reading, 1, true},
+                 {bypass, MAX_INPUTS, true},
+                 {turn_into_input, 1, true},
+                 {cut_dimension, CUTS * (EG_MAX_RANK + 1), false},
+                 {drop_unit_axis, EG_MAX_RANK, true},
+                 {simplify_values, 3, false}};
+    struct shrinker shrinker = {judge, subject, fault, trial, MOST_RUNS};
+    for (bool has_helped = true; has_helped;) {
+        has_helped = false;
+        for (size_t i = 0; i < COUNT(edits); i++)
+            if (!trial->op || !edits[i].changes_form)
+                has_helped |= attempt_everywhere(&shrinker, edits[i].change, edits[i].variants);
+    }
+}
