@@ -15,3 +15,20 @@ expect() {
         exit 1
     fi
 }
+
+# also PATTERN, and never PATTERN: more checks of the last command's output.
+also() {
+    grep -qE -- "$1" "$scratch/output" || complain "wanted /$1/"
+}
+
+never() {
+    if grep -qE -- "$1" "$scratch/output"; then
+        complain "did not want /$1/"
+    fi
+}
+
+complain() {
+    echo "FAILED at line ${BASH_LINENO[1]}: $1 in:"
+    cat "$scratch/output"
+    exit 1
+}

@@ -53,3 +53,29 @@ expect 2 'save it as UTF-8' edited '1s/^/\xff\xfe/'
 expect 2 'nothing was compared' edited '' --ops sin
 expect 2 'absent.json: No such file' "$equigrad" check --cases "$scratch/absent.json"
 expect 2 'Is a directory' "$equigrad" check --cases "$scratch"
+
+by_reference='s/"output": {"shape.*/"output": "reference",/; s/"gradients": \[.*//'
+expect 0 '^cumsum +1 +ok ' edited "$by_reference"'; s/"inf"/1/; s/"tolerance.*/"derivative": true}/'
+expect 2 "$case\"tolerance\" does not go with" edited "$by_reference"
+expect 2 "$case\"derivative\" must be true or false" edited 's/"op"/"derivative": 1, "op"/'
+
+cat >"$scratch/clean.json" <<'JSON'
+{"format": 1, "cases": [{"name": "a square", "steps": [
+  {"shape": [2], "data": [3, -4]},
+  {"op": "mul", "args": [0, 0], "output": {"shape": [2], "data": [9, 16]}},
+  {"shape": [], "data": [0.5]},
+  {"op": "vjp", "args": [1, 0, 2], "output": {"shape": [2], "data": [3, -4]}},
+  {"op": "backward_twice", "args": [1, 0, 2], "output": {"shape": [2], "data": [6, -8]}}]}]}
+JSON
+case='edited.json: case 1 \("a square"\): '
+expect 0 '^graphs +1 ' edited ''
+expect 0 '^1 passed' edited '' --ops mul
+expect 2 'nothing was compared' edited '' --ops add
+expect 1 't4, element 1: got -8, want -4' edited 's/6, -8/6, -4/'
+expect 2 "${case}step 1: unknown op \"pow\"" edited 's/mul/pow/'
+expect 2 "${case}step 1: \"args\" must be a list of 2" edited 's/\[0, 0\]/[0]/'
+expect 2 "${case}step 1: .*earlier steps" edited 's/\[0, 0\]/[0, 1]/'
+expect 2 "${case}step 3: vjp: upstream has shape" edited 's/\[\], "data": \[0.5/[3], "data": [1, 1, 1/'
+expect 2 "${case}step 4: .*must be an input" edited '/backward/s/1, 0, 2/1, 1, 2/'
+expect 2 "${case}step 3: if one" edited '/vjp/s/"output.*/"output": "reference"},/'
+expect 2 "${case}no step has an" edited 's/, "output": {[^}]*}//'

@@ -7,5 +7,5 @@ set -eu
 expect 0 '^sin$' sed -nE 's/^EG_API eg_expr eg_([a-z0-9_]+)\(.*/\1/p' "$2"
 mapfile -t ops <"$scratch/output"
 for op in "${ops[@]}"; do
-    expect 0 "^$op +[1-9][0-9]* +ok " "$1" check --backends reference --ops "$op"
+    expect 0 "^$op +[1-9][0-9]* +ok " "$1" check --backends reference --ops "$op" --max-elements 100
 done

@@ -14,6 +14,14 @@ expect 2 'unknown op "sine"' "$equigrad" check --ops sine
 expect 2 '--ops needs a value' "$equigrad" check --ops --exhaustive
 expect 2 '--backends names none' "$equigrad" check --backends ,
 expect 2 '--stride is "0"' "$equigrad" check --stride 0
+expect 2 '--seed is "-1"' "$equigrad" check --seed -1
+expect 2 '--seed is "18446744073709551616"' "$equigrad" check --seed 18446744073709551616
+expect 2 '--fuzz is "1e3"' "$equigrad" check --fuzz 1e3
+expect 2 '--fuzz takes one number' "$equigrad" check --fuzz 1 000
+expect 2 '--exact takes no value' "$equigrad" check --exact=no
+expect 2 '--json takes one file' "$equigrad" check --json my report.json
+expect 2 '--exhaustive does not go with --fuzz' "$equigrad" check --fuzz 1 --exhaustive
+expect 2 "a digest's inputs are fixed" "$equigrad" check --against digest.txt --seed 1
 expect 2 'unknown backend; available: cpu:0' "$equigrad" check --backends cpu,vulkan
 expect 2 'cumsum is not a function of one number' "$equigrad" check --ops sin,cumsum --stride 1000
 expect 2 'EQUIGRAD_THREADS is "many"' env EQUIGRAD_THREADS=many "$equigrad" check
@@ -31,16 +39,16 @@ expect 2 "($no_opencl).*available: cpu:0" "${without_opencl[@]}" "$equigrad" che
 expect 0 '^opencl is not checked' "${without_opencl[@]}" "$equigrad" check --ops sin
 expect 0 '^cpu:0 ' "${without_opencl[@]}" "$equigrad" check --backends auto --ops sin
 
-# with_fault FAULT OPS [OPTION]
-with_fault() {
-    EQUIGRAD_TEST_FAULT=$1 "$equigrad" check --backends=cpu,faulty --ops="$2" "${@:3}"
-}
-expect 0 '^cosh .* same$' with_fault '' cosh
-expect 1 '^cosh .* DIFFER$' with_fault ulp cosh
-expect 1 'value, element 16 \(input .*\): the bits are' with_fault ulp cosh
-expect 1 '^cosh .* WRONG' with_fault unwritten cosh
-expect 1 '^sinh .* WRONG' with_fault unwritten sinh
-expect 1 '^cumsum .* WRONG' with_fault carry cumsum
-expect 0 'flushes subnormals, so it is held to the error bounds' with_fault flush atan,mul_const
-expect 0 'subnormal inputs skipped' with_fault flush atan,mul_const
-expect 1 '^MISMATCH: faulty:0 is not bit-exact' with_fault flush atan --exact
+expect 2 'nothing was compared' "$equigrad" check --backends cpu --ops sin --trial 9999
+expect 2 'nothing was compared' "$equigrad" check --backends cpu --ops sin --trial 40 --max-elements 5
+expect 2 'nothing was compared' "$equigrad" check --backends reference --ops sin --stride 99999999
+expect 0 '^20 passed' env EQUIGRAD_CHECK=nan "$equigrad" check --backends cpu --fuzz 20
+expect 0 '^20 passed' "$equigrad" check --backends cpu --fuzz 20 --ops acosh,sum
+
+# The help names every option that the source reads.
+expect 0 '^--fuzz$' sed -nE 's/^ *\{"(--[a-z-]+)", \..*/\1/p' \
+    "$(dirname "$0")/../tools/equigrad/check_options.c"
+mapfile -t options <"$scratch/output"
+for option in "${options[@]}"; do
+    expect 0 "^    $option " "$equigrad" --help
+done

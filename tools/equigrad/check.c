@@ -167,7 +167,7 @@ static void demand_exactness(struct run *run)
 
 static char *check(struct run *run)
 {
-    if (subject_open(&run->judge.oracle, "reference") != EG_OK)
+    if (judge_open(&run->judge) != EG_OK)
         return must_format("%s", eg_last_error());
     char *error = read_inputs(run);
     if (!error)
@@ -257,7 +257,6 @@ static void run_free(struct run *run)
 {
     report_free(&run->report);
     case_list_free(&run->cases);
-    subject_close(&run->witness);
     judge_close(&run->judge);
     free(run->against.entries);
     free(run->digest.entries);

@@ -32,15 +32,10 @@ static void record_first_difference(const struct trial *trial, size_t number, vo
     record_fault(search->run, subject, &fault, trial, (struct origin){0}, NULL);
 }
 
-/* The portable path shares the least with any device that has gone wrong. */
-static struct subject *find_spare_witness(struct run *run, const struct op_record *op,
-                                          uint64_t want)
+static bool gives_hash(const struct op_record *op, struct subject *subject, uint64_t want)
 {
-    struct subject *witness = &run->witness;
     uint64_t hash;
-    if (!witness->device && subject_open(witness, "cpu:portable") != EG_OK)
-        return NULL;
-    return witness->graph && digest_op(op, witness, &hash) && hash == want ? witness : NULL;
+    return digest_op(op, subject, &hash) && hash == want;
 }
 
 static void explain_mismatch(struct run *run, const struct op_record *op, struct subject *subject,
@@ -77,8 +72,8 @@ static void check_op(struct run *run, const struct op_record *op, const struct d
     int baseline = choose_baseline(subjects, count, hashes, may_witness);
     struct subject *witness = baseline >= 0 ? &subjects[baseline] : NULL;
     uint64_t want = entry ? entry->hash : witness ? hashes[baseline] : 0;
-    if (entry && !witness)
-        witness = find_spare_witness(run, op, want);
+    if (entry && !witness && gives_hash(op, &run->judge.witness, want))
+        witness = &run->judge.witness;
 
     row->bits_compared = entry || count > 1;
     for (int i = 0; i < count; i++) {

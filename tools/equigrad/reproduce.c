@@ -90,7 +90,7 @@ char *reproducing_command(const struct run *run, const struct subject *subject,
     put_settings(out);
     write_shell_word(out, program_invocation_name);
     fputs(" check --backends ", out);
-    if (fault->peer && fault->peer != &run->witness)
+    if (fault->peer && fault->peer != &run->judge.witness)
         fprintf(out, "%s,", fault->peer->spec);
     fputs(subject->spec, out);
     if (fault->kind == NOT_EXACT)

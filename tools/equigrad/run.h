@@ -13,7 +13,6 @@ struct run {
     struct progress progress;
     struct case_list cases;
     struct digest against, digest; /* the one that was read, and this machine's */
-    struct subject witness;        /* see check_digest.c */
     struct row *row;               /* the one in hand */
 };
 

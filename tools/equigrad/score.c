@@ -83,9 +83,8 @@ static void examine(struct run *run, struct subject *subject, const struct trial
     is_shrunk = is_shrunk && is_fuzzed &&
                 judge_again(&run->judge, &small, subject, fault->kind, fault->peer);
     if (is_shrunk) {
-        struct op_name culprit = fault->culprit;
+        judge_blame(&run->judge, &small, subject);
         *fault = subject->fault;
-        fault->culprit = culprit;
     }
     failure->title = title_of(is_shrunk ? &small : trial, origin, is_shrunk);
     if (is_saved)

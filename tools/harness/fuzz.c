@@ -125,7 +125,7 @@ static bool is_moderate(eg_expr x)
  * earlier one, which makes diamonds and shared operands. */
 static int choose_argument(struct fuzzer *fuzzer, const struct op_record *op, int which, int known)
 {
-    if (known == 0 && fuzzer->trial.count == 0)
+    if (fuzzer->trial.count == 0)
         return add_input(fuzzer, random_shape(fuzzer), op->low, op->high);
     if (known == 0 || by_chance(fuzzer, which == 0 ? 16 : 3))
         return add_input(fuzzer, related_shape(fuzzer, shape_of(fuzzer, known ? known - 1 : 0)),
@@ -134,14 +134,22 @@ static int choose_argument(struct fuzzer *fuzzer, const struct op_record *op, in
                                                                       : pick(fuzzer, known);
 }
 
+/* Most ops are pointwise, but the others give a graph its shape, so they get more turns. */
+static const struct op_record *choose_op(struct fuzzer *fuzzer)
+{
+    const struct op_record *op;
+    int draws = 2 + !fuzzer->is_chain;
+    do
+        op = fuzzer->ops[random_below(&fuzzer->random, fuzzer->op_count)];
+    while (op_is_pointwise(op) && --draws > 0);
+    return op;
+}
+
 static bool try_call(struct fuzzer *fuzzer)
 {
     struct trial *trial = &fuzzer->trial;
     int known = trial->count;
-    struct step call = {CALL, .op = fuzzer->ops[random_below(&fuzzer->random, fuzzer->op_count)]};
-    /* Most ops have one input, but those with more give a graph its shape. */
-    if (op_arity(call.op) == 1)
-        call.op = fuzzer->ops[random_below(&fuzzer->random, fuzzer->op_count)];
+    struct step call = {CALL, .op = choose_op(fuzzer)};
     if (fuzzer->is_chain && known > 0 && op_takes(call.op, TAKES_AXIS | TAKES_AXES))
         return false;
     for (int i = 0; i < op_arity(call.op); i++)

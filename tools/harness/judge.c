@@ -5,8 +5,21 @@
 
 #include <string.h>
 
+eg_status judge_open(struct judge *judge)
+{
+    eg_status status = subject_open(&judge->oracle, "reference");
+    /* EQUIGRAD_ISA may hide the portable path. */
+    if (status == EG_OK && subject_open(&judge->witness, "cpu:portable") != EG_OK &&
+        !judge->witness.graph)
+        status = subject_open(&judge->witness, "cpu");
+    (void)snprintf(judge->witness.spec, sizeof judge->witness.spec, "the CPU, step by step");
+    judge->witness.runs_stepwise = true;
+    return status;
+}
+
 void judge_close(struct judge *judge)
 {
+    subject_close(&judge->witness);
     subject_close(&judge->oracle);
     for (int i = 0; i < judge->subject_count; i++)
         subject_close(&judge->subjects[i]);
@@ -45,12 +58,18 @@ static bool run_subject(struct judge *judge, const struct trial *trial, struct s
     return subject->has_outcome;
 }
 
-/* Returns false if the oracle has failed. */
-static bool run_oracle(struct judge *judge, const struct trial *trial)
+/* Computes what the subjects are held to. A failure here is the oracle's fault. */
+static bool run_standard(struct judge *judge, const struct trial *trial)
 {
+    if (trial->standard == AS_EXPECTED)
+        return true;
     if (trial->standard == AS_REFERENCE)
         return subject_run(&judge->oracle, trial, 0);
-    return trial->standard == AS_EXPECTED || !trial->op || run_oracle_for_bounds(judge, trial);
+    if (trial->op)
+        return run_oracle_for_bounds(judge, trial);
+    if (!subject_run(&judge->witness, trial, 0))
+        judge->oracle.fault = judge->witness.fault;
+    return judge->witness.has_outcome;
 }
 
 static void hold_to_values(const struct trial *trial, struct subject *subject, int step,
@@ -71,41 +90,6 @@ static void hold_to_values(const struct trial *trial, struct subject *subject, i
     }
 }
 
-static eg_status compare_nodes(const struct trial *trial, struct subject *subject,
-                               const struct subject *other)
-{
-    eg_expr reads[MAX_STEPS];
-    eg_status status = subject_build(subject, trial);
-    if (status != EG_OK)
-        return status;
-    eg_check_options options = {sizeof options, .exact = !subject->flaw && !other->flaw};
-    return eg_check_device(reads, subject_reads(subject, trial, reads), other->device, &options);
-}
-
-/* A graph's error has no bound, but that of each of its nodes has. */
-static void hold_nodes_to_bounds(const struct judge *judge, const struct trial *trial,
-                                 struct subject *subject)
-{
-    eg_status status = compare_nodes(trial, subject, &judge->oracle);
-    if (status != EG_OK &&
-        (status != EG_CHECK_FAILED || eg_last_report()->finding != EG_NOTHING_CHECKED))
-        fault_set_from_library(&subject->fault, status);
-}
-
-static void hold_to_standard(const struct judge *judge, const struct trial *trial,
-                             struct subject *subject)
-{
-    if (trial->standard == NEAR_REFERENCE) {
-        (trial->op ? hold_to_bounds : hold_nodes_to_bounds)(judge, trial, subject);
-        return;
-    }
-    for (int i = 0; i < trial->count && !subject->fault.kind; i++)
-        if (trial->steps[i].is_read)
-            hold_to_values(trial, subject, i,
-                           trial->standard == AS_EXPECTED ? &trial->steps[i].tensor
-                                                          : &judge->oracle.outcome.results[i]);
-}
-
 static void hold_to_peer(const struct trial *trial, struct subject *subject, struct subject *peer)
 {
     struct discrepancy at;
@@ -114,6 +98,45 @@ static void hold_to_peer(const struct trial *trial, struct subject *subject, str
     fault_set_at(&subject->fault, BITS_DIFFER, trial, at, "the bits are %a, but %a on %s", at.got,
                  at.want, peer->spec);
     subject->fault.peer = peer;
+}
+
+static eg_status compare_nodes(const struct trial *trial, const struct subject *subject,
+                               struct subject *baseline)
+{
+    eg_expr reads[MAX_STEPS];
+    eg_status status = subject_build(baseline, trial);
+    if (status != EG_OK)
+        return status;
+    eg_check_options options = {sizeof options, .exact = !subject->flaw};
+    return eg_check_device(reads, subject_reads(baseline, trial, reads), subject->device, &options);
+}
+
+static void hold_to_witness(struct judge *judge, const struct trial *trial, struct subject *subject)
+{
+    if (!subject->flaw) {
+        hold_to_peer(trial, subject, &judge->witness);
+    } else if (is_flawed_float32(subject)) {
+        eg_status status = compare_nodes(trial, subject, &judge->witness);
+        if (status != EG_OK)
+            fault_set_from_library(&subject->fault, status);
+    }
+}
+
+static void hold_to_standard(struct judge *judge, const struct trial *trial,
+                             struct subject *subject)
+{
+    if (trial->standard == NEAR_REFERENCE) {
+        if (trial->op)
+            hold_to_bounds(judge, trial, subject);
+        else
+            hold_to_witness(judge, trial, subject);
+        return;
+    }
+    for (int i = 0; i < trial->count && !subject->fault.kind; i++)
+        if (trial->steps[i].is_read)
+            hold_to_values(trial, subject, i,
+                           trial->standard == AS_EXPECTED ? &trial->steps[i].tensor
+                                                          : &judge->oracle.outcome.results[i]);
 }
 
 static bool has_exact_outcome(const struct subject *subject)
@@ -162,7 +185,7 @@ void judge_trial(struct judge *judge, const struct trial *trial)
 {
     judge->derivative_checked = judge->bits_compared = judge->bits_differ = false;
     forget_verdict(&judge->oracle);
-    bool has_standard = run_oracle(judge, trial), is_sound[MAX_SUBJECTS];
+    bool has_standard = run_standard(judge, trial), is_sound[MAX_SUBJECTS];
     uint64_t twins[MAX_SUBJECTS];
     for (int i = 0; i < judge->subject_count; i++) {
         struct subject *subject = &judge->subjects[i];
@@ -190,34 +213,24 @@ bool judge_again(struct judge *judge, const struct trial *trial, struct subject 
 {
     forget_verdict(subject);
     if (subject == &judge->oracle) {
-        if (run_oracle(judge, trial) && trial->checks_derivative)
+        if (run_standard(judge, trial) && trial->checks_derivative)
             check_derivative(judge, trial);
     } else if (kind == BITS_DIFFER) {
         if (subject_run(peer, trial, 0) && subject_run(subject, trial, 0))
             hold_to_peer(trial, subject, peer);
     } else if (run_subject(judge, trial, subject) && !subject->fault.kind &&
-               run_oracle(judge, trial)) {
+               run_standard(judge, trial)) {
         hold_to_standard(judge, trial, subject);
     }
     return subject->fault.kind == kind;
 }
 
-static bool blame_first_difference(const struct trial *trial, struct subject *subject,
-                                   const struct subject *other)
+static const char *first_op_to_differ(const struct trial *trial, const struct subject *subject,
+                                      struct subject *baseline)
 {
-    if (!other || compare_nodes(trial, subject, other) != EG_CHECK_FAILED ||
-        eg_last_report()->finding != EG_DEVICES_DIFFER)
-        return false;
-    fault_set_culprit(&subject->fault, culprit_in(eg_last_report()));
-    return true;
-}
-
-static const struct subject *find_sound_subject(const struct judge *judge)
-{
-    for (int i = 0; i < judge->subject_count; i++)
-        if (has_exact_outcome(&judge->subjects[i]) && !judge->subjects[i].fault.kind)
-            return &judge->subjects[i];
-    return NULL;
+    bool has_found = compare_nodes(trial, subject, baseline) == EG_CHECK_FAILED &&
+                     eg_last_report()->finding == EG_DEVICES_DIFFER;
+    return has_found ? culprit_in(eg_last_report()) : NULL;
 }
 
 void judge_blame(struct judge *judge, const struct trial *trial, struct subject *subject)
@@ -225,11 +238,11 @@ void judge_blame(struct judge *judge, const struct trial *trial, struct subject 
     struct fault *fault = &subject->fault;
     if (*fault->culprit.chars)
         return;
-    const struct subject *peer = fault->peer ? fault->peer : find_sound_subject(judge);
-    if (subject != &judge->oracle && fault->kind != DEVICE_ERROR &&
-        (blame_first_difference(trial, subject, peer) ||
-         blame_first_difference(trial, subject, &judge->oracle)))
-        return;
-    int step = fault->step >= 0 ? fault->step : trial->count - 1;
-    fault_set_culprit(fault, trial->op ? trial->op->name : step_name(&trial->steps[step]));
+    const char *culprit =
+        first_op_to_differ(trial, subject, fault->peer ? fault->peer : &judge->witness);
+    if (!culprit)
+        culprit = trial->op          ? trial->op->name
+                  : fault->step >= 0 ? step_name(&trial->steps[fault->step])
+                                     : "graph";
+    fault_set_culprit(fault, culprit);
 }

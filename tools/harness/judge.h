@@ -9,6 +9,9 @@ enum { MAX_SUBJECTS = 64 };
 
 struct judge {
     struct subject oracle; /* the reference, which takes the faults of gradient rules */
+    /* The portable CPU path, one step at a time. A graph has no error bound, so its results are
+     * held to this device's. */
+    struct subject witness;
     struct subject subjects[MAX_SUBJECTS];
     int subject_count;
 
@@ -18,6 +21,8 @@ struct judge {
     struct outcome watched;    /* scratch space */
 };
 
+/* The judge is zeroed, and has no subjects yet. It must be closed even if this fails. */
+eg_status judge_open(struct judge *judge);
 void judge_close(struct judge *judge);
 
 /* A subject that is left with no outcome and no fault was skipped. */

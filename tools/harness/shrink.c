@@ -92,6 +92,21 @@ static bool bypass(struct subject *oracle, struct trial *trial, int step, int va
     return true;
 }
 
+/* Too many choices for a long graph, so it waits until the other edits have made it short. */
+enum { SHORT_GRAPH = 12 };
+
+static bool use_earlier_argument(struct subject *oracle, struct trial *trial, int step, int variant)
+{
+    (void)oracle;
+    int which = variant / SHORT_GRAPH, earlier = variant % SHORT_GRAPH;
+    struct step *user = &trial->steps[step];
+    if (trial->count > SHORT_GRAPH || which >= step_arity(user) ||
+        earlier >= user->arguments[which])
+        return false;
+    user->arguments[which] = earlier;
+    return user->kind != BACKWARD_TWICE || trial->steps[user->arguments[X_ARGUMENT]].kind == INPUT;
+}
+
 /* The batch is dimension 0. */
 static int64_t *size_at(eg_shape *shape, int dim)
 {
@@ -127,6 +142,17 @@ static bool cut_dimension(struct subject *oracle, struct trial *trial, int step,
             if ((size_t)*size_at(&input->tensor.shape, dim) == size)
                 slice(&input->tensor, dim, variant % 2 ? lost : 0, size - lost);
     return lost > 0;
+}
+
+static bool keep_first_slice(struct subject *oracle, struct trial *trial, int step, int dim)
+{
+    (void)oracle;
+    struct tensor *tensor = &trial->steps[step].tensor;
+    if (trial->steps[step].kind != INPUT || dim > tensor->shape.rank ||
+        *size_at(&tensor->shape, dim) < 2)
+        return false;
+    slice(tensor, dim, 0, 1);
+    return true;
 }
 
 static bool drop_unit_axis(struct subject *oracle, struct trial *trial, int step, int axis)
@@ -203,7 +229,9 @@ void shrink_trial(struct judge *judge, struct trial *trial, struct subject *subj
                  {stop_reading, 1, true},
                  {bypass, MAX_INPUTS, true},
                  {turn_into_input, 1, true},
+                 {use_earlier_argument, MAX_ARGUMENTS * SHORT_GRAPH, true},
                  {cut_dimension, CUTS * (EG_MAX_RANK + 1), false},
+                 {keep_first_slice, EG_MAX_RANK + 1, false},
                  {drop_unit_axis, EG_MAX_RANK, true},
                  {simplify_values, 3, false}};
     struct shrinker shrinker = {judge, subject, fault, trial, MOST_RUNS};

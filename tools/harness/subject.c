@@ -213,9 +213,12 @@ bool subject_run(struct subject *subject, const struct trial *trial, unsigned wa
 {
     subject->fault.kind = NO_FAULT;
     eg_status status = build_watched(subject, trial, watches);
-    for (int i = 0; i < trial->count && status == EG_OK; i++)
+    for (int i = 0; i < trial->count && status == EG_OK; i++) {
         if (trial->steps[i].is_read)
             tensor_resize(&subject->outcome.results[i], eg_shape_of(subject->exprs[i]));
+        if (subject->runs_stepwise)
+            status = eg_eval(&subject->exprs[i], 1);
+    }
     if (status == EG_OK)
         status = eg_device_type(subject->device) == EG_FLOAT32 ? read_floats(subject, trial)
                                                                : read_doubles(subject, trial);

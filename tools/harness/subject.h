@@ -13,7 +13,8 @@ struct subject {
     eg_device *device;
     eg_graph *graph;
     char spec[40];
-    const char *flaw; /* NULL if it must have the same bits as the others */
+    const char *flaw;   /* NULL if it must have the same bits as the others */
+    bool runs_stepwise; /* computes and keeps each step in turn, so no two are fused */
 
     eg_expr exprs[MAX_STEPS];
     struct outcome outcome;

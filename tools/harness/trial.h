@@ -36,7 +36,7 @@ struct step {
 };
 
 enum standard {
-    NEAR_REFERENCE, /* within the error bounds */
+    NEAR_REFERENCE, /* one op is within its error bounds; a graph has the witness's bits */
     AS_REFERENCE,   /* nothing is rounded, so the results are the reference's */
     AS_EXPECTED     /* by the steps' tensors and tolerances */
 };

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# test_digest_files.sh EQUIGRAD DIGEST: how digests are saved and read.
+set -eu
+# shellcheck source=tests/expect.sh
+. "$(dirname "$0")/expect.sh"
+equigrad=$1
+
+# The committed digest has every op. Save it again after adding one.
+expect 0 ' passed, 0 failed$' "$equigrad" check --backends cpu --save-digest "$scratch/all"
+expect 0 identical diff --report-identical-files "$2" "$scratch/all"
+
+# An op's hash is the same whichever others are there.
+grep -E '^(#|equigrad|numerics|ceil|add_const|end)' "$2" >"$scratch/clean"
+expect 0 '^2 passed' "$equigrad" check --backends cpu --ops ceil,add_const --save-digest "$scratch/two"
+expect 0 identical diff --report-identical-files "$scratch/clean" "$scratch/two"
+
+# edited SED_SCRIPT [OPTION...]
+edited() {
+    sed -E "$1" "$scratch/clean" >"$scratch/edited"
+    "$equigrad" check --backends cpu --against "$scratch/edited" "${@:2}"
+}
+
+expect 0 '^2 passed, 0 failed; [0-9]+ ops skipped' edited ''
+also '^sin +0 +skipped: the digest does not have it'
+expect 0 '^2 passed' edited '1d; 2s/^/\xef\xbb\xbf/; s/$/\r\n\r/'
+expect 0 '^2 passed' edited 's/ +([0-9a-f]{16})/\t\U\1  # a comment/'
+expect 0 '^softmax +0 +skipped: this version does not have it' edited 's/^ceil/softmax/'
+expect 0 'numerics version 99, and this build' edited 's/^numerics .*/numerics 99/'
+
+expect 1 '^MISMATCH in ceil on cpu:0' edited 's/^ceil .*/ceil 0123456789abcdef/' --save-failures "$scratch/none"
+also 'but should be 0123456789abcdef'
+also '^add_const .* same$'
+also 'none was not written'
+expect 1 '^0 passed, 1 failed' bash -c "$(sed -n 's/^    reproduce: //p' "$scratch/output")"
+expect 1 'reference:0: the device is not bit-exact' edited '' --backends reference
+expect 1 'all was not written' "$equigrad" check --backends reference --ops ceil --save-digest "$scratch/all"
+expect 0 identical diff --report-identical-files "$2" "$scratch/all"
+
+expect 2 'nothing was compared' edited '4,5d'
+expect 2 'edited: it has no hash of sin' edited '' --ops sin,ceil
+expect 2 'edited: line 5: the file is cut short' edited '6d'
+expect 2 'edited: line 5: the hash of ceil must be 16 hex digits' edited '6d; 5s/...$//'
+expect 2 'edited: line 4: the hash of add_const must be' edited '4s/.$/g/'
+expect 2 'edited: line 5: add_const is listed twice' edited 's/^ceil/add_const/'
+expect 2 'edited: line 4: "<<<<<<<" is not the name' edited '4i<<<<<<< HEAD'
+expect 2 'edited: line 5: "x" is one word too many' edited '5s/$/ x/'
+expect 2 'edited: line 7: there is more after' edited '6p'
+expect 2 'edited: line 3: "numerics" and its version' edited '3d'
+expect 2 'edited: line 2: the format is 2' edited '2s/1/2/'
+expect 2 'edited: line 2: not a digest' edited '2d'
+expect 2 'edited: line 1: .*UTF-16' edited 's/./&\x00/g'
+expect 2 'edited: the file holds no digest' edited 'd'
+expect 2 'absent: No such file' "$equigrad" check --against "$scratch/absent"
+expect 2 'Is a directory' "$equigrad" check --against "$scratch"
