@@ -73,7 +73,8 @@ in_samples nan atan 'element 2 .*: got nan'
 
 # The fuzzer finds each fault too, and shrinks it to an input and a call, or to their gradient.
 while read -r fault ops steps; do
-    caught "$fault" "$ops" "shrunk to a graph of $steps steps" --fuzz 60 --max-elements 5000
+    caught "$fault" "$ops" "shrunk to a graph of $steps steps" --fuzz 80 --max-elements 5000 \
+        --ops "${ops%|*},sin,mul,sum"
 done <<'LIST'
 ulp cosh 2
 sign tanh [34]

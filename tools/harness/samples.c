@@ -45,6 +45,9 @@ static const float specials[] = {0,     1,       INFINITY,    NAN,         0.5F,
                                  1e22F, FLT_MAX, FLT_MIN,     1e-40F,      FLT_TRUE_MIN};
 enum { SUBNORMAL_SPECIALS = 2, SUMMABLE_SPECIALS = 4 };
 
+/* The few larger samples take most of the time, which a second run would double. */
+enum { MOST_WATCHED = 1 << 17 };
+
 enum { SWEPT_AT_A_TIME = 1 << 15 };
 
 struct sampler {
@@ -120,9 +123,9 @@ static void offer(struct sampler *sampler)
     /* If the call does not build, the judge will say why. */
     bool builds = subject_build(sampler->builder, &forward) == EG_OK;
     fill_upstream(sampler, builds ? eg_shape_of(sampler->builder->exprs[call]) : EG_SCALAR);
-    trial->checks_derivative =
-        sampler->is_ordinary &&
-        subject_largest_count(sampler->builder, &forward) <= MOST_DIFFERENCED;
+    size_t largest = builds ? subject_largest_count(sampler->builder, &forward) : 0;
+    trial->checks_derivative = sampler->is_ordinary && largest <= MOST_DIFFERENCED;
+    trial->is_unwatched = largest > MOST_WATCHED;
     sampler->visit(trial, ++sampler->offered, sampler->context);
 
     /* The next trial gets the other mode, and another constant. */

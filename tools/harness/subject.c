@@ -165,16 +165,20 @@ static void collect(struct subject *subject, const struct trial *trial, int step
             return;
         }
     }
-    for (size_t i = 0; i < result->count; i++) {
-        if (is_poison(&array[i])) {
-            fault_set(&subject->fault, MEMORY_FAULT,
-                      "%s, element %zu: the caller's array was left unwritten",
-                      result_name(trial, step).chars, i);
-            subject->fault.step = step;
-            return;
-        }
+    unsigned has_poison = 0; /* with no early exit, the loop is vectorised */
+    for (size_t i = 0, count = result->count; i < count; i++) {
+        has_poison |= is_poison(&array[i]);
         result->data[i] = array[i];
     }
+    if (!has_poison)
+        return;
+    size_t element = 0;
+    while (!is_poison(&array[element]))
+        element++;
+    fault_set(&subject->fault, MEMORY_FAULT,
+              "%s, element %zu: the caller's array was left unwritten",
+              result_name(trial, step).chars, element);
+    subject->fault.step = step;
 }
 
 /* Reads as a user would. The CPU computes straight into these arrays. */

@@ -51,7 +51,7 @@ struct trial {
 
     enum standard standard;
     bool checks_derivative; /* of each y that a VJP differentiates */
-    bool is_unwatched;      /* spares a sweep the run that watches memory */
+    bool is_unwatched;      /* is spared the run that watches memory */
 };
 
 /* `number` counts from 1, and finds the trial again. */
