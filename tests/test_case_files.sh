@@ -57,6 +57,7 @@ expect 2 'Is a directory' "$equigrad" check --cases "$scratch"
 by_reference='s/"output": {"shape.*/"output": "reference",/; s/"gradients": \[.*//'
 expect 0 '^cumsum +1 +ok ' edited "$by_reference"'; s/"inf"/1/; s/"tolerance.*/"derivative": true}/'
 expect 2 "$case\"tolerance\" does not go with" edited "$by_reference"
+expect 2 "$case\"derivative\" needs" edited '/upstream/d; s/"op"/"derivative": true, "op"/'
 expect 2 "$case\"derivative\" must be true or false" edited 's/"op"/"derivative": 1, "op"/'
 
 cat >"$scratch/clean.json" <<'JSON'

@@ -1,5 +1,5 @@
 add_library(equigrad-harness STATIC
-    harness/accuracy.c harness/allocate.c harness/case_file.c harness/compare.c
+    harness/accuracy.c harness/basics.c harness/case_file.c harness/compare.c
     harness/derivative.c harness/describe.c harness/digest_file.c harness/digest_samples.c
     harness/escape.c harness/fault.c harness/fuzz.c harness/judge.c harness/ops.c
     harness/samples.c harness/shrink.c harness/subject.c harness/trial.c)

@@ -8,13 +8,13 @@
 /* `before` ends with the key. */
 static void put_text(FILE *out, const char *before, const char *text)
 {
-    fputs(before, out);
+    put(out, "%s", before);
     write_json_string(out, text);
 }
 
 static void put_number(FILE *out, const char *before, double number)
 {
-    fputs(before, out);
+    put(out, "%s", before);
     write_json_number(out, number);
 }
 
@@ -28,7 +28,7 @@ static void put_device(FILE *out, const struct subject *subject)
     put_text(out, "{\"spec\": ", subject->spec);
     put_text(out, ", \"name\": ", eg_device_name(subject->device));
     put_text(out, ", \"flaw\": ", subject->flaw);
-    fputs("}", out);
+    put(out, "}");
 }
 
 static void put_mark(FILE *out, const struct report *report, const struct row *row, int device)
@@ -36,12 +36,12 @@ static void put_mark(FILE *out, const struct report *report, const struct row *r
     const struct mark *mark = &row->marks[device];
     put_text(out, "{\"spec\": ", report->judge->subjects[device].spec);
     put_text(out, ", \"status\": ", status_of(mark->failed, mark->compared));
-    fprintf(out, ", \"failed\": %zu, \"skipped\": %zu", mark->failed, mark->skipped);
+    put(out, ", \"failed\": %zu, \"skipped\": %zu", mark->failed, mark->skipped);
     if (report->options->mode == SAMPLES || report->options->mode == SWEEP) {
         put_number(out, ", \"value_ulp\": ", mark->worst_value);
         put_number(out, ", \"gradient_ulp\": ", mark->worst_gradient);
     }
-    fputs("}", out);
+    put(out, "}");
 }
 
 static void put_row(FILE *out, const struct report *report, const struct row *row)
@@ -50,17 +50,17 @@ static void put_row(FILE *out, const struct report *report, const struct row *ro
     put_text(out, ", \"status\": ", status_of(row->failed, row->passed));
     if (row->absence)
         put_text(out, ", \"reason\": ", row->absence);
-    fprintf(out, ", \"passed\": %zu, \"failed\": %zu, \"skipped\": %zu, \"seconds\": %.3f",
-            row->passed, row->failed, row->skipped, row->seconds);
+    put(out, ", \"passed\": %zu, \"failed\": %zu, \"skipped\": %zu, \"seconds\": %.3f", row->passed,
+        row->failed, row->skipped, row->seconds);
     put_text(out,
              ", \"derivative\": ", status_of(row->derivative.failed, row->derivative.compared));
     put_text(out, ", \"bits\": ", status_of(row->bits_differ, row->bits_compared));
-    fputs(", \"devices\": [", out);
+    put(out, ", \"devices\": [");
     for (int i = 0; i < report->judge->subject_count; i++) {
-        fputs(i ? ",\n    " : "\n    ", out);
+        put(out, "%s", i ? ",\n    " : "\n    ");
         put_mark(out, report, row, i);
     }
-    fputs("]}", out);
+    put(out, "]}");
 }
 
 static void put_failure(FILE *out, const struct report *report, const struct failure *failure)
@@ -71,9 +71,9 @@ static void put_failure(FILE *out, const struct report *report, const struct fai
     put_text(out, ", \"device\": ", failure->subject->spec);
     put_text(out, ", \"kind\": ", fault_kind_name(fault->kind));
     if (failure->number)
-        fprintf(out, ", \"trial\": %zu", failure->number);
+        put(out, ", \"trial\": %zu", failure->number);
     if (fault->has_element) {
-        fprintf(out, ", \"element\": %zu", fault->element);
+        put(out, ", \"element\": %zu", fault->element);
         put_number(out, ", \"input\": ", fault->input);
         put_number(out, ", \"got\": ", fault->got);
         put_number(out, ", \"want\": ", fault->want);
@@ -81,12 +81,12 @@ static void put_failure(FILE *out, const struct report *report, const struct fai
     put_text(out, ",\n   \"title\": ", failure->title);
     put_text(out, ",\n   \"message\": ", fault->detail);
     put_text(out, ",\n   \"command\": ", failure->command);
-    fputs("}", out);
+    put(out, "}");
 }
 
 static void begin_item(FILE *out, size_t index)
 {
-    fputs(index ? ",\n  " : "\n  ", out);
+    put(out, "%s", index ? ",\n  " : "\n  ");
 }
 
 void write_json_report(FILE *out, const struct report *report)
@@ -94,27 +94,27 @@ void write_json_report(FILE *out, const struct report *report)
     struct row total = report_total(report);
     put_text(out, "{\"format\": 1, \"version\": ", eg_version());
     /* The seed is a string, since many readers round a number to 53 bits. */
-    fprintf(out, ", \"numerics\": %d, \"mode\": \"%s\", \"seed\": \"%" PRIu64 "\"",
-            eg_numerics_version(), mode_name(report->options->mode), report->options->seed);
+    put(out, ", \"numerics\": %d, \"mode\": \"%s\", \"seed\": \"%" PRIu64 "\"",
+        eg_numerics_version(), mode_name(report->options->mode), report->options->seed);
     put_text(out, ",\n \"status\": ", report->error ? "error" : status_of(total.failed, 1));
     put_text(out, ", \"error\": ", report->error);
-    fprintf(out, ", \"passed\": %zu, \"failed\": %zu, \"skipped\": %zu", total.passed, total.failed,
-            total.skipped);
+    put(out, ", \"passed\": %zu, \"failed\": %zu, \"skipped\": %zu", total.passed, total.failed,
+        total.skipped);
 
-    fputs(",\n \"devices\": [", out);
+    put(out, ",\n \"devices\": [");
     for (int i = 0; i < report->judge->subject_count; i++) {
         begin_item(out, (size_t)i);
         put_device(out, &report->judge->subjects[i]);
     }
-    fputs("],\n \"ops\": [", out);
+    put(out, "],\n \"ops\": [");
     for (size_t i = 0; i < report->row_count; i++) {
         begin_item(out, i);
         put_row(out, report, &report->rows[i]);
     }
-    fputs("],\n \"failures\": [", out);
+    put(out, "],\n \"failures\": [");
     for (size_t i = 0; i < report->failure_count; i++) {
         begin_item(out, i);
         put_failure(out, report, &report->failures[i]);
     }
-    fputs("]}\n", out);
+    put(out, "]}\n");
 }

@@ -17,10 +17,10 @@ static void begin_case(struct suite *suite, const char *group, const char *name,
     char class_name[128];
     (void)snprintf(class_name, sizeof class_name, "equigrad.%s.%s",
                    mode_name(suite->report->options->mode), group);
-    fputs("    <testcase", suite->cases);
+    put(suite->cases, "    <testcase");
     write_xml_attribute(suite->cases, "classname", class_name);
     write_xml_attribute(suite->cases, "name", name);
-    fprintf(suite->cases, " time=\"%.3f\">", seconds);
+    put(suite->cases, " time=\"%.3f\">", seconds);
     suite->tests++;
 }
 
@@ -37,16 +37,16 @@ static void put_failures(struct suite *suite, size_t row, const struct subject *
         }
     }
     char *body = text_end(&text);
-    fputs("<failure", suite->cases);
+    put(suite->cases, "<failure");
     if (first) {
         char *message = must_format("%s: %s", first->fault.culprit.chars, first->fault.detail);
         write_xml_attribute(suite->cases, "type", fault_kind_name(first->fault.kind));
         write_xml_attribute(suite->cases, "message", message);
         free(message);
     }
-    fputs(">", suite->cases);
+    put(suite->cases, ">");
     write_xml_text(suite->cases, body);
-    fputs("</failure>", suite->cases);
+    put(suite->cases, "</failure>");
     free(body);
     suite->failures++;
 }
@@ -63,13 +63,13 @@ static void put_case(struct suite *suite, size_t index, const struct subject *su
     if (mark->failed) {
         put_failures(suite, index, subject);
     } else if (!mark->compared) {
-        fputs("<skipped", suite->cases);
+        put(suite->cases, "<skipped");
         write_xml_attribute(suite->cases, "message",
                             row->absence ? row->absence : "nothing was compared");
-        fputs("/>", suite->cases);
+        put(suite->cases, "/>");
         suite->skipped++;
     }
-    fputs("</testcase>\n", suite->cases);
+    put(suite->cases, "</testcase>\n");
 }
 
 static void put_cases(struct suite *suite)
@@ -84,18 +84,18 @@ static void put_cases(struct suite *suite)
     }
     if (report->error) {
         begin_case(suite, "run", "check", 0);
-        fputs("<error", suite->cases);
+        put(suite->cases, "<error");
         write_xml_attribute(suite->cases, "message", report->error);
-        fputs("/></testcase>\n", suite->cases);
+        put(suite->cases, "/></testcase>\n");
     }
 }
 
 static void put_property(FILE *out, const char *name, const char *value)
 {
-    fputs("      <property", out);
+    put(out, "      <property");
     write_xml_attribute(out, "name", name);
     write_xml_attribute(out, "value", value);
-    fputs("/>\n", out);
+    put(out, "/>\n");
 }
 
 void write_junit_report(FILE *out, const struct report *report)
@@ -106,17 +106,17 @@ void write_junit_report(FILE *out, const struct report *report)
     char *cases = text_end(&text), seed[24];
     (void)snprintf(seed, sizeof seed, "%" PRIu64, report->options->seed);
 
-    fprintf(out,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-            "  <testsuite name=\"equigrad.%s\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\""
-            " skipped=\"%zu\" time=\"%.3f\">\n    <properties>\n",
-            mode_name(report->options->mode), suite.tests, suite.failures, report->error != NULL,
-            suite.skipped, report_total(report).seconds);
+    put(out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+        "  <testsuite name=\"equigrad.%s\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\""
+        " skipped=\"%zu\" time=\"%.3f\">\n    <properties>\n",
+        mode_name(report->options->mode), suite.tests, suite.failures, report->error != NULL,
+        suite.skipped, report_total(report).seconds);
     put_property(out, "version", eg_version());
     put_property(out, "seed", seed);
     for (int i = 0; i < report->judge->subject_count; i++)
         put_property(out, report->judge->subjects[i].spec,
                      eg_device_name(report->judge->subjects[i].device));
-    fprintf(out, "    </properties>\n%s  </testsuite>\n</testsuites>\n", cases);
+    put(out, "    </properties>\n%s  </testsuite>\n</testsuites>\n", cases);
     free(cases);
 }

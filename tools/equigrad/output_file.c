@@ -1,7 +1,7 @@
 /* A file is written beside its place, and then renamed. A device or a pipe is written as it is. */
 #include "output_file.h"
 
-#include "harness/allocate.h"
+#include "harness/basics.h"
 
 #include <errno.h>
 #include <fcntl.h>

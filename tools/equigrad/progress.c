@@ -1,6 +1,7 @@
 /* The progress bar. */
 #include "progress.h"
 
+#include "harness/basics.h"
 #include "timing.h"
 
 #include <stdio.h>
@@ -42,19 +43,19 @@ void progress_show(struct progress *progress, const char *row, size_t number, si
     char state[120], line[160];
     (void)snprintf(state, sizeof state, "%d%%, %s, trial %zu", (int)(100 * done), row, number);
     if (!progress->has_terminal) {
-        fprintf(stderr, "progress: %s\n", state);
+        put(stderr, "progress: %s\n", state);
         return;
     }
     int width = (int)strlen(full);
     (void)snprintf(line, sizeof line, "[%-*.*s] %s", width, (int)(done * width), full, state);
-    fprintf(stderr, "\r%.*s\033[K", usable_columns(), line);
+    put(stderr, "\r%.*s\033[K", usable_columns(), line);
     progress->is_drawn = true;
 }
 
 void progress_hide(struct progress *progress)
 {
     if (progress->is_drawn)
-        fputs("\r\033[K", stderr);
+        put(stderr, "\r\033[K");
     progress->is_drawn = false;
     progress->shown_at = now_in_ns();
 }

@@ -32,9 +32,9 @@ static void put_settings(FILE *out)
     for (char **setting = environ; *setting; setting++) {
         if (matters(*setting)) {
             int length = (int)strcspn(*setting, "=") + 1;
-            fprintf(out, "%.*s", length, *setting);
+            put(out, "%.*s", length, *setting);
             write_shell_word(out, *setting + length);
-            fputc(' ', out);
+            put(out, " ");
         }
     }
 }
@@ -42,7 +42,7 @@ static void put_settings(FILE *out)
 /* After an equals sign, a path may start with dashes. */
 static void put_path(FILE *out, const char *option, const char *path)
 {
-    fprintf(out, " %s%c", option, starts_with(path, "--") ? '=' : ' ');
+    put(out, " %s%c", option, starts_with(path, "--") ? '=' : ' ');
     write_shell_word(out, path);
 }
 
@@ -51,12 +51,12 @@ static void put_ops(FILE *out, const struct run *run)
 {
     const char *before = " --ops ";
     if (op_named(run->row->name.chars)) {
-        fprintf(out, "%s%s", before, run->row->name.chars);
+        put(out, "%s%s", before, run->row->name.chars);
         return;
     }
     for (int i = 0; run->options.has_ops && i < OP_COUNT; i++) {
         if (run->options.ops[i]) {
-            fprintf(out, "%s%s", before, op_records[i].name);
+            put(out, "%s%s", before, op_records[i].name);
             before = ",";
         }
     }
@@ -73,13 +73,13 @@ static void put_trial(FILE *out, const struct run *run, struct origin origin)
     else if (options->mode == DIGEST)
         put_path(out, "--save-digest", "/dev/null");
     else
-        fprintf(out, " --seed %" PRIu64, options->seed);
+        put(out, " --seed %" PRIu64, options->seed);
     if (options->mode == SWEEP)
-        fprintf(out, " --stride %" PRIu64, options->stride);
+        put(out, " --stride %" PRIu64, options->stride);
     if (options->mode == FUZZ)
-        fprintf(out, " --fuzz %zu", origin.number);
+        put(out, " --fuzz %zu", origin.number);
     if (origin.number)
-        fprintf(out, " --trial %zu", origin.number);
+        put(out, " --trial %zu", origin.number);
 }
 
 char *reproducing_command(const struct run *run, const struct subject *subject,
@@ -89,12 +89,12 @@ char *reproducing_command(const struct run *run, const struct subject *subject,
     FILE *out = text_begin(&text);
     put_settings(out);
     write_shell_word(out, program_invocation_name);
-    fputs(" check --backends ", out);
+    put(out, " check --backends ");
     if (fault->peer && fault->peer != &run->judge.witness)
-        fprintf(out, "%s,", fault->peer->spec);
-    fputs(subject->spec, out);
+        put(out, "%s,", fault->peer->spec);
+    put(out, "%s", subject->spec);
     if (fault->kind == NOT_EXACT)
-        fprintf(out, " --exact --ops %s --trial 1", op_records[0].name);
+        put(out, " --exact --ops %s --trial 1", op_records[0].name);
     else
         put_trial(out, run, origin);
     return text_end(&text);

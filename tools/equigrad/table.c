@@ -55,9 +55,8 @@ void print_row(const struct report *report, const struct row *row)
 
 void print_failure(FILE *out, const struct failure *failure)
 {
-    fprintf(out, "MISMATCH in %s on %s: %s\n    %s\n    reproduce: %s\n",
-            failure->fault.culprit.chars, failure->subject->spec, failure->title,
-            failure->fault.detail, failure->command);
+    put(out, "MISMATCH in %s on %s: %s\n    %s\n    reproduce: %s\n", failure->fault.culprit.chars,
+        failure->subject->spec, failure->title, failure->fault.detail, failure->command);
 }
 
 static bool is_same_blame(const struct blame *a, const struct blame *b)

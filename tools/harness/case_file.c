@@ -29,77 +29,77 @@ void case_list_free(struct case_list *list)
 static void write_data(FILE *out, const struct step *step)
 {
     bool is_rounded = step->tolerance.relative == 0 && step->tolerance.absolute == 0;
-    fputs("[", out);
+    put(out, "[");
     for (size_t i = 0; i < step->tensor.count; i++) {
-        fputs(i ? ", " : "", out);
+        put(out, "%s", i ? ", " : "");
         if (is_rounded || !isfinite(step->tensor.data[i]))
             write_json_number(out, step->tensor.data[i]);
         else
-            fprintf(out, "%.17g", step->tensor.data[i]);
+            put(out, "%.17g", step->tensor.data[i]);
     }
-    fputs("]", out);
+    put(out, "]");
 }
 
 static void write_tensor(FILE *out, const struct step *step)
 {
     const eg_shape *shape = &step->tensor.shape;
-    fputs("{\"shape\": [", out);
+    put(out, "{\"shape\": [");
     for (int axis = 0; axis < shape->rank; axis++)
-        fprintf(out, "%s%" PRId64, axis ? ", " : "", shape->sizes[axis]);
-    fprintf(out, "], \"batch\": %" PRId64 ", \"data\": ", shape->batch);
+        put(out, "%s%" PRId64, axis ? ", " : "", shape->sizes[axis]);
+    put(out, "], \"batch\": %" PRId64 ", \"data\": ", shape->batch);
     write_data(out, step);
-    fputs("}", out);
+    put(out, "}");
 }
 
 static void write_axis(FILE *out, const char *before, int axis)
 {
     if (axis == EG_BATCH_AXIS)
-        fprintf(out, "%s\"batch\"", before);
+        put(out, "%s\"batch\"", before);
     else
-        fprintf(out, "%s%d", before, axis);
+        put(out, "%s%d", before, axis);
 }
 
 static void write_attributes(FILE *out, const struct op_record *op, const struct attributes *with)
 {
     const char *comma = "";
-    fputs(", \"attrs\": {", out);
+    put(out, ", \"attrs\": {");
     if (op_takes(op, TAKES_C)) {
-        fputs("\"c\": ", out);
+        put(out, "\"c\": ");
         write_json_number(out, with->c);
         comma = ", ";
     }
     if (op_takes(op, TAKES_AXIS)) {
-        fputs(comma, out);
+        put(out, "%s", comma);
         write_axis(out, "\"axis\": ", with->axis);
         comma = ", ";
     }
     if (op_takes(op, TAKES_AXES)) {
-        fprintf(out, "%s\"axes\": [", comma);
+        put(out, "%s\"axes\": [", comma);
         for (int i = 0; i < with->axes.count; i++)
             write_axis(out, i ? ", " : "", with->axes.list[i]);
-        fputs("]", out);
+        put(out, "]");
         comma = ", ";
     }
     if (op_takes(op, TAKES_GRADIENT))
-        fprintf(out, "%s\"gradient\": \"%s\"", comma,
-                with->gradient == EG_STRAIGHT_THROUGH ? "straight_through" : "zero");
-    fputs("}", out);
+        put(out, "%s\"gradient\": \"%s\"", comma,
+            with->gradient == EG_STRAIGHT_THROUGH ? "straight_through" : "zero");
+    put(out, "}");
 }
 
 static void write_op(FILE *out, const struct step *step)
 {
-    fprintf(out, "\"op\": \"%s\"", step_name(step));
+    put(out, "\"op\": \"%s\"", step_name(step));
     if (step->kind == CALL && op_takes(step->op, ~0U))
         write_attributes(out, step->op, &step->attributes);
 }
 
 static void write_output(FILE *out, const struct trial *trial, const struct step *step)
 {
-    fputs("\"output\": ", out);
+    put(out, "\"output\": ");
     if (trial->standard == AS_EXPECTED)
         write_tensor(out, step);
     else
-        fputs("\"reference\"", out);
+        put(out, "\"reference\"");
 }
 
 static void write_one_op(FILE *out, const struct trial *trial)
@@ -108,41 +108,41 @@ static void write_one_op(FILE *out, const struct trial *trial)
     const struct step *call = trial_call(trial);
     write_op(out, call);
     for (int i = 0; i < arity; i++) {
-        fputs(i ? ", " : ",\n   \"inputs\": [", out);
+        put(out, "%s", i ? ", " : ",\n   \"inputs\": [");
         write_tensor(out, &trial->steps[i]);
     }
-    fputs("],\n   ", out);
+    put(out, "],\n   ");
     write_output(out, trial, call);
     if (!trial_upstream(trial))
         return;
-    fputs(",\n   \"upstream\": ", out);
+    put(out, ",\n   \"upstream\": ");
     write_data(out, call + 1);
     for (int i = 0; trial->standard == AS_EXPECTED && i < arity; i++) {
-        fputs(i ? ", " : ",\n   \"gradients\": [", out);
+        put(out, "%s", i ? ", " : ",\n   \"gradients\": [");
         write_data(out, call + 2 + i);
-        fputs(i + 1 == arity ? "]" : "", out);
+        put(out, "%s", i + 1 == arity ? "]" : "");
     }
 }
 
 static void write_steps(FILE *out, const struct trial *trial)
 {
-    fputs("\"steps\": [", out);
+    put(out, "\"steps\": [");
     for (const struct step *step = trial->steps; step < trial->steps + trial->count; step++) {
-        fputs(step == trial->steps ? "\n    " : ",\n    ", out);
+        put(out, "%s", step == trial->steps ? "\n    " : ",\n    ");
         if (step->kind == INPUT) {
             write_tensor(out, step);
             continue;
         }
-        fputs("{", out);
+        put(out, "{");
         write_op(out, step);
         for (int i = 0; i < step_arity(step); i++)
-            fprintf(out, "%s%d", i ? ", " : ", \"args\": [", step->arguments[i]);
-        fputs(step->is_read ? "], " : "]", out);
+            put(out, "%s%d", i ? ", " : ", \"args\": [", step->arguments[i]);
+        put(out, "%s", step->is_read ? "], " : "]");
         if (step->is_read)
             write_output(out, trial, step);
-        fputs("}", out);
+        put(out, "}");
     }
-    fputs("]", out);
+    put(out, "]");
 }
 
 static void write_tolerances(FILE *out, const struct trial *trial)
@@ -151,25 +151,25 @@ static void write_tolerances(FILE *out, const struct trial *trial)
     for (const struct step *step = trial->steps; step < trial->steps + trial->count; step++)
         if (step->is_read)
             *(step->kind == CALL ? &output : &gradients) = step->tolerance;
-    fprintf(out,
-            ",\n   \"tolerance\": {\"output\": {\"rel\": %.17g, \"abs\": %.17g}, "
-            "\"gradients\": {\"rel\": %.17g, \"abs\": %.17g}}",
-            output.relative, output.absolute, gradients.relative, gradients.absolute);
+    put(out,
+        ",\n   \"tolerance\": {\"output\": {\"rel\": %.17g, \"abs\": %.17g}, "
+        "\"gradients\": {\"rel\": %.17g, \"abs\": %.17g}}",
+        output.relative, output.absolute, gradients.relative, gradients.absolute);
 }
 
 void case_list_write(FILE *out, const struct case_list *list)
 {
-    fprintf(out, "{\"format\": 1, \"source\": \"equigrad %s, numerics version %d\", \"cases\": [",
-            eg_version(), eg_numerics_version());
+    put(out, "{\"format\": 1, \"source\": \"equigrad %s, numerics version %d\", \"cases\": [",
+        eg_version(), eg_numerics_version());
     for (size_t i = 0; i < list->count; i++) {
         const struct trial *trial = &list->cases[i].trial;
-        fputs(i ? ",\n  {\"name\": " : "\n  {\"name\": ", out);
+        put(out, "%s", i ? ",\n  {\"name\": " : "\n  {\"name\": ");
         write_json_string(out, list->cases[i].name);
-        fputs(",\n   ", out);
+        put(out, ",\n   ");
         (trial->op ? write_one_op : write_steps)(out, trial);
         if (trial->standard == AS_EXPECTED)
             write_tolerances(out, trial);
-        fputs(trial->checks_derivative ? ", \"derivative\": true}" : "}", out);
+        put(out, "%s", trial->checks_derivative ? ", \"derivative\": true}" : "}");
     }
-    fputs("\n]}\n", out);
+    put(out, "\n]}\n");
 }

@@ -182,7 +182,11 @@ static bool read_case(struct reader *reader, json_t *json, struct trial *trial)
     if (derivative && !json_is_boolean(derivative))
         return REFUSE("\"derivative\" must be true or false");
     trial->checks_derivative = json_is_true(derivative);
-    return true;
+    bool has_gradient = false;
+    for (int i = 0; i < trial->count; i++)
+        has_gradient |= trial->steps[i].kind == VJP;
+    return has_gradient || !trial->checks_derivative ||
+           REFUSE("\"derivative\" needs an \"upstream\", or a step that is a vjp");
 }
 
 static bool calls_other_op(const json_t *json, const bool *selected)

@@ -18,56 +18,56 @@ eg_short_text result_name(const struct trial *trial, int step)
 static void print_axis(FILE *out, const char *before, int axis)
 {
     if (axis == EG_BATCH_AXIS)
-        fprintf(out, "%sbatch", before);
+        put(out, "%sbatch", before);
     else
-        fprintf(out, "%s%d", before, axis);
+        put(out, "%s%d", before, axis);
 }
 
 static void print_attributes(FILE *out, const struct op_record *op, const struct attributes *with)
 {
     if (op_takes(op, TAKES_C))
-        fprintf(out, ", c=%.9g", with->c);
+        put(out, ", c=%.9g", with->c);
     if (op_takes(op, TAKES_AXIS))
         print_axis(out, ", axis=", with->axis);
     if (op_takes(op, TAKES_AXES)) {
-        fputs(", axes={", out);
+        put(out, ", axes={");
         for (int i = 0; i < with->axes.count; i++)
             print_axis(out, i ? "," : "", with->axes.list[i]);
-        fputs("}", out);
+        put(out, "}");
     }
     if (op_takes(op, TAKES_GRADIENT))
-        fputs(with->gradient == EG_STRAIGHT_THROUGH ? ", straight_through" : ", zero", out);
+        put(out, "%s", with->gradient == EG_STRAIGHT_THROUGH ? ", straight_through" : ", zero");
 }
 
 static void print_call(FILE *out, const struct step *step, char letter)
 {
-    fprintf(out, "%s(", step_name(step));
+    put(out, "%s(", step_name(step));
     for (int i = 0; i < step_arity(step); i++)
-        fprintf(out, "%s%c%d", i ? ", " : "", letter, step->arguments[i]);
+        put(out, "%s%c%d", i ? ", " : "", letter, step->arguments[i]);
     if (step->kind == CALL)
         print_attributes(out, step->op, &step->attributes);
-    fputs(")", out);
+    put(out, ")");
 }
 
 static void print_input(FILE *out, const struct tensor *tensor)
 {
-    fprintf(out, "input %s:", eg_shape_text(tensor->shape).chars);
+    put(out, "input %s:", eg_shape_text(tensor->shape).chars);
     for (size_t i = 0; i < tensor->count && i < VALUES_SHOWN; i++)
-        fprintf(out, " %.9g", tensor->data[i]);
-    fputs(tensor->count > VALUES_SHOWN ? " ..." : "", out);
+        put(out, " %.9g", tensor->data[i]);
+    put(out, "%s", tensor->count > VALUES_SHOWN ? " ..." : "");
 }
 
 static void print_program(FILE *out, const struct trial *trial)
 {
-    fprintf(out, "a graph of %d steps", trial->count);
+    put(out, "a graph of %d steps", trial->count);
     for (int i = 0; i < trial->count; i++) {
         const struct step *step = &trial->steps[i];
-        fprintf(out, "\n        t%d = ", i);
+        put(out, "\n        t%d = ", i);
         if (step->kind == INPUT)
             print_input(out, &step->tensor);
         else
             print_call(out, step, 't');
-        fputs(step->is_read ? ", read" : "", out);
+        put(out, "%s", step->is_read ? ", read" : "");
     }
 }
 
@@ -78,8 +78,7 @@ char *describe_trial(const struct trial *trial)
     if (trial->op) {
         print_call(out, trial_call(trial), 'v');
         for (int i = 0; i < op_arity(trial->op); i++)
-            fprintf(out, " %s %s", i ? "and" : "of",
-                    eg_shape_text(trial->steps[i].tensor.shape).chars);
+            put(out, " %s %s", i ? "and" : "of", eg_shape_text(trial->steps[i].tensor.shape).chars);
     } else {
         print_program(out, trial);
     }

@@ -29,12 +29,11 @@ const struct digest_entry *digest_find(const struct digest *digest, const char *
 
 void digest_write(FILE *out, const struct digest *digest)
 {
-    fputs("# A hash of each op's results. Compare with: equigrad check --against FILE\n", out);
-    fprintf(out, "equigrad-digest %d\nnumerics %d\n", DIGEST_FORMAT, digest->numerics_version);
+    put(out, "# A hash of each op's results. Compare with: equigrad check --against FILE\n");
+    put(out, "equigrad-digest %d\nnumerics %d\n", DIGEST_FORMAT, digest->numerics_version);
     for (size_t i = 0; i < digest->count; i++)
-        fprintf(out, "%-10s %016" PRIx64 "\n", digest->entries[i].op.chars,
-                digest->entries[i].hash);
-    fputs("end\n", out);
+        put(out, "%-10s %016" PRIx64 "\n", digest->entries[i].op.chars, digest->entries[i].hash);
+    put(out, "end\n");
 }
 
 static bool is_made_of(const char *word, const char *characters)

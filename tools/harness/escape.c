@@ -1,6 +1,8 @@
 /* Escaping. The C library's decoders depend on the locale, so UTF-8 is decoded here. */
 #include "escape.h"
 
+#include "basics.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,28 +35,28 @@ static uint32_t next_character(const char **text)
 void write_json_string(FILE *out, const char *text)
 {
     if (!text) {
-        fputs("null", out);
+        put(out, "null");
         return;
     }
-    fputc('"', out);
+    put(out, "\"");
     for (const char *start = text; *text; start = text) {
         uint32_t code = next_character(&text);
         if (code == '"' || code == '\\' || code == '\n')
-            fprintf(out, "\\%c", code == '\n' ? 'n' : *start);
+            put(out, "\\%c", code == '\n' ? 'n' : *start);
         else if (code < ' ' || code == REPLACEMENT)
-            fprintf(out, "\\u%04x", code);
+            put(out, "\\u%04x", code);
         else
-            fwrite(start, 1, (size_t)(text - start), out);
+            put(out, "%.*s", (int)(text - start), start);
     }
-    fputc('"', out);
+    put(out, "\"");
 }
 
 void write_json_number(FILE *out, double number)
 {
     if (isfinite(number))
-        fprintf(out, "%.*g", (float)number == number ? 9 : 17, number);
+        put(out, "%.*g", (float)number == number ? 9 : 17, number);
     else
-        fputs(isnan(number) ? "\"nan\"" : number > 0 ? "\"inf\"" : "\"-inf\"", out);
+        put(out, "%s", isnan(number) ? "\"nan\"" : number > 0 ? "\"inf\"" : "\"-inf\"");
 }
 
 static void write_xml(FILE *out, const char *text, bool is_attribute)
@@ -63,13 +65,13 @@ static void write_xml(FILE *out, const char *text, bool is_attribute)
         uint32_t code = next_character(&text);
         bool is_space = code == '\t' || code == '\n' || code == '\r';
         if ((code < ' ' && !is_space) || (code >= REPLACEMENT && code <= 0xffff))
-            fputs("&#xfffd;", out);
+            put(out, "&#xfffd;");
         else if (code == '<' || code == '>' || code == '&')
-            fputs(code == '<' ? "&lt;" : code == '>' ? "&gt;" : "&amp;", out);
+            put(out, "%s", code == '<' ? "&lt;" : code == '>' ? "&gt;" : "&amp;");
         else if (code == '\r' || (is_attribute && (is_space || code == '"')))
-            fprintf(out, "&#%u;", code);
+            put(out, "&#%u;", code);
         else
-            fwrite(start, 1, (size_t)(text - start), out);
+            put(out, "%.*s", (int)(text - start), start);
     }
 }
 
@@ -80,9 +82,9 @@ void write_xml_text(FILE *out, const char *text)
 
 void write_xml_attribute(FILE *out, const char *name, const char *text)
 {
-    fprintf(out, " %s=\"", name);
+    put(out, " %s=\"", name);
     write_xml(out, text, true);
-    fputc('"', out);
+    put(out, "\"");
 }
 
 void write_shell_word(FILE *out, const char *text)
@@ -90,15 +92,15 @@ void write_shell_word(FILE *out, const char *text)
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@";
     if (*text && text[strspn(text, plain)] == '\0') {
-        fputs(text, out);
+        put(out, "%s", text);
         return;
     }
-    fputc('\'', out);
+    put(out, "'");
     for (; *text; text++) {
         if (*text == '\'')
-            fputs("'\\''", out);
+            put(out, "'\\''");
         else
-            fputc(*text, out);
+            put(out, "%c", *text);
     }
-    fputc('\'', out);
+    put(out, "'");
 }

@@ -50,7 +50,8 @@ static eg_shape random_shape(struct fuzzer *fuzzer)
         return shape;
 
     int64_t *size = &shape.sizes[pick(fuzzer, shape.rank)];
-    int64_t others = (int64_t)eg_shape_count(shape) / *size;
+    *size = 1;
+    int64_t others = (int64_t)eg_shape_count(shape);
     if (by_chance(fuzzer, 16))
         *size = MOST_ELEMENTS / 2 / others + 1 + pick(fuzzer, 64);
     else

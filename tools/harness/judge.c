@@ -185,8 +185,8 @@ void judge_trial(struct judge *judge, const struct trial *trial)
 {
     judge->derivative_checked = judge->bits_compared = judge->bits_differ = false;
     forget_verdict(&judge->oracle);
-    bool has_standard = run_standard(judge, trial), is_sound[MAX_SUBJECTS];
-    uint64_t twins[MAX_SUBJECTS];
+    bool has_standard = run_standard(judge, trial), is_sound[MAX_SUBJECTS] = {0};
+    uint64_t twins[MAX_SUBJECTS] = {0};
     for (int i = 0; i < judge->subject_count; i++) {
         struct subject *subject = &judge->subjects[i];
         run_subject(judge, trial, subject);

@@ -3,7 +3,7 @@
 #ifndef EG_HARNESS_TRIAL_H
 #define EG_HARNESS_TRIAL_H
 
-#include "allocate.h"
+#include "basics.h"
 #include "compare.h"
 #include "ops.h"
 

@@ -1,5 +1,5 @@
-/* Allocation that cannot fail. */
-#include "allocate.h"
+/* Memory and text that cannot fail. */
+#include "basics.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -40,7 +40,15 @@ FILE *text_begin(struct text *text)
 
 char *text_end(struct text *text)
 {
-    if (fclose(text->stream) != 0)
+    if (ferror(text->stream) || fclose(text->stream) != 0)
         run_out();
     return text->chars;
+}
+
+void put(FILE *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vfprintf(out, format, arguments);
+    va_end(arguments);
 }

@@ -1,6 +1,6 @@
-/* Allocation for a tool: each of these ends the program if memory has run out. */
-#ifndef EG_HARNESS_ALLOCATE_H
-#define EG_HARNESS_ALLOCATE_H
+/* Memory and text for a tool, which ends if memory has run out. */
+#ifndef EG_HARNESS_BASICS_H
+#define EG_HARNESS_BASICS_H
 
 #include <stdio.h>
 
@@ -20,5 +20,8 @@ struct text {
 
 FILE *text_begin(struct text *text);
 char *text_end(struct text *text);
+
+/* fprintf, for a stream whose errors are looked at once, at its end. */
+__attribute__((format(printf, 2, 3))) void put(FILE *out, const char *format, ...);
 
 #endif
