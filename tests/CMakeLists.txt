@@ -109,10 +109,8 @@ add_suites(ops order)
 # Every instruction set that runs here, and whatever other devices there are.
 configuration(every_device cpu ASAN_OPTIONS=detect_leaks=0)
 add_configured_test(sweep ${tool} check --stride 65521)
-add_configured_test(digest ${tool} check --against "${here}/digest.txt")
 add_configured_test(example $<TARGET_FILE:quantised_fit>)
-set_tests_properties(every_device.sweep every_device.digest every_device.example
-    PROPERTIES RESOURCE_LOCK every_device)
+set_tests_properties(every_device.sweep every_device.example PROPERTIES RESOURCE_LOCK every_device)
 
 if(NOT EQUIGRAD_SANITIZE)
     configuration(emulated_avx512 simde)

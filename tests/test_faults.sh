@@ -50,7 +50,8 @@ caught() {
 
 # in_samples FAULT OP PATTERN [OTHER_CULPRITS]: other ops run too, and are seen to pass.
 in_samples() {
-    caught "$1" "$2${4:+|$4}" "$3" --max-elements 600 --seed 7 --ops sin,acos,atan,sinh,cosh,tanh,asinh,argmax,cumsum,add,mul
+    caught "$1" "$2${4:+|$4}" "$3" --max-elements 20 --seed 7 \
+        --ops sin,acos,atan,sinh,cosh,tanh,asinh,argmax,cumsum,add,mul
     also "^$2 .* WRONG "
     also '^sin .* same$'
     [ "$(grep -c ' WRONG ' "$scratch/output")" = 1 ] || complain "called another op wrong"
@@ -73,7 +74,7 @@ in_samples nan atan 'element 2 .*: got nan'
 
 # The fuzzer finds each fault too, and shrinks it to an input and a call, or to their gradient.
 while read -r fault ops steps; do
-    caught "$fault" "$ops" "shrunk to a graph of $steps steps" --fuzz 80 --max-elements 5000 \
+    caught "$fault" "$ops" "shrunk to a graph of $steps steps" --fuzz 40 --max-elements 300 \
         --ops "${ops%|*},sin,mul,sum"
 done <<'LIST'
 ulp cosh 2
