@@ -1,0 +1,27 @@
+/* Memory and text for a tool, which ends if memory has run out. */
+#ifndef EG_HARNESS_BASICS_H
+#define EG_HARNESS_BASICS_H
+
+#include <stdio.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+void *must_resize(void *memory, size_t count, size_t size);
+
+/* The caller frees the text. */
+__attribute__((format(printf, 1, 2))) char *must_format(const char *format, ...);
+
+/* A stream that writes to memory. It stays where it is until text_end gives the text. */
+struct text {
+    FILE *stream;
+    char *chars;
+    size_t length;
+};
+
+FILE *text_begin(struct text *text);
+char *text_end(struct text *text);
+
+/* fprintf, for a stream whose errors are looked at once, at its end. */
+__attribute__((format(printf, 2, 3))) void put(FILE *out, const char *format, ...);
+
+#endif
