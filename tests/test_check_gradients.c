@@ -138,6 +138,11 @@ static void a_nan_gradient_of_a_smooth_function_is_caught(void)
     eg_expr x = VECTOR(1, 0), square = eg_mul(x, x);
     CHECK_CAUGHT(sloped(square, x, eg_div(eg_mul_const(square, 2), x), 0), "element 1,");
     CHECK(isnan(eg_last_report()->got) && eg_last_report()->want == 0);
+    CHECK(eg_last_report()->finding == EG_WRONG_GRADIENT);
+
+    x = VECTOR(1);
+    CHECK_CAUGHT(eg_cos(eg_acosh(eg_div(x, x))), "EQUIGRAD_CHECK=nan");
+    CHECK(eg_last_report()->finding == EG_GRADIENT_NOT_FINITE);
 }
 
 static void steps_and_ties_raise_no_alarm(void)
@@ -277,7 +282,7 @@ static void random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not(void)
         eg_expr y = eg_add(random_graph(x, 1 + pick(4)), eg_mul_const(x, 0.75F));
         y = random_graph(eg_with_gradient(y, &x, 1, &rule, &factor), pick(8));
 
-        /* The library's own gradient can be infinite or NaN where the derivative is not. */
+        /* The chain rule can give an infinity or a NaN where the derivative is finite. */
         eg_status status = eg_check_gradients(y, NULL);
         const eg_report *report = eg_last_report();
         CHECK(report->finding == EG_NOTHING_CHECKED || !isfinite(report->got) || is_ok(status));

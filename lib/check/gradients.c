@@ -11,6 +11,8 @@
 #include "check/slack.h"
 #include "ops/rule.h"
 
+#include <math.h>
+
 /* Elements to compute for the rules, and again for the whole: a fraction of a second. Beyond that,
  * a variable gets one direction for each magnitude of gradient that it has. */
 enum { EFFORT = 1 << 23 };
@@ -138,6 +140,11 @@ static eg_status report_wrong_variable(const struct audit *audit, const struct s
     if (audit->has_wrong_rule) {
         message_add(last_error(), "; so %s", fault.text);
         return EG_CHECK_FAILED;
+    }
+    if (!isfinite(last_report()->got)) {
+        last_report()->finding = EG_GRADIENT_NOT_FINITE;
+        message_set(last_error(), "%s; EQUIGRAD_CHECK=nan shows where a NaN arises", fault.text);
+        return blame(audit->source, &nodes[search->variable]);
     }
     node_id link = audit->claims.bypassed_by[search->variable];
     message_set(last_error(), "%s%s", fault.text,

@@ -39,7 +39,9 @@ void check_derivative(struct judge *judge, const struct trial *trial)
         if (!is_differentiated(trial, y))
             continue;
         status = eg_check_gradients(judge->oracle.exprs[y], NULL);
-        if (status == EG_CHECK_FAILED && eg_last_report()->finding == EG_NOTHING_CHECKED)
+        /* In a graph, sound rules give 0 * inf where one op's infinite slope is cancelled. */
+        eg_finding finding = status == EG_CHECK_FAILED ? eg_last_report()->finding : EG_NO_FINDING;
+        if (finding == EG_NOTHING_CHECKED || (finding == EG_GRADIENT_NOT_FINITE && !trial->op))
             status = EG_OK;
         else
             judge->derivative_checked = true;

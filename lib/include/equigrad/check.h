@@ -54,7 +54,8 @@ typedef enum eg_finding {
     EG_NAN_PRODUCED = 3,
     EG_UNWRITTEN_OUTPUT = 4,
     EG_WRITE_PAST_END = 5,
-    EG_NOTHING_CHECKED = 6 /* no gradient was there to check, or none could be resolved */
+    EG_NOTHING_CHECKED = 6,    /* no gradient was there to check, or none could be resolved */
+    EG_GRADIENT_NOT_FINITE = 7 /* the function is smooth, but a part of it has no finite slope */
 } eg_finding;
 
 /* No text in it is NULL; one that does not apply is "". Later versions may add fields at the end.
