@@ -10,11 +10,13 @@
         size_t count, capacity;                                       \
     }
 
+#define ITEM_SIZE(array) sizeof *(array)->items /* NOLINT(bugprone-sizeof-expression) */
+
 /* Makes room for `wanted` items in all; new room is zeroed. On failure nothing changes. */
 #define ARRAY_RESERVE(array, wanted) \
     ((wanted) <= (array)->capacity   \
          ? EG_OK                     \
-         : array_grow(&(array)->items, &(array)->capacity, wanted, sizeof *(array)->items))
+         : array_grow(&(array)->items, &(array)->capacity, wanted, ITEM_SIZE(array)))
 
 #define ARRAY_MAKE_ROOM(array) ARRAY_RESERVE(array, (array)->count + 1)
 

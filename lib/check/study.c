@@ -230,7 +230,7 @@ eg_status study_trace(struct study *study, const double *marks)
     return marks ? compute_side(study, TRACE, marks) : EG_OK;
 }
 
-/* One node's values at rest and on each side that has been computed. */
+/* One node's values at rest and on each side. A side that has not been computed is at rest. */
 struct spread {
     size_t count; /* 0 if it does not move */
     const double *rest, *at[SIDES];
@@ -241,8 +241,8 @@ static struct spread spread_of(const struct study *study, node_id id)
     const eg_graph *graph = study->graph;
     const node_id *at = study->copies.items[id].at;
     struct spread spread = {at[ABOVE] == id ? 0 : count_at(graph, id), doubles_of(graph, id), {0}};
-    for (int side = 0; side < (study->has_trace ? SIDES : HALF_ABOVE); side++)
-        spread.at[side] = doubles_of(graph, at[side]);
+    for (int side = 0; side < SIDES; side++)
+        spread.at[side] = doubles_of(graph, study->has_trace || side < HALF_ABOVE ? at[side] : id);
     return spread;
 }
 
@@ -250,8 +250,8 @@ static struct spread spread_of(const struct study *study, node_id id)
 static bool takes_part(const struct spread *spread, size_t i)
 {
     return !isnan(spread->rest[i]) &&
-           ((spread->at[TRACE] && isnan(spread->at[TRACE][i])) ||
-            spread->at[ABOVE][i] != spread->rest[i] || spread->at[BELOW][i] != spread->rest[i]);
+           (isnan(spread->at[TRACE][i]) || spread->at[ABOVE][i] != spread->rest[i] ||
+            spread->at[BELOW][i] != spread->rest[i]);
 }
 
 /* The bend has its sign here. The side after `above` is its opposite. */
