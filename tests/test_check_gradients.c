@@ -133,6 +133,37 @@ static void a_parameter_that_a_rule_leaves_out_is_caught(void)
     CHECK_PASSES(sloped(eg_mul(w, labels), w, labels, 0));
 }
 
+static void a_rule_is_not_trusted_for_what_it_leaves_out(void)
+{
+    eg_expr v = new_parameter("v", EG_SHAPE(2), FLOATS(1.25F, 2.25F));
+    eg_expr w = new_parameter("w", EG_SHAPE(2), FLOATS(3, 4)),
+            whole = eg_round(v, EG_ZERO_GRADIENT);
+    CHECK_CAUGHT(sloped(eg_mul(whole, w), v, w, 0), "other than through its inputs");
+    CHECK_TEXT(eg_last_report()->variable, "w");
+    CHECK_PASSES(sloped(eg_mul(whole, w), v, w, EG_RULE_IS_ESTIMATE));
+    eg_expr frozen = sloped(w, w, VECTOR(0, 0), EG_RULE_IS_ESTIMATE);
+    CHECK_PASSES(sloped(eg_mul(whole, frozen), v, w, 0));
+
+    /* The input is a twin of the node that the value uses. */
+    eg_expr twice = eg_mul_const(w, 2), twin = eg_mul_const(w, 2);
+    CHECK_PASSES(sloped(eg_sin(twice), twin, eg_cos(twin), 0));
+    CHECK_CAUGHT(sloped(eg_sin(twice), twin, eg_sin(twin), 0), "other than through its inputs");
+}
+
+static void an_estimate_excuses_only_rules_whose_inputs_it_follows(void)
+{
+    eg_expr x = VECTOR(1, 2), gate = VECTOR(0.75F, 2), ones = VECTOR(1, 1);
+    eg_expr mask = sloped(eg_round(gate, EG_ZERO_GRADIENT), gate, ones, 0);
+    eg_expr y = eg_mul(eg_sin(x), mask);
+    CHECK_PASSES(sloped(y, x, eg_mul(eg_cos(x), mask), 0));
+    CHECK(eg_last_report()->rules_checked == 1 && eg_last_report()->rules_trusted == 1);
+    CHECK_CAUGHT(sloped(y, x, eg_cos(x), 0), "the rule is wrong for input 0, element 1,");
+
+    eg_expr from_host = sloped(VECTOR(1, 2), x, ones, 0);
+    CHECK_PASSES(sloped(eg_mul(x, from_host), x, eg_add(x, x), 0));
+    CHECK(eg_last_report()->rules_trusted == 2);
+}
+
 static void a_nan_gradient_of_a_smooth_function_is_caught(void)
 {
     eg_expr x = VECTOR(1, 0), square = eg_mul(x, x);
@@ -325,6 +356,8 @@ const struct test tests[] = {TEST(every_element_of_a_small_model_is_checked),
                              TEST(the_tolerance_can_be_set),
                              TEST(one_element_of_a_large_model_is_found),
                              TEST(a_parameter_that_a_rule_leaves_out_is_caught),
+                             TEST(a_rule_is_not_trusted_for_what_it_leaves_out),
+                             TEST(an_estimate_excuses_only_rules_whose_inputs_it_follows),
                              TEST(a_nan_gradient_of_a_smooth_function_is_caught),
                              TEST(steps_and_ties_raise_no_alarm),
                              TEST(any_subgradient_will_do_at_a_kink),

@@ -2,6 +2,7 @@
 #include "check/claims.h"
 
 #include "check/mirror.h"
+#include "check/reach.h"
 #include "check/search.h"
 #include "graph/differentiate.h"
 #include "graph/walk.h"
@@ -69,19 +70,6 @@ static eg_status build_rule_claim(struct claim *claim, eg_graph *graph, struct o
     return EG_OK;
 }
 
-static bool has_node(const node_list *list, node_id node)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i] == node)
-            return true;
-    return false;
-}
-
-static bool passes_gradient(const struct node *node, int which)
-{
-    return !node->zero_gradient || which > 0;
-}
-
 /* Marks where the rule's value leaves the part of the graph that lies after its inputs. */
 static eg_status mark_bypasses(struct claims *claims, eg_graph *graph, const struct claim *claim)
 {
@@ -92,7 +80,7 @@ static eg_status mark_bypasses(struct claims *claims, eg_graph *graph, const str
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
         node_id id = (node_id)(node - graph->nodes.items);
-        if (has_node(&claim->variables, id))
+        if (position_in(&claim->variables, id) != NO_NODE)
             continue;
         if (node_is_leaf(node) || id < claim->variables.items[0])
             claims->bypassed_by[id] = rule->first_link;

@@ -6,6 +6,7 @@
 #include "check/claims.h"
 #include "check/mirror.h"
 #include "check/options.h"
+#include "check/reach.h"
 #include "check/report.h"
 #include "check/search.h"
 #include "check/slack.h"
@@ -48,19 +49,26 @@ static eg_status search_variable(struct audit *audit, const struct claim *claim,
     return EG_OK;
 }
 
-/* Parameters come first, since users know them by name. The outcome is that of the last variable
- * searched, but covers all in `was_contradicted`. */
+/* Parameters come first, since users know them by name, and among them those that a rule omits,
+ * since the blame for those is clearest. */
+enum turn { OMITTED_PARAMETER, PARAMETER, INPUT, TURNS };
+
+static enum turn turn_of(const struct audit *audit, node_id variable)
+{
+    if (!(audit->source->nodes.items[variable].op->attributes & HAS_PARAMETER))
+        return INPUT;
+    return audit->claims.bypassed_by[variable] == NO_NODE ? PARAMETER : OMITTED_PARAMETER;
+}
+
+/* The outcome is that of the last variable searched, but covers all in `was_contradicted`. */
 static eg_status search_claim(struct audit *audit, const struct claim *claim, size_t effort,
                               struct search *search)
 {
     *search = (struct search){0};
-    for (int parameters = 1; parameters >= 0; parameters--) {
-        for (size_t i = 0; i < claim->variables.count && !search->found; i++) {
-            const struct op *op = audit->source->nodes.items[claim->variables.items[i]].op;
-            if ((bool)(op->attributes & HAS_PARAMETER) == parameters)
+    for (enum turn turn = 0; turn < TURNS; turn++)
+        for (size_t i = 0; i < claim->variables.count && !search->found; i++)
+            if (turn_of(audit, claim->variables.items[i]) == turn)
                 TRY(search_variable(audit, claim, i, effort, search));
-        }
-    }
     return EG_OK;
 }
 
@@ -104,21 +112,31 @@ static eg_status take_on_trust(struct audit *audit, const struct claim *claim)
     return EG_OK;
 }
 
+/* Trust would hide a parameter that the inputs omit, so the whole model judges such a rule. */
+static eg_status trust_unless_partial(struct audit *audit, const struct claim *claim)
+{
+    bool is_partial = false;
+    if (!audit->source->rules.items[claim->rule].is_estimate)
+        TRY(rule_omits_parameter(audit->source, claim->rule, &claim->variables, &is_partial));
+    if (is_partial)
+        return EG_OK;
+    last_report()->rules_trusted++;
+    return take_on_trust(audit, claim);
+}
+
 static eg_status check_rule(struct audit *audit, const struct claim *claim)
 {
-    bool has_derivative = !audit->source->rules.items[claim->rule].is_estimate;
-    if (has_derivative) {
-        TRY(study_define(&audit->study, &claim->terms, &claim->variables));
-        TRY(study_is_differentiable(&audit->study, &claim->variables, &has_derivative));
-    }
-    if (!has_derivative) {
-        last_report()->rules_trusted++;
-        return take_on_trust(audit, claim);
-    }
+    bool has_derivative = false;
+    if (!audit->source->rules.items[claim->rule].is_estimate)
+        TRY(rule_is_differentiable(audit->source, audit->study.mirror, claim->rule,
+                                   &claim->variables, &has_derivative));
+    if (!has_derivative)
+        return trust_unless_partial(audit, claim);
     if (audit->has_wrong_rule)
         return EG_OK;
 
     struct search search;
+    TRY(study_define(&audit->study, &claim->terms, &claim->variables));
     TRY(search_claim(audit, claim, EFFORT / audit->claims.rules.count, &search));
     last_report()->rules_checked++;
     if (search.found)

@@ -3,8 +3,8 @@
 #include "check/study.h"
 
 #include "check/mirror.h"
+#include "check/reach.h"
 #include "graph/differentiate.h"
-#include "graph/walk.h"
 #include "ops/internal.h"
 
 #include <equigrad/check.h>
@@ -28,44 +28,15 @@ static struct copies at_rest(node_id id, node_id adjoint)
     return (struct copies){{id, id, id, id, id}, adjoint};
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-    return (*(const node_id *)a > *(const node_id *)b) -
-           (*(const node_id *)a < *(const node_id *)b);
-}
-
-/* Its index in an ascending list, or NO_NODE. */
-static node_id position_in(const node_list *list, node_id node)
-{
-    const node_id *found = bsearch(&node, list->items, list->count, sizeof node, compare_nodes);
-    return found ? (node_id)(found - list->items) : NO_NODE;
-}
-
-/* `variables` is ascending, and nothing older than its first can move. */
-static bool is_boundary(const node_list *variables, node_id node)
-{
-    return node < variables->items[0] || position_in(variables, node) != NO_NODE;
-}
-
 static eg_status find_part(struct study *study, const term_list *terms, const node_list *variables)
 {
-    eg_graph *mirror = study->mirror;
     struct walk walk;
-    TRY(walk_begin(&walk, mirror));
+    TRY(walk_begin(&walk, study->mirror));
     for (size_t i = 0; i < terms->count; i++)
         walk_mark(&walk, terms->items[i].node);
     for (size_t i = 0; i < variables->count; i++)
         walk_mark(&walk, variables->items[i]);
-    while (walk.waiting > 0) {
-        const struct node *node = walk_next(&walk);
-        if (!is_boundary(variables, (node_id)(node - mirror->nodes.items)))
-            for (int which = 0; which < node->op->arity; which++)
-                walk_mark(&walk, node->arguments[which]);
-    }
-    study->part.count = 0;
-    for (size_t i = mirror->walked.count; i-- > 0;)
-        TRY(ARRAY_APPEND(&study->part, mirror->walked.items[i]));
-    return EG_OK;
+    return walk_to_boundary(&walk, variables, &study->part);
 }
 
 /* Adds a node of the mirror, with its value. */
@@ -124,30 +95,6 @@ eg_status study_define(struct study *study, const term_list *terms, const node_l
         TRY(ARRAY_APPEND(&study->terms, (struct term){node.node_, weights.node_}));
     }
     return find_adjoints(study, function);
-}
-
-static bool is_step(const struct node *node)
-{
-    return node->op->attributes & HAS_GRADIENT_MODE;
-}
-
-eg_status study_is_differentiable(struct study *study, const node_list *variables, bool *answer)
-{
-    struct walk walk;
-    TRY(walk_begin(&walk, study->graph));
-    for (size_t i = 0; i < study->terms.count; i++)
-        walk_mark(&walk, study->terms.items[i].node);
-    bool has_variable = false, has_estimate = false;
-    while (walk.waiting > 0) {
-        const struct node *node = walk_next(&walk);
-        node_id original = study->part.items[node - study->graph->nodes.items];
-        has_variable |= position_in(variables, original) != NO_NODE;
-        has_estimate |= node->zero_gradient && !is_step(node);
-        for (int which = 0; which < node->op->arity && !is_step(node); which++)
-            walk_mark(&walk, node->arguments[which]);
-    }
-    *answer = has_variable && !has_estimate;
-    return EG_OK;
 }
 
 eg_status study_focus(struct study *study, node_id variable, bool steps_are_live)

@@ -51,9 +51,6 @@ struct observation {
 /* Replaces the function. `variables` count as independent, even if one is computed from another. */
 eg_status study_define(struct study *study, const term_list *terms, const node_list *variables);
 
-/* Whether a path without steps leads from a variable to a term. */
-eg_status study_is_differentiable(struct study *study, const node_list *variables, bool *answer);
-
 /* Chooses the variable to move. Live steps with zero gradients do what they really do. */
 eg_status study_focus(struct study *study, node_id variable, bool steps_are_live);
 

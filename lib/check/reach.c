@@ -1,0 +1,103 @@
+/* Walks back from a value, as far as its variables. */
+#include "check/reach.h"
+
+#include "ops/rule.h"
+
+#include <stdlib.h>
+
+/* The kinds of path that lead from the inputs to a node. */
+enum { ANY_PATH = 1, SMOOTH_PATH = 2, TRUSTED_PATH = 4 };
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return (*(const node_id *)a > *(const node_id *)b) -
+           (*(const node_id *)a < *(const node_id *)b);
+}
+
+node_id position_in(const node_list *list, node_id node)
+{
+    const node_id *found = bsearch(&node, list->items, list->count, sizeof node, compare_nodes);
+    return found ? (node_id)(found - list->items) : NO_NODE;
+}
+
+bool is_boundary(const node_list *variables, node_id node)
+{
+    return node < variables->items[0] || position_in(variables, node) != NO_NODE;
+}
+
+eg_status walk_to_boundary(struct walk *walk, const node_list *variables, node_list *part)
+{
+    const eg_graph *graph = walk->graph;
+    while (walk->waiting > 0) {
+        const struct node *node = walk_next(walk);
+        if (!is_boundary(variables, (node_id)(node - graph->nodes.items)))
+            for (int which = 0; which < node->op->arity; which++)
+                walk_mark(walk, node->arguments[which]);
+    }
+    part->count = 0;
+    for (size_t i = graph->walked.count; i-- > 0;)
+        TRY(ARRAY_APPEND(part, graph->walked.items[i]));
+    return EG_OK;
+}
+
+static const struct rule *rule_of(const eg_graph *graph, const struct node *node)
+{
+    return node->op->attributes & HAS_RULE ? &graph->rules.items[node->rule] : NULL;
+}
+
+static unsigned paths_through(const eg_graph *graph, const eg_graph *mirror,
+                              const struct node *node, int which, unsigned paths)
+{
+    const struct rule *rule = rule_of(graph, node);
+    if (rule && mirror->nodes.items[rule->first_link].zero_gradient)
+        return paths ? ANY_PATH | TRUSTED_PATH : 0;
+    return is_step(node) || (rule && which == 1) ? paths & ANY_PATH : paths;
+}
+
+eg_status rule_is_differentiable(eg_graph *graph, const eg_graph *mirror, uint32_t rule,
+                                 const node_list *inputs, bool *answer)
+{
+    struct walk walk;
+    TRY(walk_begin(&walk, graph));
+    walk_mark(&walk, rule_original(graph, &graph->rules.items[rule]));
+    node_list nodes = {0};
+    unsigned *paths = NULL;
+    eg_status status = walk_to_boundary(&walk, inputs, &nodes);
+    if (status == EG_OK && !(paths = allocate_zeroed(nodes.count, sizeof *paths)))
+        status = EG_OUT_OF_MEMORY;
+    for (size_t i = 0; paths && i < nodes.count; i++) {
+        const struct node *node = &graph->nodes.items[nodes.items[i]];
+        if (position_in(inputs, nodes.items[i]) != NO_NODE)
+            paths[i] = ANY_PATH | SMOOTH_PATH;
+        else if (!is_boundary(inputs, nodes.items[i]))
+            for (int which = 0; which < node->op->arity; which++)
+                paths[i] |= paths_through(graph, mirror, node, which,
+                                          paths[position_in(&nodes, node->arguments[which])]);
+        *answer = paths[i] == (ANY_PATH | SMOOTH_PATH);
+    }
+    free(paths);
+    free(nodes.items);
+    return status;
+}
+
+eg_status rule_omits_parameter(eg_graph *graph, uint32_t rule, const node_list *inputs,
+                               bool *answer)
+{
+    struct walk walk;
+    TRY(walk_begin(&walk, graph));
+    walk_mark(&walk, rule_original(graph, &graph->rules.items[rule]));
+    *answer = false;
+    while (walk.waiting > 0) {
+        const struct node *node = walk_next(&walk);
+        const struct rule *inner = rule_of(graph, node);
+        /* An estimate may be there to stop the gradient. */
+        if (position_in(inputs, (node_id)(node - graph->nodes.items)) != NO_NODE ||
+            (inner && inner->is_estimate))
+            continue;
+        *answer |= (bool)(node->op->attributes & HAS_PARAMETER);
+        for (int which = 0; which < node->op->arity && !*answer; which++)
+            if (passes_gradient(node, which))
+                walk_mark(&walk, node->arguments[which]);
+    }
+    return EG_OK;
+}
