@@ -330,7 +330,10 @@ static void random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not(void)
 static void a_check_of_nothing_fails(void)
 {
     CHECK_CAUGHT(eg_input(graph, EG_SHAPE(0), NULL), "depends on no input");
-    CHECK_CAUGHT(total(eg_acosh(VECTOR(0.5F, 0))), "resolve none of 2 elements");
+    CHECK_CAUGHT(total(eg_asin(VECTOR(1, -1))), "resolve none of 2 elements");
+    CHECK(eg_last_report()->finding == EG_NOTHING_CHECKED);
+    eg_expr x = VECTOR(1, 2), sound = sloped(eg_sin(x), x, eg_cos(x), 0);
+    CHECK_CAUGHT(total(eg_acosh(sound)), "its value is NaN");
     CHECK(eg_last_report()->finding == EG_NOTHING_CHECKED);
 }
 

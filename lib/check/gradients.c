@@ -170,6 +170,14 @@ static eg_status report_wrong_variable(const struct audit *audit, const struct s
     return blame(audit->source, &nodes[link == NO_NODE ? search->variable : link]);
 }
 
+static bool is_all_nan(const eg_graph *mirror, node_id id)
+{
+    size_t i = 0, count = count_at(mirror, id);
+    while (i < count && isnan(doubles_of(mirror, id)[i]))
+        i++;
+    return count > 0 && i == count;
+}
+
 static eg_status check_whole(struct audit *audit)
 {
     const struct claim *whole = &audit->claims.whole;
@@ -182,9 +190,14 @@ static eg_status check_whole(struct audit *audit)
         return report_wrong_variable(audit, &search);
     if (audit->has_wrong_rule)
         return EG_CHECK_FAILED;
-    if (last_report()->elements_checked > 0)
+    /* Sound rules say nothing of a model that has no value. */
+    bool has_value = !is_all_nan(audit->study.mirror, whole->terms.items->node);
+    if (has_value && last_report()->elements_checked > 0)
         return EG_OK;
     report_finding(EG_NOTHING_CHECKED, NULL, 0, 0, 0);
+    if (!has_value)
+        return FAIL(EG_CHECK_FAILED,
+                    "the model was not checked: its value is NaN; EQUIGRAD_CHECK=nan shows why");
     if (last_report()->elements_unresolved == 0)
         return FAIL(EG_CHECK_FAILED, "nothing was checked: y depends on no input or parameter");
     return FAIL(EG_CHECK_FAILED,
