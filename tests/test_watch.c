@@ -57,6 +57,8 @@ static void a_nan_that_was_given_is_traced_to_its_source(void)
     CHECK_FAILS(evaluate(eg_sin(eg_use(graph, w))), EG_CHECK_FAILED, "v0 = parameter(\"w\")");
     CHECK_FAILS(evaluate(eg_sin(VECTOR(1, 2, NAN))), EG_CHECK_FAILED, "v2 = input() : {3}");
     CHECK(eg_last_report()->element == 2);
+    CHECK_FAILS(evaluate(eg_argmax(eg_use(graph, w), 0, EG_ZERO_GRADIENT)), EG_CHECK_FAILED,
+                "v0 = parameter(\"w\") : {2}: the first NaN is here, at element 1");
     eg_parameter_free(w);
 }
 
