@@ -102,6 +102,10 @@ caught sign tanh '^tanh .* WRONG' --save-digest "$scratch/other" --ops tanh
 expect 1 DIFFER env EQUIGRAD_TEST_FAULT=ulp "$equigrad" check --backends faulty,cpu --ops cosh --max-elements 20
 blames cosh
 
+# Nor has how often it is named.
+expect 1 DIFFER env EQUIGRAD_TEST_FAULT=ulp "$equigrad" check --backends faulty,faulty:0,cpu --ops cosh --max-elements 20
+blames cosh
+
 # A device that flushes subnormals is flawed, not faulty, unless its bits are asked for.
 expect 0 'flushes subnormals, so it is held to the error bounds' with_fault flush --ops atan,mul_const
 also 'subnormal inputs skipped'

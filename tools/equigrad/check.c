@@ -20,6 +20,14 @@ static char *add_subject(struct run *run, const char *spec)
         subject_close(subject);
         return error;
     }
+    /* A device that is named twice would agree with itself, and have two votes. */
+    for (int i = 0; i < judge->subject_count; i++) {
+        if (strcmp(judge->subjects[i].spec, subject->spec) == 0) {
+            subject_close(subject);
+            *subject = (struct subject){0};
+            return NULL;
+        }
+    }
     judge->subject_count++;
     printf("%s", eg_device_name(subject->device));
     if (subject->flaw)
