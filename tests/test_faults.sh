@@ -106,6 +106,17 @@ blames cosh
 expect 1 DIFFER env EQUIGRAD_TEST_FAULT=ulp "$equigrad" check --backends faulty,faulty:0,cpu --ops cosh --max-elements 20
 blames cosh
 
+# A device that is named alone is still held to the CPU's bits.
+alone=(env EQUIGRAD_TEST_FAULT=ulp "$equigrad" check --backends faulty)
+expect 1 '^cosh .* WRONG +DIFFER$' "${alone[@]}" --ops sin,cosh --max-elements 20
+also '^sin .* same$'
+blames cosh
+reproduces
+expect 1 'lone was not written' "${alone[@]}" --ops cosh --save-digest "$scratch/lone"
+blames cosh
+expect 0 '^tanh .* same$' "${alone[@]}" --ops tanh --save-digest "$scratch/lone"
+expect 0 '^1 passed' "$equigrad" check --backends cpu --against "$scratch/lone"
+
 # A device that flushes subnormals is flawed, not faulty, unless its bits are asked for.
 expect 0 'flushes subnormals, so it is held to the error bounds' with_fault flush --ops atan,mul_const
 also 'subnormal inputs skipped'

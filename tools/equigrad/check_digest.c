@@ -74,8 +74,14 @@ static void check_op(struct run *run, const struct op_record *op, const struct d
     uint64_t want = entry ? entry->hash : witness ? hashes[baseline] : 0;
     if (entry && !witness && gives_hash(op, &run->judge.witness, want))
         witness = &run->judge.witness;
+    uint64_t cpu_hash;
+    if (!entry && witness && judge_lacks_cpu(&run->judge) &&
+        digest_op(op, &run->judge.witness, &cpu_hash)) {
+        witness = &run->judge.witness;
+        want = cpu_hash;
+    }
 
-    row->bits_compared = entry || count > 1;
+    row->bits_compared = entry || count > 1 || witness == &run->judge.witness;
     for (int i = 0; i < count; i++) {
         bool has_standard = entry || witness;
         row->marks[i].compared = has_standard;

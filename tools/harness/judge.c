@@ -160,6 +160,19 @@ static int find_twin(struct judge *judge, const struct trial *trial, int number)
     return number;
 }
 
+static bool is_cpu(const struct subject *subject)
+{
+    return strncmp(subject->spec, "cpu:", strlen("cpu:")) == 0;
+}
+
+bool judge_lacks_cpu(const struct judge *judge)
+{
+    for (int i = 0; i < judge->subject_count; i++)
+        if (is_cpu(&judge->subjects[i]))
+            return false;
+    return true;
+}
+
 int choose_baseline(const struct subject *subjects, int count, const uint64_t *groups,
                     const bool *is_candidate)
 {
@@ -170,7 +183,7 @@ int choose_baseline(const struct subject *subjects, int count, const uint64_t *g
         for (int j = 0; j < count && is_candidate[i]; j++) {
             if (is_candidate[j] && groups[j] == groups[i]) {
                 votes += 2;
-                has_cpu |= strncmp(subjects[j].spec, "cpu:", strlen("cpu:")) == 0;
+                has_cpu |= is_cpu(&subjects[j]);
             }
         }
         if (votes + has_cpu > most_votes) {
@@ -179,6 +192,23 @@ int choose_baseline(const struct subject *subjects, int count, const uint64_t *g
         }
     }
     return best;
+}
+
+/* Bounds alone would let a wrong bit pass. */
+static void hold_sound_to_witness(struct judge *judge, const struct trial *trial,
+                                  const bool *is_sound)
+{
+    if (!subject_run(&judge->witness, trial, 0)) {
+        judge->oracle.fault = judge->witness.fault;
+        return;
+    }
+    judge->bits_compared = true;
+    for (int i = 0; i < judge->subject_count; i++) {
+        if (is_sound[i]) {
+            hold_to_peer(trial, &judge->subjects[i], &judge->witness);
+            judge->bits_differ |= judge->subjects[i].fault.kind != NO_FAULT;
+        }
+    }
 }
 
 void judge_trial(struct judge *judge, const struct trial *trial)
@@ -201,9 +231,13 @@ void judge_trial(struct judge *judge, const struct trial *trial)
         is_sound[i] = has_exact_outcome(subject) && !subject->fault.kind;
     }
     int baseline = choose_baseline(judge->subjects, judge->subject_count, twins, is_sound);
-    for (int i = 0; i < judge->subject_count; i++)
-        if (is_sound[i] && twins[i] != twins[baseline])
-            hold_to_peer(trial, &judge->subjects[i], &judge->subjects[baseline]);
+    bool has_met_witness = trial->standard == NEAR_REFERENCE && !trial->op;
+    if (baseline >= 0 && !has_met_witness && judge_lacks_cpu(judge))
+        hold_sound_to_witness(judge, trial, is_sound);
+    else
+        for (int i = 0; i < judge->subject_count; i++)
+            if (is_sound[i] && twins[i] != twins[baseline])
+                hold_to_peer(trial, &judge->subjects[i], &judge->subjects[baseline]);
     if (has_standard && trial->checks_derivative)
         check_derivative(judge, trial);
 }

@@ -36,6 +36,9 @@ bool judge_again(struct judge *judge, const struct trial *trial, struct subject 
 /* Fills in the culprit of the subject's fault in the latest trial. */
 void judge_blame(struct judge *judge, const struct trial *trial, struct subject *subject);
 
+/* If so, the witness stands in for the CPU. */
+bool judge_lacks_cpu(const struct judge *judge);
+
 /* Of `count` subjects in groups that agree, named by `groups`, the first of the group to believe:
  * the largest, or else the CPU's. -1 if none is a candidate. */
 int choose_baseline(const struct subject *subjects, int count, const uint64_t *groups,
