@@ -117,6 +117,11 @@ blames cosh
 expect 0 '^tanh .* same$' "${alone[@]}" --ops tanh --save-digest "$scratch/lone"
 expect 0 '^1 passed' "$equigrad" check --backends cpu --against "$scratch/lone"
 
+# The step-by-step baseline's own setting stays out of the other devices, and of the commands.
+expect 1 'reproduce: .*EQUIGRAD_FUSION=never ' env EQUIGRAD_FUSION=never "${alone[@]}" --ops cosh --trial 9
+expect 1 'reproduce: ' env -u EQUIGRAD_FUSION "${alone[@]}" --ops cosh --trial 9
+never EQUIGRAD_FUSION
+
 # A device that flushes subnormals is flawed, not faulty, unless its bits are asked for.
 expect 0 'flushes subnormals, so it is held to the error bounds' with_fault flush --ops atan,mul_const
 also 'subnormal inputs skipped'

@@ -3,18 +3,32 @@
 
 #include "describe.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* A vjp is one step of many nodes, so only the device's setting can keep those from being fused. */
+static eg_status open_witness(struct subject *witness)
+{
+    static const char fusion[] = "EQUIGRAD_FUSION";
+    const char *given = getenv(fusion);
+    char *users = given ? must_format("%s", given) : NULL;
+    (void)setenv(fusion, "never", 1);
+    eg_status status = subject_open(witness, "cpu:portable");
+    /* EQUIGRAD_ISA may hide the portable path. */
+    if (status != EG_OK && !witness->device)
+        status = subject_open(witness, "cpu");
+    (void)(users ? setenv(fusion, users, 1) : unsetenv(fusion));
+    free(users);
+
+    (void)snprintf(witness->spec, sizeof witness->spec, "the CPU, step by step");
+    witness->runs_stepwise = true;
+    return status;
+}
 
 eg_status judge_open(struct judge *judge)
 {
     eg_status status = subject_open(&judge->oracle, "reference");
-    /* EQUIGRAD_ISA may hide the portable path. */
-    if (status == EG_OK && subject_open(&judge->witness, "cpu:portable") != EG_OK &&
-        !judge->witness.graph)
-        status = subject_open(&judge->witness, "cpu");
-    (void)snprintf(judge->witness.spec, sizeof judge->witness.spec, "the CPU, step by step");
-    judge->witness.runs_stepwise = true;
-    return status;
+    return status == EG_OK ? open_witness(&judge->witness) : status;
 }
 
 void judge_close(struct judge *judge)
