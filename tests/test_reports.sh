@@ -67,6 +67,7 @@ for option in --json --junit --save-digest --save-failures; do
 done
 expect 2 'cannot write .*: Is a directory' "$equigrad" check --json "$scratch"
 expect 2 'two options name it' "$equigrad" check --json "$scratch/both" --junit "$scratch/both"
+expect 2 'two options name it' "$equigrad" check --json "$scratch/new" --junit "$scratch/./new"
 expect 2 'the run reads it' "$equigrad" check --cases "$scratch/saved.json" --json "$scratch/./saved.json"
 
 quick=("$equigrad" check --backends cpu --ops sin --max-elements 9)

@@ -25,11 +25,25 @@ static bool is_stream(const char *path)
            (fstat(STDOUT_FILENO, &output) == 0 && is_same(&file, &output));
 }
 
+/* For files that do not exist yet. */
+static bool is_same_place(const char *a, const char *b)
+{
+    const char *names[] = {basename(a), basename(b)};
+    char *folders[] = {must_format("%.*s.", (int)(names[0] - a), a),
+                       must_format("%.*s.", (int)(names[1] - b), b)};
+    struct stat first, second;
+    bool answer = strcmp(names[0], names[1]) == 0 && stat(folders[0], &first) == 0 &&
+                  stat(folders[1], &second) == 0 && is_same(&first, &second);
+    free(folders[0]);
+    free(folders[1]);
+    return answer;
+}
+
 bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
     if (stat(a, &first) != 0 || stat(b, &second) != 0)
-        return strcmp(a, b) == 0;
+        return is_same_place(a, b);
     return is_same(&first, &second) && !is_stream(a);
 }
 
