@@ -1,0 +1,238 @@
+/* `equigrad bench`: its options, and the run of the workloads that they choose. */
+#include "equigrad/commands.h"
+#include "report.h"
+#include "resident.h"
+#include "support.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "Usage: equigrad bench [OPTION...] [NAME...]\n"
+    "       equigrad bench --resident N\n"
+    "\n"
+    "Times EQUIGRAD_BACKEND beside its peers and the machine's limits. A NAME is a workload, a\n"
+    "group, or a pattern such as 'cumsum*'. Without one, all run.\n"
+    "\n"
+    "  --json            print JSON instead of a table\n"
+    "  --pytorch PYTHON  also time PyTorch, with this interpreter\n"
+    "  --seconds S       time each workload for this long (0.4), and for 5 rounds at least\n"
+    "  --resident N      instead, time 8 ops on N elements that are already on the device\n"
+    "\n"
+    "Exit status: 0 even if a target is missed, 1 for a wrong result, and 2 for bad usage or a\n"
+    "missing backend.\n";
+
+struct options {
+    bool wants_help, wants_json;
+    const char *python;
+    double seconds;
+    int64_t resident_elements;
+    int name_count;
+    char **names;
+};
+
+static void list_workloads(FILE *out)
+{
+    int column = 0;
+    for (size_t i = 0; i < workload_count; i++) {
+        const struct group *group = workloads[i].group;
+        bool is_first = i == 0 || group != workloads[i - 1].group;
+        if (is_first)
+            (void)fprintf(out, "\n%s: %s", group->name, group->description);
+        if (is_first || column + (int)strlen(workloads[i].name) > 90)
+            column = fprintf(out, "\n   ");
+        column += fprintf(out, " %s", workloads[i].name);
+    }
+    (void)fputc('\n', out);
+}
+
+static double parse_seconds(const char *text)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds >= 0 && seconds <= 3600))
+        quit("--seconds is \"%s\", but must be a number from 0 to 3600", text);
+    return seconds;
+}
+
+static int64_t parse_elements(const char *text)
+{
+    char *end;
+    errno = 0;
+    long long elements = strtoll(text, &end, 10);
+    if (*end || errno || elements < 1)
+        quit("--resident is \"%s\", but must be a number of elements", text);
+    return elements;
+}
+
+/* The value of `option`, if `**cursor` is that option: it follows an "=", or is the next word. */
+static const char *take_value(const char *option, char ***cursor, char **end)
+{
+    if (!starts_with(**cursor, option))
+        return NULL;
+    const char *rest = **cursor + strlen(option);
+    if (*rest && *rest != '=')
+        return NULL;
+    const char *value = *rest ? rest + 1 : *cursor + 1 < end ? *++*cursor : "";
+    if (!*value || starts_with(value, "--"))
+        quit("%s needs a value", option);
+    return value;
+}
+
+/* Gathers the names at the front of `arguments`. */
+static struct options parse_options(int count, char **arguments)
+{
+    struct options options = {.seconds = 0.4, .names = arguments};
+    bool has_others = false;
+    for (char **at = arguments, **end = arguments + count; at < end; at++) {
+        const char *value = take_value("--resident", &at, end);
+        has_others |= !value;
+        if (value)
+            options.resident_elements = parse_elements(value);
+        else if (strcmp(*at, "--help") == 0 || strcmp(*at, "-h") == 0)
+            options.wants_help = true;
+        else if (strcmp(*at, "--json") == 0)
+            options.wants_json = true;
+        else if ((value = take_value("--pytorch", &at, end)))
+            options.python = value;
+        else if ((value = take_value("--seconds", &at, end)))
+            options.seconds = parse_seconds(value);
+        else if (**at == '-')
+            quit("unknown option \"%s\"; see equigrad bench --help", *at);
+        else
+            options.names[options.name_count++] = *at;
+    }
+    if (options.resident_elements && has_others && !options.wants_help)
+        quit("--resident takes no workloads and no other options");
+    return options;
+}
+
+static bool has_name(const struct workload *workload, const char *name)
+{
+    return strcmp(name, workload->group->name) == 0 || fnmatch(name, workload->name, 0) == 0;
+}
+
+static bool is_known(const char *name)
+{
+    for (size_t i = 0; i < workload_count; i++)
+        if (has_name(&workloads[i], name))
+            return true;
+    return false;
+}
+
+static bool is_chosen(const struct workload *workload, const struct options *options)
+{
+    for (int i = 0; i < options->name_count; i++)
+        if (has_name(workload, options->names[i]))
+            return true;
+    return options->name_count == 0;
+}
+
+/* Valid until the next call. NULL if the device does not open. */
+static const char *name_of_device(const char *spec)
+{
+    static char name[256];
+    eg_device *device;
+    if (eg_device_open(spec, &device) != EG_OK)
+        return NULL;
+    (void)snprintf(name, sizeof name, "%s", eg_device_name(device));
+    eg_device_close(device);
+    return name;
+}
+
+struct run {
+    const struct options *options;
+    struct conditions conditions;
+    bool is_on_opencl; /* by EQUIGRAD_BACKEND */
+    struct result *results;
+    struct summary *summaries;
+    size_t result_count, summary_count;
+};
+
+/* Sets the group's device. If that is missing, only a run of nothing else fails. */
+static bool can_run(struct run *run, const struct group *group)
+{
+    run->conditions.spec = group->on_opencl && !run->is_on_opencl ? "opencl" : NULL;
+    if (!run->conditions.spec || name_of_device(run->conditions.spec))
+        return true;
+    remark("the group %s is left out: %s", group->name, eg_last_error());
+    return false;
+}
+
+static void run_group(struct run *run, const struct workload *begin, const struct workload *end)
+{
+    struct result *first = run->results + run->result_count, *next = first;
+    for (const struct workload *workload = begin; workload < end; workload++) {
+        if (!is_chosen(workload, run->options))
+            continue;
+        if (next == first && !can_run(run, workload->group))
+            return;
+        *next = measure(workload, &run->conditions);
+        if (!run->options->wants_json)
+            table_add_result(next, next > run->results ? next - 1 : NULL);
+        next++;
+        run->result_count++;
+    }
+    if (next == first)
+        return;
+    struct summary summary = summarise(first, (size_t)(next - first));
+    if (summary.workloads < 2)
+        return;
+    run->summaries[run->summary_count++] = summary;
+    if (!run->options->wants_json)
+        table_add_summary(&summary);
+}
+
+static enum exit_code run_workloads(const struct options *options, const char *device_name)
+{
+    const char *pytorch = options->python ? pytorch_start(options->python) : NULL;
+    struct run run = {options,
+                      {.default_threads = default_threads(), .seconds = options->seconds},
+                      .is_on_opencl = starts_with(device_name, "opencl"),
+                      .results = allocate(workload_count, sizeof(struct result)),
+                      .summaries = allocate(workload_count, sizeof(struct summary))};
+    for (size_t begin = 0, end = 0; begin < workload_count; begin = end) {
+        while (end < workload_count && workloads[end].group == workloads[begin].group)
+            end++;
+        run_group(&run, workloads + begin, workloads + end);
+    }
+    pytorch_stop();
+    if (options->wants_json)
+        json_print(run.results, run.result_count, run.summaries, run.summary_count, pytorch);
+
+    enum exit_code code = run.result_count > 0 ? EXIT_AGREEMENT : EXIT_CANNOT_RUN;
+    for (size_t i = 0; i < run.result_count; i++)
+        if (!run.results[i].is_right)
+            code = EXIT_MISMATCH;
+    free(run.results);
+    free(run.summaries);
+    return code;
+}
+
+enum exit_code bench_command(int count, char **arguments)
+{
+    struct options options = parse_options(count, arguments);
+    if (options.wants_help) {
+        (void)fputs(usage, stdout);
+        list_workloads(stdout);
+        return EXIT_AGREEMENT;
+    }
+    for (int i = 0; i < options.name_count; i++) {
+        if (!is_known(options.names[i])) {
+            remark("unknown workload \"%s\"; these are the groups and their workloads:",
+                   options.names[i]);
+            list_workloads(stderr);
+            return EXIT_CANNOT_RUN;
+        }
+    }
+    const char *device_name = name_of_device(NULL);
+    if (!device_name)
+        quit("%s", eg_last_error());
+    if (!options.resident_elements)
+        return run_workloads(&options, device_name);
+    bool are_right = time_resident_ops(options.resident_elements, device_name);
+    return are_right ? EXIT_AGREEMENT : EXIT_MISMATCH;
+}

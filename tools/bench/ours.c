@@ -1,0 +1,174 @@
+/* Equigrad as a contender. A call is all that a user does in a step: clearing the graph, building
+ * the expression and computing it. On the CPU, inputs are views and results are read into the
+ * user's arrays. Elsewhere both stay on the device. */
+#include "contender.h"
+#include "support.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { SMALL_GRAPH_OPS = 1000 };
+
+struct session {
+    struct problem problem; /* a copy, whose setup may differ; the arrays are shared */
+    int steps_per_call;
+    bool is_resident;
+    eg_device *device;
+    eg_graph *graph;
+    eg_parameter *residents[MAX_ARRAYS];
+    eg_expr results[MAX_ARRAYS];
+};
+
+int default_threads(void)
+{
+    const char *wanted = getenv("EQUIGRAD_THREADS");
+    long threads = wanted ? strtol(wanted, NULL, 10) : 0;
+    if (threads > 0)
+        return (int)threads;
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+static void upload_inputs(struct session *session)
+{
+    for (int i = 0; i < session->problem.input_count; i++) {
+        const struct array *input = &session->problem.inputs[i];
+        eg_parameter_free(session->residents[i]);
+        must(eg_parameter_new(session->device, "input", input->shape, input->data,
+                              &session->residents[i]));
+    }
+}
+
+/* Each session has a device of its own, so that its counters and its pool start empty. */
+static struct session *session_open(const struct problem *problem, const char *spec, int threads,
+                                    bool is_resident)
+{
+    struct session *session = allocate(1, sizeof *session);
+    *session = (struct session){*problem, .steps_per_call = 1};
+
+    char number[16];
+    (void)snprintf(number, sizeof number, "%d", threads);
+    (void)setenv("EQUIGRAD_THREADS", number, 1);
+    must(eg_device_open(spec, &session->device));
+    must(eg_graph_new(session->device, &session->graph));
+    session->is_resident = is_resident || !starts_with(eg_device_name(session->device), "cpu");
+    if (session->is_resident)
+        upload_inputs(session);
+    return session;
+}
+
+static void session_close(void *state)
+{
+    struct session *session = state;
+    eg_graph_free(session->graph);
+    for (int i = 0; i < MAX_ARRAYS; i++)
+        eg_parameter_free(session->residents[i]);
+    eg_device_close(session->device);
+    free(session);
+}
+
+static void read_results(const struct session *session)
+{
+    const struct array *outputs = session->problem.outputs;
+    must(eg_read_many(session->results, (float *[]){outputs[0].data, outputs[1].data},
+                      (size_t[]){outputs[0].count, outputs[1].count},
+                      (size_t)session->problem.output_count));
+}
+
+static void step(struct session *session)
+{
+    const struct problem *problem = &session->problem;
+    eg_graph_clear(session->graph);
+    eg_expr inputs[MAX_ARRAYS] = {0};
+    for (int i = 0; i < problem->input_count; i++)
+        inputs[i] = session->is_resident ? eg_use(session->graph, session->residents[i])
+                                         : eg_input_view(session->graph, problem->inputs[i].shape,
+                                                         problem->inputs[i].data);
+    session->results[0] = problem->formula->build(problem, inputs);
+    if (problem->setup.gradient)
+        session->results[1] = eg_vjp(session->results[0], inputs[0], inputs[1]);
+
+    if (session->is_resident)
+        must(eg_eval(session->results, (size_t)problem->output_count));
+    else
+        read_results(session);
+}
+
+static double session_time(void *state, int calls)
+{
+    struct session *session = state;
+    double start = now_in_ns();
+    for (int i = 0; i < calls * session->steps_per_call; i++)
+        step(session);
+    must(eg_device_wait(session->device));
+    return now_in_ns() - start;
+}
+
+static void session_fetch(void *state)
+{
+    const struct session *session = state;
+    if (session->is_resident)
+        read_results(session);
+}
+
+eg_device *ours_device(void *state)
+{
+    return ((struct session *)state)->device;
+}
+
+/* The counter misses a kernel that comes from the disk, so the sizes and constants come from the
+ * clock: no earlier run has left kernels for them there. */
+uint64_t ours_count_recompilations(void *state)
+{
+    struct session *session = state;
+    struct problem *problem = &session->problem;
+    uint64_t before = eg_device_counter(session->device, EG_COMPILATIONS);
+    for (int variation = 0; variation < 4; variation++) {
+        size_t chance = (size_t)now_in_ns() % 65521 + 1;
+        size_t count = problem->inputs[0].count - problem->inputs[0].count / 4 - chance;
+        problem->constant = 1 + (float)chance / 65536;
+        for (int i = 0; i < problem->input_count; i++)
+            problem->inputs[i] = (struct array){EG_SHAPE(count), count, problem->inputs[i].data};
+        upload_inputs(session);
+        (void)session_time(session, 4);
+    }
+    return eg_device_counter(session->device, EG_COMPILATIONS) - before;
+}
+
+static void *open_usual(const struct problem *problem)
+{
+    return session_open(problem, problem->spec, problem->setup.threads, false);
+}
+
+static void *open_resident(const struct problem *problem)
+{
+    return session_open(problem, problem->spec, problem->setup.threads, true);
+}
+
+static void *open_on_cpu(const struct problem *problem)
+{
+    return session_open(problem, "cpu", problem->setup.threads, true);
+}
+
+static void *open_on_one_thread(const struct problem *problem)
+{
+    bool has_threads = starts_with(problem->device_name, "cpu");
+    return has_threads ? session_open(problem, problem->spec, 1, false) : NULL;
+}
+
+static void *open_small_graphs(const struct problem *problem)
+{
+    struct session *session = open_usual(problem);
+    session->problem.setup.ops = SMALL_GRAPH_OPS;
+    session->steps_per_call = problem->setup.ops / SMALL_GRAPH_OPS;
+    return session;
+}
+
+#define SESSION .time = session_time, .fetch = session_fetch, .close = session_close
+
+const struct contender ours = {"equigrad", open_usual, SESSION};
+const struct contender ours_resident = {"equigrad", open_resident, SESSION};
+const struct contender ours_on_cpu = {"our cpu", open_on_cpu, SESSION};
+const struct contender ours_on_one_thread = {"1 thread", open_on_one_thread, SESSION};
+const struct contender ours_in_small_graphs = {"1,000 ops", open_small_graphs, SESSION};

@@ -1,0 +1,180 @@
+"""PyTorch as a peer of `equigrad bench`, which carries this script and runs it as a child.
+
+It first prints "torch VERSION", then answers requests, one a line. MODE is eager or compiled.
+
+    open MODE FORMULA THREADS AXIS OPS GRADIENT CONSTANT SHAPE...
+                      the inputs' floats follow; answers "ready" or "missing"
+    time MODE CALLS   answers with nanoseconds
+    fetch MODE        answers, for each result, with its count on a line and then its floats
+
+PyTorch runs as a careful user would have it: results go to `out=` where autograd allows that,
+malloc keeps its pages so that temporaries cause no page faults, and torch.compile sees the value
+and the gradient as one function of fixed shapes.
+"""
+
+import ctypes
+import gc
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import torch
+from torch import Tensor
+
+Call = Callable[[], Sequence[Tensor]]
+
+OPS_PER_LAYER = 4
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+@dataclass
+class Problem:
+    formula: str
+    axis: int
+    ops: int
+    gradient: bool
+    constant: float
+    inputs: list[Tensor]
+
+
+def round_in_place(x: Tensor) -> Tensor:
+    """Straight-through in one pass, behind autograd's back."""
+    x.detach().round_()
+    return x
+
+
+def round_by_difference(x: Tensor) -> Tensor:
+    """Straight-through in a form that can be traced."""
+    return x + (x.round() - x).detach()
+
+
+def differentiable(problem: Problem, step: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
+    constant = problem.constant
+
+    def chain(x: Tensor) -> Tensor:
+        return step(8 * torch.tanh(1 - torch.sin(2 * x + constant))) * 0.125
+
+    def tiny(x: Tensor) -> Tensor:
+        for _ in range(problem.ops // OPS_PER_LAYER):
+            x = torch.tanh(1 - torch.sin(0.9 * x))
+        return x
+
+    return {"chain": chain, "tiny": tiny}.get(problem.formula) or getattr(torch, problem.formula)
+
+
+def eager_with_gradient(problem: Problem) -> Call:
+    function = differentiable(problem, round_in_place)
+    x, upstream = problem.inputs
+    x.requires_grad_()
+
+    def call() -> Sequence[Tensor]:
+        y = function(x)
+        return y, torch.autograd.grad(y, x, upstream)[0]
+
+    return call
+
+
+def eager(problem: Problem) -> Call:
+    if problem.gradient:
+        return eager_with_gradient(problem)
+    x, other, axis = problem.inputs[0], problem.inputs[-1], problem.axis
+    c = torch.tensor(problem.constant)
+    y = torch.empty_like(x)
+    calls: dict[str, Call] = {
+        "add_const": lambda: [torch.add(x, c, out=y)],
+        "const_sub": lambda: [torch.sub(c, x, out=y)],
+        "mul_const": lambda: [torch.mul(x, c, out=y)],
+        "cumsum": lambda: [torch.cumsum(x, axis, out=y)],
+        "argmax": lambda: [y.zero_().scatter_(axis, x.max(axis, keepdim=True).indices, 1.0)],
+        "sum": lambda: [x.sum()],
+        "dot": lambda: [torch.dot(x, other)],
+        "bias": lambda: [torch.add(x, other, out=y)],
+    }
+    if problem.formula in calls:
+        return calls[problem.formula]
+    function = getattr(torch, problem.formula)
+    return lambda: [function(x, out=y)]
+
+
+def compiled(problem: Problem) -> Call:
+    function = differentiable(problem, round_by_difference)
+
+    def value_and_gradient(x: Tensor, upstream: Tensor) -> Sequence[Tensor]:
+        y, pull_back = torch.func.vjp(function, x)
+        return y, pull_back(upstream)[0]
+
+    torch.compiler.reset()
+    fused: Callable[..., Sequence[Tensor]] = torch.compile(
+        value_and_gradient, fullgraph=True, dynamic=False
+    )
+    return lambda: fused(*problem.inputs)
+
+
+def receive(requests: BinaryIO, shape: str) -> Tensor:
+    tensor = torch.empty([int(size) for size in shape.strip("{}").split(",")])
+    tensor.view(-1).numpy().data.cast("B")[:] = requests.read(tensor.nbytes)
+    return tensor
+
+
+def open_call(requests: BinaryIO, mode: str, words: list[str]) -> Call | None:
+    threads, axis, ops, gradient = map(int, words[1:5])
+    torch.set_num_threads(threads)
+    inputs = [receive(requests, shape) for shape in words[6:]]
+    problem = Problem(words[0], axis, ops, bool(gradient), float.fromhex(words[5]), inputs)
+    try:
+        call = eager(problem) if mode == "eager" else compiled(problem)
+        for _ in range(3):  # until the heap has all the pages that a call needs
+            call()
+    except (AttributeError, RuntimeError) as error:  # no such formula, or no C++ compiler
+        print(f"PyTorch, {mode}, cannot run {problem.formula}: {error}", file=sys.stderr)
+        return None
+    gc.collect()
+    return call
+
+
+def nanoseconds(call: Call, calls: int) -> int:
+    start = time.perf_counter_ns()
+    for _ in range(calls):
+        call()
+    return time.perf_counter_ns() - start
+
+
+def serve(requests: BinaryIO, replies: BinaryIO) -> None:
+    def reply(line: object, data: bytes = b"") -> None:
+        replies.write(f"{line}\n".encode() + data)
+        replies.flush()
+
+    calls: dict[str, Call] = {}
+    reply(f"torch {torch.__version__}")
+    for line in requests:
+        verb, mode, *words = line.decode().split()
+        if verb == "open":
+            calls.pop(mode, None)
+            if call := open_call(requests, mode, words):
+                calls[mode] = call
+            reply("ready" if call else "missing")
+        elif verb == "time":
+            reply(nanoseconds(calls[mode], int(words[0])))
+        else:
+            for result in calls[mode]():
+                reply(result.numel(), result.detach().numpy().tobytes())
+
+
+def main() -> None:
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_MMAP_MAX, 0)
+    mallopt(M_TRIM_THRESHOLD, -1)
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # no workers that outlive a compilation
+    gc.disable()
+
+    # Whatever a library prints must not pass for a reply.
+    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as replies:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        serve(sys.stdin.buffer, replies)
+
+
+if __name__ == "__main__":
+    main()

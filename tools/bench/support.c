@@ -1,0 +1,81 @@
+/* What all parts of the benchmark use. */
+#include "support.h"
+
+#include "equigrad/commands.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static void say(const char *format, va_list arguments)
+{
+    (void)fputs("equigrad: bench: ", stderr);
+    (void)vfprintf(stderr, format, arguments);
+    (void)fputc('\n', stderr);
+}
+
+void remark(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void quit(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    exit(EXIT_CANNOT_RUN);
+}
+
+void must(eg_status status)
+{
+    if (status != EG_OK)
+        quit("%s", eg_last_error());
+}
+
+void *allocate(size_t count, size_t size)
+{
+    void *memory;
+    if (count > PTRDIFF_MAX / size || posix_memalign(&memory, 64, count * size) != 0)
+        quit("there is no memory for %zu items of %zu bytes", count, size);
+    return memset(memory, 0, count * size);
+}
+
+double now_in_ns(void)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+any_function *find_function(const char *library, const char *symbol)
+{
+    void *handle = dlopen(library, RTLD_NOW);
+    void *address = handle ? dlsym(handle, symbol) : NULL;
+    any_function *function;
+    memcpy(&function, &address, sizeof function);
+    return function;
+}

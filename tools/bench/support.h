@@ -1,0 +1,30 @@
+/* What all parts of the benchmark use: giving up, memory, the clock and run-time symbols. */
+#ifndef EG_BENCH_SUPPORT_H
+#define EG_BENCH_SUPPORT_H
+
+#include <equigrad/equigrad.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Both print a line to stderr; `quit` then ends the program, which cannot run. */
+__attribute__((format(printf, 1, 2))) void remark(const char *format, ...);
+__attribute__((format(printf, 1, 2))) _Noreturn void quit(const char *format, ...);
+
+/* Quits with the library's message, unless the call succeeded. */
+void must(eg_status status);
+
+/* Zeroed, so its pages are mapped, and aligned to a cache line. Quits if memory has run out. */
+void *allocate(size_t count, size_t size);
+
+double now_in_ns(void);
+
+/* Sorts the values. */
+double median(double *values, size_t count);
+
+bool starts_with(const char *text, const char *prefix);
+
+/* NULL if the library or the symbol is missing. The library stays loaded. */
+typedef void any_function(void);
+any_function *find_function(const char *library, const char *symbol);
+
+#endif

@@ -1,0 +1,71 @@
+/* The results as a table: a line for each peer, limit and promise of a workload. */
+#include "report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *verdict(bool is_met)
+{
+    return is_met ? "met" : "MISSED";
+}
+
+/* A ratio takes the form of its target, and that to a limit is one of times. */
+static void print_ratio(const struct comparison *comparison)
+{
+    const struct rival *rival = &comparison->rival;
+    if (rival->time > 0 || rival->who->is_limit)
+        printf("%7.2fx time ", 1 / comparison->ratio);
+    else
+        printf("%7.2fx speed", comparison->ratio);
+    if (!isnan(least_ratio(rival)))
+        printf("  %s %-4g %s", rival->time > 0 ? "<=" : ">=", fmax(rival->time, rival->speed),
+               verdict(comparison->ratio >= least_ratio(rival)));
+}
+
+static void print_heading(const struct result *result, const struct result *previous)
+{
+    const struct group *group = result->workload->group;
+    if (!previous || previous->workload->group != group)
+        printf("%s%s: %s\n", previous ? "\n" : "", group->name, group->description);
+    else if (strcmp(previous->device, result->device) == 0)
+        return;
+    char unit[16];
+    (void)snprintf(unit, sizeof unit, "ns/%s", result->unit);
+    printf("on %s\n%-18s %10s  %-14s %9s %8s        %s\n", result->device, "workload", unit,
+           "beside", "its ns", "ours", "target");
+}
+
+void table_add_result(const struct result *result, const struct result *previous)
+{
+    print_heading(result, previous);
+    if (!result->is_right) {
+        printf("%-18s %10s\n", result->workload->name, "WRONG");
+        return;
+    }
+    printf("%-18s %10.3f  ", result->workload->name, result->ns);
+    for (int i = 0; i < result->comparison_count; i++) {
+        const struct comparison *comparison = &result->comparisons[i];
+        printf("%*s%-14s %9.3f ", i ? 31 : 0, "", comparison->rival.who->name, comparison->ns);
+        print_ratio(comparison);
+        if (comparison->rival.who == &arithmetic_limit)
+            printf("  (%.0f GFLOP/s)", result->gigaflops);
+        putchar('\n');
+    }
+    for (const struct count *count = result->counts; count < result->counts + result->count_count;
+         count++) {
+        if (!isnan(count->at_most))
+            printf("%18s %10.4g  %-39s  <= %-4g %s\n", "", count->value, count->label,
+                   count->at_most, verdict(count->value <= count->at_most));
+        else if (count->value > 1)
+            printf("%18s %10.0f  %s\n", "", count->value, count->label);
+    }
+}
+
+void table_add_summary(const struct summary *summary)
+{
+    const char *rival = summary->mean.rival.who->name;
+    printf("%-29s  %-24s ", "geometric mean", rival);
+    print_ratio(&summary->mean);
+    printf("\nworst: %-22s  %-24s %7.2fx speed\n", summary->worst_name, rival, summary->worst);
+}

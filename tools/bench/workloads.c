@@ -1,0 +1,113 @@
+/* The table of workloads. A new one is a row here, and a formula if none fits. */
+#include "workloads.h"
+
+#include "support.h"
+
+#define K INT64_C(1024)
+#define M (K * K)
+
+static const struct group
+    functions = {"functions", "the 12 functions on 65,536 elements",
+                 .mean = {&libmvec, .speed = 1.25}},
+    gradients = {"gradients", "the same, value and gradient", .mean = {&pytorch_eager}},
+    lines = {"lines", .description = "scans and reductions of 65,536 elements"},
+    axes = {"axes", "cumsum.SHAPE.AXIS, on about 65,536 elements", .mean = {&pytorch_eager}},
+    pairs = {"pairs", .description = "x + bias by rows of 3 and 512, and sum(mul(a, b))"},
+    memory = {"memory", .description = "ops that memory bounds, on 2^24 elements"},
+    chains = {"chains", .description = "round(8 tanh(1 - sin(2x + 0.5))) / 8, value and gradient"},
+    graphs = {"graphs",
+              .description = "tanh(1 - sin(0.9x)) repeated on 8 elements, value and gradient"},
+    threads = {"threads", "tanh on 2 threads and on 1, by size", .mean = {&ours_on_one_thread}},
+    opencl = {"opencl", "2^22 elements that stay on the device", .mean = {&ours_on_cpu},
+              .on_opencl = true};
+
+typedef const struct rival rivals[MAX_RIVALS];
+
+/* clang-format off */
+#define PEAK {.who = &arithmetic_limit}
+#define COPY {.who = &memory_limit}
+#define PYTORCH {.who = &pytorch_eager}
+
+static rivals vector_math = {{&libmvec, .speed = 0.8}, {.who = &sleef}, {&pytorch_eager, .speed = 1}, PEAK};
+static rivals autograd    = {{&pytorch_eager, .speed = 1}, PEAK};
+static rivals plain       = {{.who = &plain_loop}, PYTORCH, COPY};
+static rivals plain_3x    = {{&plain_loop, .speed = 3}, PYTORCH, COPY};
+static rivals plain_4x    = {{&plain_loop, .speed = 4}, PYTORCH, COPY};
+static rivals torch_scan  = {{.who = &plain_loop}, {&pytorch_eager, .speed = 1}, COPY};
+static rivals any_copy    = {PYTORCH, COPY};
+static rivals near_copy   = {PYTORCH, {&memory_limit, .time = 1.2}};
+static rivals scan_copy   = {PYTORCH, {&memory_limit, .time = 1.8}};
+static rivals small_chain = {{&pytorch_eager, .speed = 4}, {&pytorch_compiled, .speed = 4}, PEAK};
+static rivals large_chain = {{&pytorch_eager, .speed = 4}, {&pytorch_compiled, .speed = 4}, COPY};
+static rivals tiny_graph  = {PYTORCH, PEAK};
+static rivals linear      = {{&ours_in_small_graphs, .time = 2}, PEAK};
+static rivals no_slower   = {{&ours_on_one_thread, .speed = 1}, PEAK};
+static rivals near_double = {{&ours_on_one_thread, .speed = 1.8}, PEAK};
+static rivals near_cpu    = {{&ours_on_cpu, .time = 1.5}, {.who = &opencl_builtins}, COPY};
+
+#define EACH_FUNCTION(group, variant, ...)                                             \
+    {group, "sin" variant, __VA_ARGS__},   {group, "cos" variant, __VA_ARGS__},        \
+    {group, "tan" variant, __VA_ARGS__},   {group, "asin" variant, __VA_ARGS__},       \
+    {group, "acos" variant, __VA_ARGS__},  {group, "atan" variant, __VA_ARGS__},       \
+    {group, "sinh" variant, __VA_ARGS__},  {group, "cosh" variant, __VA_ARGS__},       \
+    {group, "tanh" variant, __VA_ARGS__},  {group, "asinh" variant, __VA_ARGS__},      \
+    {group, "acosh" variant, __VA_ARGS__}, {group, "atanh" variant, __VA_ARGS__}
+
+const struct workload workloads[] = {
+    EACH_FUNCTION(&functions, "",      &vector_math, .setup = {{64 * K}, .threads = 1}),
+    EACH_FUNCTION(&gradients, ".grad", &autograd,    .setup = {{64 * K}, .threads = 1, .gradient = true}),
+
+    {&lines, "cumsum", &plain_3x, .setup = {{64 * K}, .threads = 1}},
+    {&lines, "argmax", &plain_4x, .setup = {{64 * K}, .threads = 1}},
+    {&lines, "sum",    &plain,    .setup = {{64 * K}, .threads = 1}},
+
+    {&axes, "cumsum.21845x3.0",  &torch_scan, .setup = {{21845, 3},   .threads = 1, .axis = 0}},
+    {&axes, "cumsum.4096x16.0",  &torch_scan, .setup = {{4096, 16},   .threads = 1, .axis = 0}},
+    {&axes, "cumsum.256x256.0",  &torch_scan, .setup = {{256, 256},   .threads = 1, .axis = 0}},
+    {&axes, "cumsum.3x21845.0",  &torch_scan, .setup = {{3, 21845},   .threads = 1, .axis = 0}},
+    {&axes, "cumsum.21845x3.1",  &torch_scan, .setup = {{21845, 3},   .threads = 1, .axis = 1}},
+    {&axes, "cumsum.4096x16.1",  &torch_scan, .setup = {{4096, 16},   .threads = 1, .axis = 1}},
+    {&axes, "cumsum.256x256.1",  &torch_scan, .setup = {{256, 256},   .threads = 1, .axis = 1}},
+    {&axes, "cumsum.32x64x32.1", &torch_scan, .setup = {{32, 64, 32}, .threads = 1, .axis = 1}},
+    {&axes, "cumsum.4096x8x2.1", &torch_scan, .setup = {{4096, 8, 2}, .threads = 1, .axis = 1}},
+
+    {&pairs, "bias.3",   &plain,    .setup = {{21845, 3}, .threads = 1}},
+    {&pairs, "bias.512", &plain,    .setup = {{128, 512}, .threads = 1}},
+    {&pairs, "dot",      &plain,    .setup = {{64 * K},   .threads = 1}},
+    {&pairs, "dot.16m",  &any_copy, .setup = {{16 * M},   .threads = 2}},
+
+    {&memory, "add_const",  &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "const_sub",  &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "mul_const",  &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "round",      &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "ceil",       &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "floor",      &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "sum.16m",    &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "argmax.16m", &near_copy, .setup = {{16 * M}, .threads = 2}},
+    {&memory, "cumsum.16m", &scan_copy, .setup = {{16 * M}, .threads = 2}},
+
+    {&chains, "chain",     &small_chain, .setup = {{64 * K}, .threads = 1, .gradient = true}},
+    {&chains, "chain.16m", &large_chain, .setup = {{16 * M}, .threads = 2, .gradient = true}, LITTLE_MEMORY},
+
+    {&graphs, "tiny",      &tiny_graph, .setup = {{8}, 1, .ops = 1000,    .gradient = true}, NO_ALLOCATIONS},
+    {&graphs, "tiny.10k",  &linear,     .setup = {{8}, 1, .ops = 10000,   .gradient = true}, NO_ALLOCATIONS},
+    {&graphs, "tiny.100k", &linear,     .setup = {{8}, 1, .ops = 100000,  .gradient = true}, NO_ALLOCATIONS},
+    {&graphs, "tiny.1m",   &linear,     .setup = {{8}, 1, .ops = 1000000, .gradient = true}, NO_ALLOCATIONS},
+
+    {&threads, "tanh.64",   &no_slower,   .setup = {{64},      .threads = 2}},
+    {&threads, "tanh.1k",   &no_slower,   .setup = {{K},       .threads = 2}},
+    {&threads, "tanh.4k",   &no_slower,   .setup = {{4 * K},   .threads = 2}},
+    {&threads, "tanh.8k",   &no_slower,   .setup = {{8 * K},   .threads = 2}},
+    {&threads, "tanh.16k",  &no_slower,   .setup = {{16 * K},  .threads = 2}},
+    {&threads, "tanh.32k",  &no_slower,   .setup = {{32 * K},  .threads = 2}},
+    {&threads, "tanh.64k",  &no_slower,   .setup = {{64 * K},  .threads = 2}},
+    {&threads, "tanh.256k", &no_slower,   .setup = {{256 * K}, .threads = 2}},
+    {&threads, "tanh.1m",   &near_double, .setup = {{M},       .threads = 2}},
+    {&threads, "tanh.4m",   &near_double, .setup = {{4 * M},   .threads = 2}},
+
+    EACH_FUNCTION(&opencl, ".opencl", &near_cpu, .setup = {.sizes = {4 * M}}),
+    {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradient = true}, NO_RECOMPILATIONS},
+};
+/* clang-format on */
+
+const size_t workload_count = COUNT_OF(workloads);
