@@ -17,8 +17,6 @@ expect 2 '--stride is "0"' "$equigrad" check --stride 0
 expect 2 'unknown backend; available: cpu:0' "$equigrad" check --backends cpu,vulkan
 expect 2 'cumsum is not a function of one number' "$equigrad" check --ops sin,cumsum --stride 1000
 expect 2 'EQUIGRAD_THREADS is "many"' env EQUIGRAD_THREADS=many "$equigrad" check
-expect 2 'unknown workload "round"' "$equigrad" bench round
-expect 0 '^cumsum +[0-9.]+ +[0-9.]+ +[0-9.]+x +plain loop' "$equigrad" bench cumsum
 
 mkdir "$scratch/vendors"
 without_opencl=(env "OCL_ICD_VENDORS=$scratch/vendors" OCL_ICD_FILENAMES= CUDA_VISIBLE_DEVICES=)

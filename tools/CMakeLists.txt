@@ -16,11 +16,11 @@ else()
     target_sources(equigrad-harness PRIVATE harness/no_case_file.c)
 endif()
 
+add_subdirectory(bench)
 add_executable(equigrad-tool
-    equigrad/bench.c equigrad/check.c equigrad/check_options.c equigrad/devices.c equigrad/main.c
-    equigrad/peers.c equigrad/resident_bench.c equigrad/timing.c)
+    equigrad/check.c equigrad/check_options.c equigrad/devices.c equigrad/main.c)
 equigrad_target(equigrad-tool)
-target_link_libraries(equigrad-tool PRIVATE equigrad-harness ${CMAKE_DL_LIBS})
+target_link_libraries(equigrad-tool PRIVATE equigrad-bench equigrad-harness)
 file(RELATIVE_PATH tool_to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(equigrad-tool PROPERTIES
     OUTPUT_NAME equigrad INSTALL_RPATH "$ORIGIN/${tool_to_library}")

@@ -19,8 +19,7 @@ static const char usage[] =
     "    --cases FILE...    run these case files instead\n"
     "    --stride N         run the elementwise ops on every Nth float instead\n"
     "    --exhaustive       the same on all 2^32 floats; some minutes an op\n"
-    "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers, on one thread\n"
-    "    --resident N       instead, time ops on N elements that are already on the device\n"
+    "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers; see bench --help\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 for agreement, 1 for a mismatch, and 2 for bad usage, a bad file or a missing\n"
@@ -49,7 +48,7 @@ static enum exit_code dispatch(int argc, char **argv)
         (void)fputs(usage, stderr);
         return EXIT_CANNOT_RUN;
     }
-    for (int i = 1; i < argc; i++) {
+    for (int i = 1; i < argc && strcmp(argv[1], "bench") != 0; i++) {
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
             (void)fputs(usage, stdout);
             return EXIT_AGREEMENT;
