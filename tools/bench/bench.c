@@ -152,7 +152,7 @@ struct run {
     size_t result_count, summary_count;
 };
 
-/* Sets the group's device. If that is missing, only a run of nothing else fails. */
+/* Chooses the group's device. If that is missing, the other groups still run. */
 static bool can_run(struct run *run, const struct group *group)
 {
     run->conditions.spec = group->on_opencl && !run->is_on_opencl ? "opencl" : NULL;

@@ -13,12 +13,15 @@ and the gradient as one function of fixed shapes.
 """
 
 import ctypes
+import functools
 import gc
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 import torch
@@ -99,7 +102,25 @@ def eager(problem: Problem) -> Call:
     return lambda: [function(x, out=y)]
 
 
+@functools.cache
+def prepare_compiler() -> None:
+    """Keeps torch.compile from falling back on scalar code, which it does without a word."""
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # no workers that outlive a compilation
+
+    # conda-forge's build keeps SLEEF apart, where neither the kernels nor the process that tests
+    # for vector instructions would find it.
+    if sleef := re.search(r"/\S*/libsleef\.so\S*", Path("/proc/self/maps").read_text()):
+        ctypes.CDLL(sleef[0], ctypes.RTLD_GLOBAL)
+        os.environ["LD_PRELOAD"] = f"{sleef[0]} {os.environ.get('LD_PRELOAD', '')}"
+
+    from torch._inductor.cpu_vec_isa import pick_vec_isa
+
+    if not pick_vec_isa():
+        raise RuntimeError("torch.compile has no vector instructions here, so it is no fair peer")
+
+
 def compiled(problem: Problem) -> Call:
+    prepare_compiler()
     function = differentiable(problem, round_by_difference)
 
     def value_and_gradient(x: Tensor, upstream: Tensor) -> Sequence[Tensor]:
@@ -128,7 +149,11 @@ def open_call(requests: BinaryIO, mode: str, words: list[str]) -> Call | None:
         call = eager(problem) if mode == "eager" else compiled(problem)
         for _ in range(3):  # until the heap has all the pages that a call needs
             call()
-    except (AttributeError, RuntimeError) as error:  # no such formula, or no C++ compiler
+    except (
+        AttributeError,
+        ImportError,
+        RuntimeError,
+    ) as error:  # no such formula, or no C++ compiler
         print(f"PyTorch, {mode}, cannot run {problem.formula}: {error}", file=sys.stderr)
         return None
     gc.collect()
@@ -167,7 +192,6 @@ def main() -> None:
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(M_MMAP_MAX, 0)
     mallopt(M_TRIM_THRESHOLD, -1)
-    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # no workers that outlive a compilation
     gc.disable()
 
     # Whatever a library prints must not pass for a reply.
