@@ -102,7 +102,7 @@ def draw(rows: list[Row]) -> Iterator[str]:
     yield f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}">'
     yield f'<style>{STYLE}</style><rect width="100%" height="100%" fill="#fff"/>'
     yield text(MARGIN, 18, "Equigrad's speed over each peer's; further right is better", "heading")
-    yield text(MARGIN, 34, "A bar is a target, and a hollow dot misses it.")
+    yield text(MARGIN, 34, "A bar is a target; a hollow dot misses it. Dots stop at the edges.")
     x = MARGIN + 4
     for peer, colour in colours.items():
         yield dot(x, 54, colour) + text(x + 8, 54, peer)

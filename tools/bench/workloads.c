@@ -9,16 +9,17 @@
 static const struct group
     functions = {"functions", "the 12 functions on 65,536 elements",
                  .mean = {&libmvec, .speed = 1.25}},
-    gradients = {"gradients", "the same, value and gradient", .mean = {&pytorch_eager}},
+    gradients = {"gradients", "the same, value and gradient", .mean = {.who = &pytorch_eager}},
     lines = {"lines", .description = "scans and reductions of 65,536 elements"},
-    axes = {"axes", "cumsum.SHAPE.AXIS, on about 65,536 elements", .mean = {&pytorch_eager}},
+    axes = {"axes", "cumsum.SHAPE.AXIS, on about 65,536 elements", .mean = {.who = &pytorch_eager}},
     pairs = {"pairs", .description = "x + bias by rows of 3 and 512, and sum(mul(a, b))"},
     memory = {"memory", .description = "ops that memory bounds, on 2^24 elements"},
     chains = {"chains", .description = "round(8 tanh(1 - sin(2x + 0.5))) / 8, value and gradient"},
     graphs = {"graphs",
               .description = "tanh(1 - sin(0.9x)) repeated on 8 elements, value and gradient"},
-    threads = {"threads", "tanh on 2 threads and on 1, by size", .mean = {&ours_on_one_thread}},
-    opencl = {"opencl", "2^22 elements that stay on the device", .mean = {&ours_on_cpu},
+    threads = {"threads", "tanh on 2 threads and on 1, by size",
+               .mean = {.who = &ours_on_one_thread}},
+    opencl = {"opencl", "2^22 elements that stay on the device", .mean = {.who = &ours_on_cpu},
               .on_opencl = true};
 
 typedef const struct rival rivals[MAX_RIVALS];
@@ -28,7 +29,8 @@ typedef const struct rival rivals[MAX_RIVALS];
 #define COPY {.who = &memory_limit}
 #define PYTORCH {.who = &pytorch_eager}
 
-static rivals vector_math = {{&libmvec, .speed = 0.8}, {.who = &sleef}, {&pytorch_eager, .speed = 1}, PEAK};
+static rivals vector_math = {{&libmvec, .speed = 0.8}, {.who = &sleef},
+                             {&pytorch_eager, .speed = 1}, PEAK};
 static rivals autograd    = {{&pytorch_eager, .speed = 1}, PEAK};
 static rivals plain       = {{.who = &plain_loop}, PYTORCH, COPY};
 static rivals plain_3x    = {{&plain_loop, .speed = 3}, PYTORCH, COPY};
@@ -53,9 +55,13 @@ static rivals near_cpu    = {{&ours_on_cpu, .time = 1.5}, {.who = &opencl_builti
     {group, "tanh" variant, __VA_ARGS__},  {group, "asinh" variant, __VA_ARGS__},      \
     {group, "acosh" variant, __VA_ARGS__}, {group, "atanh" variant, __VA_ARGS__}
 
+#define TINY_GRAPH(size) \
+    .setup = {{8}, .threads = 1, .ops = (size), .gradient = true}, .promises = NO_ALLOCATIONS
+
 const struct workload workloads[] = {
-    EACH_FUNCTION(&functions, "",      &vector_math, .setup = {{64 * K}, .threads = 1}),
-    EACH_FUNCTION(&gradients, ".grad", &autograd,    .setup = {{64 * K}, .threads = 1, .gradient = true}),
+    EACH_FUNCTION(&functions, "", &vector_math, .setup = {{64 * K}, .threads = 1}),
+    EACH_FUNCTION(&gradients, ".grad", &autograd,
+                  .setup = {{64 * K}, .threads = 1, .gradient = true}),
 
     {&lines, "cumsum", &plain_3x, .setup = {{64 * K}, .threads = 1}},
     {&lines, "argmax", &plain_4x, .setup = {{64 * K}, .threads = 1}},
@@ -87,12 +93,13 @@ const struct workload workloads[] = {
     {&memory, "cumsum.16m", &scan_copy, .setup = {{16 * M}, .threads = 2}},
 
     {&chains, "chain",     &small_chain, .setup = {{64 * K}, .threads = 1, .gradient = true}},
-    {&chains, "chain.16m", &large_chain, .setup = {{16 * M}, .threads = 2, .gradient = true}, LITTLE_MEMORY},
+    {&chains, "chain.16m", &large_chain, .setup = {{16 * M}, .threads = 2, .gradient = true},
+     .promises = LITTLE_MEMORY},
 
-    {&graphs, "tiny",      &tiny_graph, .setup = {{8}, 1, .ops = 1000,    .gradient = true}, NO_ALLOCATIONS},
-    {&graphs, "tiny.10k",  &linear,     .setup = {{8}, 1, .ops = 10000,   .gradient = true}, NO_ALLOCATIONS},
-    {&graphs, "tiny.100k", &linear,     .setup = {{8}, 1, .ops = 100000,  .gradient = true}, NO_ALLOCATIONS},
-    {&graphs, "tiny.1m",   &linear,     .setup = {{8}, 1, .ops = 1000000, .gradient = true}, NO_ALLOCATIONS},
+    {&graphs, "tiny",      &tiny_graph, TINY_GRAPH(1000)},
+    {&graphs, "tiny.10k",  &linear,     TINY_GRAPH(10000)},
+    {&graphs, "tiny.100k", &linear,     TINY_GRAPH(100000)},
+    {&graphs, "tiny.1m",   &linear,     TINY_GRAPH(1000000)},
 
     {&threads, "tanh.64",   &no_slower,   .setup = {{64},      .threads = 2}},
     {&threads, "tanh.1k",   &no_slower,   .setup = {{K},       .threads = 2}},
@@ -106,7 +113,8 @@ const struct workload workloads[] = {
     {&threads, "tanh.4m",   &near_double, .setup = {{4 * M},   .threads = 2}},
 
     EACH_FUNCTION(&opencl, ".opencl", &near_cpu, .setup = {.sizes = {4 * M}}),
-    {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradient = true}, NO_RECOMPILATIONS},
+    {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradient = true},
+     .promises = NO_RECOMPILATIONS},
 };
 /* clang-format on */
 
