@@ -27,8 +27,6 @@ expect 2 'cumsum is not a function of one number' "$equigrad" check --ops sin,cu
 expect 2 'EQUIGRAD_THREADS is "many"' env EQUIGRAD_THREADS=many "$equigrad" check
 expect 0 '^[1-9][0-9]* passed, 0 failed; [1-9][0-9]* trials over --max-elements skipped' \
     "$equigrad" check --backends cpu --ops sin --max-elements 100
-expect 2 'unknown workload "round"' "$equigrad" bench round
-expect 0 '^cumsum +[0-9.]+ +[0-9.]+ +[0-9.]+x +plain loop' "$equigrad" bench cumsum
 
 mkdir "$scratch/vendors"
 without_opencl=(env "OCL_ICD_VENDORS=$scratch/vendors" OCL_ICD_FILENAMES= CUDA_VISIBLE_DEVICES=)

@@ -18,15 +18,16 @@ else()
     target_sources(equigrad-harness PRIVATE harness/no_case_reader.c)
 endif()
 
+add_subdirectory(bench)
+
 # The tests link these objects again, around a wrong gradient rule.
 add_library(equigrad-commands OBJECT
-    equigrad/bench.c equigrad/check.c equigrad/check_digest.c equigrad/check_options.c
+    equigrad/check.c equigrad/check_digest.c equigrad/check_options.c
     equigrad/devices.c equigrad/json_report.c equigrad/junit_report.c equigrad/main.c
-    equigrad/output_file.c equigrad/peers.c equigrad/progress.c equigrad/report.c
-    equigrad/reproduce.c equigrad/resident_bench.c equigrad/score.c equigrad/table.c
-    equigrad/timing.c)
+    equigrad/output_file.c equigrad/progress.c equigrad/report.c
+    equigrad/reproduce.c equigrad/score.c equigrad/table.c)
 equigrad_target(equigrad-commands)
-target_link_libraries(equigrad-commands PUBLIC equigrad-harness ${CMAKE_DL_LIBS})
+target_link_libraries(equigrad-commands PUBLIC equigrad-bench equigrad-harness)
 
 add_executable(equigrad-tool)
 equigrad_target(equigrad-tool)

@@ -31,8 +31,7 @@ static const char usage[] =
     "    --junit FILE       write the results as JUnit XML\n"
     "    --save-failures FILE\n"
     "                       write the failures as a case file\n"
-    "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers, on one thread\n"
-    "    --resident N       instead, time ops on N elements that are already on the device\n"
+    "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers; see bench --help\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 for agreement, 1 for a mismatch, and 2 for bad usage, a bad file, a missing\n"
@@ -61,7 +60,7 @@ static enum exit_code dispatch(int argc, char **argv)
         (void)fputs(usage, stderr);
         return EXIT_CANNOT_RUN;
     }
-    for (int i = 1; i < argc; i++) {
+    for (int i = 1; i < argc && strcmp(argv[1], "bench") != 0; i++) {
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
             (void)fputs(usage, stdout);
             return EXIT_AGREEMENT;

@@ -2,7 +2,6 @@
 #include "progress.h"
 
 #include "harness/basics.h"
-#include "timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* From the judge's verdicts to the report's rows and failures. */
 #include "run.h"
 
+#include "harness/basics.h"
 #include "harness/describe.h"
 #include "harness/shrink.h"
-#include "timing.h"
 
 #include <math.h>
 #include <stdlib.h>

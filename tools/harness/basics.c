@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <time.h>
 
 static _Noreturn void run_out(void)
 {
@@ -51,4 +52,11 @@ void put(FILE *out, const char *format, ...)
     va_start(arguments, format);
     (void)vfprintf(out, format, arguments);
     va_end(arguments);
+}
+
+double now_in_ns(void)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }

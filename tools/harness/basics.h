@@ -1,4 +1,4 @@
-/* Memory and text for a tool, which ends if memory has run out. */
+/* Memory, text and the clock for a tool, which ends if memory has run out. */
 #ifndef EG_HARNESS_BASICS_H
 #define EG_HARNESS_BASICS_H
 
@@ -23,5 +23,7 @@ char *text_end(struct text *text);
 
 /* fprintf, for a stream whose errors are looked at once, at its end. */
 __attribute__((format(printf, 2, 3))) void put(FILE *out, const char *format, ...);
+
+double now_in_ns(void);
 
 #endif
