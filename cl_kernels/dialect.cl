@@ -19,6 +19,16 @@
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define WITH_LANES(name) PASTE(name, LANES)
+#endif
+
+/* PoCL's any() is a branch for each pair of lanes. */
+#if LANES == 8
+MATH_FUNCTION bool v_any(int8 mask)
+{
+    long4 words = as_long4(mask);
+    return (words.x | words.y | words.z | words.w) != 0;
+}
+#elif LANES > 1
 #define v_any(mask) any(mask)
 #endif
 
@@ -55,10 +65,20 @@ MATH_FUNCTION vfloat first_if_greater(vfloat a, vfloat b)
 
 #define v_min(a, b) first_if_less(v_splat(a), v_splat(b))
 #define v_max(a, b) first_if_greater(v_splat(a), v_splat(b))
-#define v_floor(x) floor(x)
-#define v_ceil(x) ceil(x)
-#define v_trunc(x) trunc(x)
 #define v_mul_high(a, b) mul_hi(a, b)
+
+/* PoCL's library takes a dozen instructions for these, and its compiler one. */
+#if LANES == 8 && defined(__has_builtin)
+#if __has_builtin(__builtin_elementwise_floor)
+#define TO_INTEGER(how, x) __builtin_elementwise_##how(x)
+#endif
+#endif
+#ifndef TO_INTEGER
+#define TO_INTEGER(how, x) how(x)
+#endif
+#define v_floor(x) TO_INTEGER(floor, x)
+#define v_ceil(x) TO_INTEGER(ceil, x)
+#define v_trunc(x) TO_INTEGER(trunc, x)
 
 #ifdef SOFTWARE_FMA
 #define v_fma(a, b, c) software_fma(a, b, c)

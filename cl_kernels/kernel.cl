@@ -1,16 +1,21 @@
 /* How kernels are declared. */
 
-/* Every kernel has these parameters, and a fixed group size, which spares PoCL a recompilation. */
-#define KERNEL(name)                                                          \
-    kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name( \
-        const long16 layout_start, const long16 layout_end, const long work,  \
-        const global float *first, const global float *second, global float *out)
+/* A fixed group size spares PoCL a recompilation. */
+#define ENTRY_POINT kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 
-/* The layout arrives as plain words, since some drivers refuse a struct as an argument. */
-#define LAYOUT(kind) (((union packed_layout){{layout_start, layout_end}}).kind)
+/* Structs arrive as plain words, since some drivers refuse a struct as an argument. */
+#define UNPACK(kind, words) (((union packed){words}).kind)
 
-union packed_layout {
-    long16 words[2];
+union packed {
+    long16 words;
     struct map_layout map;
+    struct stretch stretch;
     struct line_layout line;
 };
+
+/* Every line kernel has these parameters. */
+#define KERNEL(name)                                                                        \
+    ENTRY_POINT name(const long16 layout_words, const long work, const global float *first, \
+                     const global float *second, global float *out)
+
+#define LAYOUT(kind) UNPACK(kind, layout_words)

@@ -18,7 +18,14 @@
 #define v_store(to, x) WITH_LANES(vstore)(x, 0, to)
 #endif
 
-MATH_FUNCTION vfloat v_load_first(const global float *from, int count, float padding)
+/* Inlined at every load and store, these two are most of a CPU-shaped kernel's compilation. */
+#if LANES == 8
+#define TAIL_FUNCTION MATH_RARE_FUNCTION
+#else
+#define TAIL_FUNCTION MATH_FUNCTION
+#endif
+
+TAIL_FUNCTION vfloat v_load_first(const global float *from, int count, float padding)
 {
     float lanes[LANES];
     UNROLLED
@@ -27,7 +34,7 @@ MATH_FUNCTION vfloat v_load_first(const global float *from, int count, float pad
     return v_load(lanes);
 }
 
-MATH_FUNCTION void v_store_first(global float *to, vfloat x, int count)
+TAIL_FUNCTION void v_store_first(global float *to, vfloat x, int count)
 {
     float lanes[LANES];
     v_store(lanes, x);
@@ -44,6 +51,13 @@ MATH_FUNCTION void v_store_first(global float *to, vfloat x, int count)
 #define v_spread_last(x) ((x).s77777777)
 #define v_evens(a, b) ((float8)((a).even, (b).even))
 #define v_odds(a, b) ((float8)((a).odd, (b).odd))
+
+MATH_FUNCTION int v_first_true(vmask mask)
+{
+    int8 lanes = select((int8)LANES, (int8)(0, 1, 2, 3, 4, 5, 6, 7), mask);
+    int4 halves = min(lanes.lo, lanes.hi);
+    return min(min(halves.x, halves.y), min(halves.z, halves.w));
+}
 
 MATH_FUNCTION vfloat v_reverse_first(vfloat x, int count)
 {
@@ -62,6 +76,7 @@ MATH_FUNCTION vfloat v_running_sum(vfloat x)
 #elif LANES == 1
 
 #define v_first(x) (x)
+#define v_first_true(mask) 0
 #define v_spread_last(x) (x)
 #define v_evens(a, b) (a)
 #define v_odds(a, b) (b)
@@ -71,3 +86,7 @@ MATH_FUNCTION vfloat v_running_sum(vfloat x)
 #endif
 
 #define v_pair_sums(a, b) (v_evens(a, b) + v_odds(a, b))
+#define v_quad_sums(a, b, c, d) v_pair_sums(v_pair_sums(a, b), v_pair_sums(c, d))
+#define v_either_nan(a, b) (((a) != (a)) | ((b) != (b)))
+#define v_can_stream(to) false
+#define v_stream(to, x) v_store(to, x)

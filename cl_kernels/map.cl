@@ -1,48 +1,87 @@
-/* COMMAND_MAP. The host defines MAP_FUNCTION(a, b). A work-item takes `work` elements: four on a
- * GPU, and a long run on a CPU. */
+/* COMMAND_MAP, for the chain that backends/gpu/program.h describes. A work-item takes `work`
+ * elements: a few on a GPU, and a long run on a CPU. */
 
-/* One operand of a run: `data` if it moves, and else `fixed`. */
-struct stream {
-    const global float *data;
-    bool moves;
-    float fixed;
-};
-
-MATH_FUNCTION struct stream stream_at(const struct map_layout *map, struct cursor cursor,
-                                      int operand, const global float *data)
+/* A dense array's vectors are aligned, which vload and vstore may not assume. */
+MATH_FUNCTION vfloat load_dense(const global float *from, long count)
 {
-    struct stream stream = {data, map->strides[operand][0] != 0, map->constants[operand]};
-    if (data) {
-        stream.data += cursor_offset(map, cursor, operand);
-        stream.fixed = stream.moves ? 0.0f : *stream.data;
+    return count >= LANES ? *(const global vfloat *)from : v_load_first(from, (int)count, 1.0f);
+}
+
+MATH_FUNCTION void store_dense(global float *to, vfloat x, long count)
+{
+    if (count >= LANES)
+        *(global vfloat *)to = x;
+    else
+        v_store_first(to, x, (int)count);
+}
+
+MATH_FUNCTION vfloat load_stretched(const struct stretch *stretch, struct cursor *cursor,
+                                    const global float *from, long position, long count)
+{
+    if (cursor->run == 0)
+        *cursor = cursor_next_run(stretch, *cursor, position);
+    if (LANES == 1 || cursor->run >= LANES) {
+        from += cursor->offset;
+        *cursor = cursor_advance(stretch, *cursor, LANES);
+        return stretch->first_moves ? v_load(from) : v_splat(*from);
     }
-    return stream;
+    float lanes[LANES];
+    v_store(lanes, v_splat(1.0f));
+    for (int i = 0; i < min(count, (long)LANES); i++) {
+        if (cursor->run == 0)
+            *cursor = cursor_next_run(stretch, *cursor, position + i);
+        lanes[i] = from[cursor->offset];
+        *cursor = cursor_advance(stretch, *cursor, 1);
+    }
+    return v_load(lanes);
 }
 
-MATH_FUNCTION vfloat stream_load(struct stream stream, long offset, long count)
+/* The pairwise sum of the first `count` lanes. */
+MATH_FUNCTION float sum_lanes(vfloat x, long count)
 {
-    return stream.moves ? load_up_to(stream.data + offset, count, 1.0f) : v_splat(stream.fixed);
+    float lanes[LANES];
+    v_store(lanes, x);
+    UNROLLED
+    for (int span = 1; span < LANES; span *= 2) {
+        UNROLLED
+        for (int i = 0; i < LANES; i += 2 * span)
+            lanes[i] = i + span < count ? lanes[i] + lanes[i + span] : lanes[i];
+    }
+    return lanes[0];
 }
 
-MATH_FUNCTION void map_vector(struct stream a, struct stream b, global float *out, long offset,
-                              long count)
-{
-    vfloat from_a = stream_load(a, offset, count), from_b = stream_load(b, offset, count);
-    store_up_to(out + offset, MAP_FUNCTION(from_a, from_b), count);
-}
+#define DENSE_PARAMETER(n) , const global float *from##n
+#define STRETCHED_PARAMETERS(n) , const global float *from##n, const long16 stretch_words##n
+#define STORED_PARAMETER(n) , global float *to##n
+#define SUMMED_PARAMETER(n) , global float *sums
 
-KERNEL(map)
+#define START_CURSOR(n)                                                  \
+    const struct stretch stretch##n = UNPACK(stretch, stretch_words##n); \
+    struct cursor cursor##n = {0, 0, 0};
+
+#define LOAD_DENSE(n) const vfloat input##n = load_dense(from##n + position, count);
+#define LOAD_STRETCHED(n) \
+    const vfloat input##n = load_stretched(&stretch##n, &cursor##n, from##n, position, count);
+#define STORE(n) store_dense(to##n + position, result##n, count);
+#define SUM(n)               \
+    sums[position / LANES] = \
+        count >= LANES ? sum_lanes(result##n, LANES) : sum_lanes(result##n, count);
+
+/* clang-format off */
+ENTRY_POINT map(const long16 layout_words, const long work
+                EACH_DENSE(DENSE_PARAMETER) EACH_STRETCHED(STRETCHED_PARAMETERS)
+                EACH_STORED(STORED_PARAMETER) EACH_SUMMED(SUMMED_PARAMETER))
 {
     const struct map_layout layout = LAYOUT(map);
-    long begin = (long)get_global_id(0) * work, end = min(begin + work, layout.count);
-    for (struct cursor at = cursor_at(&layout, begin); at.position < end;
-         at = cursor_next_row(&layout, at)) {
-        struct stream a = stream_at(&layout, at, 0, first), b = stream_at(&layout, at, 1, second);
-        long count = cursor_run(&layout, at, end), done = 0;
-        for (; done + LANES <= count; done += LANES)
-            map_vector(a, b, out + at.position, done, LANES);
-        /* One lane leaves no tail, and is spared a second copy of the function. */
-        if (LANES > 1 && done < count)
-            map_vector(a, b, out + at.position, done, count - done);
+    const long begin = (long)get_global_id(0) * work, end = min(begin + work, layout.count);
+    EACH_STRETCHED(START_CURSOR)
+    for (long position = begin; position < end; position += LANES) {
+        const long count = end - position;
+        EACH_DENSE(LOAD_DENSE)
+        EACH_STRETCHED(LOAD_STRETCHED)
+        CHAIN
+        EACH_STORED(STORE)
+        EACH_SUMMED(SUM)
     }
 }
+/* clang-format on */

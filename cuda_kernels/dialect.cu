@@ -56,19 +56,25 @@ MATH_FUNCTION float v_max(float a, float b)
 #define v_load_first(from, count, padding) (padding)
 #define v_store_first(to, x, count) ((void)0)
 #define v_first(x) (x)
+#define v_first_true(mask) 0
 #define v_spread_last(x) (x)
 #define v_reverse_first(x, count) (x)
 #define v_running_sum(x) (x)
 #define v_evens(a, b) (a)
 #define v_odds(a, b) (b)
 #define v_pair_sums(a, b) ((a) + (b))
+#define v_quad_sums(a, b, c, d) v_pair_sums(v_pair_sums(a, b), v_pair_sums(c, d))
+#define v_either_nan(a, b) (((a) != (a)) | ((b) != (b)))
+#define v_can_stream(to) false
+#define v_stream(to, x) v_store(to, x)
 
-/* Every kernel has these parameters. __grid_constant__ lets it index the layout without a copy. */
-#define KERNEL(name, layout_type)                                                   \
-    extern "C" __global__ void __launch_bounds__(GROUP_SIZE)                        \
-        name(const __grid_constant__ struct layout_type layout, const int64_t work, \
-             const float *__restrict__ first, const float *__restrict__ second,     \
-             float *__restrict__ out)
+#define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+
+/* Every line kernel has these parameters. __grid_constant__ spares a struct its copy. */
+#define KERNEL(name, layout_type)                                                           \
+    ENTRY_POINT name(const __grid_constant__ struct layout_type layout, const int64_t work, \
+                     const float *__restrict__ first, const float *__restrict__ second,     \
+                     float *__restrict__ out)
 
 MATH_FUNCTION int64_t thread_number(void)
 {

@@ -1,62 +1,88 @@
-/* COMMAND_MAP. The host defines MAP_FUNCTION(a, b). A warp's threads take neighbouring quads, and
- * each loads all of its quads before it uses one, to keep the memory busy. */
+/* COMMAND_MAP, for the chain that backends/gpu/program.h describes. A warp's threads take
+ * neighbouring quads, and each loads all of its quads before it uses one, to keep the memory busy.
+ */
 enum { MAP_QUADS = MAP_ELEMENTS / QUAD };
 
-/* For a quad that spans rows. */
-MATH_RARE_FUNCTION struct quad gather(const struct map_layout *map, struct cursor cursor,
-                                      int operand, const float *data)
+/* For a quad that spans runs. */
+MATH_RARE_FUNCTION struct quad gather(const struct stretch *stretch, const float *from,
+                                      int64_t position, int64_t count)
 {
     struct quad x = quad_of(1.0f);
-    UNROLLED
-    for (int i = 0; i < QUAD; i++, cursor.column++, cursor.position++) {
-        if (cursor.column == map->sizes[0])
-            cursor = cursor_next_row(map, cursor);
-        if (cursor.position < map->count)
-            x.at[i] = data[cursor_offset(map, cursor, operand)];
+    struct cursor cursor = {0, 0, 0};
+    for (int i = 0; i < QUAD && i < count; i++) {
+        if (cursor.run == 0)
+            cursor = cursor_next_run(stretch, cursor, position + i);
+        float element = from[cursor.offset];
+        UNROLLED
+        for (int lane = 0; lane < QUAD; lane++)
+            x.at[lane] = lane == i ? element : x.at[lane];
+        cursor = cursor_advance(stretch, cursor, 1);
     }
     return x;
 }
 
-MATH_FUNCTION bool is_dense(const struct map_layout *map, int operand)
+MATH_FUNCTION struct quad load_stretched(const struct stretch *stretch, const float *from,
+                                         int64_t position, int64_t count)
 {
-    int64_t last = IS_FLAT ? 0 : map->rank - 1;
-    return map->strides[operand][last] * map->sizes[last] == map->count;
+    if (count <= 0)
+        return quad_of(1.0f);
+    struct cursor cursor = cursor_at(stretch, position);
+    if (cursor.run < QUAD)
+        return gather(stretch, from, position, count);
+    return stretch->first_moves ? load_quad(from, cursor.offset, QUAD, false, 1.0f)
+                                : quad_of(from[cursor.offset]);
 }
 
-MATH_FUNCTION struct quad load_operand(const struct map_layout *map, struct cursor cursor,
-                                       int operand, const float *data)
+MATH_FUNCTION float sum_quad(struct quad x, int64_t count)
 {
-    int64_t count = map->count - cursor.position;
-    if (!data || count <= 0)
-        return quad_of(map->constants[operand]);
-    if (is_dense(map, operand))
-        return load_quad(data, cursor.position, count, false, 1.0f);
-    if (IS_FLAT)
-        return quad_of(*data);
-    if (cursor.column + QUAD > map->sizes[0])
-        return gather(map, cursor, operand, data);
-    int64_t offset = cursor_offset(map, cursor, operand);
-    return map->strides[operand][0] ? load_quad(data, offset, count, false, 1.0f)
-                                    : quad_of(data[offset]);
+    UNROLLED
+    for (int i = 1; i < QUAD; i++)
+        x.at[i] = i < count ? x.at[i] : -0.0f;
+    return (x.at[0] + x.at[1]) + (x.at[2] + x.at[3]);
 }
 
-KERNEL(map, map_layout)
+/* No pointer is __restrict__, since a result may replace an input. */
+#define DENSE_PARAMETER(n) , const float *from##n
+#define STRETCHED_PARAMETERS(n) \
+    , const float *from##n, const __grid_constant__ struct stretch stretch##n
+#define STORED_PARAMETER(n) , float *to##n
+#define SUMMED_PARAMETER(n) , float *sums
+
+#define LOAD_DENSE(n) inputs[q][n] = load_quad(from##n, position, count, false, 1.0f);
+#define LOAD_STRETCHED(n) inputs[q][n] = load_stretched(&stretch##n, from##n, position, count);
+#define NAME_INPUT(n) const float input##n = inputs[q][n].at[i];
+#define KEEP(n) results[n].at[i] = result##n;
+#define STORE(n) store_quad(to##n, position, count, false, results[n]);
+#define SUM(n)     \
+    if (count > 0) \
+        sums[position / QUAD] = sum_quad(results[n], count);
+
+/* clang-format off */
+ENTRY_POINT map(const __grid_constant__ struct map_layout layout, const int64_t work
+                EACH_DENSE(DENSE_PARAMETER) EACH_STRETCHED(STRETCHED_PARAMETERS)
+                EACH_STORED(STORED_PARAMETER) EACH_SUMMED(SUMMED_PARAMETER))
 {
     const int64_t start = ((int64_t)blockIdx.x * GROUP_SIZE * MAP_QUADS + threadIdx.x) * QUAD;
-    struct quad a[MAP_QUADS], b[MAP_QUADS];
+    struct quad inputs[MAP_QUADS][MAP_INPUTS], results[MAP_STEPS];
     UNROLLED
     for (int q = 0; q < MAP_QUADS; q++) {
-        struct cursor cursor = cursor_at(&layout, start + q * GROUP_SIZE * QUAD);
-        a[q] = load_operand(&layout, cursor, 0, first);
-        b[q] = load_operand(&layout, cursor, 1, second);
+        const int64_t position = start + q * GROUP_SIZE * QUAD, count = layout.count - position;
+        EACH_DENSE(LOAD_DENSE)
+        EACH_STRETCHED(LOAD_STRETCHED)
     }
     UNROLLED
     for (int q = 0; q < MAP_QUADS; q++) {
-        struct quad result;
+        const int64_t position = start + q * GROUP_SIZE * QUAD, count = layout.count - position;
         UNROLLED
-        for (int i = 0; i < QUAD; i++)
-            result.at[i] = MAP_FUNCTION(a[q].at[i], b[q].at[i]);
-        int64_t position = start + q * GROUP_SIZE * QUAD;
-        store_quad(out, position, layout.count - position, false, result);
+        for (int i = 0; i < QUAD; i++) {
+            EACH_DENSE(NAME_INPUT)
+            EACH_STRETCHED(NAME_INPUT)
+            CHAIN
+            EACH_STORED(KEEP)
+            EACH_SUMMED(KEEP)
+        }
+        EACH_STORED(STORE)
+        EACH_SUMMED(SUM)
     }
 }
+/* clang-format on */

@@ -22,6 +22,7 @@ add_library(equigrad SHARED
     device/buffer.c
     device/device.c
     device/probe.c
+    device/profile.c
     device/registry.c
     device/spec.c
     device/transfer.c
@@ -39,10 +40,13 @@ add_library(equigrad SHARED
     parameter/gradients.c
     parameter/parameter.c
     parameter/use.c
+    plan/compute.c
     plan/evaluate.c
+    plan/fuse.c
     plan/lower_lines.c
     plan/lower_map.c
-    plan/read.c)
+    plan/read.c
+    plan/tiny.c)
 add_library(equigrad::equigrad ALIAS equigrad)
 equigrad_target(equigrad)
 set_target_properties(equigrad PROPERTIES

@@ -10,7 +10,7 @@ equigrad_target(test-support)
 target_include_directories(test-support SYSTEM PUBLIC "${CUNIT_INCLUDE_DIR}")
 target_link_libraries(test-support PUBLIC equigrad-harness "${CUNIT_LIBRARY}" Threads::Threads)
 
-set(backend_suites check_model errors float_mode gradients graph ops order parameters rules watch)
+set(backend_suites check_model errors float_mode fusion gradients graph ops order parameters rules watch)
 foreach(suite IN LISTS backend_suites ITEMS check_gradients compare compiled devices divide fma)
     add_executable(test_${suite} test_${suite}.c)
     equigrad_backend_target(test_${suite})
@@ -21,18 +21,18 @@ target_compile_definitions(test_divide PRIVATE VECTOR_PORTABLE)
 # Test-only backends, which are never installed.
 set(host_memory ../backends/cpu/host_memory.c)
 equigrad_module(faulty backends/faulty.c ${host_memory} $<TARGET_OBJECTS:equigrad-portable>)
-target_compile_definitions(equigrad-backend-faulty PRIVATE RUN=run_portable "DEVICE_NAME=\"for tests\"")
+target_compile_definitions(equigrad-backend-faulty PRIVATE KERNELS=portable_kernels "DEVICE_NAME=\"for tests\"")
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE)
     add_library(emulated-avx512 OBJECT ../backends/cpu/kernels.c)
     equigrad_backend_target(emulated-avx512)
     target_include_directories(emulated-avx512 SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
-    target_compile_definitions(emulated-avx512 PRIVATE VECTOR_AVX512 RUN=run_avx512)
+    target_compile_definitions(emulated-avx512 PRIVATE VECTOR_AVX512 KERNELS=avx512_kernels)
     target_compile_options(emulated-avx512 PRIVATE
         -O1 -w -Wno-psabi -include "${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_avx512.h")
     equigrad_module(simde backends/faulty.c ${host_memory} $<TARGET_OBJECTS:emulated-avx512>)
-    target_compile_definitions(equigrad-backend-simde PRIVATE RUN=run_avx512 "DEVICE_NAME=\"emulated AVX-512\"")
+    target_compile_definitions(equigrad-backend-simde PRIVATE KERNELS=avx512_kernels "DEVICE_NAME=\"emulated AVX-512\"")
 endif()
 
 # The tool with a gradient rule that is wrong on every backend.
@@ -55,7 +55,8 @@ endmacro()
 
 function(add_configured_test name)
     add_test(NAME ${configuration}.${name} COMMAND "${here}/needs.sh" ${tool} ${backend} ${ARGN})
-    set(environment EQUIGRAD_BACKEND=${backend} EQUIGRAD_ISA= EQUIGRAD_THREADS= ${settings}
+    set(environment EQUIGRAD_BACKEND=${backend} EQUIGRAD_ISA= EQUIGRAD_THREADS=
+        EQUIGRAD_CHECK= EQUIGRAD_FUSION= EQUIGRAD_PROFILE= ${settings}
         "EQUIGRAD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache"
         "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache/${configuration}")
     # PoCL's compiler leaks, and two processes must not share its cache.
@@ -82,6 +83,12 @@ function(add_checks others stride)
     add_configured_test(sweep ${tool} check --exact --backends ${others},${backend} --stride ${stride})
 endfunction()
 
+# Each chain is compiled, so there are few.
+function(add_fused_graphs count)
+    add_configured_test(fused_graphs env EQUIGRAD_FUSION=always
+        ${tool} check --exact --backends cpu,${backend} --fuzz ${count} --max-elements 70000)
+endfunction()
+
 function(add_install_test)
     if(NOT EQUIGRAD_SANITIZE)
         add_configured_test(install "${here}/test_install.sh"
@@ -95,7 +102,7 @@ add_checks(cpu:portable 4099)
 add_install_test()
 add_configured_test(tool "${here}/test_tool.sh" ${tool})
 add_configured_test(case_files "${here}/test_case_files.sh" ${tool})
-foreach(name IN ITEMS bench faults reports)
+foreach(name IN ITEMS bench faults profile reports)
     add_configured_test(${name} "${here}/test_${name}.sh" ${tool})
 endforeach()
 add_configured_test(digest_files "${here}/test_digest_files.sh" ${tool} "${here}/digest.txt")
@@ -103,8 +110,10 @@ add_configured_test(op_table "${here}/test_op_table.sh" ${tool}
     "${PROJECT_SOURCE_DIR}/lib/include/equigrad/ops.h")
 add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty --ops argmax,cumsum,sum,add)
 
+add_fused_graphs(500)
+
 configuration(portable cpu EQUIGRAD_ISA=portable)
-add_suites(ops order)
+add_suites(fusion ops order)
 
 # Every instruction set that runs here, and whatever other devices there are.
 configuration(every_device cpu ASAN_OPTIONS=detect_leaks=0)
@@ -120,12 +129,13 @@ if(NOT EQUIGRAD_SANITIZE)
 endif()
 
 configuration(opencl opencl)
+add_fused_graphs(6)
 add_suites(${backend_suites} compiled)
 add_checks(cpu 4099)
 add_install_test()
 
 configuration(opencl_as_gpu opencl EQUIGRAD_OPENCL_KERNELS=gpu EQUIGRAD_OPENCL_DIVIDE=software)
-add_suites(ops order)
+add_suites(fusion ops order)
 add_checks(cpu 4099)
 if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
     find_package(OpenCL 1.2 REQUIRED)
@@ -146,6 +156,7 @@ configuration(cuda cuda ${emulated})
 add_suites(${backend_suites} compiled)
 add_checks(cpu 4099)
 add_install_test()
+add_fused_graphs(6)
 add_configured_test(removed_barrier "${here}/cuda/test_removed_barrier.sh" ${tool})
 
 configuration(cuda_reversed cuda ${emulated} EMULATOR_WARP_ORDER=reverse)

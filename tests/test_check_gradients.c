@@ -123,6 +123,19 @@ static void one_element_of_a_large_model_is_found(void)
     CHECK_CAUGHT(sloped(y, x, eg_mul(slope, spoiler(COUNT, SPOILT, 1.01F)), 0), "element 71234,");
 }
 
+static void a_long_sequence_has_its_parameters_checked_and_some_of_its_inputs(void)
+{
+    enum { STEPS = 400, WIDTH = 512 };
+    eg_expr w = new_parameter("w", EG_SHAPE(WIDTH), random_floats(WIDTH, 0.9F, 1)), state = w;
+    for (int step = 0; step < STEPS; step++)
+        state = eg_add(eg_mul(state, w), random_input(WIDTH, -1, 1));
+    CHECK_PASSES(total(state));
+    const eg_report *report = eg_last_report();
+    CHECK(report->inputs_skipped > 0 && report->inputs_skipped < STEPS);
+    CHECK(report->elements_checked + report->elements_unresolved ==
+          (1 + STEPS - report->inputs_skipped) * WIDTH);
+}
+
 static void a_parameter_that_a_rule_leaves_out_is_caught(void)
 {
     eg_expr x = VECTOR(1, 2), w = new_parameter("w", EG_SHAPE(2), FLOATS(3, 4));
@@ -352,22 +365,24 @@ static void bad_arguments_are_refused(void)
     CHECK_OK(eg_check_gradients(x, &future.known));
 }
 
-const struct test tests[] = {TEST(every_element_of_a_small_model_is_checked),
-                             TEST(a_wrong_rule_is_named_with_its_element_and_parameter),
-                             TEST(a_rule_that_ignores_its_upstream_is_caught_under_a_plain_sum),
-                             TEST(tiny_gradients_are_held_to_the_same_tolerance),
-                             TEST(the_tolerance_can_be_set),
-                             TEST(one_element_of_a_large_model_is_found),
-                             TEST(a_parameter_that_a_rule_leaves_out_is_caught),
-                             TEST(a_rule_is_not_trusted_for_what_it_leaves_out),
-                             TEST(an_estimate_excuses_only_rules_whose_inputs_it_follows),
-                             TEST(a_nan_gradient_of_a_smooth_function_is_caught),
-                             TEST(steps_and_ties_raise_no_alarm),
-                             TEST(any_subgradient_will_do_at_a_kink),
-                             TEST(estimates_are_taken_on_trust_and_hide_nothing),
-                             TEST(rounded_constants_raise_no_alarm_where_a_slope_vanishes),
-                             TEST(hard_functions_raise_no_alarm),
-                             TEST(random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not),
-                             TEST(a_check_of_nothing_fails),
-                             TEST(bad_arguments_are_refused),
-                             {0}};
+const struct test tests[] = {
+    TEST(every_element_of_a_small_model_is_checked),
+    TEST(a_wrong_rule_is_named_with_its_element_and_parameter),
+    TEST(a_rule_that_ignores_its_upstream_is_caught_under_a_plain_sum),
+    TEST(tiny_gradients_are_held_to_the_same_tolerance),
+    TEST(the_tolerance_can_be_set),
+    TEST(one_element_of_a_large_model_is_found),
+    TEST(a_long_sequence_has_its_parameters_checked_and_some_of_its_inputs),
+    TEST(a_parameter_that_a_rule_leaves_out_is_caught),
+    TEST(a_rule_is_not_trusted_for_what_it_leaves_out),
+    TEST(an_estimate_excuses_only_rules_whose_inputs_it_follows),
+    TEST(a_nan_gradient_of_a_smooth_function_is_caught),
+    TEST(steps_and_ties_raise_no_alarm),
+    TEST(any_subgradient_will_do_at_a_kink),
+    TEST(estimates_are_taken_on_trust_and_hide_nothing),
+    TEST(rounded_constants_raise_no_alarm_where_a_slope_vanishes),
+    TEST(hard_functions_raise_no_alarm),
+    TEST(random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not),
+    TEST(a_check_of_nothing_fails),
+    TEST(bad_arguments_are_refused),
+    {0}};

@@ -85,6 +85,21 @@ static void an_inexact_device_is_held_to_a_bound_unless_told_otherwise(void)
     eg_parameter_free(model.weights);
 }
 
+static eg_expr through_subnormals_and_out(eg_expr x)
+{
+    return eg_add(through_subnormals(x), x);
+}
+
+static void a_fault_that_needs_fusion_is_found_in_one_pass(void)
+{
+    struct model model = new_model(through_subnormals_and_out);
+    CHECK_FAILS(check_with_fault("fused", &model, false), EG_CHECK_FAILED, "not in one pass");
+    CHECK_FAILS(check_with_fault("flush and fused", &model, false), EG_CHECK_FAILED,
+                "not in one pass");
+    CHECK(eg_last_report()->devices_inexact == 1);
+    eg_parameter_free(model.weights);
+}
+
 static void expressions_are_compared_with_their_own_device(void)
 {
     eg_device *faulty, *reference;
@@ -122,6 +137,7 @@ static void bad_models_and_missing_backends_are_errors(void)
 const struct test tests[] = {TEST(a_sound_model_passes_and_is_left_as_it_was),
                              TEST(the_first_node_that_differs_is_reported),
                              TEST(an_inexact_device_is_held_to_a_bound_unless_told_otherwise),
+                             TEST(a_fault_that_needs_fusion_is_found_in_one_pass),
                              TEST(expressions_are_compared_with_their_own_device),
                              TEST(bad_models_and_missing_backends_are_errors),
                              {0}};

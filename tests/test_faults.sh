@@ -122,6 +122,11 @@ expect 1 'reproduce: .*EQUIGRAD_FUSION=never ' env EQUIGRAD_FUSION=never "${alon
 expect 1 'reproduce: ' env -u EQUIGRAD_FUSION "${alone[@]}" --ops cosh --trial 9
 never EQUIGRAD_FUSION
 
+# A fault that shows only in a chain shrinks to the shortest one.
+expect 1 'shrunk to a graph of 4 steps' with_fault fused --fuzz 20 --ops sin,mul_const
+reproduces
+expect 0 '^20 passed' env EQUIGRAD_FUSION=never EQUIGRAD_TEST_FAULT=fused "$equigrad" check --backends faulty --fuzz 20
+
 # A device that flushes subnormals is flawed, not faulty, unless its bits are asked for.
 expect 0 'flushes subnormals, so it is held to the error bounds' with_fault flush --ops atan,mul_const
 also 'subnormal inputs skipped'

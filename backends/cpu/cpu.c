@@ -14,7 +14,7 @@ struct cpu {
 
 struct isa {
     const char *name;
-    cpu_kernel *kernel;
+    const struct cpu_kernels *kernels;
 };
 
 enum { MAX_ISAS = 3 };
@@ -25,13 +25,13 @@ static int find_isas(struct isa *isas)
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
-        isas[count++] = (struct isa){"avx512", run_avx512};
+        isas[count++] = (struct isa){"avx512", &avx512_kernels};
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        isas[count++] = (struct isa){"avx2", run_avx2};
+        isas[count++] = (struct isa){"avx2", &avx2_kernels};
 #elif defined(__aarch64__)
-    isas[count++] = (struct isa){"neon", run_neon};
+    isas[count++] = (struct isa){"neon", &neon_kernels};
 #endif
-    isas[count++] = (struct isa){"portable", run_portable};
+    isas[count++] = (struct isa){"portable", &portable_kernels};
     return count;
 }
 
@@ -101,8 +101,9 @@ static eg_status cpu_open(int index, void **state, struct device_traits *traits,
         free(cpu);
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     }
-    *cpu = (struct cpu){isas[index].kernel, threads, pool};
-    *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit()};
+    *cpu = (struct cpu){isas[index].kernels->run, threads, pool};
+    *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit(),
+                                     .map_loops = isas[index].kernels->map_loops};
     *state = cpu;
     return EG_OK;
 }
@@ -116,17 +117,25 @@ static void cpu_close(void *state)
 
 static int64_t cpu_choose_block(void *state, enum command_kind kind, const struct lines *lines)
 {
+    if (kind == COMMAND_MAP)
+        return MAP_TILE;
     return block_for_cores(kind, lines, ((struct cpu *)state)->threads);
+}
+
+static bool cpu_fuses(void *state, const struct map *map)
+{
+    (void)state, (void)map;
+    return true;
 }
 
 /* In copied elements. */
 static int64_t estimate_work(const struct command *command)
 {
-#define COST(constant, name, operands, cost) cost,
-    static const int costs[MAP_OP_COUNT] = {MAP_OPS(COST)};
-    const struct lines *lines = &command->line.lines;
-    return command->kind == COMMAND_MAP ? command->map.count * costs[command->op]
-                                        : lines->outer * lines->length * lines->inner;
+
+    int cost = command->kind != COMMAND_MAP;
+    for (int i = 0; command->kind == COMMAND_MAP && i < command->map.chain.step_count; i++)
+        cost += map_op_cost(command->map.chain.steps[i].op);
+    return count_elements(command) * cost;
 }
 
 static eg_status cpu_run(void *state, const struct command *command, struct message *why)
@@ -134,7 +143,7 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
     (void)why;
     const struct cpu *cpu = state;
     bool is_map = command->kind == COMMAND_MAP;
-    int64_t count = is_map ? command->map.count : count_units(command, CORE_TILE);
+    int64_t count = is_map ? command->map.layout.count : count_units(command, CORE_TILE);
     if (cpu->threads == 1 || count == 1 || estimate_work(command) < PARALLEL_WORK) {
         cpu->kernel(command, 0, count);
         return EG_OK;
@@ -154,5 +163,6 @@ const struct backend cpu_backend = {
     .allocate = host_allocate,
     .release = host_release,
     .choose_block = cpu_choose_block,
+    .fuses = cpu_fuses,
     .run = cpu_run,
 };

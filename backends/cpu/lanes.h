@@ -13,8 +13,10 @@
 /* Goes before a loop whose count is a constant. */
 #ifdef __clang__
 #define UNROLLED _Pragma("unroll")
+#define UNROLLED_TWICE _Pragma("unroll 2")
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_TWICE _Pragma("GCC unroll 2")
 #endif
 
 #define FOUR_LANES(f, n) f(n), f((n) + 1), f((n) + 2), f((n) + 3)
@@ -50,6 +52,36 @@ MATH_FUNCTION void v_store(float *to, vfloat x)
     memcpy(to, &x, sizeof x);
 }
 
+/* Whether v_stream can write here. */
+MATH_FUNCTION bool v_can_stream(const float *to)
+{
+    return (uintptr_t)to % 16 == 0;
+}
+
+/* A store that bypasses the cache. It is in quarters of a line, since malloc aligns to no more. */
+MATH_FUNCTION void v_stream(float *to, vfloat x)
+{
+#ifdef VECTOR_AVX2
+    _mm_stream_ps(to, _mm256_castps256_ps128(x));
+    _mm_stream_ps(to + 4, _mm256_extractf128_ps(x, 1));
+#elif defined(VECTOR_AVX512)
+    _mm_stream_ps(to, _mm512_castps512_ps128(x));
+    _mm_stream_ps(to + 4, _mm512_extractf32x4_ps(x, 1));
+    _mm_stream_ps(to + 8, _mm512_extractf32x4_ps(x, 2));
+    _mm_stream_ps(to + 12, _mm512_extractf32x4_ps(x, 3));
+#else
+    v_store(to, x);
+#endif
+}
+
+/* Makes streamed stores visible to other threads. */
+MATH_FUNCTION void v_finish_streams(void)
+{
+#if defined(VECTOR_AVX2) || defined(VECTOR_AVX512)
+    _mm_sfence();
+#endif
+}
+
 /* These two touch `count` elements, from 1 to LANES - 1. */
 MATH_FUNCTION vfloat v_load_first(const float *from, int count, float padding)
 {
@@ -79,6 +111,19 @@ MATH_FUNCTION void v_store_first(float *to, vfloat x, int count)
 MATH_FUNCTION float v_first(vfloat x)
 {
     return x[0];
+}
+
+/* Some lane is true. */
+MATH_FUNCTION int v_first_true(vmask mask)
+{
+#ifdef VECTOR_AVX2
+    return __builtin_ctz((unsigned)_mm256_movemask_ps((vfloat)mask));
+#else
+    int lane = 0;
+    while (!mask[lane])
+        lane++;
+    return lane;
+#endif
 }
 
 MATH_FUNCTION vfloat v_spread_last(vfloat x)
@@ -112,15 +157,41 @@ MATH_FUNCTION vfloat v_odds(vfloat a, vfloat b)
     return SHUFFLE(a, b, ODD_LANE);
 }
 
+#ifdef VECTOR_AVX2
+/* Crossing between the halves is slow, so the callers do it once, after the additions. */
+MATH_FUNCTION vfloat add_pairs_in_halves(vfloat a, vfloat b)
+{
+    return _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd);
+}
+#endif
+
 /* v_evens(a, b) + v_odds(a, b). */
 MATH_FUNCTION vfloat v_pair_sums(vfloat a, vfloat b)
 {
 #ifdef VECTOR_AVX2
-    /* Crossing between the halves is slow, so it is done once, after the addition. */
-    vfloat sums = _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd);
-    return (vfloat)_mm256_permute4x64_pd((__m256d)sums, 0xd8);
+    return (vfloat)_mm256_permute4x64_pd((__m256d)add_pairs_in_halves(a, b), 0xd8);
 #else
     return v_evens(a, b) + v_odds(a, b);
+#endif
+}
+
+/* v_pair_sums(v_pair_sums(a, b), v_pair_sums(c, d)). */
+MATH_FUNCTION vfloat v_quad_sums(vfloat a, vfloat b, vfloat c, vfloat d)
+{
+#ifdef VECTOR_AVX2
+    vfloat sums = add_pairs_in_halves(add_pairs_in_halves(a, b), add_pairs_in_halves(c, d));
+    return _mm256_permutevar8x32_ps(sums, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#else
+    return v_pair_sums(v_pair_sums(a, b), v_pair_sums(c, d));
+#endif
+}
+
+MATH_FUNCTION vmask v_either_nan(vfloat a, vfloat b)
+{
+#ifdef VECTOR_AVX2
+    return (vmask)_mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+#else
+    return (a != a) | (b != b); /* NOLINT(misc-redundant-expression) */
 #endif
 }
 
@@ -136,11 +207,24 @@ MATH_FUNCTION vfloat v_pair_sums(vfloat a, vfloat b)
 /* The running sum of the lanes, in the order of backends/loops/scan.h. */
 MATH_FUNCTION vfloat v_running_sum(vfloat x)
 {
+#ifdef VECTOR_AVX2
+    /* The lanes that add nothing get 0 * -1, which changes no value. That needs no blend, and uses
+     * the multipliers while the carries keep the adders busy. */
+    const __m256i second =
+        _mm256_setr_epi32(-1, -1, 0x07060504, 0x07060504, -1, -1, 0x07060504, 0x07060504);
+    x = v_fma((vfloat)_mm256_slli_epi64((__m256i)x, 32), ((vfloat){-1, 1, -1, 1, -1, 1, -1, 1}), x);
+    x = v_fma((vfloat)_mm256_shuffle_epi8((__m256i)x, second),
+              ((vfloat){-1, -1, 1, 1, -1, -1, 1, 1}), x);
+    vfloat fourth = _mm256_permute_ps(x, 0xff);
+    return v_fma(_mm256_permute2f128_ps(fourth, fourth, 0x08),
+                 ((vfloat){-1, -1, -1, -1, 1, 1, 1, 1}), x);
+#else
     SCAN_STEP(x, 1)
     SCAN_STEP(x, 2)
     SCAN_STEP(x, 4)
     SCAN_STEP(x, 8)
     return x;
+#endif
 }
 
 #endif

@@ -9,8 +9,13 @@
 
 enum { OLDEST_NVRTC = 12, NEWEST_NVRTC = 13, MAX_TARGETS = 256 };
 
-const struct kernel_shape cuda_kernel_shape = {
-    .group_size = 256, .map_lanes = 1, .line_lanes = 1, .map_elements = 8, .member_elements = 16};
+const struct kernel_shape cuda_kernel_shape = {.group_size = 256,
+                                               .map_lanes = 1,
+                                               .line_lanes = 1,
+                                               .map_elements = 8,
+                                               .chain_elements = 4,
+                                               .summed_elements = 4,
+                                               .member_elements = 16};
 
 static const char *const options[] = {"--std=c++17", "--fmad=false", "--ftz=false",
                                       "--prec-div=true", "--prec-sqrt=true"};

@@ -42,9 +42,9 @@ static eg_status free_contents(struct cuda *cuda, struct message *why)
     if (cuda->stream)
         TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
     TRY(cuda_free_stages(cuda, why));
-    for (int i = 0; i < KERNEL_COUNT; i++)
-        if (cuda->modules[i])
-            TRY(DRIVER(why, cuModuleUnload, cuda->modules[i]));
+    for (struct kernel *kernel = kernel_list(&cuda->kernels); kernel; kernel = kernel->next)
+        if (kernel->module)
+            TRY(DRIVER(why, cuModuleUnload, kernel->module));
     return cuda->stream ? DRIVER(why, cuStreamDestroy, cuda->stream) : EG_OK;
 }
 
@@ -63,6 +63,7 @@ static void cuda_close(void *state)
         free(cuda->stage);
         cuda->stage = next;
     }
+    kernel_table_free(&cuda->kernels);
     free(cuda);
 }
 
@@ -111,6 +112,7 @@ const struct backend eg_backend_module = {
     .allocate = cuda_allocate,
     .release = cuda_release,
     .choose_block = cuda_choose_block,
+    .fuses = cuda_fuses,
     .run = cuda_run,
     .upload = cuda_upload,
     .download = cuda_download,

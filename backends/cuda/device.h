@@ -3,7 +3,7 @@
 #define EG_CUDA_DEVICE_H
 
 #include "driver.h"
-#include "gpu/launch.h"
+#include "gpu/kernel_table.h"
 
 #include <pthread.h>
 
@@ -23,8 +23,7 @@ struct cuda {
     struct device_traits *traits;
 
     pthread_mutex_t mutex; /* over the rest */
-    CUmodule modules[KERNEL_COUNT];
-    CUfunction kernels[KERNEL_COUNT];
+    struct kernel_table kernels;
     struct stage *stage; /* the newest */
     size_t stage_count, stage_used;
 
@@ -40,6 +39,7 @@ eg_status cuda_leave(eg_status status, struct message *why);
 
 /* launch.c */
 int64_t cuda_choose_block(void *state, enum command_kind kind, const struct lines *lines);
+bool cuda_fuses(void *state, const struct map *map);
 eg_status cuda_run(void *state, const struct command *command, struct message *why);
 
 /* memory.c */

@@ -2,6 +2,7 @@
 #include "compiler.h"
 #include "device.h"
 #include "gpu/disk_cache.h"
+#include "gpu/process.h"
 #include "gpu/program.h"
 
 int64_t cuda_choose_block(void *state, enum command_kind kind, const struct lines *lines)
@@ -45,35 +46,53 @@ static eg_status load_module(struct cuda *cuda, const char *source, CUmodule *mo
     return status;
 }
 
-static eg_status load_kernel(struct cuda *cuda, int number, struct message *why)
+static eg_status load_kernel(struct cuda *cuda, const struct kernel_key *key, CUfunction *function,
+                             struct message *why)
 {
-    struct program program = generate_program(&cuda_kernel_shape, number);
+    struct kernel *kernel = kernel_find(&cuda->kernels, key);
+    if (kernel && (*function = kernel->function))
+        return EG_OK;
+    struct program program =
+        kernel ? generate_program(&cuda_kernel_shape, key) : (struct program){0};
     if (!program.source)
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
-    CUmodule *module = &cuda->modules[number];
-    eg_status status = *module ? EG_OK : load_module(cuda, program.source, module, why);
+    CUmodule module = kernel->module;
+    eg_status status = module ? EG_OK : load_module(cuda, program.source, &module, why);
     free(program.source);
     TRY(status);
-    CUfunction kernel;
-    TRY(DRIVER(why, cuModuleGetFunction, &kernel, *module, program.kernel));
-    cuda->kernels[number] = kernel;
+    kernel->module = module;
+    TRY(DRIVER(why, cuModuleGetFunction, function, module, program.kernel));
+    kernel->function = *function;
     return EG_OK;
 }
 
 static eg_status enqueue(struct cuda *cuda, const struct command *command, struct message *why)
 {
     struct launch launch = plan_launch(&cuda_kernel_shape, command);
+    CUfunction function;
     pthread_mutex_lock(&cuda->mutex);
-    eg_status status = cuda->kernels[launch.kernel] ? EG_OK : load_kernel(cuda, launch.kernel, why);
-    CUfunction kernel = cuda->kernels[launch.kernel];
+    eg_status status = load_kernel(cuda, &launch.key, &function, why);
     pthread_mutex_unlock(&cuda->mutex);
     TRY(status);
 
-    const void *arguments[] = {&command->map, &launch.work, &command->in[0], &command->in[1],
-                               &command->out};
-    return DRIVER(why, cuLaunchKernel, kernel, (unsigned)launch.groups, 1, 1,
-                  (unsigned)cuda_kernel_shape.group_size, 1, 1, 0, cuda->stream, (void **)arguments,
+    struct argument arguments[MOST_ARGUMENTS];
+    const void *values[MOST_ARGUMENTS];
+    for (int i = list_arguments(command, &launch, arguments); i-- > 0;)
+        values[i] = arguments[i].value;
+    return DRIVER(why, cuLaunchKernel, function, (unsigned)launch.groups, 1, 1,
+                  (unsigned)cuda_kernel_shape.group_size, 1, 1, 0, cuda->stream, (void **)values,
                   NULL);
+}
+
+bool cuda_fuses(void *state, const struct map *map)
+{
+    struct cuda *cuda = state;
+    if (is_forked())
+        return false;
+    pthread_mutex_lock(&cuda->mutex);
+    bool pays = kernel_pays(&cuda->kernels, map);
+    pthread_mutex_unlock(&cuda->mutex);
+    return pays;
 }
 
 eg_status cuda_run(void *state, const struct command *command, struct message *why)

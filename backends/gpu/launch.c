@@ -14,12 +14,16 @@ bool narrow_groups(struct kernel_shape *shape, size_t limit)
 bool runs_by_teams(const struct kernel_shape *shape, enum command_kind kind,
                    const struct lines *lines)
 {
-    return !shape->cores && lines->inner == 1 && kind != COMMAND_TREE;
+    return !shape->cores && lines->inner == 1 && kind != COMMAND_TREE && kind != COMMAND_MAP;
 }
 
 int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind kind,
                             const struct lines *lines)
 {
+    if (kind == COMMAND_MAP) {
+        int block = shape->summed_elements;
+        return block && (lines->outer == 1 || lines->length % block == 0) ? block : 0;
+    }
     if (shape->cores)
         return block_for_cores(kind, lines, shape->cores);
     if (lines->inner > 1)
@@ -36,26 +40,71 @@ static int64_t items_for_cores(const struct kernel_shape *shape, int64_t element
     return items < units ? items : units;
 }
 
-static struct launch plan_map(const struct kernel_shape *shape, const struct command *command)
+int map_elements(const struct kernel_shape *shape, const struct chain *chain)
 {
-    int64_t count = command->map.count;
+    return chain->step_count > 2 || chain->stretched ? shape->chain_elements : shape->map_elements;
+}
+
+static struct launch plan_map(const struct kernel_shape *shape, const struct map *map)
+{
+    int64_t count = map->layout.count;
     int64_t share = shape->cores ? divide_up(count, 64 * items_for_cores(shape, count, count)) * 64
-                                 : shape->map_elements;
-    return (struct launch){(command->map.rank > 1 ? FIRST_STRIDED_KERNEL : 0) + (int)command->op,
-                           divide_up(count, share * shape->group_size), share, count};
+                                 : map_elements(shape, &map->chain);
+    return (struct launch){
+        {COMMAND_MAP, .chain = map->chain}, divide_up(count, share * shape->group_size), share};
 }
 
 struct launch plan_launch(const struct kernel_shape *shape, const struct command *command)
 {
     if (command->kind == COMMAND_MAP)
-        return plan_map(shape, command);
+        return plan_map(shape, &command->map);
     const struct lines *lines = &command->line.lines;
-    int64_t elements = lines->outer * lines->length * lines->inner;
+
     int64_t units = count_units(command, shape->cores ? CORE_TILE : 1);
+    bool of_rows = lines->inner == 1 && command->kind != COMMAND_TREE;
     bool by_teams = runs_by_teams(shape, command->kind, lines);
-    int64_t items = shape->cores ? items_for_cores(shape, elements, units)
+    int64_t items = shape->cores ? items_for_cores(shape, count_elements(command), units)
                     : by_teams   ? units * (command->line.block / shape->member_elements)
                                  : units;
-    return (struct launch){(by_teams ? FIRST_TEAM_KERNEL : FIRST_UNIT_KERNEL) + (int)command->kind,
-                           divide_up(items, shape->group_size), units, elements};
+    return (struct launch){
+        {.kind = (uint8_t)command->kind, .of_rows = of_rows, .by_teams = by_teams},
+        divide_up(items, shape->group_size),
+        units};
+}
+
+#define ARGUMENT(field) ((struct argument){&(field), sizeof(field)})
+
+static struct argument *list_map_arguments(const struct map *map, struct argument *next)
+{
+    const struct chain *chain = &map->chain;
+    for (int i = 0; i < chain->input_count; i++)
+        if (!is_stretched(chain, i))
+            *next++ = ARGUMENT(map->in[i]);
+    for (int i = 0; i < chain->input_count; i++) {
+        if (is_stretched(chain, i)) {
+            *next++ = ARGUMENT(map->in[i]);
+            *next++ = ARGUMENT(map->stretches[i]);
+        }
+    }
+    for (int i = 0; i < chain->step_count; i++)
+        if (chain->steps[i].fate & STORED)
+            *next++ = ARGUMENT(map->out[i]);
+    if (map->sums)
+        *next++ = ARGUMENT(map->sums);
+    return next;
+}
+
+int list_arguments(const struct command *command, const struct launch *launch,
+                   struct argument *arguments)
+{
+    bool is_map = command->kind == COMMAND_MAP;
+    struct argument *next = arguments;
+    *next++ = is_map ? ARGUMENT(command->map.layout) : ARGUMENT(command->line);
+    *next++ = ARGUMENT(launch->work);
+    if (is_map)
+        return (int)(list_map_arguments(&command->map, next) - arguments);
+    *next++ = ARGUMENT(command->in[0]);
+    *next++ = ARGUMENT(command->in[1]);
+    *next++ = ARGUMENT(command->out);
+    return (int)(next - arguments);
 }

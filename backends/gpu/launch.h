@@ -4,13 +4,11 @@
 
 #include "device/command.h"
 
-/* A kernel for each map op at rank 1, where it needs half the registers, and one at any rank. Then
- * one for each line command by units, and one by teams. */
-enum {
-    FIRST_STRIDED_KERNEL = MAP_OP_COUNT,
-    FIRST_UNIT_KERNEL = FIRST_STRIDED_KERNEL + MAP_OP_COUNT,
-    FIRST_TEAM_KERNEL = FIRST_UNIT_KERNEL + COMMAND_KIND_COUNT,
-    KERNEL_COUNT = FIRST_TEAM_KERNEL + COMMAND_KIND_COUNT
+/* Which kernel. Equal keys have equal bytes. */
+struct kernel_key {
+    uint8_t kind;
+    bool of_rows, by_teams;
+    struct chain chain;
 };
 
 /* LEVELS on a GPU, where a work-item takes this much of one column. */
@@ -21,17 +19,25 @@ struct kernel_shape {
     int cores; /* of a CPU device, which gets a few long loops each; 0 for a GPU */
     int group_size;
     int map_lanes, line_lanes;
-    int map_elements;    /* a work-item's share of a map, on a GPU */
+    int map_elements;    /* a work-item's share of a short map, on a GPU */
+    int chain_elements;  /* and of a long one */
+    int summed_elements; /* how many a map can add into one sum, or 0 */
     int member_elements; /* a team member's share of a row, on a GPU */
 };
 
-/* Every kernel takes the command's layout, `work`, its two inputs and its output. */
 struct launch {
-    int kernel;
+    struct kernel_key key;
     int64_t groups;
     int64_t work; /* elements for each work-item of a map; else the number of units */
-    int64_t elements;
 };
+
+/* A kernel's argument: 8 bytes, or a struct of layout.h. */
+struct argument {
+    const void *value;
+    size_t size;
+};
+
+enum { MOST_ARGUMENTS = 3 + MAP_INPUTS + MAP_STRETCHED_INPUTS + MAP_STEPS };
 
 /* Halves the group size until it is within the limit, or 1. Returns whether it changed. */
 bool narrow_groups(struct kernel_shape *shape, size_t limit);
@@ -43,5 +49,12 @@ bool runs_by_teams(const struct kernel_shape *shape, enum command_kind kind,
 int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind kind,
                             const struct lines *lines);
 struct launch plan_launch(const struct kernel_shape *shape, const struct command *command);
+
+/* Returns their number. They point into the command and the launch. */
+int list_arguments(const struct command *command, const struct launch *launch,
+                   struct argument *arguments);
+
+/* A work-item's share of this chain, on a GPU. */
+int map_elements(const struct kernel_shape *shape, const struct chain *chain);
 
 #endif

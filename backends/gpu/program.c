@@ -4,48 +4,89 @@
 #include "loops/partition.h"
 
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
-#define CALL(constant, name, operands, cost) \
-    (operands) == 1 ? "math_" #name "(a)" : "math_" #name "(a, b)",
-static const char *const map_calls[MAP_OP_COUNT] = {MAP_OPS(CALL)};
-
-static const char *const line_kernels[KERNEL_COUNT] = {
-    [FIRST_UNIT_KERNEL + COMMAND_SUM] = "sum_units",
-    [FIRST_UNIT_KERNEL + COMMAND_MAX] = "max_units",
-    [FIRST_UNIT_KERNEL + COMMAND_TREE] = "tree_units",
-    [FIRST_UNIT_KERNEL + COMMAND_SCAN] = "scan_units",
-    [FIRST_UNIT_KERNEL + COMMAND_ARGMAX] = "argmax_units",
-    [FIRST_TEAM_KERNEL + COMMAND_SUM] = "sum_teams",
-    [FIRST_TEAM_KERNEL + COMMAND_MAX] = "max_teams",
-    [FIRST_TEAM_KERNEL + COMMAND_SCAN] = "scan_teams",
-    [FIRST_TEAM_KERNEL + COMMAND_ARGMAX] = "argmax_teams",
-};
-
-bool is_kernel(int number)
+static void write_value(FILE *text, int value)
 {
-#define MAY_STRETCH(constant, name, operands, cost) (operands) > 1 || MAP_##constant == MAP_COPY,
-    static const bool may_stretch[MAP_OP_COUNT] = {MAP_OPS(MAY_STRETCH)};
-    if (number >= FIRST_UNIT_KERNEL)
-        return line_kernels[number] != NULL;
-    return number < FIRST_STRIDED_KERNEL || may_stretch[number - FIRST_STRIDED_KERNEL];
+    if (value < FIRST_CONSTANT)
+        (void)fprintf(text, "input%d", value);
+    else if (value < FIRST_RESULT)
+        (void)fprintf(text, "v_splat(layout.constants[%d])", value - FIRST_CONSTANT);
+    else
+        (void)fprintf(text, "result%d", value - FIRST_RESULT);
 }
 
-struct program generate_program(const struct kernel_shape *shape, int number)
+static void write_steps(FILE *text, const struct chain *chain)
 {
-    struct program program;
-    bool is_map = number < FIRST_UNIT_KERNEL;
+    (void)fputs("#define CHAIN", text);
+    for (int i = 0; i < chain->step_count; i++) {
+        const struct map_step *step = &chain->steps[i];
+        (void)fprintf(text, " \\\n    const vfloat result%d = math_%s(", i, map_op_name(step->op));
+        for (int which = 0; which < map_op_operands(step->op); which++) {
+            (void)fputs(which ? ", " : "", text);
+            write_value(text, step->operands[which]);
+        }
+        (void)fputs(");", text);
+    }
+    (void)fputc('\n', text);
+}
+
+static void write_list(FILE *text, const char *name, unsigned members)
+{
+    (void)fprintf(text, "#define EACH_%s(X)", name);
+    for (int i = 0; members >> i; i++)
+        if (members >> i & 1)
+            (void)fprintf(text, " X(%d)", i);
+    (void)fputc('\n', text);
+}
+
+static unsigned steps_with(const struct chain *chain, unsigned fate)
+{
+    unsigned steps = 0;
+    for (int i = 0; i < chain->step_count; i++)
+        steps |= chain->steps[i].fate & fate ? 1U << i : 0;
+    return steps;
+}
+
+static void write_chain(FILE *text, const struct chain *chain)
+{
+    write_steps(text, chain);
+    write_list(text, "DENSE", ((1U << chain->input_count) - 1) & ~(unsigned)chain->stretched);
+    write_list(text, "STRETCHED", chain->stretched);
+    write_list(text, "STORED", steps_with(chain, STORED));
+    write_list(text, "SUMMED", steps_with(chain, SUMMED));
+}
+
+struct program generate_program(const struct kernel_shape *shape, const struct kernel_key *key)
+{
+    static const char *const kinds[COMMAND_KIND_COUNT] = {"map",  "sum",  "max",
+                                                          "tree", "scan", "argmax"};
+    bool is_map = key->kind == COMMAND_MAP;
+    struct program program = {0};
+    (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", kinds[key->kind],
+                   is_map          ? ""
+                   : key->by_teams ? "_teams"
+                                   : "_units");
+    size_t length;
+    FILE *text = open_memstream(&program.source, &length);
+    if (!text)
+        return program;
+
     int lanes = is_map ? shape->map_lanes : shape->line_lanes;
-    (void)snprintf(program.kernel, sizeof program.kernel, "%s",
-                   is_map ? "map" : line_kernels[number]);
-    if (asprintf(&program.source,
-                 "#define BUILD_%s\n#define MAP_FUNCTION(a, b) %s\n#define IS_FLAT %d\n"
-                 "#define LANES %d\n#define TILE %d\n#define LEVELS %d\n#define GROUP_SIZE %d\n"
-                 "#define MAP_ELEMENTS %d\n#define MEMBER_ELEMENTS %d\n%s%s",
-                 program.kernel, is_map ? map_calls[number % MAP_OP_COUNT] : "",
-                 number < FIRST_STRIDED_KERNEL, lanes, shape->cores ? CORE_TILE : lanes,
-                 shape->cores ? CORE_LEVELS : GPU_LEVELS, shape->group_size, shape->map_elements,
-                 shape->member_elements, common_source, is_map ? map_source : lines_source) < 0)
+    (void)fprintf(text,
+                  "#define BUILD_%s\n#define LANES %d\n#define TILE %d\n#define LEVELS %d\n"
+                  "#define GROUP_SIZE %d\n#define MAP_ELEMENTS %d\n#define MEMBER_ELEMENTS %d\n",
+                  program.kernel, lanes, shape->cores ? CORE_TILE : lanes,
+                  shape->cores ? CORE_LEVELS : GPU_LEVELS, shape->group_size,
+                  map_elements(shape, &key->chain), shape->member_elements);
+    if (is_map)
+        write_chain(text, &key->chain);
+    else
+        (void)fprintf(text, "#define OF_ROWS %d\n", key->of_rows);
+    (void)fprintf(text, "%s%s", common_source, is_map ? map_source : lines_source);
+    if (ferror(text) | fclose(text)) {
+        free(program.source);
         program.source = NULL;
+    }
     return program;
 }

@@ -1,5 +1,9 @@
 /* Generating a kernel's source. Each kernel is a program of its own, so a user waits only for those
- * in use. Neither sizes nor constants appear in it. */
+ * in use. Neither sizes nor constants appear in it.
+ *
+ * A map's source is given CHAIN, which computes `result0` and onwards from `input0` and onwards and
+ * from `layout`. EACH_DENSE(X) and EACH_STRETCHED(X) apply X to the numbers of those inputs, and
+ * EACH_STORED(X) and EACH_SUMMED(X) to those of the results. Parameters come in that order. */
 #ifndef EG_GPU_PROGRAM_H
 #define EG_GPU_PROGRAM_H
 
@@ -13,9 +17,6 @@ struct program {
     char *source; /* which the caller frees; NULL if memory ran out */
 };
 
-/* Whether launches can have this kernel number. */
-bool is_kernel(int number);
-
-struct program generate_program(const struct kernel_shape *shape, int number);
+struct program generate_program(const struct kernel_shape *shape, const struct kernel_key *key);
 
 #endif

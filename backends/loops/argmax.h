@@ -25,7 +25,7 @@ MATH_FUNCTION float max_row(const GLOBAL float *in, int64_t length)
         for (int64_t i = 0; i < 4; i++)
             x[i] = v_load(in + done + i * LANES);
         best = v_max(v_max(v_max(x[0], x[1]), v_max(x[2], x[3])), best);
-        has_nan |= (is_nan(x[0]) | is_nan(x[1])) | (is_nan(x[2]) | is_nan(x[3]));
+        has_nan |= v_either_nan(x[0], x[1]) | v_either_nan(x[2], x[3]);
     }
     for (; done < length; done += LANES) {
         vfloat x = load_up_to(in + done, length - done, -INFINITY);
@@ -38,9 +38,15 @@ MATH_FUNCTION float max_row(const GLOBAL float *in, int64_t length)
     return v_any(has_nan) ? NAN : v_first(best);
 }
 
-MATH_FUNCTION void argmax_row(const GLOBAL float *in, int64_t length, bool wins, GLOBAL float *out)
+MATH_FUNCTION void argmax_row(const GLOBAL float *in, int64_t length, bool wins, bool streams,
+                              GLOBAL float *out)
 {
-    for (int64_t done = 0; done < length; done += LANES)
+    int64_t done = 0;
+    for (; streams && done + LANES <= length; done += LANES)
+        v_stream(out + done, v_splat(0.0f));
+    for (; done + LANES <= length; done += LANES)
+        v_store(out + done, v_splat(0.0f));
+    if (done < length)
         store_up_to(out + done, v_splat(0.0f), length - done);
     if (!wins)
         return;
@@ -49,8 +55,8 @@ MATH_FUNCTION void argmax_row(const GLOBAL float *in, int64_t length, bool wins,
     while (first + LANES < length &&
            !v_any((v_load(in + first) == best) | is_nan(v_load(in + first))))
         first += LANES;
-    while (in[first] != best && !isnan(in[first]))
-        first++;
+    vfloat last = load_up_to(in + first, length - first, best);
+    first += v_first_true((last == best) | is_nan(last));
     out[first] = 1.0f;
 }
 
@@ -73,7 +79,7 @@ MATH_FUNCTION void find_column_maxima(struct unit unit, const GLOBAL float *in, 
 
 MATH_FUNCTION void max_unit(struct unit unit, const GLOBAL float *in, GLOBAL float *maxima)
 {
-    if (unit.stride == 1) {
+    if (is_of_row(unit)) {
         maxima[unit.summary] = max_row(in + unit.start, unit.length);
         return;
     }
@@ -87,9 +93,9 @@ MATH_FUNCTION void max_unit(struct unit unit, const GLOBAL float *in, GLOBAL flo
 MATH_FUNCTION void argmax_unit(struct unit unit, const GLOBAL float *in,
                                const GLOBAL float *winners, GLOBAL float *out)
 {
-    if (unit.stride == 1) {
+    if (is_of_row(unit)) {
         argmax_row(in + unit.start, unit.length, !winners || winners[unit.summary] != 0.0f,
-                   out + unit.start);
+                   unit.streams && v_can_stream(out + unit.start), out + unit.start);
         return;
     }
     vfloat marks[TILE_VECTORS];

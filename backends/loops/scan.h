@@ -80,8 +80,8 @@ MATH_FUNCTION int scan_row_piece(struct unit unit, const GLOBAL float *in, const
         add_to_all(x, count, v_splat(tree[tree_offset(unit, blocks)]));
     UNROLLED
     for (int i = 0; i < count; i++)
-        store_up_to(out + first + i * step, unit.reverse ? v_reverse_first(x[i], width) : x[i],
-                    width);
+        store_or_stream(out + first + i * step, unit.reverse ? v_reverse_first(x[i], width) : x[i],
+                        width, unit.streams && count == CHUNK);
     return push_subtotal(stack, 1, depth, subtotal, done / count, false);
 }
 
@@ -93,39 +93,48 @@ MATH_FUNCTION void scan_row(struct unit unit, const GLOBAL float *in, const GLOB
     int depth = 0;
     int64_t done = 0;
     unit.reverse = reverse;
+    unit.streams = unit.streams && v_can_stream(reverse ? out + unit.length : out);
     for (; done + CHUNK <= unit.length / LANES; done += CHUNK)
         depth = scan_row_piece(unit, in, tree, out, stack, depth, done, CHUNK, LANES);
+    for (; LANES > 1 && done + 2 <= unit.length / LANES; done += 2)
+        depth = scan_row_piece(unit, in, tree, out, stack, depth, done, 2, LANES);
     for (; done * LANES < unit.length; done++)
         depth = scan_row_piece(unit, in, tree, out, stack, depth, done, 1,
                                (int)lesser(LANES, unit.length - done * LANES));
 }
 
-/* Scans `count` rows of the unit's columns, after `done` rows. */
+/* Scans the next CHUNK rows of the unit's columns, or the `rows` that are left, after `done`. The
+ * first `span` elements of each row may be touched. */
 MATH_FUNCTION int scan_columns_piece(struct unit unit, const GLOBAL float *in,
                                      const GLOBAL float *tree, GLOBAL float *out, vfloat *stack,
-                                     int depth, int64_t done, int count)
+                                     int depth, int64_t done, int rows, int span)
 {
     int64_t first = (unit.reverse ? unit.length - 1 - done : done) * unit.stride;
     int64_t step = unit.reverse ? -unit.stride : unit.stride;
     int depth_after = depth;
-    for (int column = 0; column < unit.width; column += LANES) {
-        int width = unit.width - column;
+    for (int column = 0; column < span; column += LANES) {
+        int width = span - column;
         vfloat x[CHUNK];
         UNROLLED
-        for (int i = 0; i < count; i++)
-            x[i] = load_up_to(in + first + i * step + column, width, -0.0f);
-        scan_vectors(x, count, false);
-        vfloat subtotal = x[count - 1];
+        for (int i = 0; i < CHUNK; i++)
+            x[i] =
+                i < rows ? load_up_to(in + first + i * step + column, width, -0.0f) : v_splat(0.0f);
+        scan_vectors(x, CHUNK, false);
+        vfloat subtotal = x[CHUNK - 1];
         for (int level = depth - 1; level >= 0; level--)
-            add_to_all(x, count, stack[level * TILE_VECTORS + column / LANES]);
+            add_to_all(x, CHUNK, stack[level * TILE_VECTORS + column / LANES]);
         for (int64_t blocks = unit.block; blocks; blocks &= blocks - 1)
-            add_to_all(x, count,
-                       load_up_to(tree + tree_offset(unit, blocks) + column, width, -0.0f));
+            add_to_all(
+                x, CHUNK,
+                load_up_to(tree + tree_offset(unit, blocks) + column, unit.width - column, -0.0f));
         UNROLLED
-        for (int i = 0; i < count; i++)
-            store_up_to(out + first + i * step + column, x[i], width);
-        depth_after = push_subtotal(stack + column / LANES, TILE_VECTORS, depth, subtotal,
-                                    done / count, false);
+        for (int i = 0; i < CHUNK; i++) {
+            if (i < rows)
+                store_up_to(out + first + i * step + column, x[i], width);
+        }
+        if (rows == CHUNK)
+            depth_after = push_subtotal(stack + column / LANES, TILE_VECTORS, depth, subtotal,
+                                        done / CHUNK, false);
     }
     return depth_after;
 }
@@ -136,16 +145,21 @@ MATH_FUNCTION void scan_columns(struct unit unit, const GLOBAL float *in, const 
     vfloat stack[LEVELS * TILE_VECTORS];
     int depth = 0;
     int64_t done = 0;
+    /* Narrow rows lie end to end, so a whole vector may spill into those yet to be written. */
+    if (LANES > 1 && unit.stride < LANES && !unit.reverse)
+        for (; (unit.length - done - CHUNK) * unit.stride >= LANES; done += CHUNK)
+            depth = scan_columns_piece(unit, in, tree, out, stack, depth, done, CHUNK, LANES);
     for (; done + CHUNK <= unit.length; done += CHUNK)
-        depth = scan_columns_piece(unit, in, tree, out, stack, depth, done, CHUNK);
-    for (; done < unit.length; done++)
-        depth = scan_columns_piece(unit, in, tree, out, stack, depth, done, 1);
+        depth = scan_columns_piece(unit, in, tree, out, stack, depth, done, CHUNK, unit.width);
+    if (done < unit.length)
+        scan_columns_piece(unit, in, tree, out, stack, depth, done, (int)(unit.length - done),
+                           unit.width);
 }
 
 MATH_FUNCTION void scan_unit(struct unit unit, const GLOBAL float *in, const GLOBAL float *tree,
                              GLOBAL float *out)
 {
-    if (unit.stride > 1)
+    if (!is_of_row(unit))
         scan_columns(unit, in + unit.start, tree, out + unit.start);
     else if (unit.reverse)
         scan_row(unit, in + unit.start, tree, out + unit.start, true);

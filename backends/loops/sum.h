@@ -30,8 +30,10 @@ MATH_FUNCTION vfloat chunk_subtotal(const GLOBAL float *in, int64_t stride, int6
     UNROLLED
     for (int i = 0; i < CHUNK; i++)
         x[i] = load_up_to(in + i * stride, width, -0.0f);
-    return merge(merge(merge(x[0], x[1], is_row), merge(x[2], x[3], is_row), is_row),
-                 merge(merge(x[4], x[5], is_row), merge(x[6], x[7], is_row), is_row), is_row);
+    if (is_row)
+        return v_pair_sums(v_quad_sums(x[0], x[1], x[2], x[3]),
+                           v_quad_sums(x[4], x[5], x[6], x[7]));
+    return ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
 }
 
 MATH_FUNCTION float sum_row(const GLOBAL float *in, int64_t length)
@@ -87,7 +89,7 @@ MATH_FUNCTION void sum_columns(struct unit unit, const GLOBAL float *in, GLOBAL 
 
 MATH_FUNCTION void sum_unit(struct unit unit, const GLOBAL float *in, GLOBAL float *sums)
 {
-    if (unit.stride == 1)
+    if (is_of_row(unit))
         sums[unit.summary] = sum_row(in + unit.start, unit.length);
     else
         sum_columns(unit, in + unit.start, sums + unit.summary);

@@ -15,8 +15,18 @@ struct unit {
     int64_t block;   /* this block's number in its line */
     int64_t summary; /* the offset of the first column's element in a summary */
     int width;       /* the number of columns */
-    bool reverse;
+    bool reverse, streams;
 };
+
+/* A kernel that is compiled at run time serves rows or columns alone, which halves the wait. */
+MATH_FUNCTION bool is_of_row(struct unit unit)
+{
+#ifdef OF_ROWS
+    return OF_ROWS;
+#else
+    return unit.stride == 1;
+#endif
+}
 
 MATH_FUNCTION int64_t lesser(int64_t a, int64_t b)
 {
@@ -44,6 +54,7 @@ MATH_FUNCTION struct unit unit_at(struct line_layout layout, int64_t number)
     int64_t before = unit.block * layout.block;
     unit.length = lesser(layout.block, lines.length - before);
     unit.reverse = layout.reverse != 0;
+    unit.streams = layout.streams != 0;
     int64_t below = unit.reverse ? lines.length - before - unit.length : before;
     unit.start = (number * lines.length + below) * lines.inner + column;
     unit.stride = lines.inner;
@@ -64,6 +75,14 @@ MATH_FUNCTION void store_up_to(GLOBAL float *to, vfloat x, int64_t count)
         v_store(to, x);
     else
         v_store_first(to, x, (int)count);
+}
+
+MATH_FUNCTION void store_or_stream(GLOBAL float *to, vfloat x, int64_t count, bool streams)
+{
+    if (streams && count >= LANES)
+        v_stream(to, x);
+    else
+        store_up_to(to, x, count);
 }
 
 #endif

@@ -13,11 +13,12 @@ enum {
 static void narrow_to_team_kernel(struct opencl *opencl, enum command_kind kind,
                                   struct kernel_shape *shape)
 {
-    int number = FIRST_TEAM_KERNEL + (int)kind;
+    const struct kernel_key key = {.kind = (uint8_t)kind, .of_rows = true, .by_teams = true};
+    struct kernel *kernel;
     struct message ignored;
     pthread_mutex_lock(&opencl->mutex);
-    if (opencl_build(opencl, number, &ignored) == EG_OK)
-        narrow_groups(shape, (size_t)opencl->kernels[number].group_size);
+    if (opencl_build(opencl, &key, &kernel, &ignored) == EG_OK)
+        narrow_groups(shape, (size_t)kernel->group_size);
     pthread_mutex_unlock(&opencl->mutex);
 }
 
@@ -37,14 +38,14 @@ int64_t opencl_choose_block(void *state, enum command_kind kind, const struct li
 
 /* Builds the command's kernel, and plans the launch in groups that it allows. */
 static eg_status prepare(struct opencl *opencl, const struct command *command,
-                         struct launch *launch, struct message *why)
+                         struct launch *launch, struct kernel **kernel, struct message *why)
 {
     struct kernel_shape shape = opencl->tuning.shape;
     *launch = plan_launch(&shape, command);
-    TRY(opencl_build(opencl, launch->kernel, why));
-    if (!narrow_groups(&shape, (size_t)opencl->kernels[launch->kernel].group_size))
+    TRY(opencl_build(opencl, &launch->key, kernel, why));
+    if (!narrow_groups(&shape, (size_t)(*kernel)->group_size))
         return EG_OK;
-    if (launch->kernel >= FIRST_TEAM_KERNEL &&
+    if (launch->key.by_teams &&
         command->line.block > (int64_t)shape.group_size * shape.member_elements)
         return EXPLAIN(why, EG_DEVICE_FAILED,
                        "an OpenCL kernel failed to build while the work was planned; try again");
@@ -52,34 +53,45 @@ static eg_status prepare(struct opencl *opencl, const struct command *command,
     return EG_OK;
 }
 
+static eg_status set_arguments(cl_kernel kernel, const struct command *command,
+                               const struct launch *launch, struct message *why)
+{
+    _Static_assert(sizeof(struct map_layout) <= sizeof(cl_long16) &&
+                       sizeof(struct stretch) <= sizeof(cl_long16) &&
+                       sizeof(struct line_layout) <= sizeof(cl_long16),
+                   "kernels take a struct as 16 words");
+    struct argument arguments[MOST_ARGUMENTS];
+    for (int i = list_arguments(command, launch, arguments); i-- > 0;) {
+        cl_long16 words = {0};
+        memcpy(&words, arguments[i].value, arguments[i].size);
+        size_t size = arguments[i].size > sizeof(cl_long) ? sizeof words : arguments[i].size;
+        TRY(opencl_check(clSetKernelArg(kernel, (cl_uint)i, size, &words), "clSetKernelArg", why));
+    }
+    return EG_OK;
+}
+
 static eg_status enqueue(struct opencl *opencl, const struct command *command, struct message *why)
 {
     struct launch launch;
-    TRY(prepare(opencl, command, &launch, why));
-    struct kernel kernel = opencl->kernels[launch.kernel];
-
-    cl_long16 words[2] = {0};
-    _Static_assert(sizeof command->map <= sizeof words && sizeof command->line <= sizeof words,
-                   "kernels take a layout as 32 words");
-    memcpy(words, &command->map,
-           command->kind == COMMAND_MAP ? sizeof command->map : sizeof command->line);
-    const struct {
-        size_t size;
-        const void *value;
-    } arguments[] = {{sizeof *words, &words[0]},         {sizeof *words, &words[1]},
-                     {sizeof launch.work, &launch.work}, {sizeof(cl_mem), &command->in[0]},
-                     {sizeof(cl_mem), &command->in[1]},  {sizeof(cl_mem), &command->out}};
-    for (cl_uint i = 0; i < sizeof arguments / sizeof *arguments; i++)
-        TRY(opencl_check(clSetKernelArg(kernel.handle, i, arguments[i].size, arguments[i].value),
-                         "clSetKernelArg", why));
-
-    size_t group = (size_t)kernel.group_size, items = (size_t)launch.groups * group;
+    struct kernel *kernel;
+    TRY(prepare(opencl, command, &launch, &kernel, why));
+    TRY(set_arguments(kernel->function, command, &launch, why));
+    size_t group = (size_t)kernel->group_size, items = (size_t)launch.groups * group;
     opencl->enqueued++;
-    TRY(opencl_check(clEnqueueNDRangeKernel(opencl->queue, kernel.handle, 1, NULL, &items, &group,
-                                            0, NULL, NULL),
-                     "clEnqueueNDRangeKernel", why));
-    bool is_due = launch.elements >= FLUSHED_ELEMENTS || opencl->enqueued % FLUSHED_LAUNCHES == 0;
-    return is_due ? opencl_check(clFlush(opencl->queue), "clFlush", why) : EG_OK;
+    return opencl_check(clEnqueueNDRangeKernel(opencl->queue, kernel->function, 1, NULL, &items,
+                                               &group, 0, NULL, NULL),
+                        "clEnqueueNDRangeKernel", why);
+}
+
+bool opencl_fuses(void *state, const struct map *map)
+{
+    struct opencl *opencl = state;
+    if (is_forked() || !opencl->tuning.gains_from_fusion)
+        return false;
+    pthread_mutex_lock(&opencl->mutex);
+    bool pays = kernel_pays(&opencl->kernels, map);
+    pthread_mutex_unlock(&opencl->mutex);
+    return pays;
 }
 
 eg_status opencl_run(void *state, const struct command *command, struct message *why)
@@ -88,7 +100,16 @@ eg_status opencl_run(void *state, const struct command *command, struct message 
     TRY(refuse_if_forked(why));
     pthread_mutex_lock(&opencl->mutex);
     eg_status status = enqueue(opencl, command, why);
+    bool is_due =
+        count_elements(command) >= FLUSHED_ELEMENTS || opencl->enqueued % FLUSHED_LAUNCHES == 0;
     bool is_far_ahead = opencl->enqueued - opencl->finished >= LONGEST_QUEUE;
     pthread_mutex_unlock(&opencl->mutex);
-    return status == EG_OK && is_far_ahead ? opencl_wait(opencl, why) : status;
+    TRY(status);
+
+    if (is_far_ahead)
+        status = opencl_wait(opencl, why);
+    else if (is_due)
+        status = opencl_check(clFlush(opencl->queue), "clFlush", why);
+    /* The command is on its way, so it must not be tried again. */
+    return status == EG_OK ? EG_OK : EG_DEVICE_FAILED;
 }

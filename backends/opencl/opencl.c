@@ -33,13 +33,14 @@ static void opencl_close(void *state)
             finish(opencl);
             clReleaseCommandQueue(opencl->queue);
         }
-        for (int i = 0; i < KERNEL_COUNT; i++)
-            if (opencl->kernels[i].handle)
-                clReleaseKernel(opencl->kernels[i].handle);
+        for (struct kernel *kernel = kernel_list(&opencl->kernels); kernel; kernel = kernel->next)
+            if (kernel->function)
+                clReleaseKernel(kernel->function);
         if (opencl->context)
             clReleaseContext(opencl->context);
     }
     free_staged(opencl->staged);
+    kernel_table_free(&opencl->kernels);
     free(opencl);
 }
 
@@ -190,6 +191,7 @@ const struct backend eg_backend_module = {
     .allocate = opencl_allocate,
     .release = opencl_release,
     .choose_block = opencl_choose_block,
+    .fuses = opencl_fuses,
     .run = opencl_run,
     .upload = opencl_upload,
     .download = opencl_download,

@@ -2,7 +2,7 @@
 #ifndef EG_OPENCL_H
 #define EG_OPENCL_H
 
-#include "gpu/launch.h"
+#include "gpu/kernel_table.h"
 #include "gpu/process.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -17,12 +17,8 @@
 struct tuning {
     struct kernel_shape shape;
     bool on_host; /* the device is the CPU, whatever the shape of its kernels */
+    bool gains_from_fusion;
     char build_options[128];
-};
-
-struct kernel {
-    cl_kernel handle; /* NULL until it is built */
-    int group_size;   /* the shape's, or less if the device cannot run this kernel so wide */
 };
 
 /* A copy of the caller's data, which the queue may not have read yet. */
@@ -39,7 +35,7 @@ struct opencl {
     struct device_traits *traits;
 
     pthread_mutex_t mutex; /* over the rest, and over setting a kernel's arguments */
-    struct kernel kernels[KERNEL_COUNT];
+    struct kernel_table kernels;
     struct staged_upload *staged;
     size_t staged_bytes;
     uint64_t enqueued, finished; /* counts of commands, to tell whether the queue is idle */
@@ -53,14 +49,17 @@ eg_status opencl_check(cl_int code, const char *call, struct message *why);
 /* tuning.c */
 eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message *why);
 
-/* program.c: sets `kernels[number]`, unless it is set. The caller holds the mutex. */
-eg_status opencl_build(struct opencl *opencl, int number, struct message *why);
+/* program.c: finds or builds a kernel. Its group size is the shape's, or less if the device cannot
+ * run it so wide. The caller holds the mutex. */
+eg_status opencl_build(struct opencl *opencl, const struct kernel_key *key, struct kernel **built,
+                       struct message *why);
 
 /* opencl.c */
 eg_status opencl_wait(void *state, struct message *why);
 
 /* launch.c */
 int64_t opencl_choose_block(void *state, enum command_kind kind, const struct lines *lines);
+bool opencl_fuses(void *state, const struct map *map);
 eg_status opencl_run(void *state, const struct command *command, struct message *why);
 
 #endif

@@ -81,9 +81,10 @@ static eg_status compile(struct opencl *opencl, const struct program *program, u
 }
 
 static eg_status load_or_compile(struct opencl *opencl, const struct kernel_shape *shape,
-                                 int number, cl_kernel *kernel, struct message *why)
+                                 const struct kernel_key *wanted, cl_kernel *kernel,
+                                 struct message *why)
 {
-    struct program program = generate_program(shape, number);
+    struct program program = generate_program(shape, wanted);
     if (!program.source)
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     uint64_t key = cache_key(opencl, &program);
@@ -95,19 +96,23 @@ static eg_status load_or_compile(struct opencl *opencl, const struct kernel_shap
 
 /* A kernel that needs many registers allows smaller groups than its device does. That shows only
  * once it is built, and the size is compiled in, so it is then built again. */
-eg_status opencl_build(struct opencl *opencl, int number, struct message *why)
+eg_status opencl_build(struct opencl *opencl, const struct kernel_key *key, struct kernel **built,
+                       struct message *why)
 {
+    if (!(*built = kernel_find(&opencl->kernels, key)))
+        return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     struct kernel_shape shape = opencl->tuning.shape;
-    while (!opencl->kernels[number].handle) {
+    while (!(*built)->function) {
         cl_kernel kernel;
-        TRY(load_or_compile(opencl, &shape, number, &kernel, why));
+        TRY(load_or_compile(opencl, &shape, key, &kernel, why));
         size_t allowed = (size_t)shape.group_size;
         (void)clGetKernelWorkGroupInfo(kernel, opencl->device, CL_KERNEL_WORK_GROUP_SIZE,
                                        sizeof allowed, &allowed, NULL);
         if (narrow_groups(&shape, allowed))
             clReleaseKernel(kernel);
         else
-            opencl->kernels[number] = (struct kernel){kernel, shape.group_size};
+            (*built)->function = kernel;
+        (*built)->group_size = shape.group_size;
     }
     return EG_OK;
 }

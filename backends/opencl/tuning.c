@@ -2,13 +2,21 @@
 #include "opencl.h"
 
 static const struct kernel_shape cpu_shape = {.group_size = 1, .map_lanes = 8, .line_lanes = 8};
-static const struct kernel_shape gpu_shape = {
-    .group_size = 256, .map_lanes = 4, .line_lanes = 1, .map_elements = 4, .member_elements = 8};
+static const struct kernel_shape gpu_shape = {.group_size = 256,
+                                              .map_lanes = 4,
+                                              .line_lanes = 1,
+                                              .map_elements = 4,
+                                              .chain_elements = 4,
+                                              .member_elements = 8};
 
 /* For a CPU driver with no vectors of its own, which spreads work-items over the lanes as a GPU
  * does. It compiles each of our lanes separately, and a work-item is slow to start. */
-static const struct kernel_shape scalar_cpu_shape = {
-    .group_size = 256, .map_lanes = 1, .line_lanes = 1, .map_elements = 32, .member_elements = 8};
+static const struct kernel_shape scalar_cpu_shape = {.group_size = 256,
+                                                     .map_lanes = 1,
+                                                     .line_lanes = 1,
+                                                     .map_elements = 32,
+                                                     .chain_elements = 32,
+                                                     .member_elements = 8};
 
 /* Leaves `*choice` alone if the variable is not set. */
 static eg_status read_choice(const char *variable, const char *if_true, const char *if_false,
@@ -74,6 +82,10 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
     software_fma |= !(arithmetic & (CL_FP_FMA | CL_FP_DENORM));
     if (software_fma)
         tuning->shape.map_lanes = 1;
+    /* Software FMA is far slower than memory, and a long chain of it takes half a minute to build.
+     */
+    tuning->gains_from_fusion = !software_fma;
+    tuning->shape.summed_elements = tuning->shape.map_lanes > 1 ? tuning->shape.map_lanes : 0;
 
     (void)snprintf(tuning->build_options, sizeof tuning->build_options, "-cl-std=CL1.2 -w %s%s%s",
                    software_divide ? "-DSOFTWARE_DIVIDE" : "-cl-fp32-correctly-rounded-divide-sqrt",

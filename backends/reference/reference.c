@@ -1,27 +1,35 @@
-/* The oracle: plain loops in float64. It leaves lines whole, so it never meets a summary. */
+/* The oracle: plain loops in float64. It fuses nothing and leaves lines whole, so it meets
+ * neither a chain nor a summary. */
 #include "cpu/host_memory.h"
 #include "float64.h"
 
 #define FORMULA_NAME(constant, name, operands, cost) float64_##name,
 static double (*const formulas[MAP_OP_COUNT])(double, double) = {MAP_OPS(FORMULA_NAME)};
 
-static double operand_at(const struct command *command, int operand, int64_t position)
+static double operand_at(const struct map *map, int operand, int64_t position)
 {
-    const struct map_layout *map = &command->map;
-    if (!command->in[operand])
-        return map->constants[operand];
-    int64_t offset = 0;
-    for (int dim = 0; dim < map->rank - 1; position /= map->sizes[dim++])
-        offset += position % map->sizes[dim] * map->strides[operand][dim];
-    offset += position * map->strides[operand][map->rank - 1];
-    return ((const double *)command->in[operand])[offset];
+    if (operand >= FIRST_CONSTANT)
+        return map->layout.constants[operand - FIRST_CONSTANT];
+    const double *in = map->in[operand];
+    if (!is_stretched(&map->chain, operand))
+        return in[position];
+    const struct stretch *stretch = &map->stretches[operand];
+    for (int64_t dim = 0, stride = 1; dim < stretch->rank; position /= stretch->sizes[dim++]) {
+        if (dim % 2 != stretch->first_moves) {
+            in += position % stretch->sizes[dim] * stride;
+            stride *= stretch->sizes[dim];
+        }
+    }
+    return *in;
 }
 
-static void map(const struct command *command)
+static void run_map(const struct map *map)
 {
-    double *out = command->out;
-    for (int64_t i = 0; i < command->map.count; i++)
-        out[i] = formulas[command->op](operand_at(command, 0, i), operand_at(command, 1, i));
+    const struct map_step *step = map->chain.steps;
+    double *out = map->out[0];
+    for (int64_t i = 0; i < map->layout.count; i++)
+        out[i] = formulas[step->op](operand_at(map, step->operands[0], i),
+                                    operand_at(map, step->operands[1], i));
 }
 
 /* A running sum that keeps what rounding drops, so that finite differences stay clean however long
@@ -87,7 +95,7 @@ static eg_status reference_run(void *state, const struct command *command, struc
 {
     (void)state, (void)why;
     if (command->kind == COMMAND_MAP)
-        map(command);
+        run_map(&command->map);
     else
         run_lines(command);
     return EG_OK;

@@ -76,7 +76,7 @@ static eg_status mark_bypasses(struct claims *claims, eg_graph *graph, const str
     const struct rule *rule = &graph->rules.items[claim->rule];
     struct walk walk;
     TRY(walk_begin(&walk, graph));
-    walk_mark(&walk, rule_original(graph, rule));
+    walk_mark_root(&walk, rule_original(graph, rule));
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
         node_id id = (node_id)(node - graph->nodes.items);
@@ -117,9 +117,9 @@ static eg_status build_rule_claims(struct claims *claims, eg_graph *graph,
     for (size_t i = 0; i < ancestors->count; i++) {
         const struct node *node = &graph->nodes.items[ancestors->items[i]];
         if (!(node->op->attributes & HAS_RULE) ||
-            graph->rules.items[node->rule].first_link != ancestors->items[i])
+            graph->rules.items[node->index].first_link != ancestors->items[i])
             continue;
-        TRY(ARRAY_APPEND(&claims->rules, (struct claim){.rule = node->rule}));
+        TRY(ARRAY_APPEND(&claims->rules, (struct claim){.rule = node->index}));
         TRY(build_rule_claim(&claims->rules.items[claims->rules.count - 1], graph, origin, random));
     }
     return find_bypasses(claims, graph, ancestors);

@@ -161,14 +161,20 @@ static eg_status compare_each_node(struct comparison *comparison)
     return EG_OK;
 }
 
+/* An inexact device is held to what it computes itself, node by node. */
 static eg_status compare_one_pass(struct comparison *comparison)
 {
     const node_list *roots = comparison->roots;
+    bool is_inexact = comparison->standard == INEXACT;
+    if (is_inexact)
+        comparison->devices[BASELINE] = comparison->devices[OTHER];
     TRY(renew_mirrors(comparison));
+    for (size_t i = 0; is_inexact && i < comparison->nodes.count; i++)
+        TRY(mirror_evaluate(comparison->mirrors[BASELINE], &comparison->nodes.items[i], 1));
     TRY(evaluate_both(comparison, roots->items, roots->count));
     for (const node_id *id = roots->items; id < roots->items + roots->count; id++) {
         TRY(fetch_both(comparison, *id));
-        size_t element = first_beyond(comparison, *id, 0, 0);
+        size_t element = first_beyond(comparison, *id, 0, is_inexact ? inexact_floor : 0);
         if (element < count_at(comparison->source, *id)) {
             describe(comparison, element, "each node agrees on its own, but not in one pass");
             return blame(comparison->source, &comparison->source->nodes.items[*id]);
@@ -185,7 +191,7 @@ static eg_status compare(struct comparison *comparison)
         return EG_OUT_OF_MEMORY;
     last_report()->devices_compared++;
     TRY(compare_each_node(comparison));
-    return comparison->standard == INEXACT ? EG_OK : compare_one_pass(comparison);
+    return compare_one_pass(comparison);
 }
 
 eg_status compare_devices(eg_graph *graph, const node_list *roots, eg_device *baseline,

@@ -18,6 +18,9 @@
  * a variable gets one direction for each magnitude of gradient that it has. */
 enum { EFFORT = 1 << 23 };
 
+/* A long sequence has an input at every step, and moving each would take quadratic time. */
+enum { MOST_WORK_ON_INPUTS = 8 * EFFORT };
+
 struct audit {
     eg_graph *source;
     double tolerance;
@@ -65,10 +68,20 @@ static eg_status search_claim(struct audit *audit, const struct claim *claim, si
                               struct search *search)
 {
     *search = (struct search){0};
-    for (enum turn turn = 0; turn < TURNS; turn++)
-        for (size_t i = 0; i < claim->variables.count && !search->found; i++)
-            if (turn_of(audit, claim->variables.items[i]) == turn)
-                TRY(search_variable(audit, claim, i, effort, search));
+    size_t work_on_inputs = 0;
+    for (enum turn turn = 0; turn < TURNS; turn++) {
+        for (size_t i = 0; i < claim->variables.count && !search->found; i++) {
+            if (turn_of(audit, claim->variables.items[i]) != turn)
+                continue;
+            if (work_on_inputs > MOST_WORK_ON_INPUTS) {
+                last_report()->inputs_skipped++;
+                continue;
+            }
+            TRY(search_variable(audit, claim, i, effort, search));
+            if (turn == INPUT && claim == &audit->claims.whole)
+                work_on_inputs += search->work;
+        }
+    }
     return EG_OK;
 }
 

@@ -14,33 +14,59 @@ struct output {
     void *memory;
     size_t count;
     bool is_updated, may_have_gaps;
-    uint32_t *words; /* a copy, guard zone included */
-    size_t element_words;
 };
 
-static struct output output_of(const eg_device *device, const struct command *command)
+static struct output output_of_lines(const struct command *command)
 {
-    struct output output = {.memory = command->out,
-                            .element_words = type_size(device->traits.type) / sizeof poison};
-    if (command->kind == COMMAND_MAP) {
-        output.count = (size_t)command->map.count;
-        return output;
-    }
     struct lines lines = command->line.lines;
     if (command->kind == COMMAND_SUM || command->kind == COMMAND_MAX)
         lines.length = divide_up(lines.length, command->line.block);
-    output.count = (size_t)(lines.outer * lines.length * lines.inner);
-    output.is_updated = command->kind == COMMAND_TREE;
-    output.may_have_gaps =
-        output.is_updated || (command->kind == COMMAND_SUM && command->line.reverse);
-    return output;
+    bool is_updated = command->kind == COMMAND_TREE;
+    return (struct output){command->out, (size_t)(lines.outer * lines.length * lines.inner),
+                           is_updated,
+                           is_updated || (command->kind == COMMAND_SUM && command->line.reverse)};
 }
 
-static eg_status inspect(const eg_device *device, const struct output *output)
+/* Returns their number. */
+static int list_outputs(const struct command *command, struct output *outputs)
 {
-    for (size_t i = output->may_have_gaps ? output->count : 0; i < output->count + GUARD_ELEMENTS;
-         i++) {
-        bool is_poison = output->words[(i + 1) * output->element_words - 1] == poison;
+    if (command->kind != COMMAND_MAP) {
+        *outputs = output_of_lines(command);
+        return 1;
+    }
+    const struct map *map = &command->map;
+    int count = 0;
+    for (int i = 0; i < map->chain.step_count; i++)
+        if (map->chain.steps[i].fate & STORED)
+            outputs[count++] = (struct output){map->out[i], .count = (size_t)map->layout.count};
+    if (map->sums)
+        outputs[count++] =
+            (struct output){map->sums, .count = (size_t)(map->layout.count / map->row_length *
+                                                         divide_up(map->row_length, map->block))};
+    return count;
+}
+
+static size_t words_per_element(const eg_device *device)
+{
+    return type_size(device->traits.type) / sizeof poison;
+}
+
+static eg_status spread_poison(eg_device *device, const struct output *output, uint32_t *words)
+{
+    size_t count = output->count + GUARD_ELEMENTS;
+    for (size_t i = 0; i < count * words_per_element(device); i++)
+        words[i] = poison;
+    if (output->is_updated)
+        TRY(memory_read(device, output->memory, words, device->traits.type, output->count));
+    return memory_write(device, output->memory, words, device->traits.type, count);
+}
+
+static eg_status inspect(eg_device *device, const struct output *output, uint32_t *words)
+{
+    size_t count = output->count + GUARD_ELEMENTS;
+    TRY(memory_read(device, output->memory, words, device->traits.type, count));
+    for (size_t i = output->may_have_gaps ? output->count : 0; i < count; i++) {
+        bool is_poison = words[(i + 1) * words_per_element(device) - 1] == poison;
         if (is_poison == (i >= output->count))
             continue;
         report_reset();
@@ -51,26 +77,23 @@ static eg_status inspect(const eg_device *device, const struct output *output)
     return EG_OK;
 }
 
-static eg_status run_on_poison(eg_device *device, const struct command *command,
-                               const struct output *output)
+static eg_status run_on_poison(eg_device *device, const struct command *command, uint32_t *words)
 {
-    eg_type type = device->traits.type;
-    size_t count = output->count + GUARD_ELEMENTS;
-    for (size_t i = 0; i < count * output->element_words; i++)
-        output->words[i] = poison;
-    if (output->is_updated)
-        TRY(memory_read(device, output->memory, output->words, type, output->count));
-    TRY(memory_write(device, output->memory, output->words, type, count));
+    struct output outputs[MAP_STEPS + 1];
+    int count = list_outputs(command, outputs);
+    for (int i = 0; i < count; i++)
+        TRY(spread_poison(device, &outputs[i], words));
     TRY(device_run(device, command));
-    TRY(memory_read(device, output->memory, output->words, type, count));
-    return inspect(device, output);
+    for (int i = 0; i < count; i++)
+        TRY(inspect(device, &outputs[i], words));
+    return EG_OK;
 }
 
 eg_status run_guarded(eg_device *device, const struct command *command)
 {
-    struct output output = output_of(device, command);
-    output.words = allocate_zeroed(output.count + GUARD_ELEMENTS, type_size(device->traits.type));
-    eg_status status = output.words ? run_on_poison(device, command, &output) : EG_OUT_OF_MEMORY;
-    free(output.words);
+    uint32_t *words = allocate_zeroed((size_t)count_elements(command) + GUARD_ELEMENTS,
+                                      type_size(device->traits.type));
+    eg_status status = words ? run_on_poison(device, command, words) : EG_OUT_OF_MEMORY;
+    free(words);
     return status;
 }

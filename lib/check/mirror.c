@@ -15,7 +15,7 @@ eg_status find_ancestors(eg_graph *graph, const node_list *roots, node_list *anc
     struct walk walk;
     TRY(walk_begin(&walk, graph));
     for (size_t i = 0; i < roots->count; i++)
-        walk_mark(&walk, roots->items[i]);
+        walk_mark_root(&walk, roots->items[i]);
     walk_all_ancestors(&walk);
 
     TRY(ARRAY_RESERVE(ancestors, graph->walked.count));

@@ -42,7 +42,7 @@ eg_status walk_to_boundary(struct walk *walk, const node_list *variables, node_l
 
 static const struct rule *rule_of(const eg_graph *graph, const struct node *node)
 {
-    return node->op->attributes & HAS_RULE ? &graph->rules.items[node->rule] : NULL;
+    return node->op->attributes & HAS_RULE ? &graph->rules.items[node->index] : NULL;
 }
 
 static unsigned paths_through(const eg_graph *graph, const eg_graph *mirror,
@@ -59,7 +59,7 @@ eg_status rule_is_differentiable(eg_graph *graph, const eg_graph *mirror, uint32
 {
     struct walk walk;
     TRY(walk_begin(&walk, graph));
-    walk_mark(&walk, rule_original(graph, &graph->rules.items[rule]));
+    walk_mark_root(&walk, rule_original(graph, &graph->rules.items[rule]));
     node_list nodes = {0};
     unsigned *paths = NULL;
     eg_status status = walk_to_boundary(&walk, inputs, &nodes);
@@ -85,7 +85,7 @@ eg_status rule_omits_parameter(eg_graph *graph, uint32_t rule, const node_list *
 {
     struct walk walk;
     TRY(walk_begin(&walk, graph));
-    walk_mark(&walk, rule_original(graph, &graph->rules.items[rule]));
+    walk_mark_root(&walk, rule_original(graph, &graph->rules.items[rule]));
     *answer = false;
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);

@@ -136,7 +136,7 @@ struct message report_variable(const eg_graph *graph, const struct node *leaf, s
     if (leaf->op->attributes & HAS_PARAMETER) {
         struct text text = {0};
         set_name(current.variable,
-                 eg_parameter_name(graph->parameter_uses.items[leaf->parameter_use].parameter));
+                 eg_parameter_name(graph->parameter_uses.items[leaf->index].parameter));
         add_quoted(&text, current.variable);
         message_set(&name, "parameter %s", text.failed ? "" : text_result(&text));
         free(text.chars.items);

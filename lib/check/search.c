@@ -140,6 +140,7 @@ eg_status search_gradient(struct search *search)
     eg_status status = searcher.members && searcher.judge.move
                            ? examine_groups(&searcher, list_members(&searcher, count))
                            : EG_OUT_OF_MEMORY;
+    search->work = searcher.judge.moves_made * search->study->work;
     free(searcher.members);
     free(searcher.judge.move);
     return status;

@@ -15,7 +15,7 @@ struct search {
     uint64_t *random;
 
     /* The outcome. */
-    size_t checked, unresolved;
+    size_t checked, unresolved, work;
     bool was_contradicted; /* even if no element was found at fault */
     bool found;
     size_t element;

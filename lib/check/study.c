@@ -33,9 +33,9 @@ static eg_status find_part(struct study *study, const term_list *terms, const no
     struct walk walk;
     TRY(walk_begin(&walk, study->mirror));
     for (size_t i = 0; i < terms->count; i++)
-        walk_mark(&walk, terms->items[i].node);
+        walk_mark_root(&walk, terms->items[i].node);
     for (size_t i = 0; i < variables->count; i++)
-        walk_mark(&walk, variables->items[i]);
+        walk_mark_root(&walk, variables->items[i]);
     return walk_to_boundary(&walk, variables, &study->part);
 }
 

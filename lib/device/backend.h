@@ -1,8 +1,9 @@
 /* The contract between the library and a backend, and the one header of lib/ that backends use.
  *
  * The library validates, so a backend trusts its commands: none is empty, and no output overlaps
- * an input. Calls may come from several threads at once, always in the default floating-point
- * environment. Work takes effect in the order of the calls, so memory is reused without waiting. */
+ * an input, except as map.h says. Calls may come from several threads at once, always in the
+ * default floating-point environment. Work takes effect in the order of the calls, so memory is
+ * reused without waiting. */
 #ifndef EG_BACKEND_H
 #define EG_BACKEND_H
 
@@ -16,7 +17,7 @@
 #include <stdio.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 1 };
+enum { BACKEND_CONTRACT = 2 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160, MESSAGE_SIZE = 1024 };
 
@@ -40,6 +41,10 @@ struct device_traits {
     bool host_memory; /* a memory handle is a host pointer, and any aligned one will do */
     size_t max_buffer_bytes;
     _Atomic uint64_t compilations;
+
+    /* Optional, with host memory: a loop for each primitive, which spares tiny tensors a command.
+     */
+    map_loop *const *map_loops;
 };
 
 struct backend {
@@ -55,8 +60,15 @@ struct backend {
 
     /* The block length that suits a command of this kind: a power of two from 2 up, or anything
      * from `lines->length` up, which leaves the lines whole. The summary for a SCAN or an ARGMAX is
-     * made by a SUM or a MAX with the same block. */
+     * made by a SUM or a MAX with the same block. For a MAP, the lines are the rows of a result to
+     * be summed, and 0 declines that. */
     int64_t (*choose_block)(void *state, enum command_kind kind, const struct lines *lines);
+
+    /* Whether a map of several steps, or with a sum, is worth running as one command. If not, the
+     * library runs its steps in turn. Where this is NULL, it always does. */
+    bool (*fuses)(void *state, const struct map *map);
+
+    /* EG_OUT_OF_MEMORY means that none of the command was done. */
     eg_status (*run)(void *state, const struct command *command, struct message *why);
 
     /* The rest is NULL with host memory, where commands are done when `run` returns. `upload` is

@@ -12,7 +12,7 @@ enum { SMALLEST_BYTES = 64 };
 /* Idle buffers are dropped once they come to this, plus twice the most that was ever in use. */
 static const size_t idle_allowance = (size_t)64 << 20;
 
-static uint8_t class_of(size_t bytes)
+uint8_t size_class_of(size_t bytes)
 {
     if (bytes <= SMALLEST_BYTES)
         return 1;
@@ -128,11 +128,12 @@ static eg_status pool_take(struct allocator *allocator, uint8_t size_class, stru
 
 static eg_status take(struct allocator *allocator, uint8_t size_class, struct buffer **taken)
 {
-    struct buffer *buffer = size_class < SMALL_CLASSES ? pop(&allocator->idle[size_class]) : NULL;
-    if (!buffer)
+    struct buffer *buffer = size_class < SMALL_CLASSES ? buffer_reuse(allocator, size_class) : NULL;
+    if (!buffer) {
         TRY(pool_take(allocator, size_class, &buffer));
-    atomic_store_explicit(&buffer->holders, 1, memory_order_relaxed);
-    buffer->shared = false;
+        atomic_store_explicit(&buffer->holders, 1, memory_order_relaxed);
+        buffer->shared = false;
+    }
     *taken = buffer;
     return EG_OK;
 }
@@ -146,7 +147,7 @@ eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buff
         return FAIL(EG_OUT_OF_MEMORY,
                     "%zu bytes of memory is too large to allocate on %s, whose limit is %zu", bytes,
                     device->name, device->traits.max_buffer_bytes);
-    return take(allocator, class_of(bytes), buffer);
+    return take(allocator, size_class_of(bytes), buffer);
 }
 
 eg_status buffer_borrow(struct allocator *allocator, const void *array, struct buffer **buffer)
@@ -175,15 +176,4 @@ void pool_release(eg_device *device, struct buffer *buffer)
     shared_lock();
     pool_release_locked(device, buffer);
     shared_unlock();
-}
-
-/* A shared buffer goes back to the pool, or one graph could hoard what another allocates. */
-void buffer_release(struct allocator *allocator, struct buffer *buffer)
-{
-    if (!buffer)
-        return;
-    if (buffer->shared || buffer->size_class >= SMALL_CLASSES)
-        pool_release(allocator->device, buffer);
-    else
-        push(&allocator->idle[buffer->size_class], buffer);
 }

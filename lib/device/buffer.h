@@ -39,12 +39,34 @@ eg_status buffer_borrow(struct allocator *allocator, const void *array, struct b
 
 struct buffer *buffer_share(struct buffer *buffer);
 
-/* NULL is ignored. */
-void buffer_release(struct allocator *allocator, struct buffer *buffer);
-
-/* The same, straight to the pool; the second is for a caller who holds the shared lock. */
+/* These release straight to the pool; the second is for a caller who holds the shared lock. */
 void pool_release(eg_device *device, struct buffer *buffer);
 void pool_release_locked(eg_device *device, struct buffer *buffer);
+
+/* NULL is ignored. A shared buffer goes back to the pool, or one graph could hoard what another
+ * allocates. */
+static inline void buffer_release(struct allocator *allocator, struct buffer *buffer)
+{
+    if (!buffer)
+        return;
+    if (buffer->shared || buffer->size_class >= SMALL_CLASSES) {
+        pool_release(allocator->device, buffer);
+    } else {
+        buffer->next = allocator->idle[buffer->size_class];
+        allocator->idle[buffer->size_class] = buffer;
+    }
+}
+
+/* Another buffer of a small class, or NULL if the allocator has none at hand. */
+static inline struct buffer *buffer_reuse(struct allocator *allocator, uint8_t size_class)
+{
+    struct buffer *buffer = allocator->idle[size_class];
+    if (buffer)
+        allocator->idle[size_class] = buffer->next;
+    return buffer;
+}
+
+uint8_t size_class_of(size_t bytes);
 
 /* Moves the allocator's idle buffers to the pool. */
 void allocator_flush(struct allocator *allocator);

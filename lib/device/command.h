@@ -7,13 +7,12 @@
 
 #include <equigrad/shape.h>
 
-#include "layout.h"
-#include "map_ops.h"
+#include "map.h"
 
 _Static_assert(MAX_DIMS == EG_MAX_RANK + 1, "a layout holds every axis and the batch");
 
 enum command_kind {
-    /* Each element of `out` is `op` of the elements of the inputs; a NULL input is a constant. */
+    /* See map.h. */
     COMMAND_MAP,
     /* `out` is a summary of the blocks' sums. In reverse, a last short block's is unspecified. */
     COMMAND_SUM,
@@ -34,18 +33,26 @@ enum command_kind {
 
 struct command {
     enum command_kind kind;
-    enum map_op op;
-    void *in[MAX_OPERANDS]; /* NULL where there is none */
-    void *out;
     union {
-        struct map_layout map;
-        struct line_layout line;
+        struct map map;
+        struct {
+            void *in[2]; /* NULL where there is none */
+            void *out;
+            struct line_layout line;
+        };
     };
 };
 
 static inline int64_t divide_up(int64_t count, int64_t size)
 {
     return (count + size - 1) / size;
+}
+
+static inline int64_t count_elements(const struct command *command)
+{
+    const struct lines *lines = &command->line.lines;
+    return command->kind == COMMAND_MAP ? command->map.layout.count
+                                        : lines->outer * lines->length * lines->inner;
 }
 
 #endif

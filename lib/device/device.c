@@ -4,14 +4,30 @@
 #include "base/array.h"
 #include "base/float_mode.h"
 #include "base/lock.h"
+#include "device/profile.h"
 #include "device/spec.h"
 
 #include <stdlib.h>
 
+static eg_status choose_fusion(enum fusion *fusion)
+{
+    static const char *const names[] = {"never", "auto", "always"};
+    struct setting setting = read_setting("EQUIGRAD_FUSION");
+    for (*fusion = FUSE_NEVER; *fusion <= FUSE_ALWAYS; ++*fusion)
+        if (strcmp(*setting.text ? setting.text : "auto", names[*fusion]) == 0)
+            return EG_OK;
+    return FAIL(EG_INVALID_ARGUMENT, "EQUIGRAD_FUSION is \"%s\", but must be auto, always or never",
+                setting.text);
+}
+
 static eg_status open_device(const char *spec, eg_device **opened)
 {
     struct device_choice choice;
+    enum fusion fusion;
+    bool is_profiled;
     TRY(spec_resolve(spec, &choice));
+    TRY(choose_fusion(&fusion));
+    TRY(profile_start(&is_profiled));
     eg_device *device = allocate_zeroed(1, sizeof *device);
     if (!device)
         return EG_OUT_OF_MEMORY;
@@ -22,6 +38,8 @@ static eg_status open_device(const char *spec, eg_device **opened)
         return FAIL_IN(status, "%s", choice.spec);
     }
     device->backend = choice.backend;
+    device->fusion = choice.backend->fuses ? fusion : FUSE_NEVER;
+    device->is_profiled = is_profiled;
     (void)snprintf(device->name, sizeof device->name, "%s %s", choice.spec, choice.entry.name);
     atomic_init(&device->users, 1);
     gradients_init(&device->default_gradients, device);
@@ -66,6 +84,20 @@ const char *eg_device_name(const eg_device *device)
 eg_type eg_device_type(const eg_device *device)
 {
     return device ? device->traits.type : EG_NO_TYPE;
+}
+
+/* Some drivers find a buffer's memory only when a command first uses it, so this too may need the
+ * pool's idle buffers back. */
+eg_status device_run(eg_device *device, const struct command *command)
+{
+    atomic_fetch_add_explicit(&device->commands, 1, memory_order_relaxed);
+    struct span span = profile_begin(device);
+    eg_status status = device->backend->run(device->state, command, last_error());
+    if (status == EG_OUT_OF_MEMORY) {
+        pool_trim(device);
+        status = device->backend->run(device->state, command, last_error());
+    }
+    return status == EG_OK && device->is_profiled ? profile_command(device, span, command) : status;
 }
 
 eg_status eg_device_wait(eg_device *device)

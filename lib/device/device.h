@@ -6,11 +6,15 @@
 #include "device/buffer.h"
 #include "parameter/gradients.h"
 
+enum fusion { FUSE_NEVER, FUSE_WHERE_IT_PAYS, FUSE_ALWAYS };
+
 struct eg_device {
     const struct backend *backend;
     void *state;
     struct device_traits traits;
     char name[DEVICE_NAME_SIZE + 48];
+    enum fusion fusion;
+    bool is_profiled;
     atomic_size_t users;
     _Atomic uint64_t commands;
     struct buffer_pool pool;
@@ -31,16 +35,7 @@ static inline bool device_can_borrow(const eg_device *device, eg_type type)
     return device->traits.host_memory && device->traits.type == type;
 }
 
-/* The caller has entered the default float mode. Some drivers find a buffer's memory only when a
- * command first uses it, so this too may need the pool's idle buffers back. */
-static inline eg_status device_run(eg_device *device, const struct command *command)
-{
-    atomic_fetch_add_explicit(&device->commands, 1, memory_order_relaxed);
-    eg_status status = device->backend->run(device->state, command, last_error());
-    if (status != EG_OUT_OF_MEMORY)
-        return status;
-    pool_trim(device);
-    return device->backend->run(device->state, command, last_error());
-}
+/* The caller has entered the default float mode. */
+eg_status device_run(eg_device *device, const struct command *command);
 
 #endif

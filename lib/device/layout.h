@@ -4,16 +4,19 @@
 #define EG_LAYOUT_H
 
 /* The batch is one more dimension, the slowest. */
-enum { MAX_DIMS = 9, MAX_OPERANDS = 2, TREE_RADIX = 32 };
+enum { MAX_DIMS = 9, MAP_INPUTS = 8, MAP_STEPS = 24, TREE_RADIX = 32 };
 
-/* A map's dense output, and where each operand's elements are. The fastest dimension comes first.
- * Neighbours are merged where strides allow, so the rank is 1 unless an operand is part stretched.
- */
 struct map_layout {
-    int64_t rank, count;
+    int64_t count; /* of the elements of each result */
+    float constants[MAP_STEPS];
+};
+
+/* How a broadcast input is laid over a map's elements. Neighbouring dimensions are merged, so that
+ * the input moves along every other one, and is dense in those. The fastest comes first. */
+struct stretch {
+    int64_t rank;
+    int64_t first_moves; /* 1 or 0 */
     int64_t sizes[MAX_DIMS];
-    int64_t strides[MAX_OPERANDS][MAX_DIMS]; /* 0 where it is stretched; the first is 0 or 1 */
-    float constants[MAX_OPERANDS];           /* for operands that have no memory */
 };
 
 /* A dense array of shape {outer, length, inner}, as outer * inner lines along the middle axis.
@@ -28,6 +31,7 @@ struct line_layout {
     struct lines lines;
     int64_t block;
     int64_t reverse; /* nonzero if positions and blocks count from the far end */
+    int64_t streams; /* for a backend to set, if the output is to bypass the cache */
 };
 
 #endif

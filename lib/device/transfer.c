@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/float_mode.h"
-#include "device/device.h"
+#include "device/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +22,8 @@ static void convert(void *to, eg_type to_type, const void *from, eg_type from_ty
             ((float *)to)[i] = (float)((const double *)from)[i];
 }
 
-eg_status memory_write(eg_device *device, void *memory, const void *data, eg_type type,
-                       size_t count)
+static eg_status upload(eg_device *device, void *memory, const void *data, eg_type type,
+                        size_t count)
 {
     eg_type stored = device->traits.type;
     if (device->traits.host_memory) {
@@ -42,7 +42,7 @@ eg_status memory_write(eg_device *device, void *memory, const void *data, eg_typ
     return status;
 }
 
-eg_status memory_read(eg_device *device, void *memory, void *out, eg_type type, size_t count)
+static eg_status download(eg_device *device, void *memory, void *out, eg_type type, size_t count)
 {
     eg_type stored = device->traits.type;
     if (device->traits.host_memory) {
@@ -58,6 +58,21 @@ eg_status memory_read(eg_device *device, void *memory, void *out, eg_type type, 
         convert(out, type, staged, stored, count);
     free(staged);
     return status;
+}
+
+eg_status memory_write(eg_device *device, void *memory, const void *data, eg_type type,
+                       size_t count)
+{
+    struct span span = profile_begin(device);
+    TRY(upload(device, memory, data, type, count));
+    return device->is_profiled ? profile_transfer(device, span, "upload", count) : EG_OK;
+}
+
+eg_status memory_read(eg_device *device, void *memory, void *out, eg_type type, size_t count)
+{
+    struct span span = profile_begin(device);
+    TRY(download(device, memory, out, type, count));
+    return device->is_profiled ? profile_transfer(device, span, "download", count) : EG_OK;
 }
 
 eg_status transfer_in(struct allocator *allocator, const void *data, eg_type type, int64_t count,

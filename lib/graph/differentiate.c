@@ -11,11 +11,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define END_OF_LIST UINT32_MAX
+/* Most lists of contributions have one. Such a list is just that node's number, and so is already
+ * the gradient. A longer one is the index of its first cell, plus FIRST_CELL. */
+#define FIRST_CELL UINT32_C(0x80000000)
+#define EMPTY_LIST UINT32_MAX
 
 struct contribution {
     node_id node;
-    uint32_t next;
+    uint32_t rest;
 };
 
 struct sweep {
@@ -54,7 +57,7 @@ static eg_status walk_ancestors(const struct sweep *sweep)
     eg_graph *graph = sweep->graph;
     struct walk walk;
     TRY(walk_begin(&walk, graph));
-    walk_mark(&walk, sweep->origin.y);
+    walk_mark_root(&walk, sweep->origin.y);
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
         for (int which = 0; which < node->op->arity; which++)
@@ -69,13 +72,20 @@ static void find_paths_from_targets(const struct sweep *sweep)
     eg_graph *graph = sweep->graph;
     for (size_t i = graph->walked.count; i-- > 0;) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
-        node->contributions = END_OF_LIST;
-        node->leads_to_target =
-            sweep->targets == PARAMETERS
-                ? node->op->attributes & HAS_PARAMETER
-                : sweep->targets == EVERY_NODE || graph->walked.items[i] == sweep->oldest;
-        for (int which = 0; which < node->op->arity; which++)
-            node->leads_to_target |= flows(sweep, node, which);
+        bool leads = sweep->targets == PARAMETERS
+                         ? node->op->attributes & HAS_PARAMETER
+                         : sweep->targets == EVERY_NODE || graph->walked.items[i] == sweep->oldest;
+        for (int which = 0; !leads && which < node->op->arity; which++)
+            leads = flows(sweep, node, which);
+        /* As a branch, this does not make each node wait for the one before. */
+        node->leads_to_target = false;
+        if (!leads)
+            continue;
+        node->leads_to_target = true;
+        if (!has_gradient(sweep, node)) {
+            node->gradient_of.y = NO_NODE;
+            node->contributions = EMPTY_LIST;
+        }
     }
 }
 
@@ -84,26 +94,36 @@ static eg_status contribute(eg_graph *graph, node_id to, eg_expr contribution)
 {
     if (!expr_is_live(contribution))
         return error_recall(contribution);
-    TRY(ARRAY_MAKE_ROOM(&graph->contributions));
     uint32_t *list = &graph->nodes.items[to].contributions;
-    graph->contributions.items[graph->contributions.count] =
-        (struct contribution){contribution.node_, *list};
-    *list = (uint32_t)graph->contributions.count++;
+    if (*list == EMPTY_LIST) {
+        *list = contribution.node_;
+        return EG_OK;
+    }
+    TRY(ARRAY_APPEND(&graph->contributions, (struct contribution){contribution.node_, *list}));
+    *list = FIRST_CELL + (uint32_t)graph->contributions.count - 1;
     return EG_OK;
+}
+
+static node_id take_first(const eg_graph *graph, uint32_t *list)
+{
+    struct contribution cell = *list < FIRST_CELL ? (struct contribution){*list, EMPTY_LIST}
+                                                  : graph->contributions.items[*list - FIRST_CELL];
+    *list = cell.rest;
+    return cell.node;
 }
 
 static eg_status add_contributions(const struct sweep *sweep, node_id id)
 {
     eg_graph *graph = sweep->graph;
-    struct contribution term = graph->contributions.items[graph->nodes.items[id].contributions];
-    eg_expr sum = expr_at(graph, term.node);
-    while (term.next != END_OF_LIST) {
-        term = graph->contributions.items[term.next];
-        sum = eg_add(sum, expr_at(graph, term.node));
+    uint32_t list = graph->nodes.items[id].contributions;
+    if (list >= FIRST_CELL) {
+        eg_expr sum = expr_at(graph, take_first(graph, &list));
+        while (list != EMPTY_LIST)
+            sum = eg_add(sum, expr_at(graph, take_first(graph, &list)));
+        if (!expr_is_live(sum))
+            return error_recall(sum);
+        graph->nodes.items[id].gradient = sum.node_;
     }
-    if (!expr_is_live(sum))
-        return error_recall(sum);
-    graph->nodes.items[id].gradient = sum.node_;
     graph->nodes.items[id].gradient_of = sweep->origin;
     return EG_OK;
 }
@@ -111,17 +131,21 @@ static eg_status add_contributions(const struct sweep *sweep, node_id id)
 static eg_status pass_gradient_on(const struct sweep *sweep, node_id id)
 {
     eg_graph *graph = sweep->graph;
-    struct backward_step step;
-    step.node = graph->nodes.items[id];
-    step.result = expr_at(graph, id);
-    step.upstream = expr_at(graph, step.node.gradient);
-    for (int which = 0; which < MAX_OPERANDS; which++)
-        step.arguments[which] = expr_at(graph, step.node.arguments[which]);
-
-    for (step.which = step.node.op->arity - 1; step.which >= 0; step.which--)
-        if (flows(sweep, &step.node, step.which) &&
-            !has_gradient(sweep, node_argument(graph, &step.node, step.which)))
-            TRY(contribute(graph, step.node.arguments[step.which], step.node.op->gradient(&step)));
+    for (int which = graph->nodes.items[id].op->arity; which-- > 0;) {
+        const struct node *node = &graph->nodes.items[id];
+        if (!flows(sweep, node, which) || has_gradient(sweep, node_argument(graph, node, which)))
+            continue;
+        const struct backward_step step = {
+            {expr_at(graph, node->arguments[0]), expr_at(graph, node->arguments[1])},
+            expr_at(graph, id),
+            expr_at(graph, node->gradient),
+            which,
+            node->op,
+            node->constant,
+            node->dims,
+            node->reverse};
+        TRY(contribute(graph, step.arguments[which].node_, step.op->gradient(&step)));
+    }
     return EG_OK;
 }
 
@@ -165,7 +189,7 @@ static void restore_walked(eg_graph *graph, saved_nodes *saved)
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
         node->gradient_of = saved->items[i].gradient_of;
         node->gradient = saved->items[i].gradient;
-        node->contributions = saved->items[i].contributions;
+
         node->leads_to_target = saved->items[i].leads_to_target;
     }
     free(saved->items);

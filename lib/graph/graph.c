@@ -101,47 +101,50 @@ eg_status graph_check(const eg_graph *graph, const char *call)
     return EG_OK;
 }
 
-static eg_status make_room_for_node(eg_graph *graph)
+eg_status graph_grow(eg_graph *graph, const struct op *op)
 {
-    if (graph->nodes.count >= INT32_MAX)
-        return FAIL(EG_OUT_OF_MEMORY, "the graph has reached its limit of %d nodes", INT32_MAX);
-    return ARRAY_MAKE_ROOM(&graph->nodes);
+    enum { MOST_NODES = INT32_MAX };
+    if (graph->nodes.count == MOST_NODES)
+        return FAIL(EG_OUT_OF_MEMORY, "%s: the graph has reached its limit of %d nodes", op->name,
+                    MOST_NODES);
+    eg_status status = ARRAY_MAKE_ROOM(&graph->nodes);
+    if (graph->nodes.capacity > MOST_NODES)
+        graph->nodes.capacity = MOST_NODES;
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", op->name);
 }
 
-static eg_expr append(eg_graph *graph, uint32_t shape, const struct node *node)
+static uint32_t *recent_shape(eg_graph *graph, const eg_shape *shape)
 {
-    eg_status status = make_room_for_node(graph);
-    if (status != EG_OK)
-        return error_expr(FAIL_IN(status, "%s", node->op->name));
-    struct node *added = &graph->nodes.items[graph->nodes.count];
-    *added = *node;
-    added->shape = shape;
-    added->gradient_of.y = NO_NODE;
-    added->serves = graph->serving;
-    return expr_at(graph, (node_id)graph->nodes.count++);
-}
-
-eg_expr graph_add_like(eg_expr like, const struct node *node)
-{
-    return append(like.graph_, node_of(like)->shape, node);
+    uint64_t hash = (uint64_t)shape->rank;
+    for (int dim = 0; dim <= shape->rank; dim++)
+        hash = (hash + (uint64_t)dim_size(shape, dim)) * UINT64_C(0x9e3779b97f4a7c15);
+    return &graph->recent_shapes[hash >> 58];
 }
 
 eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node)
 {
-    struct counted_shape entry = {
-        eg_batched(eg_shape_from(shape->rank, shape->sizes), shape->batch), shape_count(shape)};
-    eg_status status = ARRAY_MAKE_ROOM(&graph->shapes);
-    if (status != EG_OK)
-        return error_expr(FAIL_IN(status, "%s", node->op->name));
-    graph->shapes.items[graph->shapes.count] = entry;
-    return append(graph, (uint32_t)graph->shapes.count++, node);
+    uint32_t *index = recent_shape(graph, shape);
+    if (*index >= graph->shapes.count ||
+        !eg_shape_equal(graph->shapes.items[*index].shape, *shape)) {
+        struct counted_shape entry = {
+            eg_batched(eg_shape_from(shape->rank, shape->sizes), shape->batch), shape_count(shape)};
+        eg_status status = ARRAY_APPEND(&graph->shapes, entry);
+        if (status != EG_OK)
+            return error_expr(FAIL_IN(status, "%s", node->op->name));
+        *index = (uint32_t)graph->shapes.count - 1;
+    }
+    return graph_append(graph, *index, node);
 }
 
 eg_expr graph_add_value(eg_graph *graph, const eg_shape *shape, const struct op *op,
                         struct buffer *value)
 {
-    eg_expr input = graph_add(graph, shape, &(struct node){.op = op, .value = value, .kept = true});
-    if (!expr_is_live(input))
+    eg_expr input = graph_add(graph, shape, &(struct node){.op = op});
+    if (expr_is_live(input)) {
+        node_of(input)->value = value;
+        node_of(input)->kept = true;
+    } else {
         buffer_release(&graph->allocator, value);
+    }
     return input;
 }

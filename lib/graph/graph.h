@@ -12,6 +12,7 @@
 typedef uint32_t node_id;
 #define NO_NODE UINT32_MAX
 
+/* One cache line. */
 struct node {
     const struct op *op;
     struct buffer *value; /* during a pass, or for life if `kept` */
@@ -21,27 +22,31 @@ struct node {
     /* Attributes. */
     union {
         float constant;
-        uint32_t parameter_use;
-        uint32_t rule;
+        uint32_t index; /* among the graph's parameter uses, or its rules */
     };
     dim_set dims;
     bool reverse;
     bool zero_gradient; /* for the first argument */
 
-    /* See plan/evaluate.c. */
-    bool kept, computed_before, keep_after_pass;
+    /* See plan/evaluate.c and plan/fuse.c. */
     uint32_t pending_uses;
+    bool kept, computed_before, keep_after_pass;
+    uint8_t group, place_in_group;
 
     /* See graph/differentiate.c. */
+    bool leads_to_target;
+    uint8_t repeated_sweeps;
     struct origin {
         node_id y, upstream;
     } gradient_of;
-    node_id gradient;
+    union {
+        node_id gradient;
+        uint32_t contributions; /* until they have been added */
+    };
     node_id serves; /* the node whose backward step built this one, or NO_NODE */
-    uint32_t contributions;
-    bool leads_to_target;
-    uint8_t repeated_sweeps;
 };
+
+_Static_assert(sizeof(struct node) == 64, "tiny graphs spend their time fetching nodes");
 
 /* What a gradient rule is given. It returns the contribution to argument number `which`. */
 struct backward_step {
@@ -49,17 +54,25 @@ struct backward_step {
     eg_expr result;
     eg_expr upstream; /* shaped like the result */
     int which;
-    struct node node;
+
+    /* The node's. */
+    const struct op *op;
+    float constant;
+    dim_set dims;
+    bool reverse;
 };
 
-/* The attributes that a printed form shows. */
+/* The attributes that a printed form shows, and what else others must know of an op. */
 enum attribute {
     HAS_CONSTANT = 1 << 0,
     HAS_AXIS = 1 << 1,
     HAS_AXES = 1 << 2,
     HAS_GRADIENT_MODE = 1 << 3,
     HAS_PARAMETER = 1 << 4,
-    HAS_RULE = 1 << 5
+    HAS_RULE = 1 << 5,
+    IS_MAP = 1 << 6, /* its primitive, of its arguments and then its constant */
+    CONSTANT_FIRST = 1 << 7,
+    IS_SUM = 1 << 8
 };
 
 struct op {
@@ -68,7 +81,7 @@ struct op {
     unsigned attributes;
     enum map_op primitive;
 
-    /* Writes the value, which is not empty, to `out`. Inputs and parameters have none. */
+    /* Writes the value, which is not empty, to `out`. Maps, inputs and parameters have none. */
     eg_status (*compute)(eg_graph *graph, const struct node *node, void *out);
     eg_expr (*gradient)(const struct backward_step *step);
 };
@@ -111,6 +124,7 @@ struct eg_graph {
     struct allocator allocator;
     ARRAY(struct node) nodes;
     ARRAY(struct counted_shape) shapes;
+    uint32_t recent_shapes[64]; /* by hash, so that equal shapes mostly have equal indices */
     struct views views;
     ARRAY(struct parameter_use) parameter_uses;
     ARRAY(uint32_t) parameter_slots; /* a hash table of indices into the uses, plus one */
@@ -124,7 +138,7 @@ struct eg_graph {
     int running_rules;
 
     /* Scratch space, kept so that a steady step allocates nothing. */
-    ARRAY(uint64_t) marks;
+    ARRAY(bool) marks;
     node_list walked, spare_walked;
     ARRAY(struct contribution) contributions;
     ARRAY(struct request) requests;
@@ -162,7 +176,13 @@ static inline int64_t node_count(const eg_graph *graph, const struct node *node)
 /* Whether it is an input or a parameter. */
 static inline bool node_is_leaf(const struct node *node)
 {
-    return !node->op->compute;
+    return !node->op->compute && !(node->op->attributes & IS_MAP);
+}
+
+/* How many of its arguments its value needs: a rule's input serves only the gradient. */
+static inline int node_operands(const struct node *node)
+{
+    return node->op->arity - !!(node->op->attributes & HAS_RULE);
 }
 
 static inline const eg_shape *expr_shape(eg_expr x)
@@ -192,8 +212,35 @@ eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *
 
 #define REJECT_X(call, x) expr_reject(call, 1, &(x), (const char *[]){"x"})
 
+/* Makes room for one more node, of this op. */
+eg_status graph_grow(eg_graph *graph, const struct op *op);
+
+/* Takes the op, the arguments and the attributes of `node`. It is inline and goes field by field,
+ * so that they reach their place without a trip through the stack. */
+static inline eg_expr graph_append(eg_graph *graph, uint32_t shape, const struct node *node)
+{
+    if (graph->nodes.count == graph->nodes.capacity && graph_grow(graph, node->op) != EG_OK)
+        return error_expr(EG_OUT_OF_MEMORY);
+    struct node *added = &graph->nodes.items[graph->nodes.count];
+    memset(added, 0, sizeof *added);
+    added->op = node->op;
+    added->arguments[0] = node->arguments[0];
+    added->arguments[1] = node->arguments[1];
+    added->shape = shape;
+    added->index = node->index;
+    added->dims = node->dims;
+    added->reverse = node->reverse;
+    added->zero_gradient = node->zero_gradient;
+    added->gradient_of.y = NO_NODE;
+    added->serves = graph->serving;
+    return expr_at(graph, (node_id)graph->nodes.count++);
+}
+
 /* Adds a node that has the shape and the graph of `like`. */
-eg_expr graph_add_like(eg_expr like, const struct node *node);
+static inline eg_expr graph_add_like(eg_expr like, const struct node *node)
+{
+    return graph_append(like.graph_, node_of(like)->shape, node);
+}
 
 /* Adds a node of a valid shape. */
 eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node);

@@ -37,8 +37,7 @@ static void add_call(struct text *text, const eg_graph *graph, const struct node
     for (int which = 0; which < op->arity; which++)
         text_add(text, "%sv%" PRIu32, which ? ", " : "", node->arguments[which]);
     if (op->attributes & HAS_PARAMETER)
-        add_quoted(text,
-                   eg_parameter_name(graph->parameter_uses.items[node->parameter_use].parameter));
+        add_quoted(text, eg_parameter_name(graph->parameter_uses.items[node->index].parameter));
     if (op->attributes & HAS_RULE) {
         text_add(text, ", rule=");
         add_quoted(text, rule_name(graph, node));

@@ -1,5 +1,5 @@
 /* Visits marked nodes from the newest to the oldest, while the visitor marks their arguments. It
- * needs no stack, and its time follows the nodes visited rather than the size of the graph.
+ * needs no stack, and skips unmarked nodes dozens at a time.
  *
  * A walk must run to its end, which leaves no mark set and the nodes in `graph->walked`. */
 #ifndef EG_WALK_H
@@ -9,39 +9,45 @@
 
 struct walk {
     eg_graph *graph;
-    size_t word;    /* no mark lies above this word */
+    bool *marks;
+    size_t end;     /* no mark lies from here on */
     size_t waiting; /* the number of marks */
 };
 
 static inline eg_status walk_begin(struct walk *walk, eg_graph *graph)
 {
-    *walk = (struct walk){.graph = graph};
     graph->walked.count = 0;
-    TRY(ARRAY_RESERVE(&graph->marks, graph->nodes.count / 64 + 1));
+    TRY(ARRAY_RESERVE(&graph->marks, graph->nodes.count));
+    *walk = (struct walk){graph, graph->marks.items, 0, 0};
     return ARRAY_RESERVE(&graph->walked, graph->nodes.count);
 }
 
+/* For an argument of the node in hand. */
 static inline void walk_mark(struct walk *walk, node_id node)
 {
-    uint64_t *word = &walk->graph->marks.items[node / 64], bit = UINT64_C(1) << node % 64;
-    walk->waiting += !(*word & bit);
-    *word |= bit;
-    if (node / 64 > walk->word)
-        walk->word = node / 64;
+    walk->waiting += !walk->marks[node];
+    walk->marks[node] = true;
 }
 
-/* Some mark must be waiting. */
+/* For a node to start from. */
+static inline void walk_mark_root(struct walk *walk, node_id node)
+{
+    walk_mark(walk, node);
+    if (node >= walk->end)
+        walk->end = (size_t)node + 1;
+}
+
+/* Some mark must be waiting. It is mostly on the very next node, and a branch that says so lets the
+ * processor run ahead. */
 static inline struct node *walk_next(struct walk *walk)
 {
     eg_graph *graph = walk->graph;
-    while (graph->marks.items[walk->word] == 0)
-        walk->word--;
-    unsigned bit = 63U - (unsigned)__builtin_clzll(graph->marks.items[walk->word]);
-    graph->marks.items[walk->word] ^= UINT64_C(1) << bit;
+    if (!walk->marks[--walk->end])
+        walk->end = (size_t)((bool *)memrchr(walk->marks, true, walk->end) - walk->marks);
+    walk->marks[walk->end] = false;
     walk->waiting--;
-    node_id node = (node_id)walk->word * 64 + bit;
-    graph->walked.items[graph->walked.count++] = node;
-    return &graph->nodes.items[node];
+    graph->walked.items[graph->walked.count++] = (node_id)walk->end;
+    return &graph->nodes.items[walk->end];
 }
 
 /* Runs to the end, through every argument. */

@@ -11,10 +11,10 @@ static eg_status compute_cumsum(eg_graph *graph, const struct node *node, void *
 /* The running sum from the other end. */
 static eg_expr cumsum_gradient(const struct backward_step *step)
 {
-    return graph_add_like(step->upstream, &(struct node){.op = step->node.op,
+    return graph_add_like(step->upstream, &(struct node){.op = step->op,
                                                          .arguments = {step->upstream.node_},
-                                                         .dims = step->node.dims,
-                                                         .reverse = !step->node.reverse});
+                                                         .dims = step->dims,
+                                                         .reverse = !step->reverse});
 }
 
 eg_expr eg_cumsum(eg_expr x, int axis)

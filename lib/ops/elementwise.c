@@ -1,31 +1,5 @@
-/* Elementwise ops: how they are built and computed, and their gradient rules. */
+/* Elementwise ops: how they are built, and their gradient rules. */
 #include "ops/internal.h"
-#include "plan/lower.h"
-
-static eg_status compute_map(eg_graph *graph, const struct node *node, void *out)
-{
-    struct source sources[MAX_OPERANDS] = {{0}, {.constant = node->constant}};
-    const eg_shape *shape = node_shape(graph, node);
-    dim_set any_stretched = 0;
-    for (int which = 0; which < node->op->arity; which++) {
-        const struct node *argument = node_argument(graph, node, which);
-        sources[which].memory = argument->value->memory;
-        if (argument->shape != node->shape)
-            any_stretched |= sources[which].stretched =
-                shape_stretched(node_shape(graph, argument), shape);
-    }
-    if (any_stretched)
-        return lower_map(&graph->allocator, node->op->primitive, shape, sources, out);
-    return lower_flat_map(&graph->allocator, node->op->primitive, node_count(graph, node), sources,
-                          out);
-}
-
-static eg_status compute_const_sub(eg_graph *graph, const struct node *node, void *out)
-{
-    struct source sources[] = {{.constant = node->constant},
-                               {.memory = node_argument(graph, node, 0)->value->memory}};
-    return lower_flat_map(&graph->allocator, MAP_SUB, node_count(graph, node), sources, out);
-}
 
 /* The op of each primitive. */
 static const struct op map_ops[MAP_OP_COUNT];
@@ -106,7 +80,7 @@ static eg_expr neg_gradient(const struct backward_step *step)
 
 static eg_expr mul_const_gradient(const struct backward_step *step)
 {
-    return eg_mul_const(step->upstream, step->node.constant);
+    return eg_mul_const(step->upstream, step->constant);
 }
 
 static eg_expr add_gradient(const struct backward_step *step)
@@ -168,9 +142,9 @@ DERIVATIVE(atanh_slope, eg_mul(eg_mul_const(eg_mul(x, y), 2), y))
 
 #define IS_ROUNDING(primitive) \
     ((primitive) == MAP_ROUND || (primitive) == MAP_CEIL || (primitive) == MAP_FLOOR)
-#define MAP_OP(constant, name, operands, cost)                                         \
-    {#name,          operands,    IS_ROUNDING(MAP_##constant) ? HAS_GRADIENT_MODE : 0, \
-     MAP_##constant, compute_map, name##_gradient},
+#define MAP_OP(constant, name, operands, cost)                                        \
+    {#name, operands, IS_MAP | (IS_ROUNDING(MAP_##constant) ? HAS_GRADIENT_MODE : 0), \
+     MAP_##constant, .gradient = name##_gradient},
 
 static const struct op map_ops[MAP_OP_COUNT] = {MAP_OPS(MAP_OP)};
 
@@ -217,22 +191,22 @@ eg_expr eg_div(eg_expr a, eg_expr b)
 
 eg_expr eg_add_const(eg_expr x, float c)
 {
-    static const struct op op = {"add_const", 1,           HAS_CONSTANT,
-                                 MAP_ADD,     compute_map, unchanged_gradient};
+    static const struct op op = {"add_const", 1, IS_MAP | HAS_CONSTANT, MAP_ADD,
+                                 .gradient = unchanged_gradient};
     return with_constant(&op, x, c);
 }
 
 eg_expr eg_const_sub(float c, eg_expr x)
 {
-    static const struct op op = {"const_sub",       1,           HAS_CONSTANT, MAP_SUB,
-                                 compute_const_sub, neg_gradient};
+    static const struct op op = {"const_sub", 1, IS_MAP | HAS_CONSTANT | CONSTANT_FIRST, MAP_SUB,
+                                 .gradient = neg_gradient};
     return with_constant(&op, x, c);
 }
 
 eg_expr eg_mul_const(eg_expr x, float c)
 {
-    static const struct op op = {"mul_const", 1,           HAS_CONSTANT,
-                                 MAP_MUL,     compute_map, mul_const_gradient};
+    static const struct op op = {"mul_const", 1, IS_MAP | HAS_CONSTANT, MAP_MUL,
+                                 .gradient = mul_const_gradient};
     return with_constant(&op, x, c);
 }
 

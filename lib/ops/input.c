@@ -1,7 +1,6 @@
 /* Ops that bring values into a graph. */
 #include "device/transfer.h"
 #include "ops/internal.h"
-#include "plan/lower.h"
 
 const struct op input_op = {.name = "input"};
 static const struct op view_op = {.name = "input_view"};
@@ -49,16 +48,11 @@ eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
     return add_input(graph, &view_op, &shape, data, EG_FLOAT32);
 }
 
-static eg_status compute_fill(eg_graph *graph, const struct node *node, void *out)
-{
-    return lower_flat_map(&graph->allocator, MAP_COPY, node_count(graph, node),
-                          (struct source[MAX_OPERANDS]){{.constant = node->constant}}, out);
-}
+const struct op fill_op = {"fill", 0, IS_MAP | HAS_CONSTANT, MAP_COPY, .gradient = NULL};
 
 eg_expr fill_like(eg_expr like, float value)
 {
-    static const struct op op = {
-        .name = "fill", .attributes = HAS_CONSTANT, .compute = compute_fill};
-    return expr_is_live(like) ? graph_add_like(like, &(struct node){.op = &op, .constant = value})
-                              : like;
+    if (!expr_is_live(like))
+        return like;
+    return graph_add_like(like, &(struct node){.op = &fill_op, .constant = value});
 }

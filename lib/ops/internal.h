@@ -6,7 +6,7 @@
 
 #include <equigrad/ops.h>
 
-extern const struct op input_op;
+extern const struct op input_op, fill_op;
 
 /* A tensor of one value, with the shape of `like`. */
 eg_expr fill_like(eg_expr like, float value);

@@ -2,7 +2,6 @@
 #include "ops/rule.h"
 
 #include "ops/internal.h"
-#include "plan/lower.h"
 
 #include <stdlib.h>
 
@@ -40,7 +39,7 @@ static eg_status check_gradient(eg_expr gradient, eg_expr input)
 static eg_status call(eg_expr link, eg_expr upstream, eg_expr *gradient)
 {
     eg_graph *graph = link.graph_;
-    const struct rule rule = graph->rules.items[node_of(link)->rule];
+    const struct rule rule = graph->rules.items[node_of(link)->index];
     if (graph->running_rules == DEEPEST_RULES)
         return FAIL(EG_INVALID_ARGUMENT,
                     "rules are nested %d deep; differentiate a step's original, not its result",
@@ -82,15 +81,8 @@ eg_expr rule_apply(eg_expr link, eg_expr upstream)
     /* Only the outermost of nested rules is named, or their names would crowd out the cause. */
     if (status != EG_OK && !graph->running_rules)
         error_add_context("rule \"%.200s\", input %u", rule_name(graph, node_of(link)),
-                          link.node_ - graph->rules.items[node_of(link)->rule].first_link);
+                          link.node_ - graph->rules.items[node_of(link)->index].first_link);
     return status == EG_OK ? gradient : error_expr(status);
-}
-
-static eg_status compute_link(eg_graph *graph, const struct node *node, void *out)
-{
-    struct source sources[MAX_OPERANDS] = {
-        {.memory = node_argument(graph, node, 0)->value->memory}};
-    return lower_flat_map(&graph->allocator, MAP_COPY, node_count(graph, node), sources, out);
 }
 
 static eg_expr link_gradient(const struct backward_step *step)
@@ -98,9 +90,10 @@ static eg_expr link_gradient(const struct backward_step *step)
     return step->which == 0 ? step->upstream : rule_apply(step->result, step->upstream);
 }
 
-static const struct op link_op = {"with_gradient", 2, HAS_RULE, MAP_COPY, compute_link,
-                                  link_gradient};
-const struct op identity_op = {"with_gradient", 1, 0, MAP_COPY, compute_link, unchanged_gradient};
+static const struct op link_op = {"with_gradient", 2, IS_MAP | HAS_RULE, MAP_COPY,
+                                  .gradient = link_gradient};
+const struct op identity_op = {"with_gradient", 1, IS_MAP, MAP_COPY,
+                               .gradient = unchanged_gradient};
 
 static eg_status check_arguments(const eg_expr *inputs, size_t n, const eg_rule *rule)
 {
@@ -144,7 +137,7 @@ eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_ru
     for (size_t i = 0; i < n && expr_is_live(y); i++)
         y = graph_add_like(y, &(struct node){.op = &link_op,
                                              .arguments = {y.node_, inputs[i].node_},
-                                             .rule = index,
+                                             .index = index,
                                              .zero_gradient = i == 0});
     return y;
 }

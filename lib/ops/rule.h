@@ -25,7 +25,7 @@ static inline node_id rule_input(const eg_graph *graph, const struct rule *rule,
 
 static inline const char *rule_name(const eg_graph *graph, const struct node *link)
 {
-    return graph->names.items + graph->rules.items[link->rule].name;
+    return graph->names.items + graph->rules.items[link->index].name;
 }
 
 /* The gradient that the rule gives to this link's input. */

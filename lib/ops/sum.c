@@ -7,16 +7,9 @@ static eg_status compute_sum(eg_graph *graph, const struct node *node, void *out
 {
     const struct node *x = node_argument(graph, node, 0);
     if (node_count(graph, x) == 0)
-        return lower_flat_map(&graph->allocator, MAP_COPY, node_count(graph, node),
-                              (struct source[MAX_OPERANDS]){{.constant = 0}}, out);
+        return lower_primitive(&graph->allocator, MAP_COPY, NULL, NULL, out,
+                               node_count(graph, node));
     return lower_sum(&graph->allocator, node_shape(graph, x), node->dims, x->value->memory, out);
-}
-
-static eg_status compute_repeat(eg_graph *graph, const struct node *node, void *out)
-{
-    struct source sources[MAX_OPERANDS] = {
-        {.memory = node_argument(graph, node, 0)->value->memory, .stretched = node->dims}};
-    return lower_map(&graph->allocator, MAP_COPY, node_shape(graph, node), sources, out);
 }
 
 static const struct op sum_op, repeat_op;
@@ -26,18 +19,21 @@ static eg_expr change_shape(const struct op *op, eg_expr x, dim_set dims, eg_exp
     if (node_of(x)->shape == node_of(like)->shape ||
         eg_shape_equal(*expr_shape(x), *expr_shape(like)))
         return x;
+    if (op == &repeat_op && node_of(x)->op == &fill_op)
+        return fill_like(like, node_of(x)->constant);
     return graph_add_like(like, &(struct node){.op = op, .arguments = {x.node_}, .dims = dims});
 }
 
 static eg_expr opposite_gradient(const struct backward_step *step)
 {
-    return change_shape(step->node.op == &sum_op ? &repeat_op : &sum_op, step->upstream,
-                        step->node.dims, step->arguments[0]);
+    return change_shape(step->op == &sum_op ? &repeat_op : &sum_op, step->upstream, step->dims,
+                        step->arguments[0]);
 }
 
-static const struct op sum_op = {"sum", 1, HAS_AXES, .compute = compute_sum, opposite_gradient};
-static const struct op repeat_op = {"repeat", 1, HAS_AXES, .compute = compute_repeat,
-                                    opposite_gradient};
+static const struct op sum_op = {"sum", 1, IS_SUM | HAS_AXES, .compute = compute_sum,
+                                 opposite_gradient};
+static const struct op repeat_op = {"repeat", 1, IS_MAP | HAS_AXES, MAP_COPY,
+                                    .gradient = opposite_gradient};
 
 eg_expr stretch_like(eg_expr x, eg_expr like)
 {

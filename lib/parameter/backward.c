@@ -19,7 +19,7 @@ static eg_status request_gradients(eg_expr loss, const eg_gradients *set)
         if (!(node->op->attributes & HAS_PARAMETER))
             continue;
         struct gradient *entry =
-            gradients_entry(set, graph->parameter_uses.items[node->parameter_use].parameter);
+            gradients_entry(set, graph->parameter_uses.items[node->index].parameter);
         if (!entry)
             return EG_OUT_OF_MEMORY;
         requests_add(graph, (struct request){.node = node->gradient, .destination = entry});
@@ -39,8 +39,8 @@ static eg_status add_to_pending(eg_graph *graph, struct gradient *entry, const s
         return EG_OK;
 
     TRY(buffer_acquire(&graph->allocator, count, &sum));
-    struct source sources[] = {{.memory = so_far->memory}, {.memory = term->value->memory}};
-    eg_status status = lower_flat_map(&graph->allocator, MAP_ADD, count, sources, sum->memory);
+    eg_status status = lower_primitive(&graph->allocator, MAP_ADD, so_far->memory,
+                                       term->value->memory, sum->memory, count);
     buffer_release(&graph->allocator, entry->pending);
     entry->pending = sum;
     if (status == EG_OK && graph->watches_nan)

@@ -56,8 +56,8 @@ eg_expr eg_use(eg_graph *graph, eg_parameter *parameter)
         return expr_at(graph, uses[*slot - 1].node);
 
     uint32_t index = (uint32_t)graph->parameter_uses.count;
-    eg_expr x = graph_add(graph, &parameter->shape,
-                          &(struct node){.op = &parameter_op, .parameter_use = index});
+    eg_expr x =
+        graph_add(graph, &parameter->shape, &(struct node){.op = &parameter_op, .index = index});
     if (expr_is_live(x)) {
         uses[index] = (struct parameter_use){parameter_retain(parameter), version, x.node_};
         *slot = (uint32_t)++graph->parameter_uses.count;
@@ -67,7 +67,7 @@ eg_expr eg_use(eg_graph *graph, eg_parameter *parameter)
 
 eg_status parameter_use_fetch(const eg_graph *graph, const struct node *node, struct buffer **value)
 {
-    const struct parameter_use *use = &graph->parameter_uses.items[node->parameter_use];
+    const struct parameter_use *use = &graph->parameter_uses.items[node->index];
     shared_lock();
     uint64_t version = use->parameter->version;
     if (version == use->version)

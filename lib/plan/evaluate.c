@@ -1,17 +1,15 @@
-/* Runs nodes in creation order, and releases each value after its last use.
+/* Finds the nodes that a pass needs, and counts their uses.
  *
  * A value that was dropped is recomputed when it is needed again. It is then kept if it is wanted
  * for itself or by a node that is new, so reading after every step of a loop takes linear time. */
 #include "plan/evaluate.h"
 
 #include "base/float_mode.h"
-#include "check/report.h"
-#include "check/watch.h"
+
 #include "device/transfer.h"
 #include "graph/walk.h"
-#include "parameter/use.h"
-
-#include <inttypes.h>
+#include "plan/compute.h"
+#include "plan/fuse.h"
 
 eg_status requests_begin(eg_graph *graph, size_t count)
 {
@@ -19,43 +17,35 @@ eg_status requests_begin(eg_graph *graph, size_t count)
     return ARRAY_RESERVE(&graph->requests, count);
 }
 
-static void need(struct walk *walk, node_id id, bool for_new_use)
+/* Returns whether it has to be computed. */
+static bool need(struct node *node, bool for_new_use)
 {
-    struct node *node = &walk->graph->nodes.items[id];
     if (node->kept)
-        return;
-    walk_mark(walk, id);
+        return false;
     node->pending_uses++;
-    node->keep_after_pass |= for_new_use && node->computed_before;
+    if (for_new_use && node->computed_before)
+        node->keep_after_pass = true;
+    return true;
 }
 
 static eg_status find_needed(eg_graph *graph)
 {
+    struct node *nodes = graph->nodes.items;
     struct walk walk;
     TRY(walk_begin(&walk, graph));
     for (size_t i = 0; i < graph->requests.count; i++) {
         const struct request *request = &graph->requests.items[i];
-        need(&walk, request->node, true);
-        graph->nodes.items[request->node].keep_after_pass |= request->keep;
+        if (need(&nodes[request->node], true))
+            walk_mark_root(&walk, request->node);
+        nodes[request->node].keep_after_pass |= request->keep;
     }
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
-        for (int which = 0; which < node->op->arity; which++)
-            need(&walk, node->arguments[which], !node->computed_before);
+        for (int which = node_operands(node); which-- > 0;)
+            if (need(&nodes[node->arguments[which]], !node->computed_before))
+                walk_mark(&walk, node->arguments[which]);
     }
     return EG_OK;
-}
-
-static void end_use(eg_graph *graph, node_id id)
-{
-    struct node *node = &graph->nodes.items[id];
-    if (node->kept || --node->pending_uses > 0)
-        return;
-    node->kept = node->keep_after_pass;
-    if (!node->kept) {
-        buffer_release(&graph->allocator, node->value);
-        node->value = NULL;
-    }
 }
 
 static eg_status place_results(eg_graph *graph)
@@ -63,45 +53,16 @@ static eg_status place_results(eg_graph *graph)
     for (size_t i = 0; i < graph->requests.count; i++) {
         const struct request *request = &graph->requests.items[i];
         struct node *node = &graph->nodes.items[request->node];
-        if (request->place && node->op->compute && !node->value && !node->keep_after_pass)
+        if (request->place && !node_is_leaf(node) && !node->value && !node->keep_after_pass)
             TRY(buffer_borrow(&graph->allocator, request->place, &node->value));
     }
-    return EG_OK;
-}
-
-static eg_status compute(eg_graph *graph, struct node *node)
-{
-    /* Holding on to a parameter's value would save nothing, so it never counts as computed. */
-    if (node->op->attributes & HAS_PARAMETER)
-        return parameter_use_fetch(graph, node, &node->value);
-
-    int64_t count = node_count(graph, node);
-    if (!node->value)
-        TRY(buffer_acquire(&graph->allocator, count, &node->value));
-    eg_status status = count > 0 ? node->op->compute(graph, node, node->value->memory) : EG_OK;
-    if (status != EG_OK)
-        return status == EG_CHECK_FAILED ? blame(graph, node) : status;
-    if (graph->watches_nan)
-        TRY(watch_node(graph, node));
-    node->computed_before = true;
-    for (int which = 0; which < node->op->arity; which++)
-        end_use(graph, node->arguments[which]);
     return EG_OK;
 }
 
 static eg_status compute_needed(eg_graph *graph)
 {
     TRY(place_results(graph));
-    for (size_t i = graph->walked.count; i-- > 0;) {
-        struct node *node = &graph->nodes.items[graph->walked.items[i]];
-        eg_status status = compute(graph, node);
-        if (status == EG_CHECK_FAILED)
-            return status;
-        if (status != EG_OK)
-            return FAIL_IN(status, "%s (v%" PRIu32 ", shape %s)", node->op->name,
-                           graph->walked.items[i], SHAPE_TEXT(node_shape(graph, node)));
-    }
-    return EG_OK;
+    return compute_walked(graph);
 }
 
 static void abandon_pass(eg_graph *graph)
@@ -110,7 +71,7 @@ static void abandon_pass(eg_graph *graph)
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
         buffer_release(&graph->allocator, node->value);
         node->value = NULL;
-        node->pending_uses = 0;
+        node->pending_uses = node->group = 0;
         node->kept = node->keep_after_pass = false;
     }
 }
@@ -129,7 +90,7 @@ eg_status requests_evaluate(eg_graph *graph)
 void requests_end(eg_graph *graph)
 {
     for (size_t i = 0; i < graph->requests.count; i++)
-        end_use(graph, graph->requests.items[i].node);
+        end_use(graph, &graph->nodes.items[graph->requests.items[i].node]);
 }
 
 eg_status evaluate_and_keep(const eg_expr *xs, size_t n)

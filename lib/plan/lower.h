@@ -12,25 +12,20 @@ static inline eg_status submit(struct allocator *allocator, const struct command
                                  : device_run(allocator->device, command);
 }
 
-/* An operand of a map. It is dense in the dimensions along which it is not stretched. */
-struct source {
-    void *memory; /* NULL for a constant */
-    float constant;
-    dim_set stretched;
-};
-
-eg_status lower_map(struct allocator *allocator, enum map_op op, const eg_shape *shape,
-                    const struct source sources[MAX_OPERANDS], void *out);
-
-/* The same, where nothing is stretched. */
-eg_status lower_flat_map(struct allocator *allocator, enum map_op op, int64_t count,
-                         const struct source sources[MAX_OPERANDS], void *out);
+/* One primitive on dense operands. NULL stands for zero. */
+eg_status lower_primitive(struct allocator *allocator, enum map_op op, void *a, void *b, void *out,
+                          int64_t count);
 
 /* The lines that run through `dims`, which are neighbours. */
 struct lines lines_along(const eg_shape *shape, dim_set dims);
 
 eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set dims, void *in,
                     void *out);
+
+/* Whether a sum over `dims` is one pass along rows, and their layout if so. */
+bool is_sum_of_rows(const eg_shape *shape, dim_set dims, struct lines *rows);
+eg_status lower_sum_of_lines(struct allocator *allocator, struct lines lines, void *in, void *out);
+
 eg_status lower_scan(struct allocator *allocator, struct lines lines, bool reverse, void *in,
                      void *out);
 eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in, void *out);

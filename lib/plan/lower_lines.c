@@ -16,11 +16,16 @@ struct lines lines_along(const eg_shape *shape, dim_set dims)
     return lines;
 }
 
-static struct command begin(const eg_device *device, enum command_kind kind, struct lines lines,
-                            void *in, void *out)
+/* Leaves the rest of the command alone: clearing a map's room would show in tiny graphs. */
+static void begin(struct command *command, const eg_device *device, enum command_kind kind,
+                  struct lines lines, void *in, void *out)
 {
-    int64_t block = device->backend->choose_block(device->state, kind, &lines);
-    return (struct command){kind, .in = {in}, .out = out, .line = {lines, block, false}};
+    command->kind = kind;
+    command->in[0] = in;
+    command->in[1] = NULL;
+    command->out = out;
+    command->line = (struct line_layout){
+        lines, .block = device->backend->choose_block(device->state, kind, &lines)};
 }
 
 static struct lines summary_lines(const struct line_layout *line)
@@ -45,15 +50,16 @@ static eg_status summarise(struct allocator *allocator, enum command_kind kind,
     return submit(allocator, &command);
 }
 
-static eg_status sum_lines(struct allocator *allocator, struct lines lines, void *in, void *out)
+eg_status lower_sum_of_lines(struct allocator *allocator, struct lines lines, void *in, void *out)
 {
-    struct command command = begin(allocator->device, COMMAND_SUM, lines, in, out);
+    struct command command;
+    begin(&command, allocator->device, COMMAND_SUM, lines, in, out);
     if (command.line.block >= lines.length)
         return submit(allocator, &command);
     struct buffer *sums = NULL;
     eg_status status = summarise(allocator, COMMAND_SUM, command, &sums);
     if (status == EG_OK)
-        status = sum_lines(allocator, summary_lines(&command.line), sums->memory, out);
+        status = lower_sum_of_lines(allocator, summary_lines(&command.line), sums->memory, out);
     buffer_release(allocator, sums);
     return status;
 }
@@ -71,23 +77,29 @@ static dim_set innermost_run(const eg_shape *shape, dim_set dims)
     return run;
 }
 
+bool is_sum_of_rows(const eg_shape *shape, dim_set dims, struct lines *rows)
+{
+    dim_set run = innermost_run(shape, dims);
+    *rows = lines_along(shape, run);
+    return run && rows->inner == 1 && !innermost_run(shape, dims & ~run);
+}
+
 eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set dims, void *in,
                     void *out)
 {
     dim_set run = innermost_run(shape, dims);
     if (!run)
-        return lower_flat_map(allocator, MAP_COPY, shape_count(shape),
-                              (struct source[MAX_OPERANDS]){{.memory = in}}, out);
+        return lower_primitive(allocator, MAP_COPY, in, NULL, out, shape_count(shape));
     eg_shape rest = *shape;
     for (int dim = 0; dim <= shape->rank; dim++)
         if (run & dim_bit(dim))
             *(dim == 0 ? &rest.batch : &rest.sizes[dim - 1]) = 1;
     if (!innermost_run(&rest, dims))
-        return sum_lines(allocator, lines_along(shape, run), in, out);
+        return lower_sum_of_lines(allocator, lines_along(shape, run), in, out);
 
     struct buffer *partial;
     TRY(buffer_acquire(allocator, shape_count(&rest), &partial));
-    eg_status status = sum_lines(allocator, lines_along(shape, run), in, partial->memory);
+    eg_status status = lower_sum_of_lines(allocator, lines_along(shape, run), in, partial->memory);
     if (status == EG_OK)
         status = lower_sum(allocator, &rest, dims, partial->memory, out);
     buffer_release(allocator, partial);
@@ -96,7 +108,7 @@ eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set 
 
 static eg_status build_tree(struct allocator *allocator, struct lines lines, void *sums)
 {
-    struct command command = {COMMAND_TREE, .out = sums, .line = {lines, 1, false}};
+    struct command command = {COMMAND_TREE, .out = sums, .line = {lines, .block = 1}};
     /* No block needs the last element, which is the sum of all. */
     for (; 2 * command.line.block < lines.length; command.line.block *= TREE_RADIX)
         TRY(submit(allocator, &command));
@@ -106,7 +118,8 @@ static eg_status build_tree(struct allocator *allocator, struct lines lines, voi
 eg_status lower_scan(struct allocator *allocator, struct lines lines, bool reverse, void *in,
                      void *out)
 {
-    struct command command = begin(allocator->device, COMMAND_SCAN, lines, in, out);
+    struct command command;
+    begin(&command, allocator->device, COMMAND_SCAN, lines, in, out);
     command.line.reverse = reverse;
     if (command.line.block >= lines.length)
         return submit(allocator, &command);
@@ -126,7 +139,8 @@ eg_status lower_scan(struct allocator *allocator, struct lines lines, bool rever
 /* The first maximum lies in the first block whose own maximum is greatest. */
 eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in, void *out)
 {
-    struct command command = begin(allocator->device, COMMAND_ARGMAX, lines, in, out);
+    struct command command;
+    begin(&command, allocator->device, COMMAND_ARGMAX, lines, in, out);
     if (command.line.block >= lines.length)
         return submit(allocator, &command);
 

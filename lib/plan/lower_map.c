@@ -1,57 +1,236 @@
 /* Map commands. */
+#include "plan/lower_map.h"
+
 #include "plan/lower.h"
 
-/* Sets only the fields that a command of rank 1 uses: clearing all would show in tiny graphs. */
-static void describe_flat(struct command *command, enum map_op op, int64_t count,
-                          const struct source *sources, void *out)
+struct builder {
+    eg_graph *graph;
+    const struct group *group;
+    struct map *map;
+    struct lowering *lowering;
+    uint8_t values[MAP_STEPS], uses[MAP_STEPS]; /* of each member, within the group */
+};
+
+/* Sets only what must be set: clearing all of a map would show in small graphs. */
+static void begin_map(struct command *command, int64_t count)
 {
     command->kind = COMMAND_MAP;
-    command->op = op;
-    command->out = out;
-    command->map.rank = 1;
-    command->map.count = command->map.sizes[0] = count;
-    for (int i = 0; i < MAX_OPERANDS; i++) {
-        command->in[i] = sources[i].memory;
-        command->map.constants[i] = sources[i].constant;
-        command->map.strides[i][0] = sources[i].memory != NULL;
-    }
+    command->map.chain = (struct chain){0};
+    command->map.layout.count = count;
+    command->map.sums = NULL;
 }
 
-eg_status lower_flat_map(struct allocator *allocator, enum map_op op, int64_t count,
-                         const struct source sources[MAX_OPERANDS], void *out)
+static uint8_t add_constant(struct map *map, float constant)
+{
+    map->layout.constants[map->chain.constant_count] = constant;
+    return (uint8_t)(FIRST_CONSTANT + map->chain.constant_count++);
+}
+
+static uint8_t add_input(struct map *map, void *memory)
+{
+    map->in[map->chain.input_count] = memory;
+    return map->chain.input_count++;
+}
+
+eg_status lower_primitive(struct allocator *allocator, enum map_op op, void *a, void *b, void *out,
+                          int64_t count)
 {
     struct command command;
-    describe_flat(&command, op, count, sources, out);
+    struct map *map = &command.map;
+    begin_map(&command, count);
+    uint8_t first = a ? add_input(map, a) : add_constant(map, 0);
+    uint8_t second = b ? add_input(map, b) : first;
+    map->chain.steps[map->chain.step_count++] =
+        (struct map_step){(uint8_t)op, {first, second}, STORED};
+    map->out[0] = out;
     return submit(allocator, &command);
 }
 
-eg_status lower_map(struct allocator *allocator, enum map_op op, const eg_shape *shape,
-                    const struct source sources[MAX_OPERANDS], void *out)
+static void describe_stretch(struct stretch *stretch, const eg_shape *shape, dim_set stretched)
 {
-    struct command command;
-    describe_flat(&command, op, shape_count(shape), sources, out);
-
-    struct map_layout *map = &command.map;
-    int64_t dense_strides[MAX_OPERANDS] = {1, 1};
-    int rank = 0;
+    bool moved = false;
+    stretch->rank = 0;
     for (int dim = shape->rank; dim >= 0; dim--) {
-        int64_t size = dim_size(shape, dim), strides[MAX_OPERANDS];
-        if (size == 1)
+        bool moves = !(stretched & dim_bit(dim));
+        if (dim_size(shape, dim) == 1)
             continue;
-        bool merges = rank > 0;
-        for (int i = 0; i < MAX_OPERANDS; i++) {
-            bool moves = sources[i].memory && !(sources[i].stretched & dim_bit(dim));
-            strides[i] = moves ? dense_strides[i] : 0;
-            dense_strides[i] *= moves ? size : 1;
-            merges = merges && moves == (map->strides[i][rank - 1] != 0);
-        }
-        if (!merges) {
-            for (int i = 0; i < MAX_OPERANDS; i++)
-                map->strides[i][rank] = strides[i];
-            map->sizes[rank] = 1;
-            map->rank = ++rank;
-        }
-        map->sizes[rank - 1] *= size;
+        if (stretch->rank == 0)
+            stretch->first_moves = moves;
+        if (stretch->rank == 0 || moves != moved)
+            stretch->sizes[stretch->rank++] = 1;
+        stretch->sizes[stretch->rank - 1] *= dim_size(shape, dim);
+        moved = moves;
     }
-    return submit(allocator, &command);
+}
+
+/* The index of the member that this node is, or -1. */
+static int find_member(const struct builder *builder, node_id id)
+{
+    int place = builder->graph->nodes.items[id].place_in_group;
+    return place < builder->group->member_count && builder->group->members[place] == id ? place
+                                                                                        : -1;
+}
+
+static uint8_t add_operand(struct builder *builder, const struct node *user, node_id id)
+{
+    int member = find_member(builder, id);
+    if (member >= 0)
+        return builder->values[member];
+
+    const eg_graph *graph = builder->graph;
+    struct map *map = builder->map;
+    struct lowering *lowering = builder->lowering;
+    struct node *source = &graph->nodes.items[id];
+    bool is_dense = node_count(graph, source) == map->layout.count;
+    for (uint8_t input = 0; is_dense && input < map->chain.input_count; input++) {
+        if (lowering->inputs[input] == source) {
+            lowering->input_uses[input]++;
+            return input;
+        }
+    }
+    uint8_t input = add_input(map, source->value->memory);
+    lowering->inputs[input] = source;
+    lowering->input_uses[input] = 1;
+    if (!is_dense) {
+        const eg_shape *shape = node_shape(graph, user);
+        map->chain.stretched |= (uint8_t)(1U << input);
+        describe_stretch(&map->stretches[input], shape,
+                         user->op->attributes & HAS_AXES
+                             ? user->dims
+                             : shape_stretched(node_shape(graph, source), shape));
+    }
+    return input;
+}
+
+static struct map_step describe_step(struct builder *builder, const struct node *node, uint8_t fate)
+{
+    const struct op *op = node->op;
+    uint8_t operands[MAX_OPERANDS] = {0};
+    int count = 0;
+    if (op->attributes & CONSTANT_FIRST)
+        operands[count++] = add_constant(builder->map, node->constant);
+    for (int which = 0; which < node_operands(node); which++)
+        operands[count++] = add_operand(builder, node, node->arguments[which]);
+    if (count < map_op_operands(op->primitive))
+        operands[count++] = add_constant(builder->map, node->constant);
+    return (struct map_step){(uint8_t)op->primitive, {operands[0], operands[count - 1]}, fate};
+}
+
+static void add_member(struct builder *builder, int member)
+{
+    struct chain *chain = &builder->map->chain;
+    struct lowering *lowering = builder->lowering;
+    node_id id = builder->group->members[member];
+    struct node *node = &builder->graph->nodes.items[id];
+    bool is_stored = node->keep_after_pass || node->pending_uses > builder->uses[member];
+    bool is_summed = lowering->sum && lowering->sum->arguments[0] == id;
+    struct map_step step =
+        describe_step(builder, node, (is_stored ? STORED : 0) | (is_summed ? SUMMED : 0));
+
+    /* Fills, repeats and rules' links cost nothing unless they are wanted for themselves. */
+    if (step.op == MAP_COPY && !step.fate) {
+        builder->values[member] = step.operands[0];
+        return;
+    }
+    for (int which = 0; which < MAX_OPERANDS; which++)
+        if (step.operands[which] < FIRST_CONSTANT)
+            lowering->last_readers[step.operands[which]] = chain->step_count;
+    builder->values[member] = (uint8_t)(FIRST_RESULT + chain->step_count);
+    lowering->results[chain->step_count] = node;
+    chain->steps[chain->step_count++] = step;
+}
+
+static struct node *fuse_sum(eg_graph *graph, struct node *sum, struct map *map)
+{
+    const eg_device *device = graph->allocator.device;
+    struct lines rows;
+    if (!is_sum_of_rows(node_shape(graph, node_argument(graph, sum, 0)), sum->dims, &rows))
+        return NULL;
+    map->row_length = rows.length;
+    map->block = device->backend->choose_block(device->state, COMMAND_MAP, &rows);
+    return map->block ? sum : NULL;
+}
+
+static void count_uses(struct builder *builder, const struct node *user)
+{
+    for (int which = 0; which < node_operands(user); which++) {
+        int member = find_member(builder, user->arguments[which]);
+        if (member >= 0)
+            builder->uses[member]++;
+    }
+}
+
+void describe_map(eg_graph *graph, const struct group *group, struct command *command,
+                  struct lowering *lowering)
+{
+    struct node *nodes = graph->nodes.items;
+    struct builder builder = {graph, group, &command->map, lowering, .uses = {0}};
+    begin_map(command, node_count(graph, &nodes[group->members[0]]));
+    for (int member = 0; member < group->member_count; member++) {
+        nodes[group->members[member]].place_in_group = (uint8_t)member;
+        count_uses(&builder, &nodes[group->members[member]]);
+    }
+    lowering->sum =
+        group->follower_count ? fuse_sum(graph, &nodes[group->followers[0]], &command->map) : NULL;
+    if (lowering->sum)
+        count_uses(&builder, lowering->sum);
+    for (int member = 0; member < group->member_count; member++)
+        add_member(&builder, member);
+}
+
+/* The buffer of an input that dies at or before this step, or NULL. */
+static struct buffer *take_dead_input(const struct map *map, const struct lowering *lowering,
+                                      int step)
+{
+    for (int input = 0; input < map->chain.input_count; input++) {
+        struct node *node = lowering->inputs[input];
+        struct buffer *buffer = node->value;
+        if (buffer && !node->kept && !node->keep_after_pass && !buffer->shared &&
+            node->pending_uses == lowering->input_uses[input] &&
+            lowering->last_readers[input] <= step && !is_stretched(&map->chain, input)) {
+            node->value = NULL;
+            return buffer;
+        }
+    }
+    return NULL;
+}
+
+static eg_status run_with_sum(eg_graph *graph, struct command *command, struct node *sum)
+{
+    struct allocator *allocator = &graph->allocator;
+    struct map *map = &command->map;
+    struct lines blocks = {node_count(graph, sum), divide_up(map->row_length, map->block), 1};
+    if (!sum->value)
+        TRY(buffer_acquire(allocator, blocks.outer, &sum->value));
+    map->sums = sum->value->memory;
+    if (blocks.length == 1)
+        return submit(allocator, command);
+
+    struct buffer *sums;
+    TRY(buffer_acquire(allocator, blocks.outer * blocks.length, &sums));
+    map->sums = sums->memory;
+    eg_status status = submit(allocator, command);
+    if (status == EG_OK)
+        status = lower_sum_of_lines(allocator, blocks, sums->memory, sum->value->memory);
+    buffer_release(allocator, sums);
+    return status;
+}
+
+eg_status run_map(eg_graph *graph, struct command *command, const struct lowering *lowering)
+{
+    struct map *map = &command->map;
+    /* The debug modes look at the inputs afterwards. */
+    bool may_overwrite = !graph->allocator.is_guarded && !graph->watches_nan;
+    for (int step = 0; step < map->chain.step_count; step++) {
+        struct node *node = lowering->results[step];
+        if (!(map->chain.steps[step].fate & STORED))
+            continue;
+        if (!node->value && may_overwrite)
+            node->value = take_dead_input(map, lowering, step);
+        if (!node->value)
+            TRY(buffer_acquire(&graph->allocator, map->layout.count, &node->value));
+        map->out[step] = node->value->memory;
+    }
+    return lowering->sum ? run_with_sum(graph, command, lowering->sum)
+                         : submit(&graph->allocator, command);
 }

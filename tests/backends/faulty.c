@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-cpu_kernel RUN;
+extern const struct cpu_kernels KERNELS;
 
 enum fault {
     NONE,
@@ -19,13 +19,15 @@ enum fault {
     STRAY,        /* the same, but only into an unaligned array, which is the caller's */
     UNWRITTEN,    /* acos leaves out its last element */
     NOT_A_NUMBER, /* atan's third element is a NaN */
+    FUSED,        /* the last element of a chain of three steps or more is one ULP off */
     FLUSH, /* subnormal results are zero, which makes a flawed device rather than a faulty one */
+    FLUSH_AND_FUSED,
     FAULT_COUNT
 };
 
-static const char *const fault_names[FAULT_COUNT] = {"",          "ulp",   "sign",    "overwrite",
-                                                     "tie",       "carry", "overrun", "stray",
-                                                     "unwritten", "nan",   "flush"};
+static const char *const fault_names[FAULT_COUNT] = {
+    "",      "ulp",       "sign", "overwrite", "tie",   "carry",          "overrun",
+    "stray", "unwritten", "nan",  "fused",     "flush", "flush and fused"};
 
 static eg_status faulty_list(struct device_list *list, struct message *why)
 {
@@ -58,34 +60,54 @@ static int64_t small_blocks(void *state, enum command_kind kind, const struct li
     return lines->length < 100 ? 2 : 256;
 }
 
+static enum fault fault_of(void *state)
+{
+    return (enum fault)((const char *const *)state - fault_names);
+}
+
+/* The other faults are planted in single steps. */
+static bool faulty_fuses(void *state, const struct map *map)
+{
+    (void)map;
+    return fault_of(state) == NONE || fault_of(state) == FUSED ||
+           fault_of(state) == FLUSH_AND_FUSED;
+}
+
 /* With room for an overrun, so that it harms nothing where nobody is watching. */
 static eg_status roomy_allocate(void *state, size_t bytes, void **memory, struct message *why)
 {
     return host_allocate(state, bytes + sizeof(float), memory, why);
 }
 
-/* Only these two functions know which ops and operands a map command holds. */
 static bool computes(const struct command *command, enum map_op op)
 {
-    return command->kind == COMMAND_MAP && command->op == op;
+    return command->map.chain.steps[0].op == op;
 }
 
-/* Its second operand, if the command adds two equal arrays: a backend cannot tell accumulation from
- * any other sum, but random samples never do that. */
-static const float *repeated_term(const struct command *command)
+/* Whether the command adds two equal arrays: a backend cannot tell accumulation from any other sum,
+ * but random samples never do that. */
+static bool adds_a_repeated_term(const struct command *command)
 {
-    const struct map_layout *map = &command->map;
-    bool is_dense = computes(command, MAP_ADD) && command->in[0] && command->in[1] &&
-                    map->rank == 1 && map->strides[0][0] == 1 && map->strides[1][0] == 1;
-    return is_dense && !memcmp(command->in[0], command->in[1], (size_t)map->count * sizeof(float))
-               ? command->in[1]
-               : NULL;
+    const struct map *map = &command->map;
+    const uint8_t *operands = map->chain.steps[0].operands;
+    return computes(command, MAP_ADD) && !map->chain.constant_count && !map->chain.stretched &&
+           !memcmp(map->in[operands[0]], map->in[operands[1]],
+                   (size_t)map->layout.count * sizeof(float));
 }
 
 static void run_map(enum fault fault, const struct command *command, int64_t count)
 {
-    RUN(command, 0, fault == UNWRITTEN && computes(command, MAP_ACOS) ? count - 1 : count);
-    float *out = command->out;
+    const struct chain *chain = &command->map.chain;
+    float *out = command->map.out[chain->step_count - 1];
+    if (fault == OVERWRITE && adds_a_repeated_term(command)) {
+        memmove(out, command->map.in[0], (size_t)count * sizeof *out);
+        return;
+    }
+    KERNELS.run(command, 0, fault == UNWRITTEN && computes(command, MAP_ACOS) ? count - 1 : count);
+    if (!(chain->steps[chain->step_count - 1].fate & STORED))
+        return;
+    if ((fault == FUSED || fault == FLUSH_AND_FUSED) && chain->step_count > 2)
+        out[count - 1] = nextafterf(out[count - 1], 0);
     if (fault == ULP && computes(command, MAP_COSH) && count > 8 && count % 8 != 0)
         out[count - 1] = nextafterf(out[count - 1], 0);
     if (fault == NOT_A_NUMBER && computes(command, MAP_ATAN) && count > 2)
@@ -93,11 +115,10 @@ static void run_map(enum fault fault, const struct command *command, int64_t cou
     if ((fault == OVERRUN || (fault == STRAY && (uintptr_t)out % 16 != 0)) &&
         computes(command, MAP_ASINH))
         out[count] = 0;
-    if (fault == OVERWRITE && repeated_term(command))
-        memcpy(out, repeated_term(command), (size_t)count * sizeof *out);
+
     for (int64_t i = 0; fault == SIGN && computes(command, MAP_TANH_SLOPE) && i < count; i++)
         out[i] = -out[i];
-    for (int64_t i = 0; fault == FLUSH && i < count; i++)
+    for (int64_t i = 0; fault >= FLUSH && i < count; i++)
         if (fpclassify(out[i]) == FP_SUBNORMAL)
             out[i] = copysignf(0, out[i]);
 }
@@ -119,11 +140,11 @@ static void move_marks_to_last_tie(const struct lines *lines, const float *in, f
 static eg_status faulty_run(void *state, const struct command *command, struct message *why)
 {
     (void)why;
-    enum fault fault = (enum fault)((const char *const *)state - fault_names);
+    enum fault fault = fault_of(state);
     if (command->kind == COMMAND_MAP)
-        run_map(fault, command, command->map.count);
+        run_map(fault, command, command->map.layout.count);
     else if (fault != CARRY || command->kind != COMMAND_TREE)
-        RUN(command, 0, count_units(command, CORE_TILE));
+        KERNELS.run(command, 0, count_units(command, CORE_TILE));
     if (fault == TIE && command->kind == COMMAND_ARGMAX)
         move_marks_to_last_tie(&command->line.lines, command->in[0], command->out);
     return EG_OK;
@@ -137,5 +158,6 @@ const struct backend eg_backend_module = {
     .allocate = roomy_allocate,
     .release = host_release,
     .choose_block = small_blocks,
+    .fuses = faulty_fuses,
     .run = faulty_run,
 };

@@ -23,12 +23,35 @@ static bool matches(const char *text, const char *pattern)
     return found;
 }
 
-static bool ptx_matches(int kernel, int target, const char *prefix, const char *override,
-                        const char *pattern)
+static struct kernel_key primitive(enum map_op op, uint8_t stretched)
+{
+    uint8_t inputs = (uint8_t)map_op_operands(op);
+    return (struct kernel_key){
+        .chain = {inputs, 0, 1, stretched, {{(uint8_t)op, {0, inputs - 1}, STORED}}}};
+}
+
+static struct kernel_key lines(int kind, bool by_teams)
+{
+    return (struct kernel_key){.kind = (uint8_t)kind, .of_rows = by_teams, .by_teams = by_teams};
+}
+
+/* Products next to sums, which a compiler would love to contract. */
+static const struct kernel_key affine = {
+    .chain = {3,
+              1,
+              4,
+              1 << 2,
+              {{MAP_MUL, {0, 1}, 0},
+               {MAP_ADD, {FIRST_RESULT, 2}, STORED},
+               {MAP_TANH, {FIRST_RESULT + 1, FIRST_RESULT + 1}, 0},
+               {MAP_MUL, {FIRST_RESULT + 2, FIRST_CONSTANT}, SUMMED}}}};
+
+static bool ptx_matches(struct kernel_key kernel, int target, const char *prefix,
+                        const char *override, const char *pattern)
 {
     struct message why;
     struct compiled compiled = {0};
-    struct program program = generate_program(&cuda_kernel_shape, kernel);
+    struct program program = generate_program(&cuda_kernel_shape, &kernel);
     char *source = NULL;
     bool compiles = asprintf(&source, "%s%s", prefix, program.source) > 0 &&
                     compiler_start(INT_MAX, &why) == EG_OK &&
@@ -44,17 +67,27 @@ static bool ptx_matches(int kernel, int target, const char *prefix, const char *
     return found;
 }
 
+/* First as it is shipped, and again with its FMAs marked if it has any. */
+static void check_kernel(struct kernel_key kernel, int target)
+{
+    bool is_faulty = ptx_matches(kernel, target, "", NULL, FLOAT_FAULTS) &&
+                     ptx_matches(kernel, target, marked_fma, NULL, FLOAT_FAULTS);
+    if (is_faulty)
+        printf("\n    kind %d, %s, for sm_%d", kernel.kind, map_op_name(kernel.chain.steps[0].op),
+               target);
+    CHECK(!is_faulty);
+}
+
 static void check_every_kernel(int target)
 {
-    for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
-        if (!is_kernel(kernel))
-            continue;
-        /* First as it is shipped, and again with its FMAs marked if it has any. */
-        bool is_faulty = ptx_matches(kernel, target, "", NULL, FLOAT_FAULTS) &&
-                         ptx_matches(kernel, target, marked_fma, NULL, FLOAT_FAULTS);
-        if (is_faulty)
-            printf("\n    kernel %d for sm_%d", kernel, target);
-        CHECK(!is_faulty);
+    for (enum map_op op = 0; op < MAP_OP_COUNT; op++)
+        check_kernel(primitive(op, 0), target);
+    check_kernel(primitive(MAP_DIV, 3), target);
+    check_kernel(affine, target);
+    for (int kind = COMMAND_MAP + 1; kind < COMMAND_KIND_COUNT; kind++) {
+        check_kernel(lines(kind, false), target);
+        if (kind != COMMAND_TREE)
+            check_kernel(lines(kind, true), target);
     }
 }
 
@@ -78,20 +111,21 @@ static void each_kind_of_fault_is_noticed(void)
 {
     const char *const overrides[] = {"--fmad=true", "--ftz=true"};
     for (size_t i = 0; i < COUNT(overrides); i++)
-        CHECK(ptx_matches(MAP_ASINH, 90, marked_fma, overrides[i], FLOAT_FAULTS));
-    CHECK(ptx_matches(MAP_DIV, 90, "#define __fdiv_rn __fdividef\n", NULL, FLOAT_FAULTS));
-    CHECK(ptx_matches(MAP_DIV, 90, "#define __fdiv_rn(a, b) (a / b)\n", "--prec-div=false",
+        CHECK(ptx_matches(primitive(MAP_ASINH, 0), 90, marked_fma, overrides[i], FLOAT_FAULTS));
+    CHECK(ptx_matches(primitive(MAP_DIV, 0), 90, "#define __fdiv_rn __fdividef\n", NULL,
                       FLOAT_FAULTS));
-    CHECK(ptx_matches(MAP_ASINH, 90, "", NULL, FLOAT_FAULTS));
+    CHECK(ptx_matches(primitive(MAP_DIV, 0), 90, "#define __fdiv_rn(a, b) (a / b)\n",
+                      "--prec-div=false", FLOAT_FAULTS));
+    CHECK(ptx_matches(primitive(MAP_ASINH, 0), 90, "", NULL, FLOAT_FAULTS));
 }
 
 static void maps_and_rows_move_sixteen_bytes_and_shuffle(void)
 {
-    const int kernels[] = {MAP_ADD, MAP_TANH, FIRST_TEAM_KERNEL + COMMAND_SCAN,
-                           FIRST_TEAM_KERNEL + COMMAND_ARGMAX};
+    const struct kernel_key kernels[] = {primitive(MAP_ADD, 0), primitive(MAP_TANH, 0), affine,
+                                         lines(COMMAND_SCAN, true), lines(COMMAND_ARGMAX, true)};
     for (size_t i = 0; i < COUNT(kernels); i++)
         CHECK(ptx_matches(kernels[i], 90, "", NULL, "ld\\.global(\\.nc)?\\.v4.*st\\.global\\.v4"));
-    CHECK(ptx_matches(FIRST_TEAM_KERNEL + COMMAND_SUM, 90, "", NULL,
+    CHECK(ptx_matches(lines(COMMAND_SUM, true), 90, "", NULL,
                       "ld\\.global(\\.nc)?\\.v4.*shfl\\.sync"));
 }
 
@@ -99,8 +133,8 @@ static void a_rows_loads_have_no_branch_between_them(void)
 {
     const int kinds[] = {COMMAND_SUM, COMMAND_MAX, COMMAND_SCAN, COMMAND_ARGMAX};
     for (size_t i = 0; i < COUNT(kinds); i++)
-        CHECK(ptx_matches(FIRST_TEAM_KERNEL + kinds[i], 90, "", NULL,
-                          "(ld\\.global(\\.nc)?\\.v4[^$]*){4}"));
+        CHECK(
+            ptx_matches(lines(kinds[i], true), 90, "", NULL, "(ld\\.global(\\.nc)?\\.v4[^$]*){4}"));
 }
 
 const struct test tests[] = {

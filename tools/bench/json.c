@@ -1,30 +1,16 @@
 /* The results as JSON, in the form that docs/performance.md gives. */
 #include "report.h"
 
+#include "harness/escape.h"
+
 #include <math.h>
 #include <stdio.h>
-
-/* A driver's name may be in any encoding, so each byte beyond ASCII becomes U+FFFD. */
-static void print_string(const char *text)
-{
-    putchar('"');
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at < ' ' || *at > '~' || *at == '"' || *at == '\\')
-            printf("\\u%04x", *at < 0x80 ? *at : 0xfffd);
-        else
-            putchar(*at);
-    }
-    putchar('"');
-}
 
 /* These print a member that is not its object's first. */
 static void text_member(const char *key, const char *text)
 {
     printf(", \"%s\": ", key);
-    if (text)
-        print_string(text);
-    else
-        printf("null");
+    write_json_string(stdout, text);
 }
 
 static void number_member(const char *key, double number)
@@ -44,7 +30,7 @@ static void target_members(double target, bool is_met)
 static void open_object(const char *before, const char *name)
 {
     printf("%s{\"name\": ", before);
-    print_string(name);
+    write_json_string(stdout, name);
 }
 
 static void ratio_members(const struct comparison *comparison)
@@ -119,7 +105,7 @@ void json_print(const struct result *results, size_t count, const struct summary
                 size_t summary_count, const char *pytorch)
 {
     printf("{\"version\": ");
-    print_string(eg_version());
+    write_json_string(stdout, eg_version());
     text_member("pytorch", pytorch);
     printf(",\n \"results\": [");
     for (size_t i = 0; i < count; i++)

@@ -24,7 +24,8 @@ static bool matters(const char *setting)
             return true;
     return starts_with(setting, "EQUIGRAD_") && setting[length] == '=' && setting[length + 1] &&
            !starts_with(setting, "EQUIGRAD_BACKEND=") &&
-           !starts_with(setting, "EQUIGRAD_CACHE_DIR=");
+           !starts_with(setting, "EQUIGRAD_CACHE_DIR=") &&
+           !starts_with(setting, "EQUIGRAD_PROFILE=");
 }
 
 static void put_settings(FILE *out)

@@ -80,6 +80,7 @@ typedef struct eg_report {
     /* What was covered. An element is unresolved where finite differences can tell nothing: at a
      * kink, at the edge of a domain, or below float64's rounding. */
     size_t elements_checked, elements_unresolved, rules_checked, rules_trusted;
+    size_t inputs_skipped; /* to save time in a large model; parameters never are */
     size_t devices_compared, nodes_compared;
     size_t devices_inexact; /* those that were held to an error bound */
 } eg_report;

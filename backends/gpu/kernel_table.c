@@ -1,0 +1,82 @@
+/* Dynamic graphs keep making new chains, and a compilation takes as long as a hundred thousand
+ * launches. So a chain runs on its primitives' kernels until it has proved large or frequent, and
+ * the bar rises with the number of chains that have passed it. */
+#include "kernel_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A run earns, for each launch that fusion would spare, its elements and a credit for the launch.
+ */
+enum { LAUNCH_CREDIT = 1 << 11, FIRST_BAR = 1 << 19 };
+
+enum { CHAINS_PER_DOUBLING = 16, MOST_DOUBLINGS = 12, MOST_CHAINS = 1024 };
+
+static uint32_t hash_key(const struct kernel_key *key)
+{
+    const unsigned char *bytes = (const unsigned char *)key;
+    const unsigned char *end = (const unsigned char *)&key->chain.steps[key->chain.step_count];
+    uint32_t hash = 0;
+    while (bytes < end)
+        hash = (hash ^ *bytes++) * 0x01000193U;
+    return hash ^ hash >> 16;
+}
+
+/* The link that leads to the key's kernel, or the empty one at the end of its list. */
+static struct kernel **find_link(struct kernel_table *table, const struct kernel_key *key)
+{
+    struct kernel **link = &table->buckets[hash_key(key) % KERNEL_BUCKETS];
+    while (*link && memcmp(&(*link)->key, key, sizeof *key) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+struct kernel *kernel_find(struct kernel_table *table, const struct kernel_key *key)
+{
+    struct kernel **link = find_link(table, key);
+    if (!*link && (*link = calloc(1, sizeof **link)))
+        (*link)->key = *key;
+    return *link;
+}
+
+bool kernel_pays(struct kernel_table *table, const struct map *map)
+{
+    const struct kernel_key key = {COMMAND_MAP, .chain = map->chain};
+    if (*find_link(table, &key))
+        return true;
+    uint32_t hash = hash_key(&key);
+    struct candidate *candidate = &table->candidates[hash % CANDIDATES];
+    if (candidate->hash != hash)
+        *candidate = (struct candidate){hash, 0};
+
+    int spared = map->chain.step_count > 1 ? map->chain.step_count - 1 : 1;
+    int doublings = table->accepted_chains / CHAINS_PER_DOUBLING;
+    int64_t credit = candidate->credit + spared * (map->layout.count + LAUNCH_CREDIT);
+    int64_t bar = (int64_t)FIRST_BAR << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
+    if (credit < bar || table->accepted_chains == MOST_CHAINS) {
+        candidate->credit = (uint32_t)(credit < bar ? credit : bar);
+        return false;
+    }
+    table->accepted_chains++;
+    return true;
+}
+
+struct kernel *kernel_list(struct kernel_table *table)
+{
+    for (int i = 1; i < KERNEL_BUCKETS; i++) {
+        for (struct kernel *kernel; (kernel = table->buckets[i]);) {
+            table->buckets[i] = kernel->next;
+            kernel->next = table->buckets[0];
+            table->buckets[0] = kernel;
+        }
+    }
+    return table->buckets[0];
+}
+
+void kernel_table_free(struct kernel_table *table)
+{
+    for (struct kernel *kernel = kernel_list(table), *next; kernel; kernel = next) {
+        next = kernel->next;
+        free(kernel);
+    }
+}

@@ -1,0 +1,41 @@
+/* A device's kernels, and which chains deserve one. The caller holds the device's mutex. */
+#ifndef EG_GPU_KERNEL_TABLE_H
+#define EG_GPU_KERNEL_TABLE_H
+
+#include "launch.h"
+
+struct kernel {
+    struct kernel_key key;
+    struct kernel *next;
+
+    /* The backend's. */
+    void *function; /* NULL until it is built */
+    void *module;
+    int group_size;
+};
+
+enum { KERNEL_BUCKETS = 256, CANDIDATES = 4096 };
+
+struct kernel_table {
+    struct kernel *buckets[KERNEL_BUCKETS];
+    int accepted_chains;
+
+    /* Chains that have run unfused. A newcomer displaces the one in its place. */
+    struct candidate {
+        uint32_t hash;
+        uint32_t credit;
+    } candidates[CANDIDATES];
+};
+
+/* Adds an unbuilt one if there is none. NULL if memory ran out. */
+struct kernel *kernel_find(struct kernel_table *table, const struct kernel_key *key);
+
+/* Whether to run the map as one kernel. If not, notes what that would have saved. */
+bool kernel_pays(struct kernel_table *table, const struct map *map);
+
+/* All of them, as a list. After this the table serves only to be freed. */
+struct kernel *kernel_list(struct kernel_table *table);
+
+void kernel_table_free(struct kernel_table *table);
+
+#endif

@@ -1,0 +1,79 @@
+/* A map: a chain of elementwise primitives, computed together in one pass over memory. */
+#ifndef EG_MAP_H
+#define EG_MAP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "layout.h"
+#include "map_ops.h"
+
+enum { MAX_OPERANDS = 2, MAP_STRETCHED_INPUTS = 4 };
+
+/* An operand is a number: that of an input, a constant or the result of an earlier step. */
+enum {
+    FIRST_CONSTANT = MAP_INPUTS,
+    FIRST_RESULT = FIRST_CONSTANT + MAP_STEPS,
+    MAP_VALUES = FIRST_RESULT + MAP_STEPS
+};
+
+/* All that a kernel is compiled from, so it holds no size and no constant's value. What it does
+ * not use is zero, and equal chains have equal bytes. */
+struct chain {
+    uint8_t input_count, constant_count, step_count;
+    uint8_t stretched; /* a bit for each input that is not dense */
+    struct map_step {
+        uint8_t op;
+        uint8_t operands[MAX_OPERANDS]; /* a unary op's comes twice */
+        uint8_t fate;
+    } steps[MAP_STEPS];
+};
+
+/* What becomes of a step's result, besides serving later steps. At most one is summed. */
+enum { STORED = 1 << 0, SUMMED = 1 << 1 };
+
+/* A result may be stored over a dense input that no later step reads. */
+struct map {
+    struct chain chain;
+    struct map_layout layout;
+    void *in[MAP_INPUTS];
+    struct stretch stretches[MAP_INPUTS];
+    void *out[MAP_STEPS];
+
+    /* The summed result is cut into rows of this length, and those into blocks. Each block's sum
+     * goes to `sums`, as in COMMAND_SUM. */
+    int64_t row_length, block;
+    void *sums; /* NULL if no result is summed */
+};
+
+static inline bool is_stretched(const struct chain *chain, int input)
+{
+    return chain->stretched >> input & 1;
+}
+
+static inline int map_op_operands(enum map_op op)
+{
+#define MAP_OP_OPERANDS(constant, name, operands, cost) operands,
+    static const uint8_t counts[] = {MAP_OPS(MAP_OP_OPERANDS)};
+    return counts[op];
+}
+
+static inline int map_op_cost(enum map_op op)
+{
+#define MAP_OP_COST(constant, name, operands, cost) cost,
+    static const uint8_t costs[] = {MAP_OPS(MAP_OP_COST)};
+    return costs[op];
+}
+
+static inline const char *map_op_name(enum map_op op)
+{
+#define MAP_OP_NAME(constant, name, operands, cost) #name,
+    static const char *const names[] = {MAP_OPS(MAP_OP_NAME)};
+    return names[op];
+}
+
+/* One primitive on dense host arrays. A NULL operand stands for `constant`; that can be one of two
+ * operands, or the operand of a copy. */
+typedef void map_loop(const float *a, const float *b, float constant, float *out, int64_t count);
+
+#endif

@@ -1,0 +1,97 @@
+/* Running nodes, and saying which one failed. */
+#include "plan/compute.h"
+
+#include "check/report.h"
+#include "check/watch.h"
+#include "parameter/use.h"
+#include "plan/lower.h"
+
+#include <inttypes.h>
+
+static eg_status explain(const eg_graph *graph, node_id id, eg_status status)
+{
+    const struct node *node = &graph->nodes.items[id];
+    if (status == EG_CHECK_FAILED)
+        return blame(graph, node);
+    return status == EG_OK ? EG_OK
+                           : FAIL_IN(status, "%s (v%" PRIu32 ", shape %s)", node->op->name, id,
+                                     SHAPE_TEXT(node_shape(graph, node)));
+}
+
+static eg_status compute_value(eg_graph *graph, node_id id)
+{
+    struct node *node = &graph->nodes.items[id];
+    int64_t count = node_count(graph, node);
+    if (node->op->attributes & IS_MAP && count > 0) {
+        struct command command;
+        struct group alone;
+        alone.member_count = 1;
+        alone.follower_count = 0;
+        alone.members[0] = id;
+        struct lowering lowering;
+        describe_map(graph, &alone, &command, &lowering);
+        return run_map(graph, &command, &lowering);
+    }
+    if (!node->value)
+        TRY(buffer_acquire(&graph->allocator, count, &node->value));
+    return count > 0 ? node->op->compute(graph, node, node->value->memory) : EG_OK;
+}
+
+eg_status compute_node(eg_graph *graph, node_id id)
+{
+    struct node *node = &graph->nodes.items[id];
+    /* Holding on to a parameter's value would save nothing, so it never counts as computed. */
+    if (node->op->attributes & HAS_PARAMETER)
+        return explain(graph, id, parameter_use_fetch(graph, node, &node->value));
+    TRY(explain(graph, id, compute_value(graph, id)));
+    if (graph->watches_nan)
+        TRY(watch_node(graph, node));
+    end_computation(graph, node);
+    return EG_OK;
+}
+
+static eg_status compute_each(eg_graph *graph, const node_id *nodes, int count)
+{
+    for (int i = 0; i < count; i++)
+        TRY(compute_node(graph, nodes[i]));
+    return EG_OK;
+}
+
+static eg_status compute_unfused(eg_graph *graph, const struct group *group)
+{
+    TRY(compute_each(graph, group->members, group->member_count));
+    return compute_each(graph, group->followers, group->follower_count);
+}
+
+/* A guard has found a fault. If a step has it on its own too, that one is to blame. */
+static eg_status blame_group(eg_graph *graph, const struct group *group)
+{
+    TRY(compute_unfused(graph, group));
+    return FAIL_IN(blame(graph, &graph->nodes.items[group->members[group->member_count - 1]]),
+                   "only when %d nodes are fused", group->member_count);
+}
+
+eg_status compute_group(eg_graph *graph, const struct group *group)
+{
+    if (group->member_count == 1 && group->follower_count == 0)
+        return compute_node(graph, group->members[0]);
+    const eg_device *device = graph->allocator.device;
+    struct command command;
+    struct lowering lowering;
+    describe_map(graph, group, &command, &lowering);
+    bool is_fused = command.map.chain.step_count > 1 || lowering.sum;
+    if (is_fused && device->fusion != FUSE_ALWAYS &&
+        !device->backend->fuses(device->state, &command.map))
+        return compute_unfused(graph, group);
+
+    eg_status status = run_map(graph, &command, &lowering);
+    if (status == EG_CHECK_FAILED)
+        return blame_group(graph, group);
+    TRY(explain(graph, group->members[group->member_count - 1], status));
+    for (int i = 0; i < group->member_count; i++)
+        end_computation(graph, &graph->nodes.items[group->members[i]]);
+    int done = lowering.sum != NULL;
+    if (lowering.sum)
+        end_computation(graph, lowering.sum);
+    return compute_each(graph, group->followers + done, group->follower_count - done);
+}

@@ -1,0 +1,32 @@
+/* From a group of elementwise nodes to one map command. */
+#ifndef EG_LOWER_MAP_H
+#define EG_LOWER_MAP_H
+
+#include "graph/graph.h"
+
+enum { MOST_FOLLOWERS = 4 };
+
+/* Its members have the same count, which is not zero, and stay within a map's limits. */
+struct group {
+    int member_count, follower_count;
+    node_id members[MAP_STEPS]; /* each after those that it reads */
+
+    /* Nodes to compute after the members. The first is the sum of one. */
+    node_id followers[MOST_FOLLOWERS];
+};
+
+/* Which nodes a map's inputs and results belong to. */
+struct lowering {
+    struct node *inputs[MAP_INPUTS], *results[MAP_STEPS];
+    uint8_t input_uses[MAP_INPUTS], last_readers[MAP_INPUTS];
+    struct node *sum; /* the first follower if the map computes it, or NULL */
+};
+
+/* Fills in all but the memory for the results. The members' inputs have their values. */
+void describe_map(eg_graph *graph, const struct group *group, struct command *command,
+                  struct lowering *lowering);
+
+/* Gives the stored results and the sum their values. */
+eg_status run_map(eg_graph *graph, struct command *command, const struct lowering *lowering);
+
+#endif
