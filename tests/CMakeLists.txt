@@ -112,6 +112,13 @@ add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty --o
 
 add_fused_graphs(500)
 
+if(NOT EQUIGRAD_SANITIZE)
+    add_executable(test_heap test_heap.c)
+    equigrad_target(test_heap)
+    target_link_libraries(test_heap PRIVATE test-support)
+    add_suites(heap)
+endif()
+
 configuration(portable cpu EQUIGRAD_ISA=portable)
 add_suites(fusion ops order)
 

@@ -2,8 +2,6 @@
 #include "device/transfer.h"
 #include "plan/evaluate.h"
 
-#include <stdlib.h>
-
 eg_status eg_eval(const eg_expr *xs, size_t n)
 {
     if (n == 0)
@@ -70,11 +68,32 @@ eg_status eg_read_double(eg_expr x, double *out, size_t count)
     return read_one("read_double", x, out, EG_FLOAT64, count);
 }
 
-static int compare_beginnings(const void *a, const void *b)
+/* Lets the range at `place` sink until none below it in the heap begins later. */
+static void sift_down(struct byte_range *heap, size_t count, size_t place)
 {
-    uintptr_t first = ((const struct byte_range *)a)->begin;
-    uintptr_t second = ((const struct byte_range *)b)->begin;
-    return (first > second) - (first < second);
+    struct byte_range sinking = heap[place];
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && heap[child + 1].begin > heap[child].begin;
+        if (heap[child].begin <= sinking.begin)
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = sinking;
+}
+
+/* Takes them from the highest down, off a heap, since qsort may allocate. Spoils the array. */
+static bool any_overlap(struct byte_range *ranges, size_t count)
+{
+    for (size_t place = count / 2; place-- > 0;)
+        sift_down(ranges, count, place);
+    while (count > 1) {
+        struct byte_range highest = ranges[0];
+        ranges[0] = ranges[--count];
+        sift_down(ranges, count, 0);
+        if (ranges_overlap(ranges[0], highest))
+            return true;
+    }
+    return false;
 }
 
 static eg_status read_many(const eg_expr *xs, float *const *outs, const size_t *counts, size_t n)
@@ -88,11 +107,8 @@ static eg_status read_many(const eg_expr *xs, float *const *outs, const size_t *
         if (status != EG_OK)
             return FAIL_IN(status, "xs[%zu]", i);
     }
-    struct byte_range *outputs = graph->outputs.items;
-    qsort(outputs, graph->outputs.count, sizeof *outputs, compare_beginnings);
-    for (size_t i = 1; i < graph->outputs.count; i++)
-        if (ranges_overlap(outputs[i - 1], outputs[i]))
-            return FAIL(EG_INVALID_ARGUMENT, "two of outs overlap");
+    if (any_overlap(graph->outputs.items, graph->outputs.count))
+        return FAIL(EG_INVALID_ARGUMENT, "two of outs overlap");
 
     TRY(requests_evaluate(graph));
     eg_status status = EG_OK;

@@ -1,0 +1,168 @@
+/* The library's calls on the heap, which this program counts and fails by standing in for the C
+ * library's allocator. A sanitizer would want that place for itself. */
+#include "support.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
+
+static atomic_long calls, first_failure = LONG_MAX;
+
+static bool is_granted(void)
+{
+    return calls++ < first_failure;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
+void *__libc_realloc(void *ptr, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+#define STAND_IN __attribute__((visibility("default")))
+
+STAND_IN void *malloc(size_t size)
+{
+    return is_granted() ? __libc_malloc(size) : NULL;
+}
+
+STAND_IN void *calloc(size_t nmemb, size_t size)
+{
+    return is_granted() ? __libc_calloc(nmemb, size) : NULL;
+}
+
+STAND_IN void *realloc(void *ptr, size_t size)
+{
+    return is_granted() ? __libc_realloc(ptr, size) : NULL;
+}
+
+STAND_IN int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+    *memptr = is_granted() ? __libc_memalign(alignment, size) : NULL;
+    return *memptr ? 0 : ENOMEM;
+}
+
+enum { LAYERS = 10, RESULTS = 3, LONGEST = 100003 };
+
+/* Has chains, sums within them, and results that take the buffers of dead inputs. */
+static void build(eg_graph *in, eg_parameter *weights, const float *data, eg_expr *results)
+{
+    eg_graph_clear(in);
+    eg_expr w = eg_use(in, weights), x = eg_input_view(in, eg_parameter_shape(weights), data);
+    for (int i = 0; i < LAYERS; i++)
+        x = eg_tanh(eg_const_sub(1, eg_sin(eg_mul(i % 4 ? x : eg_cumsum(x, 0), w))));
+    results[0] = x;
+    results[1] = eg_sum(eg_mul(x, x), EG_ALL_AXES);
+    results[2] = eg_grad(results[1], w);
+}
+
+static long calls_in_a_steady_step(size_t count)
+{
+    const float *data = random_floats(count, -1, 1);
+    float *out = new_floats(count);
+    eg_parameter *weights;
+    CHECK_OK(eg_parameter_new(device, "weights", EG_SHAPE(count), data, &weights));
+    eg_gradients *set = eg_default_gradients(device);
+    long before = 0;
+    bool is_right = true;
+    for (int step = 0; step < 8; step++) {
+        before = step <= 4 ? calls : before;
+        eg_expr results[RESULTS];
+        build(graph, weights, data, results);
+        eg_gradients_clear(set);
+        is_right &=
+            is_ok(eg_backward(results[1])) && is_ok(eg_read(results[0], out, count)) &&
+            is_ok(eg_parameter_assign(
+                weights, eg_sub(eg_use(graph, weights), eg_use_gradient(graph, set, weights))));
+    }
+    long steady = calls - before;
+    CHECK(is_right && before > 0);
+    eg_graph_clear(graph);
+    eg_parameter_free(weights);
+    return steady;
+}
+
+static void a_steady_step_leaves_the_heap_alone(void)
+{
+    CHECK(calls_in_a_steady_step(8) == 0);
+    CHECK(calls_in_a_steady_step(LONGEST) == 0);
+}
+
+static void a_steady_read_of_many_leaves_the_heap_alone(void)
+{
+    enum { MANY = 300 };
+    eg_expr xs[MANY];
+    float values[MANY], *outs[MANY];
+    size_t counts[MANY];
+    for (int i = 0; i < MANY; i++) {
+        xs[i] = VECTOR((float)i);
+        outs[i] = &values[i * 7 % MANY];
+        counts[i] = 1;
+    }
+    CHECK_OK(eg_read_many(xs, outs, counts, MANY));
+    long before = calls;
+    eg_status status = eg_read_many(xs, outs, counts, MANY);
+    CHECK(calls == before);
+    CHECK(status == EG_OK && values[7] == 1);
+
+    for (int i = 1; i < MANY; i++) {
+        float *own = outs[i];
+        outs[i] = outs[i / 2];
+        CHECK_FAILS(eg_read_many(xs, outs, counts, MANY), EG_INVALID_ARGUMENT, "overlap");
+        outs[i] = own;
+    }
+}
+
+/* Reads on a new device, with only so many calls granted; if that fails, reads again. Returns
+ * whether the first read was enough. */
+static bool read_with_calls(long granted, const float *data, size_t count, float *const *outs)
+{
+    eg_device *own;
+    eg_graph *in;
+    eg_parameter *weights;
+    CHECK_OK(eg_device_open(NULL, &own));
+    CHECK_OK(eg_graph_new(own, &in));
+    CHECK_OK(eg_parameter_new(own, "weights", EG_SHAPE(count), data, &weights));
+    eg_expr results[RESULTS];
+    build(in, weights, data, results);
+
+    const size_t counts[RESULTS] = {count, 1, count};
+    first_failure = calls + granted;
+    eg_status status = eg_read_many(results, outs, counts, RESULTS);
+    first_failure = LONG_MAX;
+    if (status != EG_OK) {
+        CHECK(status == EG_OUT_OF_MEMORY);
+        CHECK_OK(eg_read_many(results, outs, counts, RESULTS));
+    }
+    eg_graph_free(in);
+    eg_parameter_free(weights);
+    eg_device_close(own);
+    return status == EG_OK;
+}
+
+static void fail_each_call(size_t count)
+{
+    const float *data = random_floats(count, -1, 1);
+    float *want[RESULTS] = {new_floats(count), new_floats(1), new_floats(count)};
+    CHECK(read_with_calls(INT_MAX, data, count, want));
+    long granted = 0;
+    for (bool is_enough = false; !is_enough; granted++) {
+        float *got[RESULTS] = {new_floats(count), new_floats(1), new_floats(count)};
+        is_enough = read_with_calls(granted, data, count, got);
+        CHECK(same_floats(got[0], want[0], count) && same_floats(got[1], want[1], 1) &&
+              same_floats(got[2], want[2], count));
+    }
+    CHECK(granted > LAYERS);
+}
+
+static void a_pass_that_runs_out_of_memory_anywhere_can_be_repeated(void)
+{
+    fail_each_call(8);
+    fail_each_call(2003);
+}
+
+const struct test tests[] = {TEST(a_steady_step_leaves_the_heap_alone),
+                             TEST(a_steady_read_of_many_leaves_the_heap_alone),
+                             TEST(a_pass_that_runs_out_of_memory_anywhere_can_be_repeated),
+                             {0}};
