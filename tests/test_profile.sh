@@ -27,3 +27,13 @@ expect 0 '^run-[0-9]+\.json$' ls "$scratch"
 
 expect 2 'EQUIGRAD_PROFILE: cannot create .*absent/trace: No such file' traced "$scratch/absent/trace"
 expect 2 'EQUIGRAD_PROFILE: cannot write to /dev/full: No space' traced /dev/full
+
+# traced_in_little_room FILE
+traced_in_little_room() (
+    trap '' XFSZ
+    ulimit -f 16
+    traced "$1" 2>&1 | grep -m 1 'cannot write'
+)
+
+expect 0 'cannot write to .*: it is full' traced_in_little_room "$trace"
+expect 0 '^true$' jq '.traceEvents | length > 10' "$trace"

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,17 +22,27 @@ static struct trace {
     unsigned generation; /* of the process that writes it; 0 if none does */
 } trace;
 
+/* In one write, since the program may be killed between two. */
+static bool write_with_ending(const char *text)
+{
+    const struct iovec parts[] = {{(char *)text, strlen(text)}, {(char *)ending, strlen(ending)}};
+    errno = 0;
+    return pwritev(trace.file, parts, 2, trace.length) ==
+           (ssize_t)(parts[0].iov_len + parts[1].iov_len);
+}
+
 static eg_status append(const char *text)
 {
-    size_t length = strlen(text), ending_length = strlen(ending);
-    if (pwrite(trace.file, text, length, trace.length) == (ssize_t)length &&
-        pwrite(trace.file, ending, ending_length, trace.length + (off_t)length) ==
-            (ssize_t)ending_length) {
-        trace.length += (off_t)length;
+    if (write_with_ending(text)) {
+        trace.length += (off_t)strlen(text);
         return EG_OK;
     }
-    return FAIL(EG_INVALID_ARGUMENT, "EQUIGRAD_PROFILE: cannot write to %.400s: %s", trace.path,
-                errno ? strerror(errno) : "it is full");
+    eg_status status = FAIL(EG_INVALID_ARGUMENT, "EQUIGRAD_PROFILE: cannot write to %.400s: %s",
+                            trace.path, errno ? strerror(errno) : "it is full");
+    /* Part of the event may have been written. */
+    if (trace.length > 0 && ftruncate(trace.file, trace.length) == 0)
+        (void)write_with_ending("");
+    return status;
 }
 
 /* Replaces the first "%p" with the process's number. */
@@ -118,7 +129,6 @@ static eg_status add_event(eg_device *device, struct span span, struct text *nam
 
     /* A child of fork leaves its parent's file alone. */
     shared_lock();
-    errno = 0;
     if (trace.generation == process_generation())
         status = append(event);
     shared_unlock();
