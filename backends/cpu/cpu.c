@@ -131,7 +131,6 @@ static bool cpu_fuses(void *state, const struct map *map)
 /* In copied elements. */
 static int64_t estimate_work(const struct command *command)
 {
-
     int cost = command->kind != COMMAND_MAP;
     for (int i = 0; command->kind == COMMAND_MAP && i < command->map.chain.step_count; i++)
         cost += map_op_cost(command->map.chain.steps[i].op);

@@ -24,8 +24,7 @@ struct tiling {
     const float *arrays[MAP_VALUES];
     float constants[MAP_VALUES];
 
-    /* Where a result goes, unless straight to its array, and where a broadcast input is spread out.
-     */
+    /* Where a result goes, unless straight to its array; or where a broadcast input is spread. */
     float *scratch[MAP_VALUES];
     struct cursor cursors[MAP_INPUTS];
     bool has_streams;

@@ -1,4 +1,4 @@
-/* Device memory, pooled by size. A buffer is written once, so values can share it. */
+/* Device memory, pooled by size. A shared buffer is never written again. */
 #ifndef EG_BUFFER_H
 #define EG_BUFFER_H
 
