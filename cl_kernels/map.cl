@@ -50,8 +50,8 @@ MATH_FUNCTION float sum_lanes(vfloat x, long count)
     return lanes[0];
 }
 
-#define DENSE_PARAMETER(n) , const global float *from##n
-#define STRETCHED_PARAMETERS(n) , const global float *from##n, const long16 stretch_words##n
+#define STRETCH_PARAMETER(n) , const long16 stretch_words##n
+#define INPUT_PARAMETER(n) , const global float *from##n
 #define STORED_PARAMETER(n) , global float *to##n
 #define SUMMED_PARAMETER(n) , global float *sums
 
@@ -68,8 +68,8 @@ MATH_FUNCTION float sum_lanes(vfloat x, long count)
         count >= LANES ? sum_lanes(result##n, LANES) : sum_lanes(result##n, count);
 
 /* clang-format off */
-ENTRY_POINT map(const long16 layout_words, const long work
-                EACH_DENSE(DENSE_PARAMETER) EACH_STRETCHED(STRETCHED_PARAMETERS)
+ENTRY_POINT map(const long16 layout_words EACH_STRETCHED(STRETCH_PARAMETER),
+                const long work EACH_INPUT(INPUT_PARAMETER)
                 EACH_STORED(STORED_PARAMETER) EACH_SUMMED(SUMMED_PARAMETER))
 {
     const struct map_layout layout = LAYOUT(map);

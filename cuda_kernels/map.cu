@@ -42,9 +42,8 @@ MATH_FUNCTION float sum_quad(struct quad x, int64_t count)
 }
 
 /* No pointer is __restrict__, since a result may replace an input. */
-#define DENSE_PARAMETER(n) , const float *from##n
-#define STRETCHED_PARAMETERS(n) \
-    , const float *from##n, const __grid_constant__ struct stretch stretch##n
+#define STRETCH_PARAMETER(n) , const __grid_constant__ struct stretch stretch##n
+#define INPUT_PARAMETER(n) , const float *from##n
 #define STORED_PARAMETER(n) , float *to##n
 #define SUMMED_PARAMETER(n) , float *sums
 
@@ -58,8 +57,8 @@ MATH_FUNCTION float sum_quad(struct quad x, int64_t count)
         sums[position / QUAD] = sum_quad(results[n], count);
 
 /* clang-format off */
-ENTRY_POINT map(const __grid_constant__ struct map_layout layout, const int64_t work
-                EACH_DENSE(DENSE_PARAMETER) EACH_STRETCHED(STRETCHED_PARAMETERS)
+ENTRY_POINT map(const __grid_constant__ struct map_layout layout EACH_STRETCHED(STRETCH_PARAMETER),
+                const int64_t work EACH_INPUT(INPUT_PARAMETER)
                 EACH_STORED(STORED_PARAMETER) EACH_SUMMED(SUMMED_PARAMETER))
 {
     const int64_t start = ((int64_t)blockIdx.x * GROUP_SIZE * MAP_QUADS + threadIdx.x) * QUAD;
@@ -75,8 +74,7 @@ ENTRY_POINT map(const __grid_constant__ struct map_layout layout, const int64_t 
         const int64_t position = start + q * GROUP_SIZE * QUAD, count = layout.count - position;
         UNROLLED
         for (int i = 0; i < QUAD; i++) {
-            EACH_DENSE(NAME_INPUT)
-            EACH_STRETCHED(NAME_INPUT)
+            EACH_INPUT(NAME_INPUT)
             CHAIN
             EACH_STORED(KEEP)
             EACH_SUMMED(KEEP)

@@ -14,11 +14,13 @@ enum { CHAINS_PER_DOUBLING = 16, MOST_DOUBLINGS = 12, MOST_CHAINS = 1024 };
 
 static uint32_t hash_key(const struct kernel_key *key)
 {
-    const unsigned char *bytes = (const unsigned char *)key;
-    const unsigned char *end = (const unsigned char *)&key->chain.steps[key->chain.step_count];
-    uint32_t hash = 0;
-    while (bytes < end)
-        hash = (hash ^ *bytes++) * 0x01000193U;
+    uint32_t hash = key->kind + 256U * key->chain.stretched;
+    for (int i = 0; i < key->chain.step_count; i++) {
+        uint32_t step;
+        _Static_assert(sizeof step == sizeof *key->chain.steps, "a step is one word");
+        memcpy(&step, &key->chain.steps[i], sizeof step);
+        hash = (hash ^ hash >> 15 ^ step) * 0x9e3779b1U;
+    }
     return hash ^ hash >> 16;
 }
 

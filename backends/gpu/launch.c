@@ -74,18 +74,18 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
 
 #define ARGUMENT(field) ((struct argument){&(field), sizeof(field)})
 
-static struct argument *list_map_arguments(const struct map *map, struct argument *next)
+/* The structs come together, since a driver may count their padding towards its limit. */
+static struct argument *list_map_arguments(const struct map *map, const struct launch *launch,
+                                           struct argument *next)
 {
     const struct chain *chain = &map->chain;
+    *next++ = ARGUMENT(map->layout);
     for (int i = 0; i < chain->input_count; i++)
-        if (!is_stretched(chain, i))
-            *next++ = ARGUMENT(map->in[i]);
-    for (int i = 0; i < chain->input_count; i++) {
-        if (is_stretched(chain, i)) {
-            *next++ = ARGUMENT(map->in[i]);
+        if (is_stretched(chain, i))
             *next++ = ARGUMENT(map->stretches[i]);
-        }
-    }
+    *next++ = ARGUMENT(launch->work);
+    for (int i = 0; i < chain->input_count; i++)
+        *next++ = ARGUMENT(map->in[i]);
     for (int i = 0; i < chain->step_count; i++)
         if (chain->steps[i].fate & STORED)
             *next++ = ARGUMENT(map->out[i]);
@@ -97,12 +97,11 @@ static struct argument *list_map_arguments(const struct map *map, struct argumen
 int list_arguments(const struct command *command, const struct launch *launch,
                    struct argument *arguments)
 {
-    bool is_map = command->kind == COMMAND_MAP;
+    if (command->kind == COMMAND_MAP)
+        return (int)(list_map_arguments(&command->map, launch, arguments) - arguments);
     struct argument *next = arguments;
-    *next++ = is_map ? ARGUMENT(command->map.layout) : ARGUMENT(command->line);
+    *next++ = ARGUMENT(command->line);
     *next++ = ARGUMENT(launch->work);
-    if (is_map)
-        return (int)(list_map_arguments(&command->map, next) - arguments);
     *next++ = ARGUMENT(command->in[0]);
     *next++ = ARGUMENT(command->in[1]);
     *next++ = ARGUMENT(command->out);

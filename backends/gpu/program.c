@@ -51,6 +51,7 @@ static unsigned steps_with(const struct chain *chain, unsigned fate)
 static void write_chain(FILE *text, const struct chain *chain)
 {
     write_steps(text, chain);
+    write_list(text, "INPUT", (1U << chain->input_count) - 1);
     write_list(text, "DENSE", ((1U << chain->input_count) - 1) & ~(unsigned)chain->stretched);
     write_list(text, "STRETCHED", chain->stretched);
     write_list(text, "STORED", steps_with(chain, STORED));

@@ -2,8 +2,8 @@
  * in use. Neither sizes nor constants appear in it.
  *
  * A map's source is given CHAIN, which computes `result0` and onwards from `input0` and onwards and
- * from `layout`. EACH_DENSE(X) and EACH_STRETCHED(X) apply X to the numbers of those inputs, and
- * EACH_STORED(X) and EACH_SUMMED(X) to those of the results. Parameters come in that order. */
+ * from `layout`. EACH_INPUT(X), EACH_DENSE(X) and EACH_STRETCHED(X) apply X to the numbers of those
+ * inputs, and EACH_STORED(X) and EACH_SUMMED(X) to those of the results. */
 #ifndef EG_GPU_PROGRAM_H
 #define EG_GPU_PROGRAM_H
 

@@ -189,7 +189,6 @@ static void restore_walked(eg_graph *graph, saved_nodes *saved)
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
         node->gradient_of = saved->items[i].gradient_of;
         node->gradient = saved->items[i].gradient;
-
         node->leads_to_target = saved->items[i].leads_to_target;
     }
     free(saved->items);

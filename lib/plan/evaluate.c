@@ -17,15 +17,14 @@ eg_status requests_begin(eg_graph *graph, size_t count)
     return ARRAY_RESERVE(&graph->requests, count);
 }
 
-/* Returns whether it has to be computed. */
+/* Returns whether this is the first that the pass has heard of it. */
 static bool need(struct node *node, bool for_new_use)
 {
     if (node->kept)
         return false;
-    node->pending_uses++;
     if (for_new_use && node->computed_before)
         node->keep_after_pass = true;
-    return true;
+    return node->pending_uses++ == 0;
 }
 
 static eg_status find_needed(eg_graph *graph)
@@ -39,12 +38,24 @@ static eg_status find_needed(eg_graph *graph)
             walk_mark_root(&walk, request->node);
         nodes[request->node].keep_after_pass |= request->keep;
     }
+
+    /* A parameter is never kept, so walking back to it would make every step of a loop cross all
+     * the steps before. Parameters wait at the far end of the list instead. */
+    size_t first_parameter = graph->nodes.count;
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
-        for (int which = node_operands(node); which-- > 0;)
-            if (need(&nodes[node->arguments[which]], !node->computed_before))
-                walk_mark(&walk, node->arguments[which]);
+        for (int which = node_operands(node); which-- > 0;) {
+            node_id argument = node->arguments[which];
+            if (!need(&nodes[argument], !node->computed_before))
+                continue;
+            if (nodes[argument].op->attributes & HAS_PARAMETER)
+                graph->walked.items[--first_parameter] = argument;
+            else
+                walk_mark(&walk, argument);
+        }
     }
+    while (first_parameter < graph->nodes.count)
+        graph->walked.items[graph->walked.count++] = graph->walked.items[first_parameter++];
     return EG_OK;
 }
 

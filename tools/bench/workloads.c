@@ -17,7 +17,7 @@ static const struct group
     chains = {"chains", .description = "round(8 tanh(1 - sin(2x + 0.5))) / 8, value and gradient"},
     graphs = {"graphs",
               .description = "tanh(1 - sin(0.9x)) repeated on 8 elements, value and gradient"},
-    threads = {"threads", "tanh on 2 threads and on 1, by size",
+    threads = {"threads", "2 threads and 1, by size, and where the second joins in",
                .mean = {.who = &ours_on_one_thread}},
     opencl = {"opencl", "2^22 elements that stay on the device", .mean = {.who = &ours_on_cpu},
               .on_opencl = true};
@@ -109,6 +109,11 @@ const struct workload workloads[] = {
     {&threads, "tanh.32k",  &no_slower,   .setup = {{32 * K},  .threads = 2}},
     {&threads, "tanh.64k",  &no_slower,   .setup = {{64 * K},  .threads = 2}},
     {&threads, "tanh.256k", &no_slower,   .setup = {{256 * K}, .threads = 2}},
+    {&threads, "mul_const.256k", &no_slower, .setup = {{256 * K}, .threads = 2}},
+    {&threads, "sum.256k",       &no_slower, .setup = {{256 * K}, .threads = 2}},
+    {&threads, "argmax.256k",    &no_slower, .setup = {{256 * K}, .threads = 2}},
+    {&threads, "cumsum.256k",    &no_slower, .setup = {{256 * K}, .threads = 2}},
+    {&threads, "cumsum.2m",      &no_slower, .setup = {{2 * M},   .threads = 2}},
     {&threads, "tanh.1m",   &near_double, .setup = {{M},       .threads = 2}},
     {&threads, "tanh.4m",   &near_double, .setup = {{4 * M},   .threads = 2}},
 
