@@ -11,6 +11,9 @@
 /* Below this many copied elements, a second core costs more than it saves. */
 enum { PARALLEL_WORK = 1 << 18 };
 
+/* The same for cutting a scan, whose second reading must be paid for too. */
+enum { CUT_SCAN_WORK = 1 << 21 };
+
 static inline int64_t count_units(const struct command *command, int tile)
 {
     const struct lines *lines = &command->line.lines;
@@ -30,7 +33,8 @@ static inline int64_t block_for_cores(enum command_kind kind, const struct lines
         return 2048;
 
     int64_t whole_units = lines->outer * divide_up(lines->inner, CORE_TILE);
-    if (cores == 1 || lines->outer * lines->length * lines->inner < PARALLEL_WORK ||
+    int64_t least_work = kind == COMMAND_SCAN ? CUT_SCAN_WORK : PARALLEL_WORK;
+    if (cores == 1 || lines->outer * lines->length * lines->inner < least_work ||
         whole_units % cores == 0 || whole_units >= INT64_C(2) * cores)
         return block;
     while (block > 64 && whole_units * divide_up(lines->length, block) < INT64_C(8) * cores)
