@@ -61,6 +61,8 @@ static void threads_do_not_change_the_order(void)
         check_lengths(graph_on(NULL, "EQUIGRAD_THREADS", "2"));
     }
     check_lengths(graph_on("cpu", "EQUIGRAD_THREADS", "5"));
+    /* Long enough for one row's scan to be cut between threads. */
+    check_order(graph_on("cpu", "EQUIGRAD_THREADS", "5"), 1, (1 << 22) + 77, 1);
 }
 
 static void separate_axes_are_summed_innermost_first(void)

@@ -12,7 +12,7 @@
 enum { PARALLEL_WORK = 1 << 18 };
 
 /* The same for cutting a scan, whose second reading must be paid for too. */
-enum { CUT_SCAN_WORK = 1 << 21 };
+enum { CUT_SCAN_WORK = 1 << 22 };
 
 static inline int64_t count_units(const struct command *command, int tile)
 {

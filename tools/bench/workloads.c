@@ -113,7 +113,7 @@ const struct workload workloads[] = {
     {&threads, "sum.256k",       &no_slower, .setup = {{256 * K}, .threads = 2}},
     {&threads, "argmax.256k",    &no_slower, .setup = {{256 * K}, .threads = 2}},
     {&threads, "cumsum.256k",    &no_slower, .setup = {{256 * K}, .threads = 2}},
-    {&threads, "cumsum.2m",      &no_slower, .setup = {{2 * M},   .threads = 2}},
+    {&threads, "cumsum.4m",      &no_slower, .setup = {{4 * M},   .threads = 2}},
     {&threads, "tanh.1m",   &near_double, .setup = {{M},       .threads = 2}},
     {&threads, "tanh.4m",   &near_double, .setup = {{4 * M},   .threads = 2}},
 
