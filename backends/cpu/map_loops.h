@@ -6,9 +6,15 @@
 #include "lanes.h"
 #include "math/functions.h"
 
-enum { UNCACHED = 1 << 17, AHEAD = 512 };
+enum { UNCACHED = 1 << 17, AHEAD = 512, EIGHT_VECTORS = 8 * LANES };
 
 typedef vfloat vector_function(vfloat a, vfloat b);
+
+MATH_FUNCTION void apply_once(vector_function *function, const float *a, const float *b,
+                              vfloat fixed, float *out, int64_t at)
+{
+    v_store(out + at, function(a ? v_load(a + at) : fixed, b ? v_load(b + at) : fixed));
+}
 
 /* Callers pass a literal NULL or an array known not to be, so each case gets a loop of its own. */
 MATH_FUNCTION void apply(enum map_op op, vector_function *function, const float *a, const float *b,
@@ -21,13 +27,18 @@ MATH_FUNCTION void apply(enum map_op op, vector_function *function, const float 
         for (; done + AHEAD < count; done += LANES) {
             __builtin_prefetch((a ? a : b) + done + AHEAD);
             __builtin_prefetch(out + done + AHEAD);
-            v_store(out + done,
-                    function(a ? v_load(a + done) : fixed, b ? v_load(b + done) : fixed));
+            apply_once(function, a, b, fixed, out, done);
         }
+    }
+    /* A cheap one is mostly its loop's upkeep. */
+    for (; map_op_cost(op) == 1 && done + EIGHT_VECTORS <= count; done += EIGHT_VECTORS) {
+        UNROLLED
+        for (int64_t at = 0; at < EIGHT_VECTORS; at += LANES)
+            apply_once(function, a, b, fixed, out, done + at);
     }
     UNROLLED_TWICE
     for (; done + LANES <= count; done += LANES)
-        v_store(out + done, function(a ? v_load(a + done) : fixed, b ? v_load(b + done) : fixed));
+        apply_once(function, a, b, fixed, out, done);
     int rest = (int)(count - done);
     if (rest > 0)
         v_store_first(out + done,
