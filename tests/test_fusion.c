@@ -37,7 +37,7 @@ enum { MOST_RESULTS = 32 };
 /* Returns the number of commands with fusion. */
 static uint64_t commands_for(builder *build)
 {
-    const float *data = random_floats(100000, -2, 2);
+    const float *data = random_floats(100100, -2, 2);
     float *values[2][MOST_RESULTS];
     uint64_t commands = 0;
     for (int fused = 0; fused < 2; fused++) {
