@@ -58,11 +58,6 @@ double median(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 any_function *find_function(const char *library, const char *symbol)
 {
     void *handle = dlopen(library, RTLD_NOW);

@@ -19,8 +19,6 @@ void *allocate(size_t count, size_t size);
 /* Sorts the values. */
 double median(double *values, size_t count);
 
-bool starts_with(const char *text, const char *prefix);
-
 /* NULL if the library or the symbol is missing. The library stays loaded. */
 typedef void any_function(void);
 any_function *find_function(const char *library, const char *symbol);

@@ -8,11 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Ours, and those by which drivers choose their devices. */
 static bool matters(const char *setting)
 {

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static _Noreturn void run_out(void)
@@ -17,6 +18,11 @@ void *must_resize(void *memory, size_t count, size_t size)
     if (!memory)
         run_out();
     return memory;
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 char *must_format(const char *format, ...)

@@ -2,11 +2,14 @@
 #ifndef EG_HARNESS_BASICS_H
 #define EG_HARNESS_BASICS_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 void *must_resize(void *memory, size_t count, size_t size);
+
+bool starts_with(const char *text, const char *prefix);
 
 /* The caller frees the text. */
 __attribute__((format(printf, 1, 2))) char *must_format(const char *format, ...);
