@@ -28,7 +28,10 @@ enum command_kind {
     /* One-hot at each block's first maximum. Lines of several blocks have a second input: a summary
      * that is zero for the blocks that are to be all zero. */
     COMMAND_ARGMAX,
+    /* Matrix products of in[0] and in[1]. */
+    COMMAND_PRODUCT,
     COMMAND_KIND_COUNT
+
 };
 
 struct command {
@@ -38,7 +41,10 @@ struct command {
         struct {
             void *in[2]; /* NULL where there is none */
             void *out;
-            struct line_layout line;
+            union {
+                struct line_layout line;
+                struct product_layout product;
+            };
         };
     };
 };

@@ -34,4 +34,22 @@ struct line_layout {
     int64_t streams; /* for a backend to set, if the output is to bypass the cache */
 };
 
+/* A product's element is a chain of FMAs from +0 over each block of this many terms, in order. The
+ * blocks' results are then added in order, starting from the first. */
+enum { PRODUCT_BLOCK = 256 };
+
+/* Distances in elements. `along` or `across` is 1, and `next` is 0 if one matrix serves all. */
+struct factor_layout {
+    int64_t along;  /* between the terms of one sum */
+    int64_t across; /* between a's rows, or b's columns */
+    int64_t next;   /* between matrices */
+};
+
+/* `count` products of a {rows, depth} and b {depth, columns}, into a dense {count, rows, columns}.
+ */
+struct product_layout {
+    int64_t count, rows, columns, depth;
+    struct factor_layout a, b;
+};
+
 #endif

@@ -6,7 +6,7 @@
 
 typedef struct eg_device eg_device;
 
-typedef enum eg_type { EG_NO_TYPE = 0, EG_FLOAT32 = 1, EG_FLOAT64 = 2 } eg_type;
+typedef enum eg_type { EG_NO_TYPE = 0, EG_FLOAT32 = 1, EG_FLOAT64 = 2, EG_INT32 = 3 } eg_type;
 
 /* `spec` is BACKEND, BACKEND:INDEX, BACKEND:part of a name, or "auto", in any case. NULL reads
  * EQUIGRAD_BACKEND, and an empty spec means "cpu". A missing device is an error that says why and

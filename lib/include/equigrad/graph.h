@@ -42,6 +42,11 @@ EG_API eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
 /* Like eg_input. Keeps every digit on `reference`, and rounds to float32 elsewhere. */
 EG_API eg_expr eg_input_double(eg_graph *graph, eg_shape shape, const double *data);
 
+/* Indices (EG_INT32), copied now; and a single one, as a scalar. Only the ops that say so take
+ * indices, and only eg_read_indices reads them. */
+EG_API eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data);
+EG_API eg_expr eg_index(eg_graph *graph, int32_t index);
+
 /* EG_OK, or the status of an error expression, with its first cause in eg_last_error. */
 EG_API eg_status eg_expr_status(eg_expr x);
 
@@ -49,6 +54,15 @@ EG_API eg_status eg_expr_status(eg_expr x);
 EG_API eg_shape eg_shape_of(eg_expr x);
 EG_API size_t eg_count_of(eg_expr x);
 EG_API eg_type eg_type_of(eg_expr x);
+
+/* NULL for an error expression. */
+EG_API eg_graph *eg_graph_of(eg_expr x);
+
+/* The gradient of a step function. */
+typedef enum eg_gradient_mode {
+    EG_ZERO_GRADIENT = 0,   /* the path is pruned: exactly zero, even beside infinities */
+    EG_STRAIGHT_THROUGH = 1 /* the gradient passes unchanged */
+} eg_gradient_mode;
 
 /* The gradient of sum(y * upstream) with respect to x, with `upstream` held constant. `upstream`
  * has y's shape or stretches to it. The result is an ordinary expression, shaped like x, and can
@@ -66,6 +80,7 @@ EG_API eg_status eg_eval(const eg_expr *xs, size_t n);
  * computed straight into `out`; to keep it for later reads, call eg_eval first. */
 EG_API eg_status eg_read(eg_expr x, float *out, size_t count);
 EG_API eg_status eg_read_double(eg_expr x, double *out, size_t count);
+EG_API eg_status eg_read_indices(eg_expr x, int32_t *out, size_t count);
 
 /* Reads `n` expressions of one graph in one pass, into arrays that do not overlap. */
 EG_API eg_status eg_read_many(const eg_expr *xs, float *const *outs, const size_t *counts,

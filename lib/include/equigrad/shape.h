@@ -45,6 +45,7 @@ typedef struct eg_axes {
 
 /* EG_AXES(0, -1, EG_BATCH_AXIS): each axis once, in any order. */
 #define EG_AXES(...) eg_axes_listed_(EG_LIST_(int, __VA_ARGS__))
+#define EG_NO_AXES eg_axes_from(0, NULL)
 #define EG_ITEM_AXES eg_every_axis(false) /* every axis, but not the batch */
 #define EG_ALL_AXES eg_every_axis(true)   /* every axis and the batch */
 

@@ -1,0 +1,38 @@
+/* Convolution and pooling. An image is {height, width, channels}, or {height, width} for one
+ * channel. */
+#ifndef EQUIGRAD_OPS_CONVOLUTION_H
+#define EQUIGRAD_OPS_CONVOLUTION_H
+
+#include <equigrad/graph.h>
+
+typedef enum eg_padding {
+    EG_VALID = 0, /* windows lie within the image */
+    EG_SAME = 1   /* ceil(size / stride) windows; the smaller half of the padding comes first */
+} eg_padding;
+
+/* Cross-correlation with a filter {height, width, channels in, channels out}, padded with zeros.
+ * `bias` is {channels out}, or NULL. */
+EG_API eg_expr eg_conv2d(eg_expr x, eg_expr filter, const eg_expr *bias, int64_t row_stride,
+                         int64_t column_stride, eg_padding padding);
+
+/* Padding never wins. The first maximum, row by row, gets all of the gradient. */
+EG_API eg_expr eg_max_pool2d(eg_expr x, int64_t rows, int64_t columns, int64_t row_stride,
+                             int64_t column_stride, eg_padding padding);
+
+/* y[q,t] = sum over r and k of x[r,t+k] filter[r,k,q]. A filter {r,k} has one q. */
+EG_API eg_expr eg_filter1d_narrow(eg_expr x, eg_expr filter);
+
+/* The k largest along `axis`, in their original order. Of equals, the first is kept. */
+EG_API eg_expr eg_kmax_pool(eg_expr x, int64_t k, int axis);
+
+/* Sums each run of n along the first axis, which n divides. */
+EG_API eg_expr eg_fold_rows(eg_expr x, int64_t n);
+
+/* Sums each window of n along the last axis. */
+EG_API eg_expr eg_kmh_ngram(eg_expr x, int64_t n);
+
+/* Along the last axis, of size n: y[k] = sum over i of u[i] v[(k - i) mod n], and with k + i. */
+EG_API eg_expr eg_circ_conv(eg_expr u, eg_expr v);
+EG_API eg_expr eg_circ_corr(eg_expr u, eg_expr v);
+
+#endif

@@ -1,0 +1,30 @@
+/* Ops that take or give indices (EG_INT32). An index counts from 0 and is never negative; one out
+ * of range is an error that names the op and the index. Indices have no gradient. */
+#ifndef EQUIGRAD_OPS_INDICES_H
+#define EQUIGRAD_OPS_INDICES_H
+
+#include <equigrad/graph.h>
+
+/* The indices' axes take the place of `axis`, and their batch broadcasts with x's. So a table
+ * {words, size} gives one embedding for each index. For the batch axis, the indices are one
+ * unbatched number or list, which becomes the batch. */
+EG_API eg_expr eg_take(eg_expr x, int axis, eg_expr indices);
+
+/* One element from each line along `axis`, which is removed. The indices broadcast with what
+ * remains: a scalar takes a whole slice, and a batch of scalars one slice for each item. */
+EG_API eg_expr eg_pick(eg_expr x, int axis, eg_expr indices);
+
+/* Several elements from each line. The indices have x's rank, and broadcast on the other axes. */
+EG_API eg_expr eg_take_along(eg_expr x, int axis, eg_expr indices);
+
+/* Where eg_argmax has its 1. Removes `axis`, which must not be empty. */
+EG_API eg_expr eg_argmax_index(eg_expr x, int axis);
+
+/* Where the k largest elements along `axis` lie, the largest first. NaNs come before all, and the
+ * first of equals before the others. */
+EG_API eg_expr eg_top_indices(eg_expr x, int axis, int64_t k);
+
+/* The nearest numbers. */
+EG_API eg_expr eg_to_float(eg_expr indices);
+
+#endif

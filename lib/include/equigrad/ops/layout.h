@@ -1,0 +1,25 @@
+/* Ops that move elements. They work on indices as well as on numbers. */
+#ifndef EQUIGRAD_OPS_LAYOUT_H
+#define EQUIGRAD_OPS_LAYOUT_H
+
+#include <equigrad/graph.h>
+
+/* The same elements in the same order. A shape that holds one item keeps x's batch. */
+EG_API eg_expr eg_reshape(eg_expr x, eg_shape shape);
+
+/* Stretches x to `shape`. */
+EG_API eg_expr eg_broadcast(eg_expr x, eg_shape shape);
+
+/* The result's axis i is x's axis order[i]. If `order` names the batch too, its first entry becomes
+ * the result's batch. */
+EG_API eg_expr eg_transpose(eg_expr x, eg_axes order);
+
+/* Positions start, start + step and so on, below stop. 0 <= start <= stop <= size, and step > 0. */
+EG_API eg_expr eg_slice(eg_expr x, int axis, int64_t start, int64_t stop, int64_t step);
+
+/* Joins along an axis, or along a new one that the result has at `axis`. The other axes are equal,
+ * and a batch of 1 stretches unless the batches are what is joined. */
+EG_API eg_expr eg_concat(const eg_expr *xs, size_t n, int axis);
+EG_API eg_expr eg_stack(const eg_expr *xs, size_t n, int axis);
+
+#endif

@@ -1,0 +1,29 @@
+/* Losses. None reduces the batch: sum or average it before eg_backward. */
+#ifndef EQUIGRAD_OPS_LOSSES_H
+#define EQUIGRAD_OPS_LOSSES_H
+
+#include <equigrad/graph.h>
+
+/* -log_softmax(scores)[label] along the last axis. `labels` are indices, as for eg_pick. */
+EG_API eg_expr eg_cross_entropy(eg_expr scores, eg_expr labels);
+
+/* The sum over j != label of max(0, margin - scores[label] + scores[j]), along `axis`. */
+EG_API eg_expr eg_hinge(eg_expr scores, int axis, eg_expr labels, float margin);
+
+/* For a target that is uniform over `labels`, a list of indices along the last axis or a batch of
+ * lists. Its gradient is sparsemax(scores) minus the target. */
+EG_API eg_expr eg_sparsemax_loss(eg_expr scores, eg_expr labels);
+
+/* Element by element: max(0, margin - better + worse), and e^x - counts x + log counts!. */
+EG_API eg_expr eg_pairwise_rank_loss(eg_expr better, eg_expr worse, float margin);
+EG_API eg_expr eg_poisson_loss(eg_expr log_rates, eg_expr counts);
+
+/* Summed over each item. Huber's is e^2 / 2 within delta of zero, and linear beyond. */
+EG_API eg_expr eg_squared_distance(eg_expr a, eg_expr b);
+EG_API eg_expr eg_l1_distance(eg_expr a, eg_expr b);
+EG_API eg_expr eg_huber_distance(eg_expr a, eg_expr b, float delta);
+
+/* -(t log p + (1 - t) log(1 - p)), summed over each item. log 0 counts as log FLT_MIN. */
+EG_API eg_expr eg_binary_log_loss(eg_expr probabilities, eg_expr targets);
+
+#endif

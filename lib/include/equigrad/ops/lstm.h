@@ -1,0 +1,16 @@
+/* The steps of an LSTM cell. `gates` holds blocks i, f, o and g along its last axis. */
+#ifndef EQUIGRAD_OPS_LSTM_H
+#define EQUIGRAD_OPS_LSTM_H
+
+#include <equigrad/graph.h>
+
+/* From a = bias + input_weights x + state_weights h: sigmoid(a_i), sigmoid(a_f + 1), sigmoid(a_o)
+ * and tanh(a_g). */
+EG_API eg_expr eg_lstm_gates(eg_expr x, eg_expr h, eg_expr input_weights, eg_expr state_weights,
+                             eg_expr bias);
+
+/* The next cell, i g + f cell, and the output from that, o tanh(cell). */
+EG_API eg_expr eg_lstm_cell(eg_expr cell, eg_expr gates);
+EG_API eg_expr eg_lstm_output(eg_expr cell, eg_expr gates);
+
+#endif
