@@ -1,0 +1,63 @@
+/* For ops that are functions of other ops. Like those, these pass error expressions on. */
+#ifndef EG_OPS_COMPOSE_H
+#define EG_OPS_COMPOSE_H
+
+#include "ops/internal.h"
+
+#include <inttypes.h>
+
+/* Returns from the op unless its arguments are live numbers of one graph:
+ * REQUIRE_LIVE("dot", a, b). */
+#define REQUIRE_LIVE(call, ...)                                                          \
+    do {                                                                                 \
+        const eg_expr required[] = {__VA_ARGS__};                                        \
+        for (size_t which = 0; which < sizeof required / sizeof *required; which++)      \
+            if (!exprs_are_live(required[0], required[which]))                           \
+                return reject_listed(call, sizeof required / sizeof *required, required, \
+                                     #__VA_ARGS__);                                      \
+    } while (0)
+
+/* `names` has commas between them. */
+eg_expr reject_listed(const char *call, int count, const eg_expr *xs, const char *names);
+
+/* Returns an error expression from the op if `check`, which gives a status, fails. */
+#define REQUIRE(call, check)                                 \
+    do {                                                     \
+        eg_status checked = (check);                         \
+        if (checked != EG_OK)                                \
+            return error_expr(FAIL_IN(checked, "%s", call)); \
+    } while (0)
+
+/* An error expression for a bad argument: REFUSE("dropout: p is %g", p). */
+#define REFUSE(...) error_expr(FAIL(EG_INVALID_ARGUMENT, __VA_ARGS__))
+
+/* Checks that `xs` holds one or more live expressions of one graph. Otherwise `*error` is what the
+ * op returns. */
+bool list_is_live(const char *call, const eg_expr *xs, size_t n, eg_expr *error);
+
+/* The result of an op whose arguments were live. If it is an error, the op's name goes before it.
+ */
+eg_expr named(const char *call, eg_expr result);
+
+/* Checks that `indices` is a live index tensor in the graph of `x`, which is live, and that all of
+ * them lie below `size`. Returns them as an expression that only internal functions take. */
+eg_expr indices_below(const char *call, eg_expr x, eg_expr indices, int64_t size);
+
+/* eg_sum and eg_max, for dimensions that are known to be valid. The maximum of nothing is -inf. */
+eg_expr sum_over(eg_expr x, dim_set dims);
+eg_expr max_over(eg_expr x, dim_set dims);
+
+/* Stretches a reduction over `dims` back to the shape of `like`, which is live. It costs nothing
+ * where it fuses. */
+eg_expr repeat_over(eg_expr reduced, dim_set dims, eg_expr like);
+
+/* An op with the value of its first argument, a composition, but with a rule of its own, which
+ * sends the gradient straight to the second. Define it as SHORTCUT_OP("softmax", softmax_gradient).
+ * The rule must give the true derivative. */
+#define SHORTCUT_OP(name, rule)                                     \
+    {                                                               \
+        name, 2, IS_MAP | IS_SHORTCUT, MAP_COPY, .gradient = (rule) \
+    }
+eg_expr shortcut(const struct op *op, eg_expr value, eg_expr x, dim_set dims, float constant);
+
+#endif
