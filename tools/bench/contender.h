@@ -36,7 +36,7 @@ int default_threads(void);
 /* host_peers.c */
 extern const struct contender plain_loop, libmvec, sleef;
 
-/* limits.c: a copy of x for each output; and a multiply-add for each element and op. */
+/* limits.c: a copy of x for each output of its size; and a multiply-add for each element and op. */
 extern const struct contender memory_limit, arithmetic_limit;
 
 /* opencl_peer.c */

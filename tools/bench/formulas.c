@@ -1,6 +1,5 @@
 /* What the workloads compute: each formula as an expression, and beside it in plain C. */
 #include "problem.h"
-#include "support.h"
 
 #include <math.h>
 #include <string.h>
@@ -192,10 +191,8 @@ static void plain_tiny(const struct problem *problem, const struct array *output
 #define FUNCTION(f, from, to)                                                                  \
     .name = #f, .low = (from), .high = (to), .build = build_function, .plain = plain_function, \
     .function = eg_##f, .exact = (f), .builtins = "y = " #f "(x);"
-#define FORMULA(f, from, to) \
-    .name = #f, .low = (from), .high = (to), .build = build_##f, .plain = plain_##f
 
-static const struct formula formulas[] = {
+const struct formula basic_formulas[] = {
     {FUNCTION(sin, -10, 10)},
     {FUNCTION(cos, -10, 10)},
     {FUNCTION(tan, -10, 10)},
@@ -221,13 +218,5 @@ static const struct formula formulas[] = {
     {FORMULA(bias, -10, 10), .operand = ROW_OPERAND},
     {FORMULA(chain, -5, 5), .builtins = chain_builtins, .has_steps = true},
     {FORMULA(tiny, -1, 1)},
+    {0},
 };
-
-const struct formula *formula_for(const char *name)
-{
-    size_t length = strcspn(name, ".");
-    for (size_t i = 0; i < COUNT(formulas); i++)
-        if (strlen(formulas[i].name) == length && starts_with(name, formulas[i].name))
-            return &formulas[i];
-    quit("\"%s\" names no formula", name);
-}

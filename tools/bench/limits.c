@@ -20,7 +20,7 @@ struct member;
 struct team {
     const struct problem *problem;
     void (*work)(const struct member *member);
-    float *spare; /* a copy goes here if the output is one number */
+    float *spare; /* a copy goes here if no output has the size of x */
     int calls;
     atomic_int absent;
 };
@@ -86,10 +86,16 @@ static void copy_share(const struct member *member)
     const struct problem *problem = member->team->problem;
     size_t count = problem->inputs[0].count, threads = (size_t)problem->setup.threads;
     size_t begin = count * member->rank / threads, end = count * (member->rank + 1) / threads;
+    size_t bytes = (end - begin) * sizeof(float);
     for (int call = 0; call < member->team->calls; call++) {
-        for (int i = 0; i < problem->output_count; i++) {
-            float *to = member->team->spare ? member->team->spare : problem->outputs[i].data;
-            memcpy(to + begin, problem->inputs[i].data + begin, (end - begin) * sizeof *to);
+        if (member->team->spare)
+            memcpy(member->team->spare + begin, problem->inputs[0].data + begin, bytes);
+        for (int i = 0, from = 0; i < problem->output_count; i++) {
+            if (problem->outputs[i].count != count)
+                continue;
+            memcpy(problem->outputs[i].data + begin, problem->inputs[from].data + begin, bytes);
+            if (problem->inputs[problem->input_count - 1].count == count)
+                from = problem->input_count - 1;
         }
     }
 }
@@ -97,8 +103,10 @@ static void copy_share(const struct member *member)
 static void *open_copiers(const struct problem *problem)
 {
     struct team *team = team_new(problem, copy_share);
-    if (problem->formula->sums == ONE_SUM)
-        team->spare = allocate(problem->inputs[0].count, sizeof(float));
+    for (int i = 0; i < problem->output_count; i++)
+        if (problem->outputs[i].count == problem->inputs[0].count)
+            return team;
+    team->spare = allocate(problem->inputs[0].count, sizeof(float));
     return team;
 }
 

@@ -27,6 +27,8 @@ static const char kernel_format[] =
     "    if (GRADIENT) dxs[i] = dx;\n"
     "}\n";
 
+enum { KERNEL_ARRAYS = 2 }; /* the inputs that the kernel takes, and the outputs */
+
 struct builtins {
     const struct problem *problem;
     cl_context context;
@@ -70,7 +72,7 @@ static cl_kernel build_kernel(cl_context context, const struct problem *problem)
     cl_program program =
         CL(clCreateProgramWithSource)(context, 1, (const char *[]){source}, NULL, &code);
     check(code, "creating a program");
-    const char *options = problem->setup.gradient ? "-w -DGRADIENT=1" : "-w -DGRADIENT=0";
+    const char *options = problem->setup.gradients ? "-w -DGRADIENT=1" : "-w -DGRADIENT=0";
     check(CL(clBuildProgram)(program, 0, NULL, options, NULL, NULL), "compiling");
     cl_kernel kernel = CL(clCreateKernel)(program, "run", &code);
     check(code, "creating a kernel");
@@ -105,11 +107,11 @@ static void *builtins_open(const struct problem *problem)
     check(code, "creating a queue");
     peer->kernel = build_kernel(peer->context, problem);
     problem_poison(problem);
-    for (cl_uint i = 0; i < MAX_ARRAYS; i++) {
+    for (cl_uint i = 0; i < KERNEL_ARRAYS; i++) {
         peer->inputs[i] = pass_array(peer, i, &problem->inputs[i]);
-        peer->outputs[i] = pass_array(peer, MAX_ARRAYS + i, &problem->outputs[i]);
+        peer->outputs[i] = pass_array(peer, KERNEL_ARRAYS + i, &problem->outputs[i]);
     }
-    check(CL(clSetKernelArg)(peer->kernel, 2 * MAX_ARRAYS, sizeof(float), &problem->constant),
+    check(CL(clSetKernelArg)(peer->kernel, 2 * KERNEL_ARRAYS, sizeof(float), &problem->constant),
           "passing a constant");
     return peer;
 }

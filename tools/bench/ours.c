@@ -70,10 +70,13 @@ static void session_close(void *state)
 
 static void read_results(const struct session *session)
 {
-    const struct array *outputs = session->problem.outputs;
-    must(eg_read_many(session->results, (float *[]){outputs[0].data, outputs[1].data},
-                      (size_t[]){outputs[0].count, outputs[1].count},
-                      (size_t)session->problem.output_count));
+    float *places[MAX_ARRAYS];
+    size_t counts[MAX_ARRAYS];
+    for (int i = 0; i < MAX_ARRAYS; i++) {
+        places[i] = session->problem.outputs[i].data;
+        counts[i] = session->problem.outputs[i].count;
+    }
+    must(eg_read_many(session->results, places, counts, (size_t)session->problem.output_count));
 }
 
 static void step(struct session *session)
@@ -86,8 +89,9 @@ static void step(struct session *session)
                                          : eg_input_view(session->graph, problem->inputs[i].shape,
                                                          problem->inputs[i].data);
     session->results[0] = problem->formula->build(problem, inputs);
-    if (problem->setup.gradient)
-        session->results[1] = eg_vjp(session->results[0], inputs[0], inputs[1]);
+    for (int i = 0; i < problem->setup.gradients; i++)
+        session->results[1 + i] =
+            eg_vjp(session->results[0], inputs[i], inputs[problem->input_count - 1]);
 
     if (session->is_resident)
         must(eg_eval(session->results, (size_t)problem->output_count));

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static struct array array_new(eg_shape shape)
 {
@@ -15,7 +16,7 @@ static struct array array_new(eg_shape shape)
     return (struct array){shape, count, allocate(count, sizeof(float))};
 }
 
-static void add_input(struct problem *problem, eg_shape shape)
+void problem_add_input(struct problem *problem, eg_shape shape)
 {
     struct array input = array_new(shape);
     float low = problem->formula->low, high = problem->formula->high;
@@ -33,24 +34,49 @@ static void add_output(struct problem *problem, eg_shape shape)
         (struct array){shape, .count = eg_shape_count(shape)};
 }
 
+static const struct formula *const formula_lists[] = {
+    basic_formulas,
+};
+
+const struct formula *formula_for(const char *name)
+{
+    size_t length = strcspn(name, ".");
+    for (size_t i = 0; i < COUNT(formula_lists); i++)
+        for (const struct formula *formula = formula_lists[i]; formula->name; formula++)
+            if (strlen(formula->name) == length && starts_with(name, formula->name))
+                return formula;
+    quit("\"%s\" names no formula", name);
+}
+
+static eg_shape lay_out_simply(struct problem *problem, eg_shape x)
+{
+    const struct formula *formula = problem->formula;
+    problem_add_input(problem, x);
+    if (formula->operand != NO_OPERAND)
+        problem_add_input(problem,
+                          formula->operand == ROW_OPERAND ? EG_SHAPE(x.sizes[x.rank - 1]) : x);
+
+    /* A sum of random terms may be near zero, but its error follows its usual size. */
+    if (formula->sums != NO_SUMS)
+        problem->usual_size = formula->high * sqrtf((float)x.sizes[problem->setup.axis]);
+    return formula->sums == ONE_SUM ? EG_SCALAR : x;
+}
+
 struct problem problem_new(const char *name, struct setup setup, const char *spec)
 {
     const struct formula *formula = formula_for(name);
-    struct problem problem = {formula, setup, spec, .constant = 0.5F};
+    struct problem problem = {formula, setup, spec, .constant = 0.5F, .usual_size = 0.1F};
     int rank = 1;
     while (rank < MAX_SIZES && setup.sizes[rank])
         rank++;
-    eg_shape shape = eg_shape_from(rank, setup.sizes);
+    eg_shape sizes = eg_shape_from(rank, setup.sizes);
+    eg_shape value = (formula->lay_out ? formula->lay_out : lay_out_simply)(&problem, sizes);
 
-    add_input(&problem, shape);
-    add_output(&problem, formula->sums == ONE_SUM ? EG_SCALAR : shape);
-    if (setup.gradient) {
-        add_input(&problem, shape);
-        add_output(&problem, shape);
-    } else if (formula->operand != NO_OPERAND) {
-        add_input(&problem,
-                  formula->operand == ROW_OPERAND ? EG_SHAPE(setup.sizes[rank - 1]) : shape);
-    }
+    add_output(&problem, value);
+    if (setup.gradients > 0)
+        problem_add_input(&problem, value);
+    for (int i = 0; i < setup.gradients; i++)
+        add_output(&problem, problem.inputs[i].shape);
     return problem;
 }
 
@@ -87,23 +113,14 @@ void problem_poison(const struct problem *problem)
             problem->outputs[which].data[i] = NAN;
 }
 
-/* A sum of random terms may be near zero, but its error follows its usual size. */
-static float usual_size(const struct problem *problem)
-{
-    if (problem->formula->sums == NO_SUMS)
-        return 0.1F;
-    return problem->formula->high * sqrtf((float)problem->setup.sizes[problem->setup.axis]);
-}
-
 bool problem_is_solved(const struct problem *problem, const char *who)
 {
-    float usual = usual_size(problem);
     for (int which = 0; which < problem->output_count; which++) {
         const float *got = problem->outputs[which].data, *want = problem->expected[which].data;
         size_t count = problem->outputs[which].count;
         size_t excuses = problem->formula->has_steps && which == 0 ? count / 10000 : 0;
         for (size_t i = 0; i < count; i++) {
-            if (fabsf(got[i] - want[i]) <= 1e-3F * (fabsf(want[i]) + usual))
+            if (fabsf(got[i] - want[i]) <= 1e-3F * (fabsf(want[i]) + problem->usual_size))
                 continue;
             if (isnan(got[i]) || excuses-- == 0) {
                 remark("%s: %s gives %g for element %zu of the %s, where %g is right",

@@ -5,7 +5,7 @@
 
 #include <equigrad/equigrad.h>
 
-enum { MAX_SIZES = 3, MAX_ARRAYS = 2 };
+enum { MAX_SIZES = 8, MAX_ARRAYS = 4 };
 
 struct array {
     eg_shape shape;
@@ -24,6 +24,10 @@ struct formula {
     /* The same in plain C, which shares nothing with the library. It gives the expected results. */
     void (*plain)(const struct problem *problem, const struct array *outputs);
 
+    /* Optional. Adds the inputs, and returns the value's shape; it may also set `usual_size`.
+     * `sizes` are the setup's. Without it, they are the shape of x and of the value. */
+    eg_shape (*lay_out)(struct problem *problem, eg_shape sizes);
+
     /* For a function of one number. */
     eg_expr (*function)(eg_expr x);
     double (*exact)(double x);
@@ -36,6 +40,12 @@ struct formula {
     bool has_steps; /* so that a last bit, or a rule for ties, can change a result by much */
 };
 
+#define FORMULA(f, from, to) \
+    .name = #f, .low = (from), .high = (to), .build = build_##f, .plain = plain_##f
+
+/* Each file's formulas. One without a name ends the list. */
+extern const struct formula basic_formulas[];
+
 /* The formula that a workload's name begins with: "sin" for "sin.grad". */
 const struct formula *formula_for(const char *name);
 
@@ -44,7 +54,7 @@ struct setup {
     int threads;              /* 0 is the library's default */
     int axis;
     int ops;       /* in a graph of many small ops, where time is given per op */
-    bool gradient; /* also x's gradient, for an upstream that is the last input */
+    int gradients; /* also those of the first inputs, for an upstream that is the last input */
 };
 
 struct problem {
@@ -53,6 +63,7 @@ struct problem {
     const char *spec;        /* of the device under test; NULL reads EQUIGRAD_BACKEND */
     const char *device_name; /* set once it is open */
     float constant;
+    float usual_size; /* of an output's elements: a small one may be as far off as one like this */
 
     int input_count, output_count;
     struct array inputs[MAX_ARRAYS], outputs[MAX_ARRAYS], expected[MAX_ARRAYS];
@@ -60,6 +71,9 @@ struct problem {
 
 struct problem problem_new(const char *name, struct setup setup, const char *spec);
 void problem_free(struct problem *problem);
+
+/* For a formula's `lay_out`. The elements are random. */
+void problem_add_input(struct problem *problem, eg_shape shape);
 
 /* Allocates the outputs and computes what is expected. Timing resident data needs neither. */
 void problem_prepare_outputs(struct problem *problem);

@@ -104,7 +104,7 @@ static void *call_open(const struct problem *problem, const char *mode)
     const struct setup *setup = &problem->setup;
     resume();
     (void)fprintf(child.requests, "open %s %s %d %d %d %d %a", mode, problem->formula->name,
-                  setup->threads, setup->axis, setup->ops, setup->gradient, problem->constant);
+                  setup->threads, setup->axis, setup->ops, setup->gradients, problem->constant);
     for (int i = 0; i < problem->input_count; i++)
         (void)fprintf(child.requests, " %s", eg_shape_text(problem->inputs[i].shape).chars);
     (void)fputc('\n', child.requests);

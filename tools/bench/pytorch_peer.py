@@ -2,7 +2,7 @@
 
 It first prints "torch VERSION", then answers requests, one a line. MODE is eager or compiled.
 
-    open MODE FORMULA THREADS AXIS OPS GRADIENT CONSTANT SHAPE...
+    open MODE FORMULA THREADS AXIS OPS GRADIENTS CONSTANT SHAPE...
                       the inputs' floats follow; answers "ready" or "missing"
     time MODE CALLS   answers with nanoseconds
     fetch MODE        answers, for each result, with its count on a line and then its floats
@@ -38,7 +38,7 @@ class Problem:
     formula: str
     axis: int
     ops: int
-    gradient: bool
+    gradients: int
     constant: float
     inputs: list[Tensor]
 
@@ -65,23 +65,27 @@ def differentiable(problem: Problem, step: Callable[[Tensor], Tensor]) -> Callab
             x = torch.tanh(1 - torch.sin(0.9 * x))
         return x
 
-    return {"chain": chain, "tiny": tiny}.get(problem.formula) or getattr(torch, problem.formula)
+    functions: dict[str, Callable[..., Tensor]] = {
+        "chain": chain,
+        "tiny": tiny,
+    }
+    return functions.get(problem.formula) or getattr(torch, problem.formula)
 
 
 def eager_with_gradient(problem: Problem) -> Call:
     function = differentiable(problem, round_in_place)
-    x, upstream = problem.inputs
-    x.requires_grad_()
+    *arguments, upstream = problem.inputs
+    wanted = [x.requires_grad_() for x in arguments[: problem.gradients]]
 
     def call() -> Sequence[Tensor]:
-        y = function(x)
-        return y, torch.autograd.grad(y, x, upstream)[0]
+        y = function(*arguments)
+        return y, *torch.autograd.grad(y, wanted, upstream)
 
     return call
 
 
 def eager(problem: Problem) -> Call:
-    if problem.gradient:
+    if problem.gradients:
         return eager_with_gradient(problem)
     x, other, axis = problem.inputs[0], problem.inputs[-1], problem.axis
     c = torch.tensor(problem.constant)
@@ -135,16 +139,16 @@ def compiled(problem: Problem) -> Call:
 
 
 def receive(requests: BinaryIO, shape: str) -> Tensor:
-    tensor = torch.empty([int(size) for size in shape.strip("{}").split(",")])
+    tensor = torch.empty([int(size) for size in re.findall(r"\d+", shape)])
     tensor.view(-1).numpy().data.cast("B")[:] = requests.read(tensor.nbytes)
     return tensor
 
 
 def open_call(requests: BinaryIO, mode: str, words: list[str]) -> Call | None:
-    threads, axis, ops, gradient = map(int, words[1:5])
+    threads, axis, ops, gradients = map(int, words[1:5])
     torch.set_num_threads(threads)
     inputs = [receive(requests, shape) for shape in words[6:]]
-    problem = Problem(words[0], axis, ops, bool(gradient), float.fromhex(words[5]), inputs)
+    problem = Problem(words[0], axis, ops, gradients, float.fromhex(words[5]), inputs)
     try:
         call = eager(problem) if mode == "eager" else compiled(problem)
         for _ in range(3):  # until the heap has all the pages that a call needs

@@ -56,12 +56,12 @@ static rivals near_cpu    = {{&ours_on_cpu, .time = 1.5}, {.who = &opencl_builti
     {group, "acosh" variant, __VA_ARGS__}, {group, "atanh" variant, __VA_ARGS__}
 
 #define TINY_GRAPH(size) \
-    .setup = {{8}, .threads = 1, .ops = (size), .gradient = true}, .promises = NO_ALLOCATIONS
+    .setup = {{8}, .threads = 1, .ops = (size), .gradients = 1}, .promises = NO_ALLOCATIONS
 
 const struct workload workloads[] = {
     EACH_FUNCTION(&functions, "", &vector_math, .setup = {{64 * K}, .threads = 1}),
     EACH_FUNCTION(&gradients, ".grad", &autograd,
-                  .setup = {{64 * K}, .threads = 1, .gradient = true}),
+                  .setup = {{64 * K}, .threads = 1, .gradients = 1}),
 
     {&lines, "cumsum", &plain_3x, .setup = {{64 * K}, .threads = 1}},
     {&lines, "argmax", &plain_4x, .setup = {{64 * K}, .threads = 1}},
@@ -92,8 +92,8 @@ const struct workload workloads[] = {
     {&memory, "argmax.16m", &near_copy, .setup = {{16 * M}, .threads = 2}},
     {&memory, "cumsum.16m", &scan_copy, .setup = {{16 * M}, .threads = 2}},
 
-    {&chains, "chain",     &small_chain, .setup = {{64 * K}, .threads = 1, .gradient = true}},
-    {&chains, "chain.16m", &large_chain, .setup = {{16 * M}, .threads = 2, .gradient = true},
+    {&chains, "chain",     &small_chain, .setup = {{64 * K}, .threads = 1, .gradients = 1}},
+    {&chains, "chain.16m", &large_chain, .setup = {{16 * M}, .threads = 2, .gradients = 1},
      .promises = LITTLE_MEMORY},
 
     {&graphs, "tiny",      &tiny_graph, TINY_GRAPH(1000)},
@@ -118,7 +118,7 @@ const struct workload workloads[] = {
     {&threads, "tanh.4m",   &near_double, .setup = {{4 * M},   .threads = 2}},
 
     EACH_FUNCTION(&opencl, ".opencl", &near_cpu, .setup = {.sizes = {4 * M}}),
-    {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradient = true},
+    {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradients = 1},
      .promises = NO_RECOMPILATIONS},
 };
 /* clang-format on */
