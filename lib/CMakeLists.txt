@@ -34,6 +34,7 @@ add_library(equigrad SHARED
     ops/along_axis.c
     ops/elementwise.c
     ops/input.c
+    ops/product.c
     ops/rule.c
     ops/sum.c
     parameter/backward.c
@@ -45,6 +46,7 @@ add_library(equigrad SHARED
     plan/fuse.c
     plan/lower_lines.c
     plan/lower_map.c
+    plan/lower_product.c
     plan/read.c
     plan/tiny.c)
 add_library(equigrad::equigrad ALIAS equigrad)

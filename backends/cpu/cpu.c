@@ -141,6 +141,10 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
 {
     (void)why;
     const struct cpu *cpu = state;
+    if (command->kind == COMMAND_PRODUCT) {
+        cpu->kernel(command, 0, count_elements(command));
+        return EG_OK;
+    }
     bool is_map = command->kind == COMMAND_MAP;
     int64_t count = is_map ? command->map.layout.count : count_units(command, CORE_TILE);
     if (cpu->threads == 1 || count == 1 || estimate_work(command) < PARALLEL_WORK) {

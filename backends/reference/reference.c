@@ -91,11 +91,29 @@ static void run_lines(const struct command *command)
     }
 }
 
+static void run_product(const struct command *command)
+{
+    const struct product_layout *layout = &command->product;
+    double *out = command->out;
+    for (int64_t i = 0; i < count_elements(command); i++) {
+        int64_t row = i / layout->columns % layout->rows, column = i % layout->columns;
+        int64_t matrix = i / layout->columns / layout->rows;
+        const double *a = command->in[0], *b = command->in[1];
+        a += matrix * layout->a.next + row * layout->a.across;
+        b += matrix * layout->b.next + column * layout->b.across;
+        struct total total = {0, 0};
+        for (int64_t k = 0; k < layout->depth; k++)
+            out[i] = add_to(&total, a[k * layout->a.along] * b[k * layout->b.along]);
+    }
+}
+
 static eg_status reference_run(void *state, const struct command *command, struct message *why)
 {
     (void)state, (void)why;
     if (command->kind == COMMAND_MAP)
         run_map(&command->map);
+    else if (command->kind == COMMAND_PRODUCT)
+        run_product(command);
     else
         run_lines(command);
     return EG_OK;

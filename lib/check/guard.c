@@ -30,6 +30,10 @@ static struct output output_of_lines(const struct command *command)
 /* Returns their number. */
 static int list_outputs(const struct command *command, struct output *outputs)
 {
+    if (command->kind == COMMAND_PRODUCT) {
+        *outputs = (struct output){command->out, .count = (size_t)count_elements(command)};
+        return 1;
+    }
     if (command->kind != COMMAND_MAP) {
         *outputs = output_of_lines(command);
         return 1;

@@ -56,6 +56,8 @@ static inline int64_t divide_up(int64_t count, int64_t size)
 
 static inline int64_t count_elements(const struct command *command)
 {
+    if (command->kind == COMMAND_PRODUCT)
+        return command->product.count * command->product.rows * command->product.columns;
     const struct lines *lines = &command->line.lines;
     return command->kind == COMMAND_MAP ? command->map.layout.count
                                         : lines->outer * lines->length * lines->inner;

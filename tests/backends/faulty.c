@@ -143,6 +143,8 @@ static eg_status faulty_run(void *state, const struct command *command, struct m
     enum fault fault = fault_of(state);
     if (command->kind == COMMAND_MAP)
         run_map(fault, command, command->map.layout.count);
+    else if (command->kind == COMMAND_PRODUCT)
+        KERNELS.run(command, 0, count_elements(command));
     else if (fault != CARRY || command->kind != COMMAND_TREE)
         KERNELS.run(command, 0, count_units(command, CORE_TILE));
     if (fault == TIE && command->kind == COMMAND_ARGMAX)
