@@ -31,11 +31,14 @@ add_library(equigrad SHARED
     graph/graph.c
     graph/print.c
     graph/views.c
+    ops/activations.c
     ops/along_axis.c
+    ops/derivatives.c
     ops/elementwise.c
     ops/input.c
     ops/product.c
     ops/rule.c
+    ops/selection.c
     ops/sum.c
     parameter/backward.c
     parameter/gradients.c

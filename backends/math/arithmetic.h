@@ -14,6 +14,17 @@ MATH_FUNCTION vfloat math_neg(vfloat x)
     return -x;
 }
 
+MATH_FUNCTION vfloat math_abs(vfloat x)
+{
+    return v_abs(x);
+}
+
+/* -1, 1, or x itself if that is a zero or a NaN. */
+MATH_FUNCTION vfloat math_sign(vfloat x)
+{
+    return v_select(v_abs(x) > 0.0f, v_flip(v_splat(1.0f), v_sign(x)), x);
+}
+
 MATH_FUNCTION vfloat math_add(vfloat a, vfloat b)
 {
     return a + b;
@@ -32,6 +43,11 @@ MATH_FUNCTION vfloat math_mul(vfloat a, vfloat b)
 MATH_FUNCTION vfloat math_div(vfloat a, vfloat b)
 {
     return v_div(a, b);
+}
+
+MATH_FUNCTION vfloat math_sqrt(vfloat x)
+{
+    return v_sqrt(x);
 }
 
 /* Halves go away from zero. Adding a full 0.5 would carry the float just below 0.5 up to 1. */

@@ -26,4 +26,16 @@ MATH_FUNCTION vfloat v_flip(vfloat x, vuint sign)
     return v_from_bits(v_bits(x) ^ sign);
 }
 
+/* Whether |x| > limit, or x is NaN. */
+MATH_FUNCTION vmask is_beyond(vfloat x, float limit)
+{
+    return v_signed(v_bits(v_abs(x))) > v_signed(v_bits(limit));
+}
+
+/* One more in the exponent carries infinities and NaNs into the sign, and -inf round to zero. */
+MATH_FUNCTION vmask is_not_positive_normal(vfloat x)
+{
+    return v_signed(v_bits(x) + (1u << 23)) < (2 << 23);
+}
+
 #endif

@@ -128,6 +128,20 @@ MATH_FUNCTION vfloat log_polynomial(vfloat x)
     return v_fma(terms4_7, x4, terms0_3);
 }
 
+/* log(1 + m) = m + m^2 P(m) on [-0.293, 0.4143]; relative error 3.0e-08. */
+MATH_FUNCTION vfloat log1p_polynomial(vfloat x)
+{
+    vfloat terms1_2 = v_fma(-0x1.0004b4p-2f, x, 0x1.5556f4p-2f);
+    vfloat terms3_4 = v_fma(-0x1.5358e8p-3f, x, 0x1.98d2a8p-3f);
+    vfloat terms5_6 = v_fma(-0x1.252096p-3f, x, 0x1.31825ep-3f);
+    vfloat x2 = x * x;
+    vfloat terms1_4 = v_fma(terms3_4, x2, terms1_2);
+    vfloat terms5_7 = v_fma(0x1.6618dep-4f, x2, terms5_6);
+    vfloat x4 = x2 * x2;
+    vfloat terms1_7 = v_fma(terms5_7, x4, terms1_4);
+    return v_fma(terms1_7, x, -0x1.fffffap-2f);
+}
+
 /* asinh x = x + x^3 P(x^2) on [0, 0.625]; relative error 1.3e-08. */
 MATH_FUNCTION vfloat asinh_polynomial(vfloat x)
 {

@@ -1,4 +1,4 @@
-/* The exponential and the logarithm, in the forms that other functions are built from. */
+/* The exponential and the logarithm, and the forms of them that other functions are built from. */
 #ifndef EG_MATH_EXP_LOG_H
 #define EG_MATH_EXP_LOG_H
 
@@ -12,6 +12,14 @@
 MATH_FUNCTION vfloat power_of_two(vfloat shifted)
 {
     return v_from_bits(v_bits(shifted) << 23);
+}
+
+/* x 2^n, rounded once, from n + INTEGER_SHIFT, for |n| up to 200 and x in [2^-24, 2^24]. */
+MATH_FUNCTION vfloat add_octaves(vfloat x, vfloat shifted)
+{
+    vuint both = v_bits(shifted) + 2u * 127u;
+    vuint first = both >> 1;
+    return x * v_from_bits(first << 23) * v_from_bits((both - first) << 23);
 }
 
 /* x - n log 2. */
@@ -40,6 +48,51 @@ MATH_FUNCTION vfloat log_of_sum(vfloat larger, vfloat smaller, unsigned octaves)
     vfloat log_fraction = v_fma(m * m, log_polynomial(m), m);
     vfloat whole = v_to_float(v_signed(exponent + (octaves << 23)));
     return v_fma(whole, LN2_HIGH * 0x1p-23f, log_fraction);
+}
+
+/* Up to this size of x, e^x is a normal float. */
+#define NORMAL_EXP_LIMIT 87.0f
+
+MATH_FUNCTION vfloat math_exp(vfloat x)
+{
+    vfloat shifted = v_fma(x, ONE_OVER_LN2, INTEGER_SHIFT);
+    vfloat r = subtract_octaves(x, shifted - INTEGER_SHIFT);
+    vfloat fraction = v_fma(r, exp_polynomial(r), 1.0f);
+    /* Masked scores bring softmax here all the time, so this is no rare function. */
+    if (v_any(is_beyond(x, NORMAL_EXP_LIMIT)))
+        return v_select(x > 89.0f, INFINITY,
+                        v_select(x < -104.0f, 0.0f, add_octaves(fraction, shifted)));
+    return v_from_bits(v_bits(fraction) + (v_bits(shifted) << 23));
+}
+
+/* log(x / 2^octaves), for a positive and normal x. */
+MATH_FUNCTION vfloat normal_log(vfloat x, unsigned octaves)
+{
+    vuint exponent = (v_bits(x) - v_bits(SQRT_HALF)) & ~FRACTION_BITS;
+    vfloat m = v_from_bits(v_bits(x) - exponent) - 1.0f;
+    vfloat whole = v_to_float(v_signed(exponent - (octaves << 23)));
+    return v_fma(whole, LN2_HIGH * 0x1p-23f, v_fma(m * m, log1p_polynomial(m), m));
+}
+
+MATH_RARE_FUNCTION vfloat unusual_log(vfloat x)
+{
+    vfloat y = v_select(x < 0x1p-126f, normal_log(x * 0x1p24f, 24u), x);
+    return v_select(x < 0.0f, NAN, v_select(x == 0.0f, -INFINITY, y));
+}
+
+MATH_FUNCTION vfloat math_log(vfloat x)
+{
+    vfloat y = normal_log(x, 0u);
+    vmask unusual = is_not_positive_normal(x);
+    if (v_any(unusual))
+        y = v_select(unusual, unusual_log(x), y);
+    return y;
+}
+
+/* What the slope of log divides by: x, or NaN where there is no logarithm. */
+MATH_FUNCTION vfloat math_log_domain(vfloat x)
+{
+    return v_select(x < 0.0f, NAN, x);
 }
 
 #endif

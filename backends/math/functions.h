@@ -35,10 +35,13 @@
 #ifndef EG_MATH_FUNCTIONS_H
 #define EG_MATH_FUNCTIONS_H
 
+#include "activations.h"
 #include "arithmetic.h"
+#include "exp_log.h"
 #include "hyperbolic.h"
 #include "inverse_hyperbolic.h"
 #include "inverse_trig.h"
+#include "selection.h"
 #include "trig.h"
 
 #endif

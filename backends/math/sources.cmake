@@ -4,7 +4,9 @@ set(MATH_SOURCES
     divide.h
     coefficients.h
     arithmetic.h
+    selection.h
     exp_log.h
+    activations.h
     huge_angle.h
     trig.h
     inverse_trig.h

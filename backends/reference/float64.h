@@ -16,6 +16,11 @@ static double square(double x)
     return x * x;
 }
 
+static double logistic(double x)
+{
+    return x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x));
+}
+
 FORMULA(copy, x)
 FORMULA(neg, -x)
 FORMULA(add, x + y)
@@ -44,5 +49,22 @@ FORMULA(tanh_slope, 1 / square(cosh(x)))
 FORMULA(asinh_slope, 1 / hypot(x, 1))
 FORMULA(acosh_slope, x < 1 ? (double)NAN : 1 / (sqrt(x - 1) * sqrt(x + 1)))
 FORMULA(atanh_slope, fabs(x) > 1 ? (double)NAN : 1 / ((1 - x) * (1 + x)))
+FORMULA(abs, fabs(x))
+FORMULA(sign, x > 0 ? 1 : x < 0 ? -1 : x)
+FORMULA(sqrt, sqrt(x))
+FORMULA(exp, exp(x))
+FORMULA(log, log(x))
+FORMULA(log_domain, x < 0 ? (double)NAN : x)
+FORMULA(sigmoid, logistic(x))
+FORMULA(sigmoid_slope, logistic(x) * logistic(-x))
+FORMULA(minimum, x < y || isnan(x) ? x : y)
+FORMULA(maximum, x > y || isnan(x) ? x : y)
+FORMULA(less, x < y)
+FORMULA(less_equal, x <= y)
+FORMULA(equal, x == y)
+FORMULA(not_equal, x != y)
+FORMULA(keep_if, x != 0 ? y : 0)
+FORMULA(keep_unless, x != 0 ? 0 : y)
+FORMULA(either, x == 0 && !signbit(x) ? y : x)
 
 #endif

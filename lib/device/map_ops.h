@@ -1,38 +1,55 @@
 /* The elementwise primitives. A row's `name` selects `math_name` in backends/math, `float64_name`
- * in the oracle and `name_gradient` in lib/ops/elementwise.c. */
+ * in the oracle and `name_gradient` in lib/ops/derivatives.c. */
 #ifndef EG_MAP_OPS_H
 #define EG_MAP_OPS_H
 
 /* X(CONSTANT, name, operands, cost). Cost is the rough time of an element, in copies. */
-#define MAP_OPS(X)                    \
-    X(COPY, copy, 1, 1)               \
-    X(NEG, neg, 1, 1)                 \
-    X(ADD, add, 2, 1)                 \
-    X(SUB, sub, 2, 1)                 \
-    X(MUL, mul, 2, 1)                 \
-    X(DIV, div, 2, 2)                 \
-    X(ROUND, round, 1, 1)             \
-    X(CEIL, ceil, 1, 1)               \
-    X(FLOOR, floor, 1, 1)             \
-    X(SIN, sin, 1, 4)                 \
-    X(COS, cos, 1, 4)                 \
-    X(TAN, tan, 1, 4)                 \
-    X(ASIN, asin, 1, 4)               \
-    X(ACOS, acos, 1, 4)               \
-    X(ATAN, atan, 1, 4)               \
-    X(SINH, sinh, 1, 4)               \
-    X(COSH, cosh, 1, 4)               \
-    X(TANH, tanh, 1, 4)               \
-    X(ASINH, asinh, 1, 8)             \
-    X(ACOSH, acosh, 1, 8)             \
-    X(ATANH, atanh, 1, 8)             \
-    X(TAN_SLOPE, tan_slope, 1, 4)     \
-    X(ASIN_SLOPE, asin_slope, 1, 4)   \
-    X(ATAN_SLOPE, atan_slope, 1, 2)   \
-    X(TANH_SLOPE, tanh_slope, 1, 4)   \
-    X(ASINH_SLOPE, asinh_slope, 1, 4) \
-    X(ACOSH_SLOPE, acosh_slope, 1, 4) \
-    X(ATANH_SLOPE, atanh_slope, 1, 2)
+#define MAP_OPS(X)                        \
+    X(COPY, copy, 1, 1)                   \
+    X(NEG, neg, 1, 1)                     \
+    X(ADD, add, 2, 1)                     \
+    X(SUB, sub, 2, 1)                     \
+    X(MUL, mul, 2, 1)                     \
+    X(DIV, div, 2, 2)                     \
+    X(ROUND, round, 1, 1)                 \
+    X(CEIL, ceil, 1, 1)                   \
+    X(FLOOR, floor, 1, 1)                 \
+    X(SIN, sin, 1, 4)                     \
+    X(COS, cos, 1, 4)                     \
+    X(TAN, tan, 1, 4)                     \
+    X(ASIN, asin, 1, 4)                   \
+    X(ACOS, acos, 1, 4)                   \
+    X(ATAN, atan, 1, 4)                   \
+    X(SINH, sinh, 1, 4)                   \
+    X(COSH, cosh, 1, 4)                   \
+    X(TANH, tanh, 1, 4)                   \
+    X(ASINH, asinh, 1, 8)                 \
+    X(ACOSH, acosh, 1, 8)                 \
+    X(ATANH, atanh, 1, 8)                 \
+    X(TAN_SLOPE, tan_slope, 1, 4)         \
+    X(ASIN_SLOPE, asin_slope, 1, 4)       \
+    X(ATAN_SLOPE, atan_slope, 1, 2)       \
+    X(TANH_SLOPE, tanh_slope, 1, 4)       \
+    X(ASINH_SLOPE, asinh_slope, 1, 4)     \
+    X(ACOSH_SLOPE, acosh_slope, 1, 4)     \
+    X(ATANH_SLOPE, atanh_slope, 1, 2)     \
+    X(ABS, abs, 1, 1)                     \
+    X(SIGN, sign, 1, 1)                   \
+    X(SQRT, sqrt, 1, 2)                   \
+    X(EXP, exp, 1, 4)                     \
+    X(LOG, log, 1, 4)                     \
+    X(LOG_DOMAIN, log_domain, 1, 1)       \
+    X(SIGMOID, sigmoid, 1, 4)             \
+    X(SIGMOID_SLOPE, sigmoid_slope, 1, 4) \
+    X(MINIMUM, minimum, 2, 1)             \
+    X(MAXIMUM, maximum, 2, 1)             \
+    X(LESS, less, 2, 1)                   \
+    X(LESS_EQUAL, less_equal, 2, 1)       \
+    X(EQUAL, equal, 2, 1)                 \
+    X(NOT_EQUAL, not_equal, 2, 1)         \
+    X(KEEP_IF, keep_if, 2, 1)             \
+    X(KEEP_UNLESS, keep_unless, 2, 1)     \
+    X(EITHER, either, 2, 1)
 
 #define MAP_OP_CONSTANT(constant, name, operands, cost) MAP_##constant,
 enum map_op { MAP_OPS(MAP_OP_CONSTANT) MAP_OP_COUNT };

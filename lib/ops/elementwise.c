@@ -1,10 +1,7 @@
-/* Elementwise ops: how they are built, and their gradient rules. */
-#include "ops/internal.h"
+/* Building elementwise nodes: arithmetic, the functions and rounding. */
+#include "ops/maps.h"
 
-/* The op of each primitive. */
-static const struct op map_ops[MAP_OP_COUNT];
-
-static eg_expr with_constant(const struct op *op, eg_expr x, float constant)
+eg_expr with_constant(const struct op *op, eg_expr x, float constant)
 {
     if (!expr_is_live(x))
         return REJECT_X(op->name, x);
@@ -12,28 +9,40 @@ static eg_expr with_constant(const struct op *op, eg_expr x, float constant)
                           &(struct node){.op = op, .arguments = {x.node_}, .constant = constant});
 }
 
-static eg_expr unary(enum map_op primitive, eg_expr x)
+eg_expr pruned(const struct op *op, eg_expr x, float constant)
+{
+    eg_expr y = with_constant(op, x, constant);
+    if (expr_is_live(y))
+        node_of(y)->zero_gradient = true;
+    return y;
+}
+
+eg_expr unary(enum map_op primitive, eg_expr x)
 {
     return with_constant(&map_ops[primitive], x, 0);
 }
 
-static eg_expr binary(enum map_op primitive, eg_expr a, eg_expr b)
+eg_expr add_broadcast(const char *call, eg_expr a, eg_expr b, const struct node *node)
 {
-    const struct op *op = &map_ops[primitive];
     if (!exprs_are_live(a, b))
-        return expr_reject(op->name, 2, (eg_expr[]){a, b}, (const char *[]){"a", "b"});
-    struct node node = {.op = op, .arguments = {a.node_, b.node_}};
+        return expr_reject(call, 2, (eg_expr[]){a, b}, (const char *[]){"a", "b"});
     if (node_of(a)->shape == node_of(b)->shape)
-        return graph_add_like(a, &node);
+        return graph_add_like(a, node);
 
     eg_shape shape;
     eg_status status = shape_broadcast(expr_shape(a), expr_shape(b), &shape);
     if (status != EG_OK)
-        return error_expr(FAIL_IN(status, "%s: a has shape %s and b has shape %s", op->name,
+        return error_expr(FAIL_IN(status, "%s: a has shape %s and b has shape %s", call,
                                   SHAPE_TEXT(expr_shape(a)), SHAPE_TEXT(expr_shape(b))));
     if (eg_shape_equal(shape, *expr_shape(a)))
-        return graph_add_like(a, &node);
-    return graph_add(a.graph_, &shape, &node);
+        return graph_add_like(a, node);
+    return graph_add(a.graph_, &shape, node);
+}
+
+eg_expr binary(enum map_op primitive, eg_expr a, eg_expr b)
+{
+    const struct op *op = &map_ops[primitive];
+    return add_broadcast(op->name, a, b, &(struct node){.op = op, .arguments = {a.node_, b.node_}});
 }
 
 eg_status set_gradient_mode(struct node *node, eg_gradient_mode mode)
@@ -56,98 +65,6 @@ static eg_expr rounding(enum map_op primitive, eg_expr x, eg_gradient_mode mode)
     return graph_add_like(x, &node);
 }
 
-/* Rules for the arithmetic ops. */
-
-static eg_expr negate(eg_expr x)
-{
-    return unary(MAP_NEG, x);
-}
-
-eg_expr unchanged_gradient(const struct backward_step *step)
-{
-    return step->upstream;
-}
-
-#define copy_gradient unchanged_gradient
-#define round_gradient unchanged_gradient
-#define ceil_gradient unchanged_gradient
-#define floor_gradient unchanged_gradient
-
-static eg_expr neg_gradient(const struct backward_step *step)
-{
-    return negate(step->upstream);
-}
-
-static eg_expr mul_const_gradient(const struct backward_step *step)
-{
-    return eg_mul_const(step->upstream, step->constant);
-}
-
-static eg_expr add_gradient(const struct backward_step *step)
-{
-    return sum_like(step->upstream, step->arguments[step->which]);
-}
-
-static eg_expr sub_gradient(const struct backward_step *step)
-{
-    return step->which == 0 ? add_gradient(step) : negate(add_gradient(step));
-}
-
-static eg_expr mul_gradient(const struct backward_step *step)
-{
-    return sum_like(eg_mul(step->upstream, step->arguments[1 - step->which]),
-                    step->arguments[step->which]);
-}
-
-static eg_expr div_gradient(const struct backward_step *step)
-{
-    eg_expr a = step->arguments[0], b = step->arguments[1];
-    if (step->which == 0)
-        return sum_like(eg_div(step->upstream, b), a);
-    /* (a / b) / b, since b * b leaves the range long before the slope does. */
-    return negate(sum_like(eg_mul(step->upstream, eg_div(step->result, b)), b));
-}
-
-/* Rules for the functions: upstream times the derivative, in terms of the argument x and the
- * result y. Each names one new node at most in any argument list, since C leaves the order of
- * arguments open, and the order of nodes decides the bits of higher derivatives. */
-#define DERIVATIVE(name, derivative)                                              \
-    static eg_expr name##_gradient(const struct backward_step *step)              \
-    {                                                                             \
-        __attribute__((unused)) eg_expr x = step->arguments[0], y = step->result; \
-        return eg_mul(step->upstream, derivative);                                \
-    }
-
-DERIVATIVE(sin, eg_cos(x))
-DERIVATIVE(cos, negate(eg_sin(x)))
-DERIVATIVE(tan, unary(MAP_TAN_SLOPE, x))
-DERIVATIVE(asin, unary(MAP_ASIN_SLOPE, x))
-DERIVATIVE(acos, negate(unary(MAP_ASIN_SLOPE, x)))
-DERIVATIVE(atan, unary(MAP_ATAN_SLOPE, x))
-DERIVATIVE(sinh, eg_cosh(x))
-DERIVATIVE(cosh, eg_sinh(x))
-DERIVATIVE(tanh, unary(MAP_TANH_SLOPE, x))
-DERIVATIVE(asinh, unary(MAP_ASINH_SLOPE, x))
-DERIVATIVE(acosh, unary(MAP_ACOSH_SLOPE, x))
-DERIVATIVE(atanh, unary(MAP_ATANH_SLOPE, x))
-
-/* x * y comes first: it is near 1 where x is huge and y tiny. */
-DERIVATIVE(tan_slope, eg_mul(eg_mul_const(eg_tan(x), 2), y))
-DERIVATIVE(asin_slope, eg_mul(eg_mul(eg_mul(x, y), y), y))
-DERIVATIVE(atan_slope, eg_mul(eg_mul_const(eg_mul(x, y), -2), y))
-DERIVATIVE(tanh_slope, eg_mul(eg_mul_const(eg_tanh(x), -2), y))
-DERIVATIVE(asinh_slope, negate(eg_mul(eg_mul(eg_mul(x, y), y), y)))
-DERIVATIVE(acosh_slope, negate(eg_mul(eg_mul(eg_mul(x, y), y), y)))
-DERIVATIVE(atanh_slope, eg_mul(eg_mul_const(eg_mul(x, y), 2), y))
-
-#define IS_ROUNDING(primitive) \
-    ((primitive) == MAP_ROUND || (primitive) == MAP_CEIL || (primitive) == MAP_FLOOR)
-#define MAP_OP(constant, name, operands, cost)                                        \
-    {#name, operands, IS_MAP | (IS_ROUNDING(MAP_##constant) ? HAS_GRADIENT_MODE : 0), \
-     MAP_##constant, .gradient = name##_gradient},
-
-static const struct op map_ops[MAP_OP_COUNT] = {MAP_OPS(MAP_OP)};
-
 /* The public functions. */
 
 #define FUNCTION(name, primitive)   \
@@ -168,6 +85,25 @@ FUNCTION(tanh, MAP_TANH)
 FUNCTION(asinh, MAP_ASINH)
 FUNCTION(acosh, MAP_ACOSH)
 FUNCTION(atanh, MAP_ATANH)
+FUNCTION(exp, MAP_EXP)
+FUNCTION(log, MAP_LOG)
+FUNCTION(sqrt, MAP_SQRT)
+FUNCTION(neg, MAP_NEG)
+FUNCTION(abs, MAP_ABS)
+
+eg_expr eg_square(eg_expr x)
+{
+    if (!expr_is_live(x))
+        return REJECT_X("square", x);
+    return eg_mul(x, x);
+}
+
+eg_expr eg_cube(eg_expr x)
+{
+    if (!expr_is_live(x))
+        return REJECT_X("cube", x);
+    return eg_mul(eg_mul(x, x), x);
+}
 
 eg_expr eg_add(eg_expr a, eg_expr b)
 {
@@ -203,10 +139,27 @@ eg_expr eg_const_sub(float c, eg_expr x)
     return with_constant(&op, x, c);
 }
 
+static eg_expr mul_const_gradient(const struct backward_step *step)
+{
+    return eg_mul_const(step->upstream, step->constant);
+}
+
 eg_expr eg_mul_const(eg_expr x, float c)
 {
     static const struct op op = {"mul_const", 1, IS_MAP | HAS_CONSTANT, MAP_MUL,
                                  .gradient = mul_const_gradient};
+    return with_constant(&op, x, c);
+}
+
+static eg_expr div_const_gradient(const struct backward_step *step)
+{
+    return eg_div_const(step->upstream, step->constant);
+}
+
+eg_expr eg_div_const(eg_expr x, float c)
+{
+    static const struct op op = {"div_const", 1, IS_MAP | HAS_CONSTANT, MAP_DIV,
+                                 .gradient = div_const_gradient};
     return with_constant(&op, x, c);
 }
 
@@ -223,4 +176,17 @@ eg_expr eg_ceil(eg_expr x, eg_gradient_mode mode)
 eg_expr eg_floor(eg_expr x, eg_gradient_mode mode)
 {
     return rounding(MAP_FLOOR, x, mode);
+}
+
+eg_expr eg_stop_gradient(eg_expr x)
+{
+    static const struct op op = {"stop_gradient", 1, IS_MAP, MAP_COPY, .gradient = NULL};
+    return pruned(&op, x, 0);
+}
+
+eg_expr eg_scale_gradient(eg_expr x, float factor)
+{
+    static const struct op op = {"scale_gradient", 1, IS_MAP | HAS_CONSTANT, MAP_COPY,
+                                 .gradient = mul_const_gradient};
+    return with_constant(&op, x, factor);
 }

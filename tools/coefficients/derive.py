@@ -155,6 +155,17 @@ FITS = [
         error="absolute",
     ),
     Fit(
+        name="log1p",
+        formula="log(1 + m) = m + m^2 P(m)",
+        function="log1p(x)",
+        interval="[-0.293; 0.4143]",
+        head="x",
+        power=2,
+        step=1,
+        terms=8,
+        horner_terms=1,
+    ),
+    Fit(
         name="asinh",
         formula="asinh x = x + x^3 P(x^2)",
         function="asinh(x)",

@@ -1,0 +1,138 @@
+/* The gradient rule of each primitive, and the table of their ops. */
+#include "ops/maps.h"
+#include "ops/masks.h"
+
+/* Rules for the arithmetic ops. */
+
+eg_expr unchanged_gradient(const struct backward_step *step)
+{
+    return step->upstream;
+}
+
+#define copy_gradient unchanged_gradient
+#define round_gradient unchanged_gradient
+#define ceil_gradient unchanged_gradient
+#define floor_gradient unchanged_gradient
+#define log_domain_gradient unchanged_gradient
+
+eg_expr neg_gradient(const struct backward_step *step)
+{
+    return eg_neg(step->upstream);
+}
+
+static eg_expr add_gradient(const struct backward_step *step)
+{
+    return sum_like(step->upstream, step->arguments[step->which]);
+}
+
+static eg_expr sub_gradient(const struct backward_step *step)
+{
+    return step->which == 0 ? add_gradient(step) : eg_neg(add_gradient(step));
+}
+
+static eg_expr mul_gradient(const struct backward_step *step)
+{
+    return sum_like(eg_mul(step->upstream, step->arguments[1 - step->which]),
+                    step->arguments[step->which]);
+}
+
+static eg_expr div_gradient(const struct backward_step *step)
+{
+    eg_expr a = step->arguments[0], b = step->arguments[1];
+    if (step->which == 0)
+        return sum_like(eg_div(step->upstream, b), a);
+    /* (a / b) / b, since b * b leaves the range long before the slope does. */
+    return eg_neg(sum_like(eg_mul(step->upstream, eg_div(step->result, b)), b));
+}
+
+/* These divide, since the slope alone may overflow. */
+
+static eg_expr sqrt_gradient(const struct backward_step *step)
+{
+    return eg_div(step->upstream, eg_mul_const(step->result, 2));
+}
+
+static eg_expr log_gradient(const struct backward_step *step)
+{
+    return eg_div(step->upstream, unary(MAP_LOG_DOMAIN, step->arguments[0]));
+}
+
+/* Rules for the selections. A condition's path is pruned, so no rule is asked about it. */
+
+#define sign_gradient NULL
+#define less_gradient NULL
+#define less_equal_gradient NULL
+#define equal_gradient NULL
+#define not_equal_gradient NULL
+#define either_gradient add_gradient
+
+static eg_expr keep_if_gradient(const struct backward_step *step)
+{
+    return sum_like(keep_if(step->arguments[0], step->upstream), step->arguments[1]);
+}
+
+static eg_expr keep_unless_gradient(const struct backward_step *step)
+{
+    return sum_like(keep_unless(step->arguments[0], step->upstream), step->arguments[1]);
+}
+
+/* Beside a NaN, neither argument loses. */
+static eg_expr winner_gradient(const struct backward_step *step, eg_expr low, eg_expr high)
+{
+    eg_expr loses = step->which == 0 ? eg_less_equal(low, high) : eg_less(high, low);
+    return sum_like(keep_unless(loses, step->upstream), step->arguments[step->which]);
+}
+
+static eg_expr minimum_gradient(const struct backward_step *step)
+{
+    return winner_gradient(step, step->arguments[1], step->arguments[0]);
+}
+
+static eg_expr maximum_gradient(const struct backward_step *step)
+{
+    return winner_gradient(step, step->arguments[0], step->arguments[1]);
+}
+
+/* Rules for the functions: upstream times the derivative, in terms of the argument x and the
+ * result y. Each names one new node at most in any argument list, since C leaves the order of
+ * arguments open, and the order of nodes decides the bits of higher derivatives. */
+#define DERIVATIVE(name, derivative)                                              \
+    static eg_expr name##_gradient(const struct backward_step *step)              \
+    {                                                                             \
+        __attribute__((unused)) eg_expr x = step->arguments[0], y = step->result; \
+        return eg_mul(step->upstream, derivative);                                \
+    }
+
+DERIVATIVE(sin, eg_cos(x))
+DERIVATIVE(cos, eg_neg(eg_sin(x)))
+DERIVATIVE(tan, unary(MAP_TAN_SLOPE, x))
+DERIVATIVE(asin, unary(MAP_ASIN_SLOPE, x))
+DERIVATIVE(acos, eg_neg(unary(MAP_ASIN_SLOPE, x)))
+DERIVATIVE(atan, unary(MAP_ATAN_SLOPE, x))
+DERIVATIVE(sinh, eg_cosh(x))
+DERIVATIVE(cosh, eg_sinh(x))
+DERIVATIVE(tanh, unary(MAP_TANH_SLOPE, x))
+DERIVATIVE(asinh, unary(MAP_ASINH_SLOPE, x))
+DERIVATIVE(acosh, unary(MAP_ACOSH_SLOPE, x))
+DERIVATIVE(atanh, unary(MAP_ATANH_SLOPE, x))
+DERIVATIVE(abs, sign_of(x))
+DERIVATIVE(exp, y)
+DERIVATIVE(sigmoid, unary(MAP_SIGMOID_SLOPE, x))
+
+/* x * y comes first: it is near 1 where x is huge and y tiny. */
+DERIVATIVE(tan_slope, eg_mul(eg_mul_const(eg_tan(x), 2), y))
+DERIVATIVE(asin_slope, eg_mul(eg_mul(eg_mul(x, y), y), y))
+DERIVATIVE(atan_slope, eg_mul(eg_mul_const(eg_mul(x, y), -2), y))
+DERIVATIVE(tanh_slope, eg_mul(eg_mul_const(eg_tanh(x), -2), y))
+DERIVATIVE(asinh_slope, eg_neg(eg_mul(eg_mul(eg_mul(x, y), y), y)))
+DERIVATIVE(acosh_slope, eg_neg(eg_mul(eg_mul(eg_mul(x, y), y), y)))
+DERIVATIVE(atanh_slope, eg_mul(eg_mul_const(eg_mul(x, y), 2), y))
+DERIVATIVE(sigmoid_slope, eg_mul(eg_tanh(eg_mul_const(x, -0.5f)), y))
+
+#define IS_ROUNDING(primitive) \
+    ((primitive) == MAP_ROUND || (primitive) == MAP_CEIL || (primitive) == MAP_FLOOR)
+#define MAP_OP(constant, name, operands, cost)                                        \
+    {#name, operands, IS_MAP | (IS_ROUNDING(MAP_##constant) ? HAS_GRADIENT_MODE : 0), \
+     MAP_##constant, .gradient = name##_gradient},
+
+const struct op map_ops[MAP_OP_COUNT] = {MAP_OPS(MAP_OP)};

@@ -1,0 +1,20 @@
+/* Conditions and selections, for rules and composite ops. No gradient reaches a condition. Operands
+ * broadcast, and error expressions pass on. */
+#ifndef EG_OPS_MASKS_H
+#define EG_OPS_MASKS_H
+
+#include "ops/internal.h"
+
+/* These select and do not multiply, so an infinity or a NaN that is dropped leaves +0. */
+eg_expr keep_if(eg_expr condition, eg_expr x);     /* condition != 0 ? x : 0 */
+eg_expr keep_unless(eg_expr condition, eg_expr x); /* condition != 0 ? 0 : x */
+eg_expr keep_positive(eg_expr sign, eg_expr x);    /* sign > 0 ? x : 0 */
+
+/* 1 or 0. The comparison is MAP_LESS, MAP_LESS_EQUAL, MAP_EQUAL or MAP_NOT_EQUAL. */
+eg_expr compare_const(enum map_op comparison, eg_expr x, float c); /* as in x < c */
+eg_expr const_compare(enum map_op comparison, float c, eg_expr x); /* as in c < x */
+
+/* -1, 1, or x itself if that is a zero or a NaN. */
+eg_expr sign_of(eg_expr x);
+
+#endif

@@ -1,0 +1,108 @@
+/* Comparisons, and ops that choose between their arguments. */
+#include "ops/maps.h"
+#include "ops/masks.h"
+
+static eg_expr with_condition(const char *call, enum map_op primitive, eg_expr a, eg_expr b,
+                              bool is_swapped)
+{
+    struct node node = {.op = &map_ops[primitive], .zero_gradient = true};
+    node.arguments[is_swapped] = a.node_;
+    node.arguments[!is_swapped] = b.node_;
+    return add_broadcast(call, a, b, &node);
+}
+
+static eg_expr compare(const char *call, enum map_op primitive, eg_expr a, eg_expr b,
+                       bool is_swapped)
+{
+    if (exprs_are_live(a, b) && is_swapped)
+        a = eg_stop_gradient(a);
+    else if (exprs_are_live(a, b))
+        b = eg_stop_gradient(b);
+    return with_condition(call, primitive, a, b, is_swapped);
+}
+
+#define COMPARISON(name, primitive, is_swapped)             \
+    eg_expr eg_##name(eg_expr a, eg_expr b)                 \
+    {                                                       \
+        return compare(#name, primitive, a, b, is_swapped); \
+    }
+
+COMPARISON(less, MAP_LESS, false)
+COMPARISON(less_equal, MAP_LESS_EQUAL, false)
+COMPARISON(greater, MAP_LESS, true)
+COMPARISON(greater_equal, MAP_LESS_EQUAL, true)
+COMPARISON(equal, MAP_EQUAL, false)
+COMPARISON(not_equal, MAP_NOT_EQUAL, false)
+
+#define WITH_CONSTANT(name, primitive, attributes) \
+    [(primitive)-                                  \
+        MAP_LESS] = {name, 1, IS_MAP | HAS_CONSTANT | (attributes), primitive, .gradient = NULL}
+
+eg_expr compare_const(enum map_op comparison, eg_expr x, float c)
+{
+    static const struct op ops[] = {
+        WITH_CONSTANT("less_const", MAP_LESS, 0),
+        WITH_CONSTANT("less_equal_const", MAP_LESS_EQUAL, 0),
+        WITH_CONSTANT("equal_const", MAP_EQUAL, 0),
+        WITH_CONSTANT("not_equal_const", MAP_NOT_EQUAL, 0),
+    };
+    return pruned(&ops[comparison - MAP_LESS], x, c);
+}
+
+eg_expr const_compare(enum map_op comparison, float c, eg_expr x)
+{
+    static const struct op ops[] = {
+        WITH_CONSTANT("greater_const", MAP_LESS, CONSTANT_FIRST),
+        WITH_CONSTANT("greater_equal_const", MAP_LESS_EQUAL, CONSTANT_FIRST),
+    };
+    if (comparison == MAP_EQUAL || comparison == MAP_NOT_EQUAL)
+        return compare_const(comparison, x, c);
+    return pruned(&ops[comparison - MAP_LESS], x, c);
+}
+
+eg_expr sign_of(eg_expr x)
+{
+    return pruned(&map_ops[MAP_SIGN], x, 0);
+}
+
+eg_expr keep_if(eg_expr condition, eg_expr x)
+{
+    return with_condition("keep_if", MAP_KEEP_IF, condition, x, false);
+}
+
+eg_expr keep_unless(eg_expr condition, eg_expr x)
+{
+    return with_condition("keep_unless", MAP_KEEP_UNLESS, condition, x, false);
+}
+
+eg_expr keep_positive(eg_expr sign, eg_expr x)
+{
+    return keep_if(const_compare(MAP_LESS, 0, sign), x);
+}
+
+eg_expr eg_where(eg_expr condition, eg_expr a, eg_expr b)
+{
+    if (!exprs_are_live(condition, a) || !exprs_are_live(condition, b))
+        return expr_reject("where", 3, (eg_expr[]){condition, a, b},
+                           (const char *[]){"condition", "a", "b"});
+    eg_shape first_two, all;
+    eg_status status = shape_broadcast(expr_shape(condition), expr_shape(a), &first_two);
+    if (status == EG_OK)
+        status = shape_broadcast(&first_two, expr_shape(b), &all);
+    if (status != EG_OK)
+        return error_expr(FAIL_IN(status, "where: condition has shape %s, a has %s and b has %s",
+                                  SHAPE_TEXT(expr_shape(condition)), SHAPE_TEXT(expr_shape(a)),
+                                  SHAPE_TEXT(expr_shape(b))));
+    eg_expr from_a = keep_if(condition, a);
+    return binary(MAP_EITHER, from_a, keep_unless(condition, b));
+}
+
+eg_expr eg_minimum(eg_expr a, eg_expr b)
+{
+    return binary(MAP_MINIMUM, a, b);
+}
+
+eg_expr eg_maximum(eg_expr a, eg_expr b)
+{
+    return binary(MAP_MAXIMUM, a, b);
+}
