@@ -24,11 +24,11 @@ endif()
 include(math/sources.cmake)
 list(TRANSFORM MATH_SOURCES PREPEND backends/math/)
 
-# A module that compiles kernels at run time. DIALECT, MAP and LINES list its own kernel files.
+# A module that compiles kernels at run time. DIALECT and what follows list its own kernel files.
 function(add_gpu_module name)
-    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;MAP;LINES")
+    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;MAP;LINES;PRODUCT")
     set(module equigrad-backend-${name})
-    equigrad_module(${name} ${own_SOURCES} gpu/disk_cache.c gpu/kernel_table.c)
+    equigrad_module(${name} ${own_SOURCES} gpu/disk_cache.c gpu/kernel_table.c gpu/product.c)
     add_library(${module}-programs OBJECT gpu/launch.c gpu/process.c gpu/program.c)
     equigrad_backend_target(${module}-programs)
     equigrad_embed(${module}-programs common_source
@@ -37,6 +37,9 @@ function(add_gpu_module name)
         ${MATH_SOURCES} backends/loops/cursor.h ${own_MAP})
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h ${own_LINES})
+    target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
+    equigrad_embed(${module}-programs product_source backends/loops/product_pass.h
+        backends/loops/product_tile.h backends/loops/product_group.h ${own_PRODUCT})
     target_link_libraries(${module} PRIVATE ${module}-programs)
     add_dependencies(equigrad ${module})
     install(TARGETS ${module} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
@@ -48,6 +51,7 @@ if(OpenCL_FOUND)
         SOURCES opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c opencl/tuning.c
         DIALECT cl_kernels/dialect.cl cl_kernels/fma.cl cl_kernels/lanes.cl lib/device/layout.h
             cl_kernels/kernel.cl
+        PRODUCT cl_kernels/product_core.cl cl_kernels/product.cl
         MAP cl_kernels/map.cl
         LINES cl_kernels/units.cl cl_kernels/teams.cl)
     target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL)
@@ -64,6 +68,7 @@ if(CUDAToolkit_FOUND AND EQUIGRAD_CUDA_HEADERS)
     add_gpu_module(cuda
         SOURCES cuda/cuda.c cuda/launch.c cuda/memory.c
         DIALECT cuda_kernels/dialect.cu lib/device/layout.h cuda_kernels/quad.cu
+        PRODUCT cuda_kernels/product.cu
         MAP cuda_kernels/map.cu
         LINES cuda_kernels/units.cu cuda_kernels/teams.cu)
     add_library(equigrad-cuda-compiler OBJECT cuda/compiler.c cuda/driver.c)

@@ -2,6 +2,9 @@
  * Line kernels are built with 1 or 8 lanes, so only those widths move values between lanes. */
 #define int64_t long
 #define GLOBAL global
+#define LOCAL local
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define make_float4 (float4)
 
 /* Only inlining makes the counts constant. */
 #ifdef NO_INLINING

@@ -3,6 +3,8 @@
 #define MATH_FUNCTION static __device__ __forceinline__
 #define MATH_RARE_FUNCTION static __device__ __noinline__
 #define GLOBAL
+#define LOCAL
+#define group_barrier() __syncthreads()
 #define UNROLLED _Pragma("unroll")
 
 /* NVRTC has no standard headers. */

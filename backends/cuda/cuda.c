@@ -42,6 +42,8 @@ static eg_status free_contents(struct cuda *cuda, struct message *why)
     if (cuda->stream)
         TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
     TRY(cuda_free_stages(cuda, why));
+    if (cuda->scratch)
+        TRY(DRIVER(why, cuMemFree, (CUdeviceptr)cuda->scratch));
     for (struct kernel *kernel = kernel_list(&cuda->kernels); kernel; kernel = kernel->next)
         if (kernel->module)
             TRY(DRIVER(why, cuModuleUnload, kernel->module));
@@ -78,6 +80,9 @@ static eg_status start(struct cuda *cuda, int index, struct message *why)
     TRY(DRIVER(why, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
                cuda->device));
     TRY(compiler_choose_target(10 * major + minor, &cuda->target, why));
+    cuda->shape = cuda_kernel_shape;
+    TRY(DRIVER(why, cuDeviceGetAttribute, &cuda->shape.processors,
+               CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, cuda->device));
     TRY(DRIVER(why, cuDeviceTotalMem, &memory, cuda->device));
     *cuda->traits = (struct device_traits){
         EG_FLOAT32, false, .max_buffer_bytes = memory < largest_buffer ? memory : largest_buffer};

@@ -19,11 +19,13 @@ struct cuda {
     CUcontext context;
     CUstream stream;
     int target;
+    struct kernel_shape shape;
     char name[DEVICE_NAME_SIZE];
     struct device_traits *traits;
 
     pthread_mutex_t mutex; /* over the rest */
     struct kernel_table kernels;
+    void *scratch;       /* for products */
     struct stage *stage; /* the newest */
     size_t stage_count, stage_used;
 

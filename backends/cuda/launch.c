@@ -3,6 +3,7 @@
 #include "device.h"
 #include "gpu/disk_cache.h"
 #include "gpu/process.h"
+#include "gpu/product.h"
 #include "gpu/program.h"
 
 int64_t cuda_choose_block(void *state, enum command_kind kind, const struct lines *lines)
@@ -46,11 +47,13 @@ static eg_status load_module(struct cuda *cuda, const char *source, CUmodule *mo
     return status;
 }
 
-static eg_status load_kernel(struct cuda *cuda, const struct kernel_key *key, CUfunction *function,
+/* The caller holds the mutex. */
+static eg_status load_kernel(void *state, const struct kernel_key *key, struct kernel **loaded,
                              struct message *why)
 {
-    struct kernel *kernel = kernel_find(&cuda->kernels, key);
-    if (kernel && (*function = kernel->function))
+    struct cuda *cuda = state;
+    struct kernel *kernel = *loaded = kernel_find(&cuda->kernels, key);
+    if (kernel && kernel->function)
         return EG_OK;
     struct program program =
         kernel ? generate_program(&cuda_kernel_shape, key) : (struct program){0};
@@ -61,27 +64,49 @@ static eg_status load_kernel(struct cuda *cuda, const struct kernel_key *key, CU
     free(program.source);
     TRY(status);
     kernel->module = module;
-    TRY(DRIVER(why, cuModuleGetFunction, function, module, program.kernel));
-    kernel->function = *function;
+    CUfunction function;
+    TRY(DRIVER(why, cuModuleGetFunction, &function, module, program.kernel));
+    kernel->function = function;
+    kernel->group_size = cuda_kernel_shape.group_size;
     return EG_OK;
+}
+
+static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t groups,
+                               const struct argument *arguments, int count, struct message *why)
+{
+    const struct cuda *cuda = state;
+    const void *values[MOST_ARGUMENTS];
+    for (int i = 0; i < count; i++)
+        values[i] = arguments[i].value;
+    return DRIVER(why, cuLaunchKernel, kernel->function, (unsigned)groups, 1, 1,
+                  (unsigned)kernel->group_size, 1, 1, 0, cuda->stream, (void **)values, NULL);
+}
+
+static eg_status enqueue_product(struct cuda *cuda, const struct command *command,
+                                 struct message *why)
+{
+    const struct launcher launcher = {cuda, &cuda->shape, &cuda->scratch, load_kernel,
+                                      launch_kernel};
+    pthread_mutex_lock(&cuda->mutex);
+    eg_status status = run_product(&launcher, command, why);
+    pthread_mutex_unlock(&cuda->mutex);
+    return status;
 }
 
 static eg_status enqueue(struct cuda *cuda, const struct command *command, struct message *why)
 {
+    if (command->kind == COMMAND_PRODUCT)
+        return enqueue_product(cuda, command, why);
     struct launch launch = plan_launch(&cuda_kernel_shape, command);
-    CUfunction function;
+    struct kernel *kernel;
     pthread_mutex_lock(&cuda->mutex);
-    eg_status status = load_kernel(cuda, &launch.key, &function, why);
+    eg_status status = load_kernel(cuda, &launch.key, &kernel, why);
     pthread_mutex_unlock(&cuda->mutex);
     TRY(status);
 
     struct argument arguments[MOST_ARGUMENTS];
-    const void *values[MOST_ARGUMENTS];
-    for (int i = list_arguments(command, &launch, arguments); i-- > 0;)
-        values[i] = arguments[i].value;
-    return DRIVER(why, cuLaunchKernel, function, (unsigned)launch.groups, 1, 1,
-                  (unsigned)cuda_kernel_shape.group_size, 1, 1, 0, cuda->stream, (void **)values,
-                  NULL);
+    int count = list_arguments(command, &launch, arguments);
+    return launch_kernel(cuda, kernel, launch.groups, arguments, count, why);
 }
 
 bool cuda_fuses(void *state, const struct map *map)

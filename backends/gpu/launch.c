@@ -72,8 +72,6 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
         units};
 }
 
-#define ARGUMENT(field) ((struct argument){&(field), sizeof(field)})
-
 /* The structs come together, since a driver may count their padding towards its limit. */
 static struct argument *list_map_arguments(const struct map *map, const struct launch *launch,
                                            struct argument *next)

@@ -9,6 +9,7 @@ struct kernel_key {
     uint8_t kind;
     bool of_rows, by_teams;
     struct chain chain;
+    uint8_t variant; /* of a product */
 };
 
 /* LEVELS on a GPU, where a work-item takes this much of one column. */
@@ -19,10 +20,12 @@ struct kernel_shape {
     int cores; /* of a CPU device, which gets a few long loops each; 0 for a GPU */
     int group_size;
     int map_lanes, line_lanes;
-    int map_elements;    /* a work-item's share of a short map, on a GPU */
-    int chain_elements;  /* and of a long one */
-    int summed_elements; /* how many a map can add into one sum, or 0 */
-    int member_elements; /* a team member's share of a row, on a GPU */
+    int map_elements;       /* a work-item's share of a short map, on a GPU */
+    int chain_elements;     /* and of a long one */
+    int summed_elements;    /* how many a map can add into one sum, or 0 */
+    int member_elements;    /* a team member's share of a row, on a GPU */
+    int processors;         /* the device's compute units */
+    bool has_slow_products; /* so they get one small kernel, in short launches */
 };
 
 struct launch {
@@ -36,6 +39,8 @@ struct argument {
     const void *value;
     size_t size;
 };
+
+#define ARGUMENT(field) ((struct argument){&(field), sizeof(field)})
 
 enum { MOST_ARGUMENTS = 3 + MAP_INPUTS + MAP_STRETCHED_INPUTS + MAP_STEPS };
 

@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include "loops/partition.h"
+#include "product_kernels.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,6 +61,8 @@ static void write_chain(FILE *text, const struct chain *chain)
 
 struct program generate_program(const struct kernel_shape *shape, const struct kernel_key *key)
 {
+    if (key->kind == COMMAND_PRODUCT)
+        return generate_product(key->variant, shape->group_size);
     static const char *const kinds[COMMAND_KIND_COUNT] = {"map",  "sum",  "max",
                                                           "tree", "scan", "argmax"};
     bool is_map = key->kind == COMMAND_MAP;

@@ -11,6 +11,7 @@
 
 /* The build embeds these in each module, in the module's own dialect. */
 extern const char common_source[], map_source[], lines_source[];
+extern const char product_source[];
 
 struct program {
     char kernel[32];

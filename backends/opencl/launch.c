@@ -1,4 +1,5 @@
 /* Launching kernels. */
+#include "gpu/product.h"
 #include "opencl.h"
 
 enum {
@@ -53,34 +54,41 @@ static eg_status prepare(struct opencl *opencl, const struct command *command,
     return EG_OK;
 }
 
-static eg_status set_arguments(cl_kernel kernel, const struct command *command,
-                               const struct launch *launch, struct message *why)
+static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t groups,
+                               const struct argument *arguments, int count, struct message *why)
 {
     _Static_assert(sizeof(struct map_layout) <= sizeof(cl_long16) &&
                        sizeof(struct stretch) <= sizeof(cl_long16) &&
-                       sizeof(struct line_layout) <= sizeof(cl_long16),
+                       sizeof(struct line_layout) <= sizeof(cl_long16) &&
+                       sizeof(struct product_layout) <= sizeof(cl_long16),
                    "kernels take a struct as 16 words");
-    struct argument arguments[MOST_ARGUMENTS];
-    for (int i = list_arguments(command, launch, arguments); i-- > 0;) {
+    struct opencl *opencl = state;
+    for (int i = 0; i < count; i++) {
         cl_long16 words = {0};
         memcpy(&words, arguments[i].value, arguments[i].size);
         size_t size = arguments[i].size > sizeof(cl_long) ? sizeof words : arguments[i].size;
-        TRY(opencl_check(clSetKernelArg(kernel, (cl_uint)i, size, &words), "clSetKernelArg", why));
+        TRY(opencl_check(clSetKernelArg(kernel->function, (cl_uint)i, size, &words),
+                         "clSetKernelArg", why));
     }
-    return EG_OK;
-}
-
-static eg_status enqueue(struct opencl *opencl, const struct command *command, struct message *why)
-{
-    struct launch launch;
-    struct kernel *kernel;
-    TRY(prepare(opencl, command, &launch, &kernel, why));
-    TRY(set_arguments(kernel->function, command, &launch, why));
-    size_t group = (size_t)kernel->group_size, items = (size_t)launch.groups * group;
+    size_t group = (size_t)kernel->group_size, items = (size_t)groups * group;
     opencl->enqueued++;
     return opencl_check(clEnqueueNDRangeKernel(opencl->queue, kernel->function, 1, NULL, &items,
                                                &group, 0, NULL, NULL),
                         "clEnqueueNDRangeKernel", why);
+}
+
+static eg_status enqueue(struct opencl *opencl, const struct command *command, struct message *why)
+{
+    if (command->kind == COMMAND_PRODUCT)
+        return run_product(&(struct launcher){opencl, &opencl->tuning.shape, &opencl->scratch,
+                                              opencl_build, launch_kernel},
+                           command, why);
+    struct launch launch;
+    struct kernel *kernel;
+    struct argument arguments[MOST_ARGUMENTS];
+    TRY(prepare(opencl, command, &launch, &kernel, why));
+    int count = list_arguments(command, &launch, arguments);
+    return launch_kernel(opencl, kernel, launch.groups, arguments, count, why);
 }
 
 bool opencl_fuses(void *state, const struct map *map)
@@ -100,8 +108,8 @@ eg_status opencl_run(void *state, const struct command *command, struct message 
     TRY(refuse_if_forked(why));
     pthread_mutex_lock(&opencl->mutex);
     eg_status status = enqueue(opencl, command, why);
-    bool is_due =
-        count_elements(command) >= FLUSHED_ELEMENTS || opencl->enqueued % FLUSHED_LAUNCHES == 0;
+    bool is_due = command->kind == COMMAND_PRODUCT || count_elements(command) >= FLUSHED_ELEMENTS ||
+                  opencl->enqueued % FLUSHED_LAUNCHES == 0;
     bool is_far_ahead = opencl->enqueued - opencl->finished >= LONGEST_QUEUE;
     pthread_mutex_unlock(&opencl->mutex);
     TRY(status);

@@ -36,6 +36,8 @@ static void opencl_close(void *state)
         for (struct kernel *kernel = kernel_list(&opencl->kernels); kernel; kernel = kernel->next)
             if (kernel->function)
                 clReleaseKernel(kernel->function);
+        if (opencl->scratch)
+            clReleaseMemObject(opencl->scratch);
         if (opencl->context)
             clReleaseContext(opencl->context);
     }

@@ -36,6 +36,7 @@ struct opencl {
 
     pthread_mutex_t mutex; /* over the rest, and over setting a kernel's arguments */
     struct kernel_table kernels;
+    void *scratch; /* for products */
     struct staged_upload *staged;
     size_t staged_bytes;
     uint64_t enqueued, finished; /* counts of commands, to tell whether the queue is idle */
@@ -51,7 +52,7 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
 
 /* program.c: finds or builds a kernel. Its group size is the shape's, or less if the device cannot
  * run it so wide. The caller holds the mutex. */
-eg_status opencl_build(struct opencl *opencl, const struct kernel_key *key, struct kernel **built,
+eg_status opencl_build(void *state, const struct kernel_key *key, struct kernel **built,
                        struct message *why);
 
 /* opencl.c */

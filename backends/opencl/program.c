@@ -96,9 +96,10 @@ static eg_status load_or_compile(struct opencl *opencl, const struct kernel_shap
 
 /* A kernel that needs many registers allows smaller groups than its device does. That shows only
  * once it is built, and the size is compiled in, so it is then built again. */
-eg_status opencl_build(struct opencl *opencl, const struct kernel_key *key, struct kernel **built,
+eg_status opencl_build(void *state, const struct kernel_key *key, struct kernel **built,
                        struct message *why)
 {
+    struct opencl *opencl = state;
     if (!(*built = kernel_find(&opencl->kernels, key)))
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     struct kernel_shape shape = opencl->tuning.shape;

@@ -37,6 +37,8 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
     cl_device_type type = 0;
     cl_uint cores = 1, vector_width = 1;
     size_t largest_group = 1, largest_sides[8] = {1};
+    cl_ulong local_bytes = 32 << 10;
+    QUERY(device, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
     QUERY(device, CL_DEVICE_TYPE, type);
     QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, cores);
     QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, vector_width);
@@ -55,6 +57,10 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
 
     tuning->shape = !for_gpu ? cpu_shape : is_scalar_cpu ? scalar_cpu_shape : gpu_shape;
     tuning->shape.cores = for_gpu ? 0 : (int)cores;
+    tuning->shape.processors = (int)cores;
+    tuning->shape.has_slow_products = is_scalar_cpu;
+    /* A product's slabs take up to 2 KiB for each work-item along a side of its group. */
+    narrow_groups(&tuning->shape, (size_t)(local_bytes / 2048 * (local_bytes / 2048)));
     narrow_groups(&tuning->shape, largest_group);
     narrow_groups(&tuning->shape, largest_sides[0]);
     return EG_OK;
@@ -82,6 +88,7 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
     software_fma |= !(arithmetic & (CL_FP_FMA | CL_FP_DENORM));
     if (software_fma)
         tuning->shape.map_lanes = 1;
+    tuning->shape.has_slow_products |= software_fma;
     /* Software FMA is far slower than memory, and a long chain of it takes half a minute to build.
      */
     tuning->gains_from_fusion = !software_fma;

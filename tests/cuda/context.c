@@ -116,6 +116,10 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     BEGIN_DEVICE_CALL(dev);
+    if (attrib == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) {
+        *pi = 4; /* so few that small products reach every kernel */
+        return CUDA_SUCCESS;
+    }
     int capability = number_from("EMULATOR_CAPABILITY", 90);
     bool is_major = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
     *pi = is_major ? capability / 10 : capability % 10;

@@ -3,6 +3,7 @@
 #include "../support.h"
 
 #include "cuda/compiler.h"
+#include "gpu/product_kernels.h"
 #include "gpu/program.h"
 
 #include <regex.h>
@@ -33,6 +34,11 @@ static struct kernel_key primitive(enum map_op op, uint8_t stretched)
 static struct kernel_key lines(int kind, bool by_teams)
 {
     return (struct kernel_key){.kind = (uint8_t)kind, .of_rows = by_teams, .by_teams = by_teams};
+}
+
+static struct kernel_key product(enum product_kernel which)
+{
+    return (struct kernel_key){.kind = COMMAND_PRODUCT, .variant = (uint8_t)which};
 }
 
 /* Products next to sums, which a compiler would love to contract. */
@@ -84,7 +90,9 @@ static void check_every_kernel(int target)
         check_kernel(primitive(op, 0), target);
     check_kernel(primitive(MAP_DIV, 3), target);
     check_kernel(affine, target);
-    for (int kind = COMMAND_MAP + 1; kind < COMMAND_KIND_COUNT; kind++) {
+    check_kernel(product(PRODUCT_THIN), target);
+    check_kernel(product(PRODUCT_BLOCKS), target);
+    for (int kind = COMMAND_MAP + 1; kind <= COMMAND_ARGMAX; kind++) {
         check_kernel(lines(kind, false), target);
         if (kind != COMMAND_TREE)
             check_kernel(lines(kind, true), target);
@@ -137,8 +145,19 @@ static void a_rows_loads_have_no_branch_between_them(void)
             ptx_matches(lines(kinds[i], true), 90, "", NULL, "(ld\\.global(\\.nc)?\\.v4[^$]*){4}"));
 }
 
+static void a_products_sums_stay_in_registers_and_its_slabs_move_sixteen_bytes(void)
+{
+    for (enum product_kernel which = PRODUCT_MEDIUM; which <= PRODUCT_LARGE; which++)
+        CHECK(!ptx_matches(product(which), 90, marked_fma, NULL,
+                           FLOAT_FAULTS "|\\.local|ld\\.shared(\\.v2)?\\.[fbu]32"));
+}
+
 const struct test tests[] = {
-    TEST(every_kernel_is_exact_on_the_oldest_target),   TEST(every_kernel_is_exact_on_sm_90),
-    TEST(a_rows_loads_have_no_branch_between_them),     TEST(each_kind_of_fault_is_noticed),
-    TEST(maps_and_rows_move_sixteen_bytes_and_shuffle), {0},
+    TEST(a_products_sums_stay_in_registers_and_its_slabs_move_sixteen_bytes),
+    TEST(every_kernel_is_exact_on_the_oldest_target),
+    TEST(every_kernel_is_exact_on_sm_90),
+    TEST(a_rows_loads_have_no_branch_between_them),
+    TEST(each_kind_of_fault_is_noticed),
+    TEST(maps_and_rows_move_sixteen_bytes_and_shuffle),
+    {0},
 };

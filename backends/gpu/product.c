@@ -1,0 +1,195 @@
+/* Planning a matrix product's launches.
+ *
+ * A group computes one tile of the result. Where that would leave the device idle, the blocks of
+ * the depth are spread over groups too: each writes its own result to scratch memory, and a second
+ * kernel adds those in order. */
+#include "product.h"
+
+#include "loops/product_pass.h"
+#include "product_kernels.h"
+
+enum {
+    SCRATCH_PER_PROCESSOR = 1 << 15, /* floats: two large tiles */
+    BUSY_GROUPS = 4,                 /* for each processor of a GPU */
+    MOST_GROUPS = 1 << 22,           /* in a launch, so that work-items can be counted in 32 bits */
+    /* In a launch. llvmpipe silently ends a work-item's loops after 65,535 turns. */
+    MOST_BLOCKS = 1 << 12,
+    MOST_SLOW_BLOCKS = 8,
+    /* A CPU device's tiles are made smaller until each core has a few, unless they get too quick.
+     */
+    TILES_PER_CORE = 4,
+    LEAST_CUT_FMAS = 1 << 19,
+    MOST_CORE_COLUMNS = 1024,
+    CORE_ADDED_RESULTS = 1024,
+    FEW_LINES = 16
+};
+
+struct job {
+    struct product_layout layout;
+    struct product_pass pass;
+    void *a, *b, *out;
+};
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t count_results(const struct product_layout *layout)
+{
+    return layout->count * layout->rows * layout->columns;
+}
+
+static int64_t count_tiles(const struct product_layout *layout, int64_t rows, int64_t columns)
+{
+    return layout->count * divide_up(layout->rows, rows) * divide_up(layout->columns, columns);
+}
+
+/* Every kernel's tiles are at least as wide as they are high, so a result with few columns is
+ * computed as its transpose. */
+static struct job describe_job(const struct command *command)
+{
+    const struct product_layout *wanted = &command->product;
+    if (wanted->columns >= FEW_LINES || wanted->columns >= wanted->rows)
+        return (struct job){*wanted,
+                            {.row_stride = wanted->columns, .column_stride = 1},
+                            command->in[0],
+                            command->in[1],
+                            command->out};
+    return (struct job){
+        {wanted->count, wanted->columns, wanted->rows, wanted->depth, wanted->b, wanted->a},
+        {.row_stride = 1, .column_stride = wanted->columns},
+        command->in[1],
+        command->in[0],
+        command->out};
+}
+
+static int64_t scratch_floats(const struct kernel_shape *shape)
+{
+    return (int64_t)shape->processors * SCRATCH_PER_PROCESSOR;
+}
+
+/* How many blocks a spread pass could take. */
+static int64_t spreadable_blocks(const struct kernel_shape *shape,
+                                 const struct product_layout *layout)
+{
+    return least(least(divide_up(layout->depth, PRODUCT_BLOCK), MOST_BLOCKS),
+                 scratch_floats(shape) / count_results(layout));
+}
+
+static enum product_kernel choose_kernel(const struct kernel_shape *shape,
+                                         const struct product_layout *layout)
+{
+    if (shape->has_slow_products)
+        return PRODUCT_THIN;
+    if (shape->cores)
+        return PRODUCT_CORES;
+    struct group_tiling medium = tile_group(PRODUCT_MEDIUM, shape->group_size);
+    struct group_tiling large = tile_group(PRODUCT_LARGE, shape->group_size);
+    if (layout->rows <= medium.tile_rows / 2)
+        return PRODUCT_THIN;
+    int64_t blocks = spreadable_blocks(shape, layout);
+    int64_t groups =
+        count_tiles(layout, large.tile_rows, large.tile_columns) * (blocks ? blocks : 1);
+    bool fills_tiles = layout->rows > medium.tile_rows && layout->columns > medium.tile_columns;
+    return fills_tiles && groups >= shape->processors ? PRODUCT_LARGE : PRODUCT_MEDIUM;
+}
+
+/* The length of each of the fewest equal pieces of at most `most`, in whole units. */
+static int64_t even_piece(int64_t length, int64_t most, int64_t unit)
+{
+    return divide_up(divide_up(length, divide_up(length, most)), unit) * unit;
+}
+
+/* Returns whether more tiles would pay. */
+static bool tile_for_cores(int cores, const struct product_layout *layout,
+                           struct product_pass *pass)
+{
+    int64_t rows = pass->tile_rows = even_piece(layout->rows, CORE_TILE_ROWS, CORE_STRIP_ROWS);
+    for (int64_t most = MOST_CORE_COLUMNS;; most /= 2) {
+        int64_t columns = even_piece(layout->columns, most, CORE_STRIP_COLUMNS);
+        int64_t tiles = count_tiles(layout, rows, columns);
+        pass->tile_columns = columns;
+        if (tiles >= (int64_t)TILES_PER_CORE * cores ||
+            layout->depth < LEAST_CUT_FMAS / (rows * columns))
+            return false;
+        /* Each tile copies its rows, which a narrow one would not repay. */
+        if (most == CORE_STRIP_COLUMNS || columns <= rows)
+            return tiles < cores;
+    }
+}
+
+/* Likewise. */
+static bool tile_for_groups(const struct kernel_shape *shape, const struct kernel *kernel,
+                            const struct product_layout *layout, struct product_pass *pass)
+{
+    struct group_tiling tiling = tile_group(kernel->key.variant, kernel->group_size);
+    pass->tile_rows = tiling.tile_rows;
+    pass->tile_columns = tiling.tile_columns;
+    return count_tiles(layout, tiling.tile_rows, tiling.tile_columns) <
+           (int64_t)BUSY_GROUPS * shape->processors;
+}
+
+static eg_status build(const struct launcher *launcher, enum product_kernel which,
+                       struct kernel **built, struct message *why)
+{
+    const struct kernel_key key = {.kind = COMMAND_PRODUCT, .variant = (uint8_t)which};
+    return launcher->build(launcher->state, &key, built, why);
+}
+
+static eg_status launch(const struct launcher *launcher, const struct kernel *kernel,
+                        int64_t groups, struct job job, struct message *why)
+{
+    const struct argument arguments[] = {ARGUMENT(job.layout), ARGUMENT(job.pass), ARGUMENT(job.a),
+                                         ARGUMENT(job.b), ARGUMENT(job.out)};
+    for (; job.pass.first_group < groups; job.pass.first_group += MOST_GROUPS)
+        TRY(launcher->launch(launcher->state, kernel,
+                             least(groups - job.pass.first_group, MOST_GROUPS), arguments,
+                             sizeof arguments / sizeof *arguments, why));
+    return EG_OK;
+}
+
+static eg_status launch_spread(const struct launcher *launcher, const struct kernel *kernel,
+                               int64_t tiles, struct job job, struct message *why)
+{
+    struct kernel *adder;
+    TRY(build(launcher, PRODUCT_BLOCKS, &adder, why));
+    if (!*launcher->scratch) {
+        void *memory;
+        size_t bytes = (size_t)scratch_floats(launcher->shape) * sizeof(float);
+        TRY(eg_backend_module.allocate(launcher->state, bytes, &memory, why));
+        *launcher->scratch = memory;
+    }
+    struct job adding = {job.layout, job.pass, *launcher->scratch, NULL, job.out};
+    adding.pass.tile_columns = launcher->shape->cores ? CORE_ADDED_RESULTS : adder->group_size;
+    job.out = *launcher->scratch;
+    TRY(launch(launcher, kernel, tiles * job.pass.blocks, job, why));
+    return launch(launcher, adder, divide_up(count_results(&job.layout), adding.pass.tile_columns),
+                  adding, why);
+}
+
+eg_status run_product(const struct launcher *launcher, const struct command *command,
+                      struct message *why)
+{
+    const struct kernel_shape *shape = launcher->shape;
+    struct job job = describe_job(command);
+    struct product_pass *pass = &job.pass;
+    struct kernel *kernel;
+    TRY(build(launcher, choose_kernel(shape, &job.layout), &kernel, why));
+    bool wants_more = kernel->key.variant == PRODUCT_CORES
+                          ? tile_for_cores(shape->cores, &job.layout, pass)
+                          : tile_for_groups(shape, kernel, &job.layout, pass);
+    int64_t tiles = count_tiles(&job.layout, pass->tile_rows, pass->tile_columns);
+    int64_t blocks = divide_up(job.layout.depth, PRODUCT_BLOCK);
+    int64_t spreadable = spreadable_blocks(shape, &job.layout);
+    pass->spreads = wants_more && spreadable > 1;
+
+    int64_t most = pass->spreads              ? spreadable
+                   : shape->has_slow_products ? MOST_SLOW_BLOCKS
+                                              : MOST_BLOCKS;
+    for (; pass->first_block < blocks; pass->first_block += most) {
+        pass->blocks = least(most, blocks - pass->first_block);
+        TRY((pass->spreads ? launch_spread : launch)(launcher, kernel, tiles, job, why));
+    }
+    return EG_OK;
+}

@@ -1,0 +1,127 @@
+/* Products that reach each kernel of the OpenCL and CUDA backends and each way of launching it,
+ * against the CPU's bits. The sizes suit a device of up to four compute units. GROUP_SIDE scales
+ * them for groups that are smaller than 16 by 16. */
+#include "support.h"
+
+struct sizes {
+    size_t count, rows, depth, columns;
+};
+
+enum form { PLAIN, A_TRANSPOSED, B_TRANSPOSED, FORMS };
+
+static size_t side(void)
+{
+    const char *text = getenv("GROUP_SIDE");
+    return text ? strtoul(text, NULL, 10) : 16;
+}
+
+static eg_expr matrices(eg_graph *on, size_t count, size_t rows, size_t columns, const float *data)
+{
+    eg_shape shape = EG_SHAPE(count, rows, columns);
+    return eg_input(on, shape, data ? data : new_floats(eg_shape_count(shape)));
+}
+
+/* A gradient is a product of these sizes with one factor transposed. */
+static eg_expr product(eg_graph *on, struct sizes n, enum form form, const float *a, const float *b)
+{
+    eg_expr left = form == A_TRANSPOSED ? matrices(on, n.count, n.depth, n.rows, a)
+                                        : matrices(on, n.count, n.rows, n.depth, a);
+    eg_expr right = form == B_TRANSPOSED ? matrices(on, n.count, n.columns, n.depth, b)
+                                         : matrices(on, n.count, n.depth, n.columns, b);
+    if (form == PLAIN)
+        return eg_matmul(left, right);
+    eg_expr x = matrices(on, n.count, n.rows, n.columns, NULL);
+    return form == A_TRANSPOSED ? eg_vjp(eg_matmul(left, x), x, right)
+                                : eg_vjp(eg_matmul(x, right), x, left);
+}
+
+static void check_forms(struct sizes n, const float *a, const float *b)
+{
+    eg_graph *cpu = graph_on("cpu", NULL, NULL);
+    for (enum form form = PLAIN; form < FORMS; form++) {
+        bool agrees =
+            has_value(product(graph, n, form, a, b), value_of(product(cpu, n, form, a, b)),
+                      n.count * n.rows * n.columns);
+        if (!agrees)
+            printf("    %zu of %zu x %zu x %zu, form %d\n", n.count, n.rows, n.depth, n.columns,
+                   form);
+        CHECK(agrees);
+    }
+}
+
+static void check(struct sizes n)
+{
+    float *a = random_floats(n.count * n.rows * n.depth, -1, 1);
+    check_forms(n, a, random_floats(n.count * n.depth * n.columns, -1, 1));
+}
+
+static void thin_tiles(void)
+{
+    check((struct sizes){1, 1, 37, 4 * side() + 3});
+    check((struct sizes){2, 4 * side() + 1, 33, 3});
+    check((struct sizes){16, 2, 261, 4});
+}
+
+static void medium_tiles(void)
+{
+    check((struct sizes){1, 4 * side() - 1, 19, 4 * side() + 4});
+    check((struct sizes){1, 2 * side() + 1, 259, 17});
+}
+
+static void large_tiles(void)
+{
+    check((struct sizes){2, 8 * side() + 5, 11, 8 * side() + 4});
+    check((struct sizes){4, 4 * side() + 1, 3, 4 * side() + 3});
+}
+
+static void a_deep_product_adds_its_blocks_in_order(void)
+{
+    check((struct sizes){1, 2, 19 * 256 + 7, 3});
+}
+
+/* Every chain ends at -0, which a padding of +0 or a total that starts at +0 would lose. */
+static void negative_zero_survives(void)
+{
+    const struct sizes all[] = {{1, 1, 3, 1},
+                                {1, 2, 259, 2},
+                                {1, 2 * side() + 1, 3, 16},
+                                {4, 4 * side() + 1, 3, 4 * side() + 1}};
+    for (size_t i = 0; i < COUNT(all); i++) {
+        struct sizes n = all[i];
+        float *a = random_floats(n.count * n.rows * n.depth, 1e-30F, 2e-30F);
+        float *b = random_floats(n.count * n.depth * n.columns, -2e-30F, -1e-30F);
+        CHECK(signbit(*value_of(product(graph, n, PLAIN, a, b))));
+        check_forms(n, a, b);
+    }
+}
+
+static void an_infinity_or_a_nan_stays_in_its_line(void)
+{
+    struct sizes n = {2, 5, 35, 7};
+    float *a = random_floats(n.count * n.rows * n.depth, 1, 2);
+    float *b = random_floats(n.count * n.depth * n.columns, 1, 2);
+    a[n.depth] = a[n.rows * n.depth - 1] = INFINITY;
+    b[n.depth * n.columns] = NAN;
+    check_forms(n, a, b);
+}
+
+/* Too much for a simulator. */
+static void long_products_take_several_passes(void)
+{
+    if (getenv("GROUP_SIDE"))
+        return;
+    check((struct sizes){1, 65, 33 * 256 + 1, 65});
+    check((struct sizes){16, 1, 70000, 1});
+    check((struct sizes){4, 130, 300, 132});
+}
+
+const struct test tests[] = {
+    TEST(thin_tiles),
+    TEST(medium_tiles),
+    TEST(large_tiles),
+    TEST(a_deep_product_adds_its_blocks_in_order),
+    TEST(negative_zero_survives),
+    TEST(an_infinity_or_a_nan_stays_in_its_line),
+    TEST(long_products_take_several_passes),
+    {0},
+};
