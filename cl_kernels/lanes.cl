@@ -55,6 +55,12 @@ TAIL_FUNCTION void v_store_first(global float *to, vfloat x, int count)
 #define v_evens(a, b) ((float8)((a).even, (b).even))
 #define v_odds(a, b) ((float8)((a).odd, (b).odd))
 
+MATH_FUNCTION float v_total(vfloat x)
+{
+    float4 pairs = x.even + x.odd;
+    return (pairs.x + pairs.y) + (pairs.z + pairs.w);
+}
+
 MATH_FUNCTION int v_first_true(vmask mask)
 {
     int8 lanes = select((int8)LANES, (int8)(0, 1, 2, 3, 4, 5, 6, 7), mask);
@@ -79,6 +85,7 @@ MATH_FUNCTION vfloat v_running_sum(vfloat x)
 #elif LANES == 1
 
 #define v_first(x) (x)
+#define v_total(x) (x)
 #define v_first_true(mask) 0
 #define v_spread_last(x) (x)
 #define v_evens(a, b) (a)
@@ -89,7 +96,8 @@ MATH_FUNCTION vfloat v_running_sum(vfloat x)
 #endif
 
 #define v_pair_sums(a, b) (v_evens(a, b) + v_odds(a, b))
-#define v_quad_sums(a, b, c, d) v_pair_sums(v_pair_sums(a, b), v_pair_sums(c, d))
+#define QUAD_SUMS(x) v_pair_sums(v_pair_sums((x)[0], (x)[1]), v_pair_sums((x)[2], (x)[3]))
+#define v_octet_sums(x) v_pair_sums(QUAD_SUMS(x), QUAD_SUMS((x) + 4))
 #define v_either_nan(a, b) (((a) != (a)) | ((b) != (b)))
 #define v_can_stream(to) false
 #define v_stream(to, x) v_store(to, x)

@@ -175,14 +175,33 @@ MATH_FUNCTION vfloat v_pair_sums(vfloat a, vfloat b)
 #endif
 }
 
-/* v_pair_sums(v_pair_sums(a, b), v_pair_sums(c, d)). */
-MATH_FUNCTION vfloat v_quad_sums(vfloat a, vfloat b, vfloat c, vfloat d)
+/* Three rounds of v_pair_sums, which make one vector of eight. */
+MATH_FUNCTION vfloat v_octet_sums(const vfloat *x)
 {
 #ifdef VECTOR_AVX2
-    vfloat sums = add_pairs_in_halves(add_pairs_in_halves(a, b), add_pairs_in_halves(c, d));
-    return _mm256_permutevar8x32_ps(sums, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    vfloat a =
+        add_pairs_in_halves(add_pairs_in_halves(x[0], x[1]), add_pairs_in_halves(x[2], x[3]));
+    vfloat b =
+        add_pairs_in_halves(add_pairs_in_halves(x[4], x[5]), add_pairs_in_halves(x[6], x[7]));
+    return _mm256_blend_ps(a, b, 0xf0) + _mm256_permute2f128_ps(a, b, 0x21);
 #else
-    return v_pair_sums(v_pair_sums(a, b), v_pair_sums(c, d));
+    return v_pair_sums(v_pair_sums(v_pair_sums(x[0], x[1]), v_pair_sums(x[2], x[3])),
+                       v_pair_sums(v_pair_sums(x[4], x[5]), v_pair_sums(x[6], x[7])));
+#endif
+}
+
+/* The pairwise sum of the lanes. */
+MATH_FUNCTION float v_total(vfloat x)
+{
+#ifdef VECTOR_AVX2
+    x = add_pairs_in_halves(x, x);
+    x = add_pairs_in_halves(x, x);
+    return x[0] + x[4];
+#else
+    UNROLLED
+    for (int lanes = LANES; lanes > 1; lanes /= 2)
+        x = v_pair_sums(x, x);
+    return x[0];
 #endif
 }
 

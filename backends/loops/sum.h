@@ -23,42 +23,54 @@ MATH_FUNCTION int push_subtotal(vfloat *stack, int spacing, int depth, vfloat su
     return depth + 1;
 }
 
-MATH_FUNCTION vfloat chunk_subtotal(const GLOBAL float *in, int64_t stride, int64_t width,
-                                    bool is_row)
+/* A row is taken a span at a time, which needs no stack. */
+enum { ROW_CHUNK = CHUNK * LANES, ROW_SPAN = CHUNK * ROW_CHUNK };
+
+/* These two take `length` elements, or a whole chunk or span if there are more. */
+MATH_FUNCTION vfloat row_chunk_subtotal(const GLOBAL float *in, int64_t length)
+{
+    vfloat x[CHUNK];
+    UNROLLED
+    for (int64_t i = 0; i < CHUNK; i++)
+        x[i] = length > i * LANES ? load_up_to(in + i * LANES, length - i * LANES, -0.0f)
+                                  : v_splat(-0.0f);
+    return v_octet_sums(x);
+}
+
+MATH_FUNCTION vfloat row_span_subtotal(const GLOBAL float *in, int64_t length)
+{
+    vfloat x[CHUNK];
+    int64_t whole = lesser(length / ROW_CHUNK, CHUNK);
+    UNROLLED
+    for (int64_t i = 0; i < CHUNK; i++)
+        x[i] = i < whole ? row_chunk_subtotal(in + i * ROW_CHUNK, ROW_CHUNK) : v_splat(-0.0f);
+    if (whole < CHUNK && length % ROW_CHUNK > 0)
+        x[whole] = row_chunk_subtotal(in + whole * ROW_CHUNK, length % ROW_CHUNK);
+    return v_octet_sums(x);
+}
+
+MATH_FUNCTION float sum_row(const GLOBAL float *in, int64_t length)
+{
+    if (length <= ROW_CHUNK)
+        return v_total(row_chunk_subtotal(in, length));
+    vfloat stack[2 * LEVELS];
+    int depth = 0;
+    for (int64_t done = 0; done < length; done += ROW_SPAN)
+        depth = push_subtotal(stack, 1, depth, row_span_subtotal(in + done, length - done),
+                              done / ROW_SPAN, true);
+    float sum = -0.0f;
+    while (depth > 0)
+        sum += v_total(stack[--depth]);
+    return sum;
+}
+
+MATH_FUNCTION vfloat column_chunk_subtotal(const GLOBAL float *in, int64_t stride, int64_t width)
 {
     vfloat x[CHUNK];
     UNROLLED
     for (int i = 0; i < CHUNK; i++)
         x[i] = load_up_to(in + i * stride, width, -0.0f);
-    if (is_row)
-        return v_pair_sums(v_quad_sums(x[0], x[1], x[2], x[3]),
-                           v_quad_sums(x[4], x[5], x[6], x[7]));
     return ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
-}
-
-MATH_FUNCTION float sum_row(const GLOBAL float *in, int64_t length)
-{
-    vfloat stack[2 * LEVELS];
-    int depth = 0;
-    int64_t done = 0;
-    for (; done + CHUNK <= length / LANES; done += CHUNK)
-        depth =
-            push_subtotal(stack, 1, depth, chunk_subtotal(in + done * LANES, LANES, LANES, true),
-                          done / CHUNK, true);
-    for (; done * LANES < length; done++)
-        depth =
-            push_subtotal(stack, 1, depth,
-                          load_up_to(in + done * LANES, length - done * LANES, -0.0f), done, true);
-
-    float sum = -0.0f;
-    while (depth > 0) {
-        vfloat subtotal = stack[--depth];
-        UNROLLED
-        for (int lanes = LANES; lanes > 1; lanes /= 2)
-            subtotal = v_pair_sums(subtotal, subtotal);
-        sum += v_first(subtotal);
-    }
-    return sum;
 }
 
 MATH_FUNCTION void sum_columns(struct unit unit, const GLOBAL float *in, GLOBAL float *out)
@@ -71,7 +83,7 @@ MATH_FUNCTION void sum_columns(struct unit unit, const GLOBAL float *in, GLOBAL 
         for (int column = 0; column < unit.width; column += LANES) {
             const GLOBAL float *from = in + row * unit.stride + column;
             int width = unit.width - column;
-            vfloat subtotal = is_chunk ? chunk_subtotal(from, unit.stride, width, false)
+            vfloat subtotal = is_chunk ? column_chunk_subtotal(from, unit.stride, width)
                                        : load_up_to(from, width, -0.0f);
             depth = push_subtotal(stack + column / LANES, TILE_VECTORS, depth_before, subtotal,
                                   is_chunk ? row / CHUNK : row, false);
