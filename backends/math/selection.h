@@ -35,6 +35,16 @@ MATH_FUNCTION vfloat math_not_equal(vfloat a, vfloat b)
     return v_keep(a != b, 1.0f);
 }
 
+MATH_FUNCTION vfloat math_gap(vfloat a, vfloat b)
+{
+    return v_keep(a != b, a - b);
+}
+
+MATH_FUNCTION vfloat math_weigh(vfloat weight, vfloat x)
+{
+    return v_keep(weight != 0.0f, weight * x);
+}
+
 MATH_FUNCTION vfloat math_keep_if(vfloat condition, vfloat x)
 {
     return v_keep(condition != 0.0f, x);

@@ -47,6 +47,8 @@
     X(LESS_EQUAL, less_equal, 2, 1)       \
     X(EQUAL, equal, 2, 1)                 \
     X(NOT_EQUAL, not_equal, 2, 1)         \
+    X(GAP, gap, 2, 1)                     \
+    X(WEIGH, weigh, 2, 1)                 \
     X(KEEP_IF, keep_if, 2, 1)             \
     X(KEEP_UNLESS, keep_unless, 2, 1)     \
     X(EITHER, either, 2, 1)

@@ -65,6 +65,14 @@ static eg_expr log_gradient(const struct backward_step *step)
 #define equal_gradient NULL
 #define not_equal_gradient NULL
 #define either_gradient add_gradient
+#define gap_gradient sub_gradient
+
+static eg_expr weigh_gradient(const struct backward_step *step)
+{
+    eg_expr weight = step->arguments[0], x = step->arguments[1];
+    return step->which == 0 ? sum_like(weigh(step->upstream, x), weight)
+                            : sum_like(weigh(weight, step->upstream), x);
+}
 
 static eg_expr keep_if_gradient(const struct backward_step *step)
 {

@@ -10,6 +10,13 @@ eg_expr keep_if(eg_expr condition, eg_expr x);     /* condition != 0 ? x : 0 */
 eg_expr keep_unless(eg_expr condition, eg_expr x); /* condition != 0 ? 0 : x */
 eg_expr keep_positive(eg_expr sign, eg_expr x);    /* sign > 0 ? x : 0 */
 
+/* Arithmetic that infinities leave defined. Their gradients are those of a - b and weight x. */
+eg_expr gap(eg_expr a, eg_expr b);        /* a == b ? 0 : a - b */
+eg_expr weigh(eg_expr weight, eg_expr x); /* weight == 0 ? 0 : weight x */
+
+/* x, but `stand_in` where that is 0. The gradient passes unchanged. */
+eg_expr unless_zero(eg_expr x, float stand_in);
+
 /* 1 or 0. The comparison is MAP_LESS, MAP_LESS_EQUAL, MAP_EQUAL or MAP_NOT_EQUAL. */
 eg_expr compare_const(enum map_op comparison, eg_expr x, float c); /* as in x < c */
 eg_expr const_compare(enum map_op comparison, float c, eg_expr x); /* as in c < x */

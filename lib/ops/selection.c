@@ -106,3 +106,20 @@ eg_expr eg_maximum(eg_expr a, eg_expr b)
 {
     return binary(MAP_MAXIMUM, a, b);
 }
+
+eg_expr gap(eg_expr a, eg_expr b)
+{
+    return binary(MAP_GAP, a, b);
+}
+
+eg_expr weigh(eg_expr weight, eg_expr x)
+{
+    return binary(MAP_WEIGH, weight, x);
+}
+
+eg_expr unless_zero(eg_expr x, float stand_in)
+{
+    static const struct op op = {"where_zero", 1, IS_MAP | HAS_CONSTANT, MAP_KEEP_UNLESS,
+                                 .gradient = NULL};
+    return eg_add(x, pruned(&op, x, stand_in));
+}
