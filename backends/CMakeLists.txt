@@ -1,14 +1,15 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
-    cpu/cpu.c cpu/host_memory.c cpu/threads.c reference/reference.c)
+    cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/reference.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
 function(add_instruction_set name)
     string(TOUPPER ${name} constant)
-    add_library(equigrad-${name} OBJECT cpu/kernels.c)
+    add_library(equigrad-${name} OBJECT cpu/kernels.c cpu/product_kernels.c)
     equigrad_backend_target(equigrad-${name})
-    target_compile_definitions(equigrad-${name} PRIVATE VECTOR_${constant} KERNELS=${name}_kernels)
+    target_compile_definitions(equigrad-${name} PRIVATE
+        VECTOR_${constant} KERNELS=${name}_kernels PRODUCTS=${name}_products)
     target_compile_options(equigrad-${name} PRIVATE ${ARGN})
     target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-${name}>)
 endfunction()

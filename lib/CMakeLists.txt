@@ -21,6 +21,7 @@ add_library(equigrad SHARED
     check/watch.c
     device/buffer.c
     device/device.c
+    device/packed.c
     device/probe.c
     device/profile.c
     device/registry.c

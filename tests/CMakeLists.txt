@@ -19,20 +19,23 @@ endforeach()
 target_compile_definitions(test_divide PRIVATE VECTOR_PORTABLE)
 
 # Test-only backends, which are never installed.
-set(host_memory ../backends/cpu/host_memory.c)
-equigrad_module(faulty backends/faulty.c ${host_memory} $<TARGET_OBJECTS:equigrad-portable>)
-target_compile_definitions(equigrad-backend-faulty PRIVATE KERNELS=portable_kernels "DEVICE_NAME=\"for tests\"")
+set(host_sources ../backends/cpu/host_memory.c ../backends/cpu/product.c ../backends/cpu/threads.c)
+equigrad_module(faulty backends/faulty.c ${host_sources} $<TARGET_OBJECTS:equigrad-portable>)
+target_compile_definitions(equigrad-backend-faulty PRIVATE
+    KERNELS=portable_kernels PRODUCTS=portable_products "DEVICE_NAME=\"for tests\"")
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE)
-    add_library(emulated-avx512 OBJECT ../backends/cpu/kernels.c)
+    add_library(emulated-avx512 OBJECT ../backends/cpu/kernels.c ../backends/cpu/product_kernels.c)
     equigrad_backend_target(emulated-avx512)
     target_include_directories(emulated-avx512 SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
-    target_compile_definitions(emulated-avx512 PRIVATE VECTOR_AVX512 KERNELS=avx512_kernels)
+    target_compile_definitions(emulated-avx512 PRIVATE
+        VECTOR_AVX512 KERNELS=avx512_kernels PRODUCTS=avx512_products)
     target_compile_options(emulated-avx512 PRIVATE
         -O1 -w -Wno-psabi -include "${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_avx512.h")
-    equigrad_module(simde backends/faulty.c ${host_memory} $<TARGET_OBJECTS:emulated-avx512>)
-    target_compile_definitions(equigrad-backend-simde PRIVATE KERNELS=avx512_kernels "DEVICE_NAME=\"emulated AVX-512\"")
+    equigrad_module(simde backends/faulty.c ${host_sources} $<TARGET_OBJECTS:emulated-avx512>)
+    target_compile_definitions(equigrad-backend-simde PRIVATE
+        KERNELS=avx512_kernels PRODUCTS=avx512_products "DEVICE_NAME=\"emulated AVX-512\"")
 endif()
 
 # The tool with a gradient rule that is wrong on every backend.
@@ -120,7 +123,7 @@ if(NOT EQUIGRAD_SANITIZE)
 endif()
 
 configuration(portable cpu EQUIGRAD_ISA=portable)
-add_suites(fusion ops order)
+add_suites(fusion ops order product)
 
 # Every instruction set that runs here, and whatever other devices there are.
 configuration(every_device cpu ASAN_OPTIONS=detect_leaks=0)
@@ -132,6 +135,7 @@ set_tests_properties(every_device.sweep every_device.example every_device.check_
 
 if(NOT EQUIGRAD_SANITIZE)
     configuration(emulated_avx512 simde)
+    add_suites(product)
     add_checks(cpu 65521)
 endif()
 

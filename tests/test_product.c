@@ -78,6 +78,20 @@ static void products_follow_the_order_at_every_edge(void)
         check_with_gradients(sizes[i][0], sizes[i][1], sizes[i][2]);
 }
 
+/* Large enough for threads, with each of the dimensions cut, and for more than one packed block. */
+static void threads_change_no_bit(void)
+{
+    static const size_t sizes[][3] = {{100, 300, 290}, {400, 70, 20}, {9, 5000, 21}, {3, 520, 600}};
+    static const char *const threads[] = {"1", "3", "8"};
+    eg_graph *own = graph;
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        graph = graph_on("cpu", "EQUIGRAD_THREADS", threads[i]);
+        for (size_t j = i == 1 ? 0 : 1; j < COUNT(sizes); j++)
+            check_with_gradients(sizes[j][0], sizes[j][1], sizes[j][2]);
+    }
+    graph = own;
+}
+
 static void vectors_stand_for_rows_and_columns(void)
 {
     eg_expr m = INPUT(EG_SHAPE(2, 3), 1, 2, 3, 4, 5, 6);
@@ -217,6 +231,7 @@ static void bad_arguments_are_errors(void)
 }
 
 const struct test tests[] = {TEST(products_follow_the_order_at_every_edge),
+                             TEST(threads_change_no_bit),
                              TEST(vectors_stand_for_rows_and_columns),
                              TEST(a_batch_of_vectors_is_one_product_and_so_is_each_gradient),
                              TEST(the_batch_and_leading_axes_broadcast_in_every_pattern),

@@ -2,6 +2,7 @@
  */
 #include "host_memory.h"
 #include "loops/partition.h"
+#include "product.h"
 #include "threads.h"
 
 #include <sched.h>
@@ -10,11 +11,13 @@ struct cpu {
     cpu_kernel *kernel;
     int threads;
     struct thread_pool *pool;
+    struct product_crew crew;
 };
 
 struct isa {
     const char *name;
     const struct cpu_kernels *kernels;
+    const struct product_kernels *products;
 };
 
 enum { MAX_ISAS = 3 };
@@ -25,13 +28,13 @@ static int find_isas(struct isa *isas)
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
-        isas[count++] = (struct isa){"avx512", &avx512_kernels};
+        isas[count++] = (struct isa){"avx512", &avx512_kernels, &avx512_products};
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        isas[count++] = (struct isa){"avx2", &avx2_kernels};
+        isas[count++] = (struct isa){"avx2", &avx2_kernels, &avx2_products};
 #elif defined(__aarch64__)
-    isas[count++] = (struct isa){"neon", &neon_kernels};
+    isas[count++] = (struct isa){"neon", &neon_kernels, &neon_products};
 #endif
-    isas[count++] = (struct isa){"portable", &portable_kernels};
+    isas[count++] = (struct isa){"portable", &portable_kernels, &portable_products};
     return count;
 }
 
@@ -101,7 +104,8 @@ static eg_status cpu_open(int index, void **state, struct device_traits *traits,
         free(cpu);
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     }
-    *cpu = (struct cpu){isas[index].kernels->run, threads, pool};
+    *cpu = (struct cpu){
+        isas[index].kernels->run, threads, pool, {isas[index].products, threads, pool}};
     *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit(),
                                      .map_loops = isas[index].kernels->map_loops};
     *state = cpu;
@@ -137,12 +141,28 @@ static int64_t estimate_work(const struct command *command)
     return count_elements(command) * cost;
 }
 
+static struct product_needs cpu_product_needs(void *state, const struct product_layout *layout)
+{
+    return product_needs(&((struct cpu *)state)->crew, layout);
+}
+
+struct kernel_call {
+    cpu_kernel *kernel;
+    const struct command *command;
+};
+
+static void call_kernel(void *context, int64_t begin, int64_t end)
+{
+    const struct kernel_call *call = context;
+    call->kernel(call->command, begin, end);
+}
+
 static eg_status cpu_run(void *state, const struct command *command, struct message *why)
 {
     (void)why;
     const struct cpu *cpu = state;
     if (command->kind == COMMAND_PRODUCT) {
-        cpu->kernel(command, 0, count_elements(command));
+        product_run(&cpu->crew, command);
         return EG_OK;
     }
     bool is_map = command->kind == COMMAND_MAP;
@@ -153,7 +173,8 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
     }
     /* Several pieces a thread, in case one is held up; a map's are whole cache lines. */
     int64_t piece = divide_up(count, INT64_C(8) * cpu->threads);
-    thread_pool_run(cpu->pool, &(struct job){cpu->kernel, command, count,
+    struct kernel_call call = {cpu->kernel, command};
+    thread_pool_run(cpu->pool, &(struct job){call_kernel, &call, count,
                                              is_map ? divide_up(piece, 1024) * 1024 : piece});
     return EG_OK;
 }
@@ -167,5 +188,6 @@ const struct backend cpu_backend = {
     .release = host_release,
     .choose_block = cpu_choose_block,
     .fuses = cpu_fuses,
+    .product_needs = cpu_product_needs,
     .run = cpu_run,
 };

@@ -10,7 +10,6 @@
 #include "loops/argmax.h"
 #include "loops/scan.h"
 #include "map_tiles.h"
-#include "product.h"
 #include "short_lines.h"
 
 /* Whole lines follow one another at a fixed distance, which spares short ones the divisions. */
@@ -59,8 +58,6 @@ static void run(const struct command *command, int64_t begin, int64_t end)
 {
     if (command->kind == COMMAND_MAP)
         run_map(&command->map, begin, end);
-    else if (command->kind == COMMAND_PRODUCT)
-        run_product(command, begin, end);
     else if (is_short(command))
         run_short_lines(command, begin, end);
     else

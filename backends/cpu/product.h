@@ -1,28 +1,74 @@
-/* Matrix products, an element at a time. */
+/* Matrix products on the CPU. A plan cuts one into pieces for the threads. A piece goes through b a
+ * block at a time, and through that in tiles of the result, which stay in registers.
+ *
+ * The tiles take a's elements one by one, so a is mostly read where it is. They take b's in
+ * vectors, along its rows, so b is mostly packed: block after block of the depth, and within each,
+ * panel after panel of two vectors' columns. */
 #ifndef EG_CPU_PRODUCT_H
 #define EG_CPU_PRODUCT_H
 
-#include "kernels.h"
+#include "device/backend.h"
 
-#include <math.h>
+enum { PANEL_VECTORS = 2, TILE_ROWS = 6 };
 
-static void run_product(const struct command *command, int64_t begin, int64_t end)
+/* Rows of a that are packed together: whole tiles, and whole cache lines if a is transposed. */
+enum { BAND_ROWS = 48 };
+
+static inline int64_t least(int64_t a, int64_t b)
 {
-    const struct product_layout *layout = &command->product;
-    float *out = command->out;
-    for (int64_t i = begin; i < end; i++) {
-        int64_t row = i / layout->columns % layout->rows, column = i % layout->columns;
-        int64_t matrix = i / layout->columns / layout->rows;
-        const float *a = command->in[0], *b = command->in[1];
-        a += matrix * layout->a.next + row * layout->a.across;
-        b += matrix * layout->b.next + column * layout->b.across;
-        for (int64_t first = 0; first < layout->depth; first += PRODUCT_BLOCK) {
-            float chain = 0;
-            for (int64_t k = first; k < layout->depth && k < first + PRODUCT_BLOCK; k++)
-                chain = fmaf(a[k * layout->a.along], b[k * layout->b.along], chain);
-            out[i] = first ? out[i] + chain : chain;
-        }
-    }
+    return a < b ? a : b;
 }
+
+struct factor {
+    const float *data;
+    int64_t along, across;
+};
+
+/* How a thread goes through its pieces. */
+struct product_method {
+    enum { B_IN_PLACE, B_PACKED_BY_BLOCK, B_PACKED_WHOLE } source;
+    bool packs_a;
+    bool is_flipped; /* a and b have changed places, so the result is to be stored transposed */
+    int64_t block_columns;
+    int64_t packed_columns; /* of the whole, with the padding of its last panel */
+
+    /* Places in the thread's scratch, which starts with the packed block. */
+    int64_t band_offset, flipped_offset;
+};
+
+/* Part of one product, or all of several. If b is packed whole, its data is that packed form. */
+struct product_piece {
+    struct factor a, b;
+    float *out;
+    int64_t rows, depth;
+    int64_t first_column, end_column;
+    int64_t out_stride;
+};
+
+struct product_kernels {
+    int lanes;
+
+    void (*multiply)(const struct product_method *method, const struct product_piece *piece,
+                     float *scratch);
+
+    /* Packs some columns of one block. */
+    void (*pack)(struct factor b, int64_t depth, int64_t columns, float *packed);
+
+    /* Adds `count` arrays that follow one another, from the first to the last. */
+    void (*add_in_order)(const float *terms, int64_t count, int64_t size, float *out);
+};
+
+extern const struct product_kernels portable_products, avx2_products, avx512_products,
+    neon_products;
+
+struct product_crew {
+    const struct product_kernels *kernels;
+    int threads;
+    struct thread_pool *pool; /* may be NULL for one thread */
+};
+
+struct product_needs product_needs(const struct product_crew *crew,
+                                   const struct product_layout *layout);
+void product_run(const struct product_crew *crew, const struct command *command);
 
 #endif

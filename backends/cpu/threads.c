@@ -58,8 +58,7 @@ static void take_pieces(struct thread_pool *pool)
 {
     const struct job job = pool->job;
     for (int64_t begin; (begin = atomic_fetch_add(&pool->taken, job.piece)) < job.count;)
-        job.kernel(job.command, begin,
-                   begin + job.piece < job.count ? begin + job.piece : job.count);
+        job.run(job.context, begin, begin + job.piece < job.count ? begin + job.piece : job.count);
 }
 
 static bool has_news(struct thread_pool *pool, uint64_t last_job)
@@ -130,7 +129,7 @@ static void start_workers(struct thread_pool *pool)
 void thread_pool_run(struct thread_pool *pool, const struct job *job)
 {
     if (atomic_exchange(&pool->owner, process_generation) == process_generation) {
-        job->kernel(job->command, 0, job->count);
+        job->run(job->context, 0, job->count);
         return;
     }
     if (pool->started_in != process_generation)

@@ -6,9 +6,11 @@
 
 enum { MAX_THREADS = 1024 };
 
+typedef void job_part(void *context, int64_t begin, int64_t end);
+
 struct job {
-    cpu_kernel *kernel;
-    const struct command *command;
+    job_part *run;
+    void *context;
     int64_t count; /* of elements or units */
     int64_t piece; /* how many of them a thread takes at a time */
 };

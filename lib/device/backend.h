@@ -68,6 +68,9 @@ struct backend {
      * library runs its steps in turn. Where this is NULL, it always does. */
     bool (*fuses)(void *state, const struct map *map);
 
+    /* Where this is NULL, a product needs nothing. */
+    struct product_needs (*product_needs)(void *state, const struct product_layout *layout);
+
     /* EG_OUT_OF_MEMORY means that none of the command was done. */
     eg_status (*run)(void *state, const struct command *command, struct message *why);
 

@@ -167,8 +167,17 @@ struct buffer *buffer_share(struct buffer *buffer)
 
 void pool_release_locked(eg_device *device, struct buffer *buffer)
 {
-    if (buffer && atomic_fetch_sub_explicit(&buffer->holders, 1, memory_order_relaxed) == 1)
-        pool_put(device, buffer);
+    if (!buffer || atomic_fetch_sub_explicit(&buffer->holders, 1, memory_order_relaxed) > 1)
+        return;
+    for (int orientation = 0; orientation < 2; orientation++) {
+        if (!buffer->was_multiplied[orientation])
+            continue;
+        buffer->was_multiplied[orientation] = false;
+        struct buffer *form = atomic_exchange(&buffer->packed[orientation], NULL);
+        if (form)
+            pool_put(device, form);
+    }
+    pool_put(device, buffer);
 }
 
 void pool_release(eg_device *device, struct buffer *buffer)

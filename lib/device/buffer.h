@@ -9,12 +9,23 @@ enum { SIZE_CLASSES = 224, SMALL_CLASSES = 42, BORROWED_CLASS = 0 };
 
 enum { GUARD_ELEMENTS = 256 };
 
+/* How a product reads a matrix. */
+struct packed_key {
+    int64_t depth, width;
+    bool is_transposed;
+};
+
 struct buffer {
     void *memory;
     struct buffer *next; /* while it is idle */
     atomic_uint holders;
     uint8_t size_class;
     bool shared; /* it has had a second holder, who may be on another thread */
+
+    /* See device/packed.h. The arrays have an entry for each orientation. */
+    atomic_bool was_multiplied[2];
+    _Atomic(struct buffer *) packed[2];
+    struct packed_key key; /* if it is such a form itself */
 };
 
 /* A device's idle buffers, under the shared lock. */

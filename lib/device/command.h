@@ -34,6 +34,22 @@ enum command_kind {
 
 };
 
+/* What a backend asks for to run a product, in elements. */
+struct product_needs {
+    int64_t scratch;
+
+    /* If `packed` is not 0, it can use a packed form of in[factor], and then needs other scratch.
+     * The form depends only on that matrix, its sizes, and whether its `across` is 1. */
+    int factor;
+    int64_t packed, scratch_if_packed;
+};
+
+/* What it is given. `packed` may be NULL whatever it asked. */
+struct product_aids {
+    void *scratch, *packed;
+    bool must_pack; /* the form is not there yet, and the command is to leave it */
+};
+
 struct command {
     enum command_kind kind;
     union {
@@ -43,7 +59,10 @@ struct command {
             void *out;
             union {
                 struct line_layout line;
-                struct product_layout product;
+                struct {
+                    struct product_layout product;
+                    struct product_aids aids;
+                };
             };
         };
     };

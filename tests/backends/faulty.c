@@ -2,11 +2,13 @@
  * names, if any. It cuts lines into small blocks, so short ones reach every level of summary. */
 #include "cpu/host_memory.h"
 #include "cpu/kernels.h"
+#include "cpu/product.h"
 #include "loops/partition.h"
 
 #include <math.h>
 
 extern const struct cpu_kernels KERNELS;
+static const struct product_crew crew = {&PRODUCTS, .threads = 1};
 
 enum fault {
     NONE,
@@ -137,6 +139,12 @@ static void move_marks_to_last_tie(const struct lines *lines, const float *in, f
     }
 }
 
+static struct product_needs faulty_product_needs(void *state, const struct product_layout *layout)
+{
+    (void)state;
+    return product_needs(&crew, layout);
+}
+
 static eg_status faulty_run(void *state, const struct command *command, struct message *why)
 {
     (void)why;
@@ -144,7 +152,7 @@ static eg_status faulty_run(void *state, const struct command *command, struct m
     if (command->kind == COMMAND_MAP)
         run_map(fault, command, command->map.layout.count);
     else if (command->kind == COMMAND_PRODUCT)
-        KERNELS.run(command, 0, count_elements(command));
+        product_run(&crew, command);
     else if (fault != CARRY || command->kind != COMMAND_TREE)
         KERNELS.run(command, 0, count_units(command, CORE_TILE));
     if (fault == TIE && command->kind == COMMAND_ARGMAX)
@@ -161,5 +169,6 @@ const struct backend eg_backend_module = {
     .release = host_release,
     .choose_block = small_blocks,
     .fuses = faulty_fuses,
+    .product_needs = faulty_product_needs,
     .run = faulty_run,
 };

@@ -1,0 +1,298 @@
+/* Planning a matrix product, and sharing it among threads. No choice made here changes a bit. */
+#include "product.h"
+
+#include "threads.h"
+
+/* A packed block of b stays in half of a small second-level cache. */
+enum { BLOCK_ELEMENTS = 1 << 16 };
+
+/* With up to this many rows, a is cheap to read again, so b's blocks can be narrow. */
+enum { FEW_ROWS = 64 };
+
+/* With more rows than this, packing b costs too little to be worth keeping. */
+enum { MANY_ROWS = 256 };
+
+/* In multiply-adds: what pays for a thread, and for several pieces each in case one is held up. */
+enum { THREAD_WORK = 1 << 18, BALANCED_WORK = 1 << 25 };
+
+enum { LINE_ELEMENTS = 16 };
+
+enum { MATRICES, TERMS, ROWS, COLUMNS, DIMENSIONS };
+
+struct plan {
+    const struct product_kernels *kernels;
+    struct product_layout layout; /* flipped, if the method says so */
+    struct product_method method;
+
+    int threads;
+    int64_t piece[DIMENSIONS], cuts[DIMENSIONS], pieces;
+
+    /* The scratch has a part for each thread, and then each block's result if the depth is cut. */
+    int64_t scratch_each, partial_sums;
+};
+
+static int64_t round_up(int64_t count, int64_t power_of_two)
+{
+    return (count + power_of_two - 1) & -power_of_two;
+}
+
+static int64_t panel_columns(const struct plan *plan)
+{
+    return (int64_t)PANEL_VECTORS * plan->kernels->lanes;
+}
+
+/* Vectors run along the result's rows, unless those would leave half of the lanes idle. */
+static void orient(struct plan *plan, const struct product_layout *layout)
+{
+    plan->layout = *layout;
+    plan->method.is_flipped =
+        2 * layout->columns <= plan->kernels->lanes && layout->rows >= panel_columns(plan);
+    if (plan->method.is_flipped)
+        plan->layout = (struct product_layout){layout->count, layout->columns, layout->rows,
+                                               layout->depth, layout->b,       layout->a};
+}
+
+/* Whether tiles can go down b's own columns as fast as they would down a panel. */
+static bool suits_tiles(const struct product_layout *layout)
+{
+    enum { COMPACT = 4096 };
+    return layout->b.across == 1 &&
+           (least(layout->depth, PRODUCT_BLOCK) * layout->b.along <= COMPACT ||
+            layout->rows <= TILE_ROWS);
+}
+
+static void choose_method(struct plan *plan, bool is_packed)
+{
+    const struct product_layout *layout = &plan->layout;
+    struct product_method *method = &plan->method;
+    int64_t panel = panel_columns(plan), depth = least(layout->depth, PRODUCT_BLOCK);
+    method->source = is_packed             ? B_PACKED_WHOLE
+                     : suits_tiles(layout) ? B_IN_PLACE
+                                           : B_PACKED_BY_BLOCK;
+    method->packs_a = layout->a.along > 2 * LINE_ELEMENTS && layout->columns > panel && depth > 8;
+    method->packed_columns = round_up(layout->columns, panel);
+
+    int64_t width = depth > PRODUCT_BLOCK / 2 ? BLOCK_ELEMENTS / PRODUCT_BLOCK
+                                              : BLOCK_ELEMENTS / depth / 2 & -panel;
+    if (layout->rows <= FEW_ROWS && !method->packs_a && !is_packed && layout->b.across != 1 &&
+        depth > PRODUCT_BLOCK / 4)
+        width = 2 * panel;
+    method->block_columns = width = least(width, method->packed_columns);
+
+    int64_t packed_width = is_packed ? 0 : method->source == B_IN_PLACE ? panel : width;
+    method->band_offset = packed_width * depth;
+    method->flipped_offset = method->band_offset + (method->packs_a ? BAND_ROWS * (depth + 3) : 0);
+    plan->scratch_each = round_up(
+        method->flipped_offset + (method->is_flipped ? layout->rows * width : 1), LINE_ELEMENTS);
+}
+
+/* Reading b counts as a few rows' work, and writing the result as a few terms'. */
+static double estimate_work(const struct product_layout *layout)
+{
+    return (double)layout->count * (double)(layout->rows + 3) * (double)(layout->columns + 3) *
+           (double)(layout->depth + 8);
+}
+
+/* A cut between rows has b packed twice, and one between columns has a read twice. A small result
+ * is not worth either. */
+static int dimension_to_cut(const struct plan *plan, int64_t parts)
+{
+    enum { SMALL_SIDE = 32 };
+    const int64_t *piece = plan->piece;
+    if (piece[MATRICES] >= 4 * parts || piece[MATRICES] % parts == 0)
+        return MATRICES;
+    int longer = 2 * piece[COLUMNS] >= piece[ROWS] ? COLUMNS : ROWS;
+    if (piece[longer] >= SMALL_SIDE * parts)
+        return longer;
+    return piece[MATRICES] > 1 ? MATRICES : piece[TERMS] > PRODUCT_BLOCK ? TERMS : longer;
+}
+
+static void cut_into_pieces(struct plan *plan, int threads)
+{
+    const struct product_layout *layout = &plan->layout;
+    const int64_t whole[DIMENSIONS] = {layout->count, layout->depth, layout->rows, layout->columns};
+    const int64_t grain[DIMENSIONS] = {1, PRODUCT_BLOCK, TILE_ROWS, panel_columns(plan)};
+    memcpy(plan->piece, whole, sizeof whole);
+    plan->pieces = plan->threads = 1;
+    plan->partial_sums = 0;
+    double work = estimate_work(layout);
+    if (threads == 1 || work < 2 * THREAD_WORK)
+        return;
+
+    threads = work < (double)threads * THREAD_WORK ? (int)(work / THREAD_WORK) : threads;
+    int wanted = work < (double)threads * BALANCED_WORK ? threads : 4 * threads;
+    for (int parts = 2; wanted > 1; wanted /= parts) {
+        while (wanted % parts != 0)
+            parts++;
+        int cut = dimension_to_cut(plan, parts);
+        plan->piece[cut] = divide_up(plan->piece[cut], parts * grain[cut]) * grain[cut];
+    }
+    for (int i = 0; i < DIMENSIONS; i++)
+        plan->pieces *= plan->cuts[i] = divide_up(whole[i], plan->piece[i]);
+    plan->threads = (int)least(threads, plan->pieces);
+    if (plan->cuts[TERMS] > 1)
+        plan->partial_sums = divide_up(layout->depth, PRODUCT_BLOCK) * layout->count *
+                             layout->rows * layout->columns;
+}
+
+static int64_t scratch_elements(const struct plan *plan)
+{
+    return plan->threads * plan->scratch_each + plan->partial_sums;
+}
+
+static void begin_plan(struct plan *plan, const struct product_crew *crew,
+                       const struct product_layout *layout)
+{
+    plan->kernels = crew->kernels;
+    orient(plan, layout);
+    cut_into_pieces(plan, crew->threads);
+}
+
+static bool is_worth_keeping(const struct plan *plan)
+{
+    enum { SMALL = 256 };
+    const struct product_layout *layout = &plan->layout;
+    return layout->b.next == 0 && layout->rows <= MANY_ROWS &&
+           2 * layout->columns >= panel_columns(plan) &&
+           layout->depth * layout->columns >= (layout->b.across == 1 ? 32 * SMALL : SMALL);
+}
+
+struct product_needs product_needs(const struct product_crew *crew,
+                                   const struct product_layout *layout)
+{
+    struct plan plan;
+    begin_plan(&plan, crew, layout);
+    choose_method(&plan, false);
+    struct product_needs needs = {.scratch = scratch_elements(&plan)};
+    if (is_worth_keeping(&plan)) {
+        choose_method(&plan, true);
+        needs.factor = !plan.method.is_flipped;
+        needs.packed = plan.layout.depth * plan.method.packed_columns;
+        needs.scratch_if_packed = scratch_elements(&plan);
+    }
+    return needs;
+}
+
+struct task {
+    struct plan plan;
+    struct factor a, b;
+    float *out, *scratch, *packed;
+    _Atomic int64_t next_piece;
+};
+
+static void run_part(const struct task *task, const int64_t *begin, const int64_t *end,
+                     int64_t first_term, int64_t end_term, float *out, float *scratch)
+{
+    const struct product_layout *layout = &task->plan.layout;
+    const struct product_method *method = &task->plan.method;
+    struct product_piece piece = {task->a,
+                                  task->b,
+                                  out,
+                                  end[ROWS] - begin[ROWS],
+                                  end_term - first_term,
+                                  begin[COLUMNS],
+                                  end[COLUMNS],
+                                  method->is_flipped ? layout->rows : layout->columns};
+    const float *a = piece.a.data + begin[ROWS] * piece.a.across + first_term * piece.a.along;
+    const float *b = method->source == B_PACKED_WHOLE
+                         ? task->packed + first_term * method->packed_columns
+                         : piece.b.data + first_term * piece.b.along;
+    out += begin[ROWS] * (method->is_flipped ? 1 : layout->columns);
+    for (int64_t matrix = begin[MATRICES]; matrix < end[MATRICES]; matrix++) {
+        piece.a.data = a + matrix * layout->a.next;
+        piece.b.data = b + matrix * layout->b.next;
+        piece.out = out + matrix * layout->rows * layout->columns;
+        task->plan.kernels->multiply(method, &piece, scratch);
+    }
+}
+
+static float *partial_sums(const struct task *task)
+{
+    return task->scratch + task->plan.threads * task->plan.scratch_each;
+}
+
+static int64_t result_size(const struct product_layout *layout)
+{
+    return layout->count * layout->rows * layout->columns;
+}
+
+static void run_piece(const struct task *task, int64_t number, float *scratch)
+{
+    const struct plan *plan = &task->plan;
+    const struct product_layout *layout = &plan->layout;
+    int64_t begin[DIMENSIONS] = {0};
+    int64_t end[DIMENSIONS] = {layout->count, layout->depth, layout->rows, layout->columns};
+    for (int i = DIMENSIONS; plan->pieces > 1 && i-- > 0; number /= plan->cuts[i]) {
+        begin[i] = number % plan->cuts[i] * plan->piece[i];
+        end[i] = least(begin[i] + plan->piece[i], end[i]);
+    }
+    if (!plan->partial_sums) {
+        run_part(task, begin, end, 0, layout->depth, task->out, scratch);
+        return;
+    }
+    for (int64_t term = begin[TERMS]; term < end[TERMS]; term += PRODUCT_BLOCK)
+        run_part(task, begin, end, term, least(term + PRODUCT_BLOCK, layout->depth),
+                 partial_sums(task) + term / PRODUCT_BLOCK * result_size(layout), scratch);
+}
+
+/* Each seat has its own scratch and first piece, so a thread tends to meet the same part of a
+ * weight every time, in its own cache. */
+static void take_seats(void *context, int64_t seat, int64_t end)
+{
+    struct task *task = context;
+    for (; seat < end; seat++) {
+        float *scratch = task->scratch + seat * task->plan.scratch_each;
+        run_piece(task, seat, scratch);
+        if (task->plan.pieces > task->plan.threads)
+            for (int64_t number; (number = task->next_piece++) < task->plan.pieces;)
+                run_piece(task, number, scratch);
+    }
+}
+
+static void pack_panels(void *context, int64_t begin, int64_t end)
+{
+    const struct task *task = context;
+    const struct plan *plan = &task->plan;
+    int64_t column = begin * panel_columns(plan);
+    int64_t columns = least(end * panel_columns(plan), plan->layout.columns) - column;
+    for (int64_t term = 0; term < plan->layout.depth; term += PRODUCT_BLOCK) {
+        int64_t depth = least(plan->layout.depth - term, PRODUCT_BLOCK);
+        struct factor b = task->b;
+        b.data += term * b.along + column * b.across;
+        plan->kernels->pack(b, depth, columns,
+                            task->packed + term * plan->method.packed_columns + column * depth);
+    }
+}
+
+static void share_out(const struct product_crew *crew, struct task *task, job_part *run,
+                      int64_t count)
+{
+    if (task->plan.threads == 1)
+        run(task, 0, count);
+    else
+        thread_pool_run(crew->pool,
+                        &(struct job){run, task, count, divide_up(count, task->plan.threads)});
+}
+
+void product_run(const struct product_crew *crew, const struct command *command)
+{
+    struct task task;
+    struct plan *plan = &task.plan;
+    const struct product_layout *layout = &plan->layout;
+    begin_plan(plan, crew, &command->product);
+    choose_method(plan, command->aids.packed != NULL);
+    bool is_flipped = plan->method.is_flipped;
+    task.a = (struct factor){command->in[is_flipped], layout->a.along, layout->a.across};
+    task.b = (struct factor){command->in[!is_flipped], layout->b.along, layout->b.across};
+    task.out = command->out;
+    task.scratch = command->aids.scratch;
+    task.packed = command->aids.packed;
+    atomic_init(&task.next_piece, plan->threads);
+
+    if (command->aids.must_pack)
+        share_out(crew, &task, pack_panels, plan->method.packed_columns / panel_columns(plan));
+    share_out(crew, &task, take_seats, plan->threads);
+    if (plan->partial_sums)
+        plan->kernels->add_in_order(partial_sums(&task), divide_up(layout->depth, PRODUCT_BLOCK),
+                                    result_size(layout), task.out);
+}

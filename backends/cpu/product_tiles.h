@@ -1,0 +1,141 @@
+/* A product's innermost loops: one block's chains of FMAs, for a few rows and a few vectors. */
+#ifndef EG_CPU_PRODUCT_TILES_H
+#define EG_CPU_PRODUCT_TILES_H
+
+#include "lanes.h"
+#include "product.h"
+
+enum { PANEL = PANEL_VECTORS * LANES, MOST_VECTORS = 8 };
+
+/* Tiles side by side, over one block of the depth. */
+struct strip {
+    struct factor a;
+    const float *b;
+    int64_t b_along, b_panel; /* distances */
+    float *out;
+    int64_t out_stride, depth, columns;
+    bool adds; /* to what the blocks before have left */
+};
+
+MATH_FUNCTION void store_sums(float *to, vfloat sums, bool adds)
+{
+    v_store(to, adds ? v_load(to) + sums : sums);
+}
+
+MATH_FUNCTION void store_first_sums(float *to, vfloat sums, bool adds, int count)
+{
+    v_store_first(to, adds ? v_load_first(to, count, 0) + sums : sums, count);
+}
+
+/* Out of line, since it would be most of each tile's code. */
+__attribute__((noinline)) static void store_last_sums(float *to, int64_t stride, const vfloat *sums,
+                                                      int rows, bool adds, int count)
+{
+    for (int row = 0; row < rows; row++)
+        store_first_sums(to + row * stride, sums[row], adds, count);
+}
+
+/* The last vector may be only partly inside the result. */
+MATH_FUNCTION void multiply_tile(const struct strip *strip, const float *b, float *out,
+                                 int64_t columns, int rows, int vectors)
+{
+    vfloat sums[TILE_ROWS][MOST_VECTORS];
+    UNROLLED
+    for (int row = 0; row < rows; row++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            sums[row][v] = (vfloat){0};
+        if (rows > 1)
+            __builtin_prefetch(out + row * strip->out_stride + vectors * LANES - 1);
+    }
+
+    const float *a = strip->a.data;
+    int64_t k = 0;
+    UNROLLED_TWICE
+    do {
+        UNROLLED
+        for (int row = 0; row < rows; row++) {
+            vfloat term = v_splat(a[k * strip->a.along + row * strip->a.across]);
+            UNROLLED
+            for (int v = 0; v < vectors; v++) {
+                const float *panel = b + v / PANEL_VECTORS * strip->b_panel;
+                vfloat other = v_load(panel + k * strip->b_along + v % PANEL_VECTORS * LANES);
+                sums[row][v] = v_fma(term, other, sums[row][v]);
+            }
+        }
+    } while (++k < strip->depth);
+
+    bool is_ragged = columns < vectors * LANES;
+    vfloat last[TILE_ROWS];
+    UNROLLED
+    for (int row = 0; row < rows; row++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            if (v == vectors - 1 && is_ragged)
+                last[row] = sums[row][v];
+            else
+                store_sums(out + row * strip->out_stride + v * LANES, sums[row][v], strip->adds);
+        }
+    }
+    if (is_ragged)
+        store_last_sums(out + (vectors - 1) * LANES, strip->out_stride, last, rows, strip->adds,
+                        (int)(columns % LANES));
+}
+
+/* Runs the tiles from column `begin` up to `end`. */
+typedef void tile_loop(const struct strip *strip, int64_t begin, int64_t end);
+
+MATH_FUNCTION void multiply_tiles(struct strip strip, int64_t begin, int64_t end, int rows,
+                                  int vectors)
+{
+    for (; begin < end; begin += vectors * LANES)
+        multiply_tile(&strip, strip.b + begin / PANEL * strip.b_panel, strip.out + begin,
+                      end - begin, rows, vectors);
+}
+
+/* Few rows need more vectors to keep the FMAs from waiting on each other. */
+/* clang-format off */
+#define TILES_FOR_16_REGISTERS(X)                                   \
+    X(1, 1) X(1, 2) X(1, 3) X(1, 4) X(1, 5) X(1, 6) X(1, 7) X(1, 8) \
+    X(2, 1) X(2, 2) X(2, 3) X(2, 4)                                 \
+    X(3, 1) X(3, 2) X(3, 3) X(3, 4)                                 \
+    X(4, 1) X(4, 2) X(5, 1) X(5, 2) X(6, 1) X(6, 2)
+/* clang-format on */
+
+#if defined(VECTOR_AVX512) || defined(VECTOR_NEON)
+#define TILES(X) TILES_FOR_16_REGISTERS(X) X(4, 3) X(4, 4) X(5, 3) X(5, 4) X(6, 3) X(6, 4)
+static const int widest_tile[1 + TILE_ROWS] = {0, 8, 4, 4, 4, 4, 4};
+#else
+#define TILES(X) TILES_FOR_16_REGISTERS(X)
+static const int widest_tile[1 + TILE_ROWS] = {0, 8, 4, 4, 2, 2, 2};
+#endif
+
+#define DEFINE_TILES(rows, vectors)                                                                \
+    static void tiles_##rows##_by_##vectors(const struct strip *strip, int64_t begin, int64_t end) \
+    {                                                                                              \
+        multiply_tiles(*strip, begin, end, rows, vectors);                                         \
+    }
+TILES(DEFINE_TILES)
+
+#define NAME_TILES(rows, vectors) [rows][vectors] = tiles_##rows##_by_##vectors,
+static tile_loop *const tile_loops[1 + TILE_ROWS][1 + MOST_VECTORS] = {TILES(NAME_TILES)};
+
+static inline void multiply_strip(const struct strip *strip, int rows)
+{
+    int64_t widest = widest_tile[rows], vectors = divide_up(strip->columns, LANES);
+    int64_t done = vectors & -widest, left = vectors - done;
+
+    /* A narrow last tile would take as long as a wide one, so it shares with the one before. */
+    bool shares = done > 0 && left > 0 && 2 * left < widest;
+    done -= shares ? widest : 0;
+    if (done > 0)
+        tile_loops[rows][widest](strip, 0, left ? done * LANES : strip->columns);
+    if (shares) {
+        tile_loops[rows][widest / 2](strip, done * LANES, (done + widest / 2) * LANES);
+        done += widest / 2;
+    }
+    if (left > 0)
+        tile_loops[rows][vectors - done](strip, done * LANES, strip->columns);
+}
+
+#endif

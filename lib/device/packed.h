@@ -1,0 +1,19 @@
+/* The forms in which a backend likes to read a matrix, kept with its buffer. A parameter's new
+ * version is a new buffer, so none is ever stale. */
+#ifndef EG_PACKED_H
+#define EG_PACKED_H
+
+#include "device/buffer.h"
+
+/* The form for this key, or NULL. It lasts while the caller holds `source`. */
+struct buffer *packed_find(const struct buffer *source, struct packed_key key);
+
+/* Whether to make that form now. The first product to ask goes without, since many a weight is used
+ * just once before it changes. */
+bool packed_is_due(struct buffer *source, struct packed_key key);
+
+/* Hands over a form that is complete. */
+void packed_keep(struct allocator *allocator, struct buffer *source, struct packed_key key,
+                 struct buffer *form);
+
+#endif
