@@ -26,6 +26,8 @@ expect 0 '^worst: ' "${briefly[@]}" tanh.64 tanh.1k
 expect 0 ' 0 +buffers allocated in a step +<= 0 +met' "${briefly[@]}" tiny
 expect 0 '^on reference' env EQUIGRAD_BACKEND=reference "${briefly[@]}" chain
 expect 0 "^cumsum +$number ms$" "${bench[@]}" --resident 1000
+expect 0 "^weight.200x200.2.t2 +$number" "${briefly[@]}" 'weight.200x200.[12].t2' outer.512x1x512 \
+    fresh.512x512x1 matmul.1x512x512 matmul.many_4x4
 
 mkdir "$scratch/vendors"
 without_opencl=(env "OCL_ICD_VENDORS=$scratch/vendors" OCL_ICD_FILENAMES=)

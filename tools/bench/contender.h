@@ -22,9 +22,10 @@ struct contender {
 };
 
 /* ours.c: on the device under test; there, with resident data even if it is the CPU; on the CPU,
- * with resident data; on one thread; and as many graphs of a thousand ops. */
+ * with resident data; on one thread; as many graphs of a thousand ops; and with the products of
+ * a GPU vendor's library. */
 extern const struct contender ours, ours_resident, ours_on_cpu, ours_on_one_thread,
-    ours_in_small_graphs;
+    ours_in_small_graphs, ours_with_clblast;
 
 /* These take the state of one of the above. */
 eg_device *ours_device(void *state);
@@ -41,6 +42,9 @@ extern const struct contender memory_limit, arithmetic_limit;
 
 /* opencl_peer.c */
 extern const struct contender opencl_builtins;
+
+/* openblas_peer.c: for the formulas of products.c. */
+extern const struct contender openblas;
 
 /* pytorch_peer.c: missing until started. `pytorch_start` returns PyTorch's version. */
 extern const struct contender pytorch_eager, pytorch_compiled;

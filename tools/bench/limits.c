@@ -145,8 +145,7 @@ PEAK_LOOP(peak_of_sixteen, __m512, _mm512_fmadd_ps, (target("avx512f")))
 static void multiply_share(const struct member *member)
 {
     const struct problem *problem = member->team->problem;
-    size_t ops = problem->setup.ops ? (size_t)problem->setup.ops : 1;
-    size_t count = problem->inputs[0].count * ops * (size_t)member->team->calls;
+    size_t count = problem_multiply_adds(problem) * (size_t)member->team->calls;
     void (*loop)(size_t) = peak_of_four;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("fma"))

@@ -147,15 +147,17 @@ static void race(void *session, const struct problem *problem, double seconds,
     int count = 1 + enter_rivals(result->workload, problem, entrants + 1);
     result->rounds = take_turns(entrants, count, seconds);
 
-    double elements = (double)problem->inputs[0].count, ops = problem->setup.ops;
-    double units = ops > 0 ? ops : elements;
+    double flops = 2 * (double)problem_multiply_adds(problem);
+    double units = problem->multiply_adds ? flops / 1000
+                   : problem->setup.ops   ? problem->setup.ops
+                                          : (double)problem->inputs[0].count;
     result->ns = median(entrants[0].times, (size_t)result->rounds) / units;
     for (struct entrant *entrant = entrants + 1; entrant < entrants + count; entrant++) {
         double time = median(entrant->times, (size_t)result->rounds);
         result->comparisons[result->comparison_count++] =
             (struct comparison){entrant->rival, time / units, time / units / result->ns};
         if (entrant->rival.who == &arithmetic_limit)
-            result->gigaflops = 2 * elements * fmax(ops, 1) / time;
+            result->gigaflops = flops / time;
         entrant->rival.who->close(entrant->state);
     }
 }
@@ -168,7 +170,9 @@ struct result measure(const struct workload *workload, const struct conditions *
     struct problem problem = problem_new(workload->name, setup, conditions->spec);
     problem_prepare_outputs(&problem);
     struct result result = {workload, .shape = problem.inputs[0].shape, .threads = setup.threads,
-                            .unit = setup.ops ? "op" : "element"};
+                            .unit = problem.multiply_adds ? "kFLOP"
+                                    : setup.ops           ? "op"
+                                                          : "element"};
     void *session = ours.open(&problem);
     problem.device_name = eg_device_name(ours_device(session));
     (void)snprintf(result.device, sizeof result.device, "%s", problem.device_name);

@@ -25,7 +25,7 @@ struct result {
     eg_shape shape;
     int threads, rounds;
     bool is_right;    /* if not, there are no figures */
-    const char *unit; /* of work: "element" or "op" */
+    const char *unit; /* of work: "element", "op" or "kFLOP" */
     double ns;        /* for each */
     double gigaflops; /* the peak, if that is the limit; else 0 */
 

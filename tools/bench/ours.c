@@ -30,9 +30,14 @@ int default_threads(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+static int resident_inputs(const struct session *session)
+{
+    return session->is_resident ? session->problem.input_count : session->problem.parameter_count;
+}
+
 static void upload_inputs(struct session *session)
 {
-    for (int i = 0; i < session->problem.input_count; i++) {
+    for (int i = 0; i < resident_inputs(session); i++) {
         const struct array *input = &session->problem.inputs[i];
         eg_parameter_free(session->residents[i]);
         must(eg_parameter_new(session->device, "input", input->shape, input->data,
@@ -53,8 +58,7 @@ static struct session *session_open(const struct problem *problem, const char *s
     must(eg_device_open(spec, &session->device));
     must(eg_graph_new(session->device, &session->graph));
     session->is_resident = is_resident || !starts_with(eg_device_name(session->device), "cpu");
-    if (session->is_resident)
-        upload_inputs(session);
+    upload_inputs(session);
     return session;
 }
 
@@ -85,9 +89,10 @@ static void step(struct session *session)
     eg_graph_clear(session->graph);
     eg_expr inputs[MAX_ARRAYS] = {0};
     for (int i = 0; i < problem->input_count; i++)
-        inputs[i] = session->is_resident ? eg_use(session->graph, session->residents[i])
-                                         : eg_input_view(session->graph, problem->inputs[i].shape,
-                                                         problem->inputs[i].data);
+        inputs[i] =
+            i < resident_inputs(session)
+                ? eg_use(session->graph, session->residents[i])
+                : eg_input_view(session->graph, problem->inputs[i].shape, problem->inputs[i].data);
     session->results[0] = problem->formula->build(problem, inputs);
     for (int i = 0; i < problem->setup.gradients; i++)
         session->results[1 + i] =
@@ -169,6 +174,22 @@ static void *open_small_graphs(const struct problem *problem)
     return session;
 }
 
+/* The choice is read when a device opens. */
+static void *open_with_clblast(const struct problem *problem)
+{
+    const char *chosen = getenv("EQUIGRAD_BLAS");
+    if (chosen && *chosen)
+        return NULL;
+    (void)setenv("EQUIGRAD_BLAS", "vendor", 1);
+    eg_device *trial;
+    void *session = eg_device_open(problem->spec, &trial) == EG_OK ? open_usual(problem) : NULL;
+    if (!session)
+        remark("CLBlast is left out: %s", eg_last_error());
+    eg_device_close(trial);
+    (void)unsetenv("EQUIGRAD_BLAS");
+    return session;
+}
+
 #define SESSION .time = session_time, .fetch = session_fetch, .close = session_close
 
 const struct contender ours = {"equigrad", open_usual, SESSION};
@@ -176,3 +197,4 @@ const struct contender ours_resident = {"equigrad", open_resident, SESSION};
 const struct contender ours_on_cpu = {"our cpu", open_on_cpu, SESSION};
 const struct contender ours_on_one_thread = {"1 thread", open_on_one_thread, SESSION};
 const struct contender ours_in_small_graphs = {"1,000 ops", open_small_graphs, SESSION};
+const struct contender ours_with_clblast = {"CLBlast", open_with_clblast, SESSION};

@@ -36,6 +36,7 @@ static void add_output(struct problem *problem, eg_shape shape)
 
 static const struct formula *const formula_lists[] = {
     basic_formulas,
+    product_formulas,
 };
 
 const struct formula *formula_for(const char *name)
@@ -104,6 +105,12 @@ size_t problem_bytes(const struct problem *problem)
     for (int i = 0; i < MAX_ARRAYS; i++)
         count += problem->inputs[i].count + problem->outputs[i].count;
     return count * sizeof(float);
+}
+
+size_t problem_multiply_adds(const struct problem *problem)
+{
+    size_t ops = problem->setup.ops ? (size_t)problem->setup.ops : 1;
+    return problem->multiply_adds ? problem->multiply_adds : problem->inputs[0].count * ops;
 }
 
 void problem_poison(const struct problem *problem)

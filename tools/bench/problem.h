@@ -45,6 +45,7 @@ struct formula {
 
 /* Each file's formulas. One without a name ends the list. */
 extern const struct formula basic_formulas[];
+extern const struct formula product_formulas[];
 
 /* The formula that a workload's name begins with: "sin" for "sin.grad". */
 const struct formula *formula_for(const char *name);
@@ -64,6 +65,8 @@ struct problem {
     const char *device_name; /* set once it is open */
     float constant;
     float usual_size; /* of an output's elements: a small one may be as far off as one like this */
+    size_t multiply_adds; /* in a step; if this is set, time is given for a thousand FLOPs */
+    int parameter_count;  /* the first inputs stay on the device, even on the CPU */
 
     int input_count, output_count;
     struct array inputs[MAX_ARRAYS], outputs[MAX_ARRAYS], expected[MAX_ARRAYS];
@@ -80,6 +83,9 @@ void problem_prepare_outputs(struct problem *problem);
 
 /* The size of the inputs and outputs. */
 size_t problem_bytes(const struct problem *problem);
+
+/* The formula's own count, or else one for each element and op. */
+size_t problem_multiply_adds(const struct problem *problem);
 
 /* Fills the outputs with NaNs, so that one left unwritten shows. */
 void problem_poison(const struct problem *problem);

@@ -32,7 +32,7 @@ static void print_heading(const struct result *result, const struct result *prev
         return;
     char unit[16];
     (void)snprintf(unit, sizeof unit, "ns/%s", result->unit);
-    printf("on %s\n%-18s %10s  %-14s %9s %8s        %s\n", result->device, "workload", unit,
+    printf("on %s\n%-23s %10s  %-14s %9s %8s        %s\n", result->device, "workload", unit,
            "beside", "its ns", "ours", "target");
 }
 
@@ -40,13 +40,13 @@ void table_add_result(const struct result *result, const struct result *previous
 {
     print_heading(result, previous);
     if (!result->is_right) {
-        printf("%-18s %10s\n", result->workload->name, "WRONG");
+        printf("%-23s %10s\n", result->workload->name, "WRONG");
         return;
     }
-    printf("%-18s %10.3f  ", result->workload->name, result->ns);
+    printf("%-23s %10.3f  ", result->workload->name, result->ns);
     for (int i = 0; i < result->comparison_count; i++) {
         const struct comparison *comparison = &result->comparisons[i];
-        printf("%*s%-14s %9.3f ", i ? 31 : 0, "", comparison->rival.who->name, comparison->ns);
+        printf("%*s%-14s %9.3f ", i ? 36 : 0, "", comparison->rival.who->name, comparison->ns);
         print_ratio(comparison);
         if (comparison->rival.who == &arithmetic_limit)
             printf("  (%.0f GFLOP/s)", result->gigaflops);
@@ -55,17 +55,17 @@ void table_add_result(const struct result *result, const struct result *previous
     for (const struct count *count = result->counts; count < result->counts + result->count_count;
          count++) {
         if (!isnan(count->at_most))
-            printf("%18s %10.4g  %-39s  <= %-4g %s\n", "", count->value, count->label,
+            printf("%23s %10.4g  %-39s  <= %-4g %s\n", "", count->value, count->label,
                    count->at_most, verdict(count->value <= count->at_most));
         else if (count->value > 1)
-            printf("%18s %10.0f  %s\n", "", count->value, count->label);
+            printf("%23s %10.0f  %s\n", "", count->value, count->label);
     }
 }
 
 void table_add_summary(const struct summary *summary)
 {
     const char *rival = summary->mean.rival.who->name;
-    printf("%-29s  %-24s ", "geometric mean", rival);
+    printf("%-34s  %-24s ", "geometric mean", rival);
     print_ratio(&summary->mean);
-    printf("\nworst: %-22s  %-24s %7.2fx speed\n", summary->worst_name, rival, summary->worst);
+    printf("\nworst: %-27s  %-24s %7.2fx speed\n", summary->worst_name, rival, summary->worst);
 }

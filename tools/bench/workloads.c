@@ -22,6 +22,16 @@ static const struct group
     opencl = {"opencl", "2^22 elements that stay on the device", .mean = {.who = &ours_on_cpu},
               .on_opencl = true};
 
+static const struct group
+    squares = {"squares", "square matrix products; .t2 is on 2 threads",
+               .mean = {.who = &openblas}},
+    weights = {"weights", "weight.ROWSxCOLUMNS.VECTORS: a parameter times a batch",
+               .mean = {.who = &openblas}},
+    products = {"products", "NAME.MxKxN: the products of gradients, convolutions and small batches",
+                .mean = {.who = &openblas}},
+    opencl_products = {"opencl_products", "square matrix products that stay on the device",
+                       .mean = {.who = &openblas}, .on_opencl = true};
+
 typedef const struct rival rivals[MAX_RIVALS];
 
 /* clang-format off */
@@ -46,6 +56,41 @@ static rivals linear      = {{&ours_in_small_graphs, .time = 2}, PEAK};
 static rivals no_slower   = {{&ours_on_one_thread, .speed = 1}, PEAK};
 static rivals near_double = {{&ours_on_one_thread, .speed = 1.8}, PEAK};
 static rivals near_cpu    = {{&ours_on_cpu, .time = 1.5}, {.who = &opencl_builtins}, COPY};
+
+static rivals any_blas    = {{.who = &openblas}, PEAK};
+static rivals near_blas   = {{&openblas, .speed = 0.9}, PEAK};
+static rivals beats_blas  = {{&openblas, .speed = 1}, PEAK};
+static rivals device_blas = {{&openblas, .speed = 0.6}, {&ours_with_clblast, .speed = 1}, PEAK};
+
+#define SUFFIX_1 ""
+#define SUFFIX_2 ".t2"
+#define PRODUCT(t, group, name, rivals, ...) \
+    {group, name SUFFIX_##t, rivals, .setup = {{__VA_ARGS__}, .threads = (t)}}
+
+#define SQUARE(t, n) PRODUCT(t, &squares, "matmul." #n, &near_blas, n, n, n)
+#define OPENCL_SQUARE(n) \
+    {&opencl_products, "matmul." #n ".opencl", &device_blas, .setup = {.sizes = {n, n, n}}}
+
+#define WEIGHT(t, m, k, n) PRODUCT(t, &weights, "weight." #m "x" #k "." #n, &beats_blas, m, k, n)
+#define EACH_BATCH(t, m, k)                                                         \
+    WEIGHT(t, m, k, 1), WEIGHT(t, m, k, 2), WEIGHT(t, m, k, 4), WEIGHT(t, m, k, 8), \
+    WEIGHT(t, m, k, 16), WEIGHT(t, m, k, 32), WEIGHT(t, m, k, 64)
+#define EACH_WEIGHT(t)                                                           \
+    EACH_BATCH(t, 200, 200), EACH_BATCH(t, 512, 512), EACH_BATCH(t, 1024, 1024), \
+    EACH_BATCH(t, 800, 200), EACH_BATCH(t, 300, 1000)
+
+#define SHAPED(t, name, m, k, n) \
+    PRODUCT(t, &products, name "." #m "x" #k "x" #n, &any_blas, m, k, n)
+#define EACH_SHAPE(t)                                                        \
+    SHAPED(t, "outer", 512, 1, 512),     SHAPED(t, "outer", 512, 64, 512),   \
+    SHAPED(t, "outer", 512, 512, 512),   SHAPED(t, "outer", 288, 25088, 64), \
+    SHAPED(t, "outer", 16, 65536, 16),   SHAPED(t, "fresh", 512, 512, 1),    \
+    SHAPED(t, "fresh", 512, 512, 8),     SHAPED(t, "fresh", 512, 512, 512),  \
+    SHAPED(t, "matmul", 1, 512, 512),    SHAPED(t, "matmul", 8, 512, 512),   \
+    SHAPED(t, "matmul", 25088, 288, 64), SHAPED(t, "matmul", 1024, 1024, 4), \
+    SHAPED(t, "matmul", 1024, 1024, 16), SHAPED(t, "matmul", 8, 8, 8),       \
+    PRODUCT(t, &products, "matmul.many_4x4", &any_blas, 4, 4, 4, 1024),      \
+    PRODUCT(t, &products, "matmul.many_32x32", &any_blas, 32, 32, 32, 128)
 
 #define EACH_FUNCTION(group, variant, ...)                                             \
     {group, "sin" variant, __VA_ARGS__},   {group, "cos" variant, __VA_ARGS__},        \
@@ -116,6 +161,12 @@ const struct workload workloads[] = {
     {&threads, "cumsum.4m",      &no_slower, .setup = {{4 * M},   .threads = 2}},
     {&threads, "tanh.1m",   &near_double, .setup = {{M},       .threads = 2}},
     {&threads, "tanh.4m",   &near_double, .setup = {{4 * M},   .threads = 2}},
+
+    SQUARE(1, 256), SQUARE(1, 512), SQUARE(1, 1024), SQUARE(1, 2048),
+    SQUARE(2, 256), SQUARE(2, 512), SQUARE(2, 1024), SQUARE(2, 2048),
+    EACH_WEIGHT(1), EACH_WEIGHT(2),
+    EACH_SHAPE(1), EACH_SHAPE(2),
+    OPENCL_SQUARE(256), OPENCL_SQUARE(512), OPENCL_SQUARE(1024), OPENCL_SQUARE(2048),
 
     EACH_FUNCTION(&opencl, ".opencl", &near_cpu, .setup = {.sizes = {4 * M}}),
     {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradients = 1},
