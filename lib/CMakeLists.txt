@@ -30,11 +30,13 @@ add_library(equigrad SHARED
     graph/differentiate.c
     graph/expr.c
     graph/graph.c
+    graph/indices.c
     graph/print.c
     graph/views.c
     ops/activations.c
     ops/along_axis.c
     ops/derivatives.c
+    ops/compose.c
     ops/elementwise.c
     ops/input.c
     ops/product.c

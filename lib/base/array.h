@@ -4,6 +4,8 @@
 
 #include <equigrad/base.h>
 
+#include <string.h>
+
 #define ARRAY(type)                                                   \
     struct {                                                          \
         type *items; /* NOLINT(bugprone-macro-parentheses): a type */ \
@@ -23,6 +25,18 @@
 #define ARRAY_APPEND(array, ...)                                                         \
     (ARRAY_MAKE_ROOM(array) == EG_OK ? (array)->items[(array)->count++] = (__VA_ARGS__), \
      EG_OK                           : EG_OUT_OF_MEMORY)
+
+#define ARRAY_COPY(to, from)                                                                  \
+    (ARRAY_RESERVE(to, (from)->count) == EG_OK                                                \
+     ? copy_items((to)->items, (from)->items, ((to)->count = (from)->count) * ITEM_SIZE(to)), \
+     EG_OK : EG_OUT_OF_MEMORY)
+
+/* memcpy, which also takes NULL for nothing. */
+static inline void copy_items(void *to, const void *from, size_t bytes)
+{
+    if (bytes > 0)
+        memcpy(to, from, bytes);
+}
 
 eg_status array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size);
 

@@ -85,9 +85,9 @@ static eg_status mark_bypasses(struct claims *claims, eg_graph *graph, const str
         if (node_is_leaf(node) || id < claim->variables.items[0])
             claims->bypassed_by[id] = rule->first_link;
         else
-            for (int which = 0; which < node->op->arity; which++)
+            for (int which = 0; which < node_arity(node); which++)
                 if (passes_gradient(node, which))
-                    walk_mark(&walk, node->arguments[which]);
+                    walk_mark(&walk, argument_id(graph, node, which));
     }
     return EG_OK;
 }
@@ -103,9 +103,9 @@ static eg_status find_bypasses(struct claims *claims, eg_graph *graph, const nod
     for (size_t i = ancestors->count; i-- > 0;) {
         const struct node *node = &graph->nodes.items[ancestors->items[i]];
         node_id link = claims->bypassed_by[ancestors->items[i]];
-        for (int which = 0; link != NO_NODE && which < node->op->arity; which++)
+        for (int which = 0; link != NO_NODE && which < node_arity(node); which++)
             if (passes_gradient(node, which))
-                claims->bypassed_by[node->arguments[which]] = link;
+                claims->bypassed_by[argument_id(graph, node, which)] = link;
     }
     return EG_OK;
 }
@@ -141,7 +141,8 @@ static eg_status build(struct claims *claims, eg_expr y, uint64_t *random, node_
         eg_expr x = expr_at(graph, ancestors->items[i]);
         /* A rule may well treat data, such as labels, as constant. */
         bool is_data = !(node_of(x)->op->attributes & HAS_PARAMETER);
-        if (!node_is_leaf(node_of(x)) || (is_data && claims->bypassed_by[x.node_] != NO_NODE))
+        if (!node_is_leaf(node_of(x)) || node_of(x)->holds_indices ||
+            (is_data && claims->bypassed_by[x.node_] != NO_NODE))
             continue;
         node_id gradient = gradient_node(node_of(x), origin);
         TRY(add_variable(&claims->whole, x.node_,

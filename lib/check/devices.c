@@ -92,8 +92,8 @@ static eg_status choose_standard(struct comparison *comparison)
 static bool reads_subnormals(const struct comparison *comparison, const struct node *node)
 {
     bool found = node->op->attributes & HAS_CONSTANT && fpclassify(node->constant) == FP_SUBNORMAL;
-    for (int which = 0; which < node->op->arity; which++)
-        found |= comparison->notes[node->arguments[which]].has_subnormals;
+    for (int which = 0; which < node_arity(node); which++)
+        found |= comparison->notes[argument_id(comparison->source, node, which)].has_subnormals;
     return found;
 }
 
@@ -146,14 +146,15 @@ static eg_status compare_each_node(struct comparison *comparison)
     const node_list *nodes = &comparison->nodes;
     const struct node *definitions = comparison->source->nodes.items;
     for (const node_id *id = nodes->items; id < nodes->items + nodes->count; id++)
-        for (int which = 0; which < definitions[*id].op->arity; which++)
-            comparison->notes[definitions[*id].arguments[which]].last_user = *id;
+        for (int which = 0; which < node_arity(&definitions[*id]); which++)
+            comparison->notes[argument_id(comparison->source, &definitions[*id], which)].last_user =
+                *id;
 
     TRY(renew_mirrors(comparison));
     for (const node_id *id = nodes->items; id < nodes->items + nodes->count; id++) {
         TRY(compare_node(comparison, *id));
-        for (int which = 0; which < definitions[*id].op->arity; which++) {
-            node_id argument = definitions[*id].arguments[which];
+        for (int which = 0; which < node_arity(&definitions[*id]); which++) {
+            node_id argument = argument_id(comparison->source, &definitions[*id], which);
             for (int side = 0; side < SIDES && comparison->notes[argument].last_user == *id; side++)
                 drop_value(comparison->mirrors[side], argument);
         }
@@ -234,7 +235,7 @@ eg_status eg_check_device(const eg_expr *xs, size_t n, eg_device *other,
     TRY(check_end(check_begin(options, &settled), "check_device"));
     if (n == 0)
         return FAIL(EG_INVALID_ARGUMENT, "check_device: n is 0, so there is nothing to compare");
-    TRY(exprs_check(xs, n, "check_device"));
+    TRY(exprs_check(xs, n, true, "check_device"));
     node_list roots = {0};
     eg_status status = check_device(xs, n, other, &settled, &roots);
     free(roots.items);

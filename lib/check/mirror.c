@@ -28,15 +28,16 @@ eg_status find_ancestors(eg_graph *graph, const node_list *roots, node_list *anc
 struct node node_definition(const struct node *node)
 {
     if (node_is_leaf(node))
-        return (struct node){.op = &input_op};
-    if (node->op->attributes & HAS_RULE)
+        return (struct node){.op = &input_op, .holds_indices = node->holds_indices};
+    if (node->op->attributes & (HAS_RULE | IS_SHORTCUT))
         return (struct node){.op = &identity_op, .arguments = {node->arguments[0]}};
     return (struct node){.op = node->op,
                          .arguments = {node->arguments[0], node->arguments[1]},
-                         .constant = node->constant,
+                         .index = node->index,
                          .dims = node->dims,
                          .reverse = node->reverse,
-                         .zero_gradient = node->zero_gradient};
+                         .zero_gradient = node->zero_gradient,
+                         .holds_indices = node->holds_indices};
 }
 
 static eg_status copy_leaf(eg_graph *source, const struct node *leaf, eg_graph *mirror,
@@ -45,13 +46,15 @@ static eg_status copy_leaf(eg_graph *source, const struct node *leaf, eg_graph *
     struct buffer *fetched = NULL;
     if (!leaf->value)
         TRY(parameter_use_fetch(source, leaf, &fetched));
-    double *values;
     int64_t count = node_count(source, leaf);
-    eg_status status = transfer_to_doubles(source->allocator.device,
-                                           fetched ? fetched : leaf->value, count, &values);
+    eg_type type = leaf->holds_indices ? EG_INT32 : EG_FLOAT64;
+    void *values = allocate_zeroed((size_t)count, type_size(type));
+    eg_status status = values ? transfer_out(source->allocator.device,
+                                             fetched ? fetched : leaf->value, values, type, count)
+                              : EG_OUT_OF_MEMORY;
     buffer_release(&source->allocator, fetched);
     if (status == EG_OK)
-        status = transfer_in(&mirror->allocator, values, EG_FLOAT64, count, &copy->value);
+        status = transfer_in(&mirror->allocator, values, type, count, &copy->value);
     free(values);
     copy->kept = status == EG_OK;
     return status;
@@ -63,10 +66,10 @@ eg_status mirror_new(eg_graph *source, const node_list *needed, eg_device *devic
     TRY(eg_graph_new(device, mirror));
     eg_graph *copy = *mirror;
     TRY(eg_graph_watch(copy, source->allocator.is_guarded ? EG_WATCH_MEMORY : 0));
-    TRY(ARRAY_RESERVE(&copy->shapes, source->shapes.count));
+    TRY(ARRAY_COPY(&copy->shapes, &source->shapes));
+    TRY(ARRAY_COPY(&copy->lists, &source->lists));
+    TRY(ARRAY_COPY(&copy->details, &source->details));
     TRY(ARRAY_RESERVE(&copy->nodes, source->nodes.count));
-    for (; copy->shapes.count < source->shapes.count; copy->shapes.count++)
-        copy->shapes.items[copy->shapes.count] = source->shapes.items[copy->shapes.count];
     for (; copy->nodes.count < source->nodes.count; copy->nodes.count++) {
         const struct node *original = &source->nodes.items[copy->nodes.count];
         struct node *node = &copy->nodes.items[copy->nodes.count];

@@ -31,8 +31,8 @@ eg_status walk_to_boundary(struct walk *walk, const node_list *variables, node_l
     while (walk->waiting > 0) {
         const struct node *node = walk_next(walk);
         if (!is_boundary(variables, (node_id)(node - graph->nodes.items)))
-            for (int which = 0; which < node->op->arity; which++)
-                walk_mark(walk, node->arguments[which]);
+            for (int which = 0; which < node_arity(node); which++)
+                walk_mark(walk, argument_id(graph, node, which));
     }
     part->count = 0;
     for (size_t i = graph->walked.count; i-- > 0;)
@@ -70,9 +70,10 @@ eg_status rule_is_differentiable(eg_graph *graph, const eg_graph *mirror, uint32
         if (position_in(inputs, nodes.items[i]) != NO_NODE)
             paths[i] = ANY_PATH | SMOOTH_PATH;
         else if (!is_boundary(inputs, nodes.items[i]))
-            for (int which = 0; which < node->op->arity; which++)
-                paths[i] |= paths_through(graph, mirror, node, which,
-                                          paths[position_in(&nodes, node->arguments[which])]);
+            for (int which = 0; which < node_arity(node); which++)
+                paths[i] |=
+                    paths_through(graph, mirror, node, which,
+                                  paths[position_in(&nodes, argument_id(graph, node, which))]);
         *answer = paths[i] == (ANY_PATH | SMOOTH_PATH);
     }
     free(paths);
@@ -95,9 +96,9 @@ eg_status rule_omits_parameter(eg_graph *graph, uint32_t rule, const node_list *
             (inner && inner->is_estimate))
             continue;
         *answer |= (bool)(node->op->attributes & HAS_PARAMETER);
-        for (int which = 0; which < node->op->arity && !*answer; which++)
+        for (int which = 0; which < node_arity(node) && !*answer; which++)
             if (passes_gradient(node, which))
-                walk_mark(&walk, node->arguments[which]);
+                walk_mark(&walk, argument_id(graph, node, which));
     }
     return EG_OK;
 }

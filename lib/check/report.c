@@ -108,7 +108,9 @@ static size_t source_element(const eg_shape *part, const eg_shape *whole, size_t
 
 void report_inputs(const eg_graph *graph, const struct node *node)
 {
-    if (node->op->attributes & (HAS_AXES | HAS_RULE))
+    unsigned attributes = node->op->attributes;
+    if (!(attributes & (IS_MAP | HAS_AXIS)) ||
+        attributes & (HAS_AXES | HAS_RULE | IS_SHORTCUT | MOVES_ELEMENTS))
         return;
     struct message message = *last_error();
     for (int which = 0; which < node->op->arity; which++) {

@@ -40,7 +40,8 @@ static eg_status compute_nudged(const eg_graph *source, eg_graph *variant, node_
         node->constant = (float)nudged(node->constant, true, random);
     TRY(mirror_evaluate(variant, &id, 1));
     double *values = doubles_of(variant, id);
-    for (size_t i = 0; node->serves != NO_NODE && i < count_at(variant, id); i++)
+    for (size_t i = 0; node->serves != NO_NODE && !node->holds_indices && i < count_at(variant, id);
+         i++)
         values[i] = nudged(values[i], in_rule && node_is_leaf(node), random);
     return EG_OK;
 }

@@ -39,13 +39,27 @@ static eg_status find_part(struct study *study, const term_list *terms, const no
     return walk_to_boundary(&walk, variables, &study->part);
 }
 
+/* Where the arguments of a copied definition go. */
+static eg_status renew_arguments(eg_graph *graph, struct node *node, node_id **arguments)
+{
+    *arguments = node->arguments;
+    return node->op->arity == LISTED ? graph_add_list(graph, node->arguments[1], node, arguments)
+                                     : EG_OK;
+}
+
 /* Adds a node of the mirror, with its value. */
 static eg_expr bring(struct study *study, node_id id, bool as_input)
 {
     struct node *original = &study->mirror->nodes.items[id];
-    struct node node = as_input ? (struct node){.op = &input_op} : node_definition(original);
-    for (int which = 0; which < node.op->arity; which++)
-        node.arguments[which] = position_in(&study->part, node.arguments[which]);
+    struct node node =
+        as_input ? (struct node){.op = &input_op, .holds_indices = original->holds_indices}
+                 : node_definition(original);
+    node_id *arguments;
+    eg_status status = renew_arguments(study->graph, &node, &arguments);
+    if (status != EG_OK)
+        return error_expr(status);
+    for (int which = 0; which < node_arity(&node); which++)
+        arguments[which] = position_in(&study->part, argument_id(study->mirror, original, which));
     eg_expr brought = graph_add(study->graph, node_shape(study->mirror, original), &node);
     if (expr_is_live(brought)) {
         node_of(brought)->value = buffer_share(original->value);
@@ -81,6 +95,7 @@ eg_status study_define(struct study *study, const term_list *terms, const node_l
         TRY(eg_graph_watch(study->graph, 0));
     }
     eg_graph_clear(study->graph);
+    TRY(ARRAY_COPY(&study->graph->details, &study->mirror->details));
     TRY(find_part(study, terms, variables));
     for (size_t i = 0; i < study->part.count; i++)
         TRY(eg_expr_status(
@@ -95,6 +110,11 @@ eg_status study_define(struct study *study, const term_list *terms, const node_l
         TRY(ARRAY_APPEND(&study->terms, (struct term){node.node_, weights.node_}));
     }
     return find_adjoints(study, function);
+}
+
+static bool is_moving(const struct study *study, node_id id)
+{
+    return study->copies.items[id].at[ABOVE] != id;
 }
 
 eg_status study_focus(struct study *study, node_id variable, bool steps_are_live)
@@ -113,8 +133,8 @@ eg_status study_focus(struct study *study, node_id variable, bool steps_are_live
         const struct node *node = &study->graph->nodes.items[id];
         bool moves = id == first;
         if (!node->zero_gradient || (steps_are_live && is_step(node)))
-            for (int which = 0; which < node->op->arity; which++)
-                moves |= copies[node->arguments[which]].at[ABOVE] != node->arguments[which];
+            for (int which = 0; which < node_arity(node); which++)
+                moves |= is_moving(study, argument_id(study->graph, node, which));
         if (moves) {
             TRY(ARRAY_APPEND(&study->moving, id));
             copies[id].at[ABOVE] = NO_NODE;
@@ -128,12 +148,16 @@ static eg_expr follow(struct study *study, node_id id, enum side side)
 {
     eg_graph *graph = study->graph;
     struct node node = node_definition(&graph->nodes.items[id]);
-    eg_expr resting_argument = expr_at(graph, node.arguments[0]);
-    for (int which = 0; which < node.op->arity; which++)
-        node.arguments[which] = study->copies.items[node.arguments[which]].at[side];
+    const struct node resting = node;
+    node_id *arguments;
+    eg_status status = renew_arguments(graph, &node, &arguments);
+    if (status != EG_OK)
+        return error_expr(status);
+    for (int which = 0; which < node_arity(&node); which++)
+        arguments[which] = study->copies.items[argument_id(graph, &resting, which)].at[side];
     if (is_step(&node) && !node.zero_gradient)
-        return eg_add(expr_at(graph, id),
-                      eg_sub(expr_at(graph, node.arguments[0]), resting_argument));
+        return eg_add(expr_at(graph, id), eg_sub(expr_at(graph, node.arguments[0]),
+                                                 expr_at(graph, resting.arguments[0])));
     return graph_add_like(expr_at(graph, id), &node);
 }
 

@@ -14,6 +14,12 @@ static void convert(void *to, eg_type to_type, const void *from, eg_type from_ty
         memset(to, 0, count * type_size(to_type));
     else if (to_type == from_type)
         memcpy(to, from, count * type_size(to_type));
+    else if (from_type == EG_INT32)
+        for (size_t i = 0; i < count; i++)
+            ((double *)to)[i] = ((const int32_t *)from)[i];
+    else if (to_type == EG_INT32)
+        for (size_t i = 0; i < count; i++)
+            ((int32_t *)to)[i] = (int32_t)((const double *)from)[i];
     else if (to_type == EG_FLOAT64)
         for (size_t i = 0; i < count; i++)
             ((double *)to)[i] = ((const float *)from)[i];
@@ -22,10 +28,16 @@ static void convert(void *to, eg_type to_type, const void *from, eg_type from_ty
             ((float *)to)[i] = (float)((const double *)from)[i];
 }
 
+/* An index takes the room of a number. */
+static eg_type stored_type(const eg_device *device, eg_type type)
+{
+    return type == EG_INT32 && device->traits.type == EG_FLOAT32 ? EG_INT32 : device->traits.type;
+}
+
 static eg_status upload(eg_device *device, void *memory, const void *data, eg_type type,
                         size_t count)
 {
-    eg_type stored = device->traits.type;
+    eg_type stored = stored_type(device, type);
     if (device->traits.host_memory) {
         convert(memory, stored, data, type, count);
         return EG_OK;
@@ -44,7 +56,7 @@ static eg_status upload(eg_device *device, void *memory, const void *data, eg_ty
 
 static eg_status download(eg_device *device, void *memory, void *out, eg_type type, size_t count)
 {
-    eg_type stored = device->traits.type;
+    eg_type stored = stored_type(device, type);
     if (device->traits.host_memory) {
         convert(out, type, memory, stored, count);
         return EG_OK;

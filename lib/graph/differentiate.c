@@ -1,8 +1,9 @@
 /* Gradients as graphs.
  *
  * A node's gradient is the sum of its users' contributions, added once, in the order in which the
- * users were made. So its bits depend on the graph alone. It is also the same whichever
- * target was asked for, so the node remembers it, and later calls for the same origin share it. */
+ * users were made; those that their op can combine count as one, in the place of the first. So its
+ * bits depend on the graph alone. It is also the same whichever target was asked for, so the node
+ * remembers it, and later calls for the same origin share it. */
 #include "graph/differentiate.h"
 
 #include "graph/walk.h"
@@ -19,6 +20,7 @@
 struct contribution {
     node_id node;
     uint32_t rest;
+    bool may_combine;
 };
 
 struct sweep {
@@ -43,7 +45,8 @@ static bool has_gradient(const struct sweep *sweep, const struct node *node)
 /* Whether a gradient may flow from `node` into that argument, and on to a target. */
 static bool may_flow(const struct sweep *sweep, const struct node *node, int which)
 {
-    return !(node->zero_gradient && which == 0) && node->arguments[which] >= sweep->oldest;
+    return !(node->zero_gradient && which == 0) &&
+           argument_id(sweep->graph, node, which) >= sweep->oldest;
 }
 
 static bool flows(const struct sweep *sweep, const struct node *node, int which)
@@ -60,9 +63,9 @@ static eg_status walk_ancestors(const struct sweep *sweep)
     walk_mark_root(&walk, sweep->origin.y);
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
-        for (int which = 0; which < node->op->arity; which++)
+        for (int which = 0; which < node_arity(node); which++)
             if (may_flow(sweep, node, which))
-                walk_mark(&walk, node->arguments[which]);
+                walk_mark(&walk, argument_id(graph, node, which));
     }
     return EG_OK;
 }
@@ -75,11 +78,11 @@ static void find_paths_from_targets(const struct sweep *sweep)
         bool leads = sweep->targets == PARAMETERS
                          ? node->op->attributes & HAS_PARAMETER
                          : sweep->targets == EVERY_NODE || graph->walked.items[i] == sweep->oldest;
-        for (int which = 0; !leads && which < node->op->arity; which++)
+        for (int which = 0; !leads && which < node_arity(node); which++)
             leads = flows(sweep, node, which);
         /* As a branch, this does not make each node wait for the one before. */
         node->leads_to_target = false;
-        if (!leads)
+        if (!leads || node->holds_indices)
             continue;
         node->leads_to_target = true;
         if (!has_gradient(sweep, node)) {
@@ -90,26 +93,53 @@ static void find_paths_from_targets(const struct sweep *sweep)
 }
 
 /* Users are visited newest first, so adding at the front leaves a list in creation order. */
-static eg_status contribute(eg_graph *graph, node_id to, eg_expr contribution)
+static eg_status contribute(eg_graph *graph, node_id to, eg_expr contribution, size_t first_new)
 {
     if (!expr_is_live(contribution))
         return error_recall(contribution);
     uint32_t *list = &graph->nodes.items[to].contributions;
-    if (*list == EMPTY_LIST) {
+    /* An older node has other users, so combining it would repeat its work. */
+    bool may_combine = contribution.node_ >= first_new && node_of(contribution)->op->combine;
+    if (*list == EMPTY_LIST && !may_combine) {
         *list = contribution.node_;
         return EG_OK;
     }
-    TRY(ARRAY_APPEND(&graph->contributions, (struct contribution){contribution.node_, *list}));
+    TRY(ARRAY_APPEND(&graph->contributions,
+                     (struct contribution){contribution.node_, *list, may_combine}));
     *list = FIRST_CELL + (uint32_t)graph->contributions.count - 1;
     return EG_OK;
 }
 
-static node_id take_first(const eg_graph *graph, uint32_t *list)
+static struct contribution take_first(const eg_graph *graph, uint32_t *list)
 {
-    struct contribution cell = *list < FIRST_CELL ? (struct contribution){*list, EMPTY_LIST}
+    struct contribution cell = *list < FIRST_CELL ? (struct contribution){*list, EMPTY_LIST, false}
                                                   : graph->contributions.items[*list - FIRST_CELL];
     *list = cell.rest;
-    return cell.node;
+    return cell;
+}
+
+/* Takes the first contribution off the list, and with it all that combine with it. */
+static eg_expr take_term(eg_graph *graph, uint32_t *list)
+{
+    const struct contribution first = take_first(graph, list);
+    if (!first.may_combine)
+        return expr_at(graph, first.node);
+    const struct op *op = graph->nodes.items[first.node].op;
+    graph->terms.count = 0;
+    eg_status status = ARRAY_APPEND(&graph->terms, first.node);
+    for (uint32_t *link = list; status == EG_OK && *link >= FIRST_CELL && *link != EMPTY_LIST;) {
+        struct contribution *cell = &graph->contributions.items[*link - FIRST_CELL];
+        if (cell->may_combine && graph->nodes.items[cell->node].op->combine == op->combine) {
+            status = ARRAY_APPEND(&graph->terms, cell->node);
+            *link = cell->rest;
+        } else {
+            link = &cell->rest;
+        }
+    }
+    if (status != EG_OK)
+        return error_expr(status);
+    return graph->terms.count == 1 ? expr_at(graph, first.node)
+                                   : op->combine(graph, graph->terms.items, graph->terms.count);
 }
 
 static eg_status add_contributions(const struct sweep *sweep, node_id id)
@@ -117,9 +147,9 @@ static eg_status add_contributions(const struct sweep *sweep, node_id id)
     eg_graph *graph = sweep->graph;
     uint32_t list = graph->nodes.items[id].contributions;
     if (list >= FIRST_CELL) {
-        eg_expr sum = expr_at(graph, take_first(graph, &list));
+        eg_expr sum = take_term(graph, &list);
         while (list != EMPTY_LIST)
-            sum = eg_add(sum, expr_at(graph, take_first(graph, &list)));
+            sum = eg_add(sum, take_term(graph, &list));
         if (!expr_is_live(sum))
             return error_recall(sum);
         graph->nodes.items[id].gradient = sum.node_;
@@ -131,20 +161,23 @@ static eg_status add_contributions(const struct sweep *sweep, node_id id)
 static eg_status pass_gradient_on(const struct sweep *sweep, node_id id)
 {
     eg_graph *graph = sweep->graph;
-    for (int which = graph->nodes.items[id].op->arity; which-- > 0;) {
+    for (int which = node_arity(&graph->nodes.items[id]); which-- > 0;) {
         const struct node *node = &graph->nodes.items[id];
         if (!flows(sweep, node, which) || has_gradient(sweep, node_argument(graph, node, which)))
             continue;
-        const struct backward_step step = {
-            {expr_at(graph, node->arguments[0]), expr_at(graph, node->arguments[1])},
-            expr_at(graph, id),
-            expr_at(graph, node->gradient),
-            which,
-            node->op,
-            node->constant,
-            node->dims,
-            node->reverse};
-        TRY(contribute(graph, step.arguments[which].node_, step.op->gradient(&step)));
+        node_id to = argument_id(graph, node, which);
+        bool is_listed = node->op->arity == LISTED;
+        const struct backward_step step = {{expr_at(graph, is_listed ? to : node->arguments[0]),
+                                            expr_at(graph, is_listed ? to : node->arguments[1])},
+                                           expr_at(graph, id),
+                                           expr_at(graph, node->gradient),
+                                           which,
+                                           node->op,
+                                           node->constant,
+                                           node->dims,
+                                           node->reverse};
+        size_t first_new = graph->nodes.count;
+        TRY(contribute(graph, to, step.op->gradient(&step), first_new));
     }
     return EG_OK;
 }
@@ -167,7 +200,7 @@ static eg_status build_gradients(const struct sweep *sweep)
         graph->serving = id;
         if (!has_gradient(sweep, &graph->nodes.items[id])) {
             if (id == sweep->origin.y)
-                TRY(contribute(graph, id, seed(sweep)));
+                TRY(contribute(graph, id, seed(sweep), SIZE_MAX));
             TRY(add_contributions(sweep, id));
         }
         TRY(pass_gradient_on(sweep, id));

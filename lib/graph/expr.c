@@ -1,33 +1,32 @@
 /* Checking and querying expressions. */
-#include "graph/graph.h"
-
-static bool is_error(eg_expr x)
-{
-    return !x.graph_ && x.node_ != EG_OK;
-}
+#include "graph/indices.h"
 
 eg_status expr_check(eg_expr x, const char *call, const char *name)
 {
     if (expr_is_live(x))
         return EG_OK;
-    if (is_error(x))
+    if (expr_is_error(x))
         return error_recall(x);
     if (!x.graph_)
         return FAIL(EG_INVALID_ARGUMENT, "%s: %s is a NULL expression: it was never set", call,
                     name);
+    if (expr_is_live(unmarked(x)))
+        return FAIL(EG_INVALID_ARGUMENT, "%s: %s holds indices, where numbers are needed", call,
+                    name);
     return FAIL(EG_STALE, "%s: %s is stale: its graph has been cleared or freed", call, name);
 }
 
-eg_status exprs_check(const eg_expr *xs, size_t n, const char *call)
+eg_status exprs_check(const eg_expr *xs, size_t n, bool admits_indices, const char *call)
 {
     if (!xs)
         return FAIL(EG_INVALID_ARGUMENT, "%s: xs is NULL", call);
     for (size_t i = 0; i < n; i++) {
-        if (exprs_are_live(xs[0], xs[i]))
+        eg_expr x = admits_indices ? unmarked(xs[i]) : xs[i];
+        if (expr_is_live(x) && x.graph_ == xs[0].graph_)
             continue;
         char name[32];
         (void)snprintf(name, sizeof name, "xs[%zu]", i);
-        TRY(expr_check(xs[i], call, name));
+        TRY(expr_check(x, call, name));
         return FAIL(EG_INVALID_ARGUMENT, "%s: xs[0] and %s belong to different graphs", call, name);
     }
     return EG_OK;
@@ -37,7 +36,7 @@ eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *
 {
     const eg_expr *first = NULL;
     for (int i = 0; i < count; i++)
-        if (is_error(xs[i]) && (!first || error_precedes(xs[i], *first)))
+        if (expr_is_error(xs[i]) && (!first || error_precedes(xs[i], *first)))
             first = &xs[i];
     if (first) {
         (void)error_recall(*first);
@@ -58,21 +57,30 @@ eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *
 
 eg_status eg_expr_status(eg_expr x)
 {
-    return expr_check(x, "expr_status", "x");
+    return expr_check(unmarked(x), "expr_status", "x");
 }
 
 eg_shape eg_shape_of(eg_expr x)
 {
-    return expr_check(x, "shape_of", "x") == EG_OK ? *expr_shape(x) : (eg_shape){.rank = -1};
+    return expr_check(unmarked(x), "shape_of", "x") == EG_OK ? *expr_shape(x)
+                                                             : (eg_shape){.rank = -1};
 }
 
 size_t eg_count_of(eg_expr x)
 {
-    return expr_check(x, "count_of", "x") == EG_OK ? (size_t)node_count(x.graph_, node_of(x)) : 0;
+    return expr_check(unmarked(x), "count_of", "x") == EG_OK
+               ? (size_t)node_count(x.graph_, node_of(x))
+               : 0;
 }
 
 eg_type eg_type_of(eg_expr x)
 {
-    return expr_check(x, "type_of", "x") == EG_OK ? eg_device_type(x.graph_->allocator.device)
-                                                  : EG_NO_TYPE;
+    if (expr_check(unmarked(x), "type_of", "x") != EG_OK)
+        return EG_NO_TYPE;
+    return node_of(x)->holds_indices ? EG_INT32 : eg_device_type(x.graph_->allocator.device);
+}
+
+eg_graph *eg_graph_of(eg_expr x)
+{
+    return expr_check(unmarked(x), "graph_of", "x") == EG_OK ? x.graph_ : NULL;
 }

@@ -51,9 +51,12 @@ eg_status eg_graph_new(eg_device *device, eg_graph **graph)
 void graph_truncate(eg_graph *graph, size_t count)
 {
     /* Newest first, so that the next step finds the buffers in the order that it wants them. */
-    for (size_t i = graph->nodes.count; i-- > count;)
-        if (graph->nodes.items[i].value)
-            buffer_release(&graph->allocator, graph->nodes.items[i].value);
+    for (size_t i = graph->nodes.count; i-- > count;) {
+        const struct node *node = &graph->nodes.items[i];
+        buffer_release(&graph->allocator, node->value);
+        if (count > 0 && node->op->arity == LISTED)
+            graph->lists.count = node->arguments[0];
+    }
     graph->nodes.count = count;
 }
 
@@ -65,7 +68,8 @@ void eg_graph_clear(eg_graph *graph)
     parameter_uses_clear(graph);
     views_clear(&graph->views);
     graph->shapes.count = graph->rules.count = graph->names.count = 0;
-    graph->stamp++;
+    graph->lists.count = graph->details.count = 0;
+    graph->stamp += 2;
 }
 
 void eg_graph_free(eg_graph *graph)
@@ -80,7 +84,8 @@ void eg_graph_free(eg_graph *graph)
         graph->parameter_uses.items, graph->parameter_slots.items, graph->marks.items,
         graph->walked.items,         graph->contributions.items,   graph->requests.items,
         graph->outputs.items,        graph->text.chars.items,      graph->rules.items,
-        graph->names.items,          graph->spare_walked.items};
+        graph->names.items,          graph->spare_walked.items,    graph->terms.items,
+        graph->lists.items,          graph->details.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();
@@ -127,7 +132,8 @@ eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *nod
     if (*index >= graph->shapes.count ||
         !eg_shape_equal(graph->shapes.items[*index].shape, *shape)) {
         struct counted_shape entry = {
-            eg_batched(eg_shape_from(shape->rank, shape->sizes), shape->batch), shape_count(shape)};
+            eg_batched(eg_shape_from(shape->rank, shape->sizes), shape->batch),
+            .count = shape_count(shape)};
         eg_status status = ARRAY_APPEND(&graph->shapes, entry);
         if (status != EG_OK)
             return error_expr(FAIL_IN(status, "%s", node->op->name));
@@ -136,10 +142,39 @@ eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *nod
     return graph_append(graph, *index, node);
 }
 
-eg_expr graph_add_value(eg_graph *graph, const eg_shape *shape, const struct op *op,
-                        struct buffer *value)
+static eg_status check_room(size_t used, size_t wanted)
 {
-    eg_expr input = graph_add(graph, shape, &(struct node){.op = op});
+    if (wanted > INT32_MAX - used)
+        return FAIL(EG_OUT_OF_MEMORY, "the graph has reached its limit of %d arguments and details",
+                    INT32_MAX);
+    return EG_OK;
+}
+
+eg_status graph_add_list(eg_graph *graph, size_t count, struct node *node, node_id **list)
+{
+    TRY(check_room(graph->lists.count, count));
+    TRY(ARRAY_RESERVE(&graph->lists, graph->lists.count + count));
+    node->arguments[0] = (uint32_t)graph->lists.count;
+    node->arguments[1] = (uint32_t)count;
+    *list = graph->lists.items + graph->lists.count;
+    graph->lists.count += count;
+    return EG_OK;
+}
+
+eg_status graph_add_details(eg_graph *graph, const void *details, size_t bytes, struct node *node)
+{
+    size_t words = (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
+    TRY(check_room(graph->details.count, words));
+    TRY(ARRAY_RESERVE(&graph->details, graph->details.count + words));
+    node->index = (uint32_t)graph->details.count;
+    if (details)
+        memcpy(graph->details.items + node->index, details, bytes);
+    graph->details.count += words;
+    return EG_OK;
+}
+
+eg_expr graph_set_value(eg_graph *graph, eg_expr input, struct buffer *value)
+{
     if (expr_is_live(input)) {
         node_of(input)->value = value;
         node_of(input)->kept = true;

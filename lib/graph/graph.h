@@ -15,22 +15,23 @@ typedef uint32_t node_id;
 /* One cache line. */
 struct node {
     const struct op *op;
-    struct buffer *value; /* during a pass, or for life if `kept` */
-    node_id arguments[MAX_OPERANDS];
-    uint32_t shape; /* in the graph's table; most nodes share their argument's */
+    struct buffer *value;            /* during a pass, or for life if `kept` */
+    node_id arguments[MAX_OPERANDS]; /* or where their list starts, and its length */
+    uint32_t shape;                  /* in the graph's table; most nodes share their argument's */
 
     /* Attributes. */
     union {
         float constant;
-        uint32_t index; /* among the graph's parameter uses, or its rules */
+        uint32_t index; /* among the graph's parameter uses, its rules or its details */
     };
     dim_set dims;
     bool reverse;
     bool zero_gradient; /* for the first argument */
+    bool holds_indices;
 
     /* See plan/evaluate.c and plan/fuse.c. */
-    uint32_t pending_uses;
     bool kept, computed_before, keep_after_pass;
+    uint32_t pending_uses;
     uint8_t group, place_in_group;
 
     /* See graph/differentiate.c. */
@@ -50,7 +51,7 @@ _Static_assert(sizeof(struct node) == 64, "tiny graphs spend their time fetching
 
 /* What a gradient rule is given. It returns the contribution to argument number `which`. */
 struct backward_step {
-    eg_expr arguments[MAX_OPERANDS];
+    eg_expr arguments[MAX_OPERANDS]; /* of a list, number `which` twice */
     eg_expr result;
     eg_expr upstream; /* shaped like the result */
     int which;
@@ -72,8 +73,13 @@ enum attribute {
     HAS_RULE = 1 << 5,
     IS_MAP = 1 << 6, /* its primitive, of its arguments and then its constant */
     CONSTANT_FIRST = 1 << 7,
-    IS_SUM = 1 << 8
+    IS_SUM = 1 << 8,
+    IS_SHORTCUT = 1 << 9,    /* see ops/compose.h */
+    MOVES_ELEMENTS = 1 << 10 /* an element comes from another position in an argument */
 };
+
+/* The arity of an op that takes any number of arguments. It is never a map. */
+enum { LISTED = -1 };
 
 struct op {
     const char *name;
@@ -84,11 +90,24 @@ struct op {
     /* Writes the value, which is not empty, to `out`. Maps, inputs and parameters have none. */
     eg_status (*compute)(eg_graph *graph, const struct node *node, void *out);
     eg_expr (*gradient)(const struct backward_step *step);
+
+    /* Optional. Where rules have built several nodes that share this function, as contributions to
+     * one gradient, it makes one node of their sum. They come in the order of their users. */
+    eg_expr (*combine)(eg_graph *graph, const node_id *terms, size_t count);
+};
+
+/* What is known of some indices without computing them. An empty range has `lowest` above
+ * `highest`.
+ */
+struct index_range {
+    int32_t lowest, highest;
+    bool is_tight; /* both occur */
 };
 
 struct counted_shape {
     eg_shape shape;
     int64_t count;
+    struct index_range range; /* for a node that holds indices */
 };
 
 struct parameter_use {
@@ -118,13 +137,16 @@ struct request {
 };
 
 struct eg_graph {
-    uint32_t stamp; /* of the expressions that are current */
+    uint32_t
+        stamp; /* of the expressions that are current; see graph/indices.h for its lowest bit */
     eg_graph *next_free;
 
     struct allocator allocator;
     ARRAY(struct node) nodes;
     ARRAY(struct counted_shape) shapes;
     uint32_t recent_shapes[64]; /* by hash, so that equal shapes mostly have equal indices */
+    node_list lists;            /* the arguments of LISTED nodes */
+    ARRAY(int64_t) details;     /* attributes that do not fit in a node */
     struct views views;
     ARRAY(struct parameter_use) parameter_uses;
     ARRAY(uint32_t) parameter_slots; /* a hash table of indices into the uses, plus one */
@@ -139,7 +161,7 @@ struct eg_graph {
 
     /* Scratch space, kept so that a steady step allocates nothing. */
     ARRAY(bool) marks;
-    node_list walked, spare_walked;
+    node_list walked, spare_walked, terms;
     ARRAY(struct contribution) contributions;
     ARRAY(struct request) requests;
     ARRAY(struct byte_range) outputs;
@@ -162,10 +184,28 @@ static inline const eg_shape *node_shape(const eg_graph *graph, const struct nod
     return &graph->shapes.items[node->shape].shape;
 }
 
+static inline const void *node_details(const eg_graph *graph, const struct node *node)
+{
+    return graph->details.items + node->index;
+}
+
+static inline int node_arity(const struct node *node)
+{
+    return __builtin_expect(node->op->arity == LISTED, 0) ? (int)node->arguments[1]
+                                                          : node->op->arity;
+}
+
+static inline node_id argument_id(const eg_graph *graph, const struct node *node, int which)
+{
+    return __builtin_expect(node->op->arity == LISTED, 0)
+               ? graph->lists.items[node->arguments[0] + (uint32_t)which]
+               : node->arguments[which];
+}
+
 static inline const struct node *node_argument(const eg_graph *graph, const struct node *node,
                                                int which)
 {
-    return &graph->nodes.items[node->arguments[which]];
+    return &graph->nodes.items[argument_id(graph, node, which)];
 }
 
 static inline int64_t node_count(const eg_graph *graph, const struct node *node)
@@ -179,10 +219,11 @@ static inline bool node_is_leaf(const struct node *node)
     return !node->op->compute && !(node->op->attributes & IS_MAP);
 }
 
-/* How many of its arguments its value needs: a rule's input serves only the gradient. */
+/* How many of its arguments its value needs: a rule's or a shortcut's input serves only the
+ * gradient. */
 static inline int node_operands(const struct node *node)
 {
-    return node->op->arity - !!(node->op->attributes & HAS_RULE);
+    return node_arity(node) - !!(node->op->attributes & (HAS_RULE | IS_SHORTCUT));
 }
 
 static inline const eg_shape *expr_shape(eg_expr x)
@@ -195,6 +236,11 @@ static inline bool expr_is_live(eg_expr x)
     return x.graph_ && x.stamp_ == x.graph_->stamp;
 }
 
+static inline bool expr_is_error(eg_expr x)
+{
+    return !x.graph_ && x.node_ != EG_OK;
+}
+
 static inline bool exprs_are_live(eg_expr a, eg_expr b)
 {
     return expr_is_live(a) && a.graph_ == b.graph_ && a.stamp_ == b.stamp_;
@@ -202,10 +248,10 @@ static inline bool exprs_are_live(eg_expr a, eg_expr b)
 
 /* In these, `call` and the names say in a message where the fault lies. */
 eg_status graph_check(const eg_graph *graph, const char *call);
-eg_status expr_check(eg_expr x, const char *call, const char *name);
+eg_status expr_check(eg_expr x, const char *call, const char *name); /* refuses indices */
 
 /* Checks that `xs` holds `n` live expressions of one graph. */
-eg_status exprs_check(const eg_expr *xs, size_t n, const char *call);
+eg_status exprs_check(const eg_expr *xs, size_t n, bool admits_indices, const char *call);
 
 /* For arguments that are not all live in one graph: the error expression to return. */
 eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *const *names);
@@ -231,6 +277,7 @@ static inline eg_expr graph_append(eg_graph *graph, uint32_t shape, const struct
     added->dims = node->dims;
     added->reverse = node->reverse;
     added->zero_gradient = node->zero_gradient;
+    added->holds_indices = node->holds_indices;
     added->gradient_of.y = NO_NODE;
     added->serves = graph->serving;
     return expr_at(graph, (node_id)graph->nodes.count++);
@@ -245,9 +292,14 @@ static inline eg_expr graph_add_like(eg_expr like, const struct node *node)
 /* Adds a node of a valid shape. */
 eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node);
 
-/* Adds an input that holds `value`, or releases that and fails. */
-eg_expr graph_add_value(eg_graph *graph, const eg_shape *shape, const struct op *op,
-                        struct buffer *value);
+/* Gives `node` a list of `count` arguments, for the caller to fill in before it adds anything. */
+eg_status graph_add_list(eg_graph *graph, size_t count, struct node *node, node_id **list);
+
+/* Gives `node` a copy of these details; if they are NULL, room for the caller to fill in. */
+eg_status graph_add_details(eg_graph *graph, const void *details, size_t bytes, struct node *node);
+
+/* Gives a new input its value. If it is an error, releases that. */
+eg_expr graph_set_value(eg_graph *graph, eg_expr input, struct buffer *value);
 
 /* Drops all but the first `count` nodes. No gradient may have been built since there were so many,
  * and no parameter or view added. */

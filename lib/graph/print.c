@@ -1,6 +1,7 @@
 /* Graphs as text and as Graphviz. */
 #include "graph/print.h"
 
+#include "graph/indices.h"
 #include "ops/rule.h"
 
 #include <inttypes.h>
@@ -34,8 +35,8 @@ static void add_call(struct text *text, const eg_graph *graph, const struct node
 {
     const struct op *op = node->op;
     text_add(text, "%s(", op->name);
-    for (int which = 0; which < op->arity; which++)
-        text_add(text, "%sv%" PRIu32, which ? ", " : "", node->arguments[which]);
+    for (int which = 0; which < node_arity(node); which++)
+        text_add(text, "%sv%" PRIu32, which ? ", " : "", argument_id(graph, node, which));
     if (op->attributes & HAS_PARAMETER)
         add_quoted(text, eg_parameter_name(graph->parameter_uses.items[node->index].parameter));
     if (op->attributes & HAS_RULE) {
@@ -43,7 +44,7 @@ static void add_call(struct text *text, const eg_graph *graph, const struct node
         add_quoted(text, rule_name(graph, node));
     }
     if (op->attributes & HAS_CONSTANT) {
-        text_add(text, "%sc=", op->arity ? ", " : "");
+        text_add(text, "%sc=", node_arity(node) ? ", " : "");
         text_add_float(text, node->constant);
     }
     if (op->attributes & (HAS_AXIS | HAS_AXES)) {
@@ -63,7 +64,8 @@ void add_definition(struct text *text, const eg_graph *graph, size_t id)
     const struct node *node = &graph->nodes.items[id];
     text_add(text, "v%zu = ", id);
     add_call(text, graph, node);
-    text_add(text, " : %s", SHAPE_TEXT(node_shape(graph, node)));
+    text_add(text, " : %s%s", node->holds_indices ? "indices " : "",
+             SHAPE_TEXT(node_shape(graph, node)));
 }
 
 /* Graphviz reads escapes and HTML entities even in a quoted label. */
@@ -79,7 +81,7 @@ static void add_dot_label(struct text *text, const char *label)
 
 const char *eg_expr_text(eg_expr x)
 {
-    if (expr_check(x, "expr_text", "x") != EG_OK)
+    if (expr_check(unmarked(x), "expr_text", "x") != EG_OK)
         return NULL;
     text_reset(&x.graph_->text);
     add_call(&x.graph_->text, x.graph_, node_of(x));
@@ -112,8 +114,8 @@ const char *eg_graph_dot(eg_graph *graph)
         add_dot_label(text, label.failed ? "" : text_result(&label));
         text_add(text, "\"];\n");
         const struct node *node = &graph->nodes.items[id];
-        for (int which = 0; which < node->op->arity; which++)
-            text_add(text, "  v%" PRIu32 " -> v%zu;\n", node->arguments[which], id);
+        for (int which = 0; which < node_arity(node); which++)
+            text_add(text, "  v%" PRIu32 " -> v%zu;\n", argument_id(graph, node, which), id);
     }
     text_add(text, "}\n");
     free(label.chars.items);

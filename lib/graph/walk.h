@@ -55,8 +55,8 @@ static inline void walk_all_ancestors(struct walk *walk)
 {
     while (walk->waiting > 0) {
         const struct node *node = walk_next(walk);
-        for (int which = 0; which < node->op->arity; which++)
-            walk_mark(walk, node->arguments[which]);
+        for (int which = 0; which < node_arity(node); which++)
+            walk_mark(walk, argument_id(walk->graph, node, which));
     }
 }
 

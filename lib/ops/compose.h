@@ -35,6 +35,8 @@ eg_expr reject_listed(const char *call, int count, const eg_expr *xs, const char
  * op returns. */
 bool list_is_live(const char *call, const eg_expr *xs, size_t n, eg_expr *error);
 
+eg_expr reject_list(const char *call, const eg_expr *xs, size_t n, bool admits_indices);
+
 /* The result of an op whose arguments were live. If it is an error, the op's name goes before it.
  */
 eg_expr named(const char *call, eg_expr result);

@@ -1,9 +1,10 @@
 /* Ops that bring values into a graph. */
 #include "device/transfer.h"
+#include "graph/indices.h"
 #include "ops/internal.h"
 
 const struct op input_op = {.name = "input"};
-static const struct op view_op = {.name = "input_view"};
+static const struct op view_op = {.name = "input_view"}, indices_op = {.name = "input_indices"};
 
 static eg_status make_value(eg_graph *graph, const eg_shape *shape, const void *data, eg_type type,
                             bool may_borrow, struct buffer **value)
@@ -17,6 +18,15 @@ static eg_status make_value(eg_graph *graph, const eg_shape *shape, const void *
     return status == EG_OK ? EG_OK : FAIL_IN(status, "shape %s", SHAPE_TEXT(shape));
 }
 
+static eg_expr add_leaf(eg_graph *graph, const struct op *op, const eg_shape *shape,
+                        const void *data, eg_type type)
+{
+    if (type != EG_INT32)
+        return graph_add(graph, shape, &(struct node){.op = op});
+    return graph_add_indices(graph, shape, range_of(data, shape_count(shape)),
+                             &(struct node){.op = op});
+}
+
 static eg_expr add_input(eg_graph *graph, const struct op *op, const eg_shape *shape,
                          const void *data, eg_type type)
 {
@@ -28,7 +38,7 @@ static eg_expr add_input(eg_graph *graph, const struct op *op, const eg_shape *s
     if (status == EG_OK && op == &view_op)
         status = views_add(&graph->views, data, (size_t)shape_count(shape) * type_size(type));
     if (status == EG_OK)
-        return graph_add_value(graph, shape, op, value);
+        return graph_set_value(graph, add_leaf(graph, op, shape, data, type), value);
     buffer_release(&graph->allocator, value);
     return error_expr(FAIL_IN(status, "%s", op->name));
 }
@@ -46,6 +56,16 @@ eg_expr eg_input_double(eg_graph *graph, eg_shape shape, const double *data)
 eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
 {
     return add_input(graph, &view_op, &shape, data, EG_FLOAT32);
+}
+
+eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data)
+{
+    return marked(add_input(graph, &indices_op, &shape, data, EG_INT32));
+}
+
+eg_expr eg_index(eg_graph *graph, int32_t index)
+{
+    return eg_input_indices(graph, EG_SCALAR, &index);
 }
 
 const struct op fill_op = {"fill", 0, IS_MAP | HAS_CONSTANT, MAP_COPY, .gradient = NULL};

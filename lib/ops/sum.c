@@ -1,6 +1,6 @@
 /* Summing over dimensions and repeating along them: each is the other's gradient. A node's `dims`
  * are those of the larger tensor; the smaller may have any shape with the right count. */
-#include "ops/internal.h"
+#include "ops/compose.h"
 #include "plan/lower.h"
 
 static eg_status compute_sum(eg_graph *graph, const struct node *node, void *out)
@@ -49,14 +49,25 @@ eg_expr sum_like(eg_expr x, eg_expr like)
     return change_shape(&sum_op, x, shape_stretched(expr_shape(like), expr_shape(x)), like);
 }
 
+eg_expr repeat_over(eg_expr reduced, dim_set dims, eg_expr like)
+{
+    return expr_is_live(reduced) ? change_shape(&repeat_op, reduced, dims, like) : reduced;
+}
+
+eg_expr sum_over(eg_expr x, dim_set dims)
+{
+    if (!expr_is_live(x))
+        return x;
+    eg_shape shape = shape_without(expr_shape(x), dims);
+    return graph_add(x.graph_, &shape,
+                     &(struct node){.op = &sum_op, .arguments = {x.node_}, .dims = dims});
+}
+
 eg_expr eg_sum(eg_expr x, eg_axes axes)
 {
     if (!expr_is_live(x))
         return REJECT_X("sum", x);
-    struct node node = {.op = &sum_op, .arguments = {x.node_}};
-    eg_status status = shape_find_axes(expr_shape(x), &axes, &node.dims);
-    if (status != EG_OK)
-        return error_expr(FAIL_IN(status, "sum"));
-    eg_shape shape = shape_without(expr_shape(x), node.dims);
-    return graph_add(x.graph_, &shape, &node);
+    dim_set dims;
+    REQUIRE("sum", shape_find_axes(expr_shape(x), &axes, &dims));
+    return sum_over(x, dims);
 }

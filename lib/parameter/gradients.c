@@ -181,6 +181,7 @@ eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter *parame
     if (status != EG_OK)
         return error_expr(status);
     struct buffer *value = hold_gradient(set, parameter);
-    return value ? graph_add_value(graph, &parameter->shape, &op, value)
+    return value ? graph_set_value(
+                       graph, graph_add(graph, &parameter->shape, &(struct node){.op = &op}), value)
                  : fill_like(eg_use(graph, parameter), 0);
 }

@@ -18,11 +18,30 @@ static eg_status explain(const eg_graph *graph, node_id id, eg_status status)
                                      SHAPE_TEXT(node_shape(graph, node)));
 }
 
+/* A copy that changes no count can have its argument's buffer, unless that is a reader's array. */
+static bool adopt_value(eg_graph *graph, struct node *node)
+{
+    if (node->op->primitive != MAP_COPY || node->op->arity == 0 || node->value)
+        return false;
+    struct node *source = &graph->nodes.items[node->arguments[0]];
+    if (node_count(graph, source) != node_count(graph, node) ||
+        (source->value->size_class == BORROWED_CLASS && !node_is_leaf(source)))
+        return false;
+    bool dies = !source->kept && !source->keep_after_pass && source->pending_uses == 1 &&
+                !graph->watches_nan;
+    node->value = dies ? source->value : buffer_share(source->value);
+    if (dies)
+        source->value = NULL;
+    return true;
+}
+
 static eg_status compute_value(eg_graph *graph, node_id id)
 {
     struct node *node = &graph->nodes.items[id];
     int64_t count = node_count(graph, node);
     if (node->op->attributes & IS_MAP && count > 0) {
+        if (adopt_value(graph, node))
+            return EG_OK;
         struct command command;
         struct group alone;
         alone.member_count = 1;

@@ -19,7 +19,7 @@ static inline void end_computation(eg_graph *graph, struct node *node)
 {
     node->computed_before = true;
     for (int which = 0; which < node_operands(node); which++)
-        end_use(graph, &graph->nodes.items[node->arguments[which]]);
+        end_use(graph, &graph->nodes.items[argument_id(graph, node, which)]);
 }
 
 /* The values that these read are there. */

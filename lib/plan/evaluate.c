@@ -45,7 +45,7 @@ static eg_status find_needed(eg_graph *graph)
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
         for (int which = node_operands(node); which-- > 0;) {
-            node_id argument = node->arguments[which];
+            node_id argument = argument_id(graph, node, which);
             if (!need(&nodes[argument], !node->computed_before))
                 continue;
             if (nodes[argument].op->attributes & HAS_PARAMETER)

@@ -190,7 +190,7 @@ static bool follow(struct fuser *fuser, node_id id)
     const struct node *node = &fuser->nodes[id];
     struct open_group *open = NULL;
     for (int which = 0; which < node_operands(node); which++) {
-        struct open_group *source = group_of(fuser, node->arguments[which]);
+        struct open_group *source = group_of(fuser, argument_id(fuser->graph, node, which));
         if (source && open && source != open)
             return false;
         open = source ? source : open;
@@ -208,7 +208,7 @@ static bool follow(struct fuser *fuser, node_id id)
 static eg_status run_sources(struct fuser *fuser, const struct node *node)
 {
     for (int which = 0; which < node_operands(node); which++)
-        TRY(run_group(fuser, group_of(fuser, node->arguments[which])));
+        TRY(run_group(fuser, group_of(fuser, argument_id(fuser->graph, node, which))));
     return EG_OK;
 }
 

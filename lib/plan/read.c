@@ -1,12 +1,13 @@
 /* The calls that make a graph compute: eg_eval and the reads. */
 #include "device/transfer.h"
+#include "graph/indices.h"
 #include "plan/evaluate.h"
 
 eg_status eg_eval(const eg_expr *xs, size_t n)
 {
     if (n == 0)
         return EG_OK;
-    TRY(exprs_check(xs, n, "eval"));
+    TRY(exprs_check(xs, n, true, "eval"));
     eg_status status = evaluate_and_keep(xs, n);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "eval");
 }
@@ -53,7 +54,7 @@ static eg_status read_live(eg_expr x, void *out, eg_type type, size_t count)
 
 static eg_status read_one(const char *call, eg_expr x, void *out, eg_type type, size_t count)
 {
-    TRY(expr_check(x, call, "x"));
+    TRY(type == EG_INT32 ? indices_check(x, call, "x") : expr_check(x, call, "x"));
     eg_status status = read_live(x, out, type, count);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", call);
 }
@@ -66,6 +67,11 @@ eg_status eg_read(eg_expr x, float *out, size_t count)
 eg_status eg_read_double(eg_expr x, double *out, size_t count)
 {
     return read_one("read_double", x, out, EG_FLOAT64, count);
+}
+
+eg_status eg_read_indices(eg_expr x, int32_t *out, size_t count)
+{
+    return read_one("read_indices", x, out, EG_INT32, count);
 }
 
 /* Lets the range at `place` sink until none below it in the heap begins later. */
@@ -122,7 +128,7 @@ eg_status eg_read_many(const eg_expr *xs, float *const *outs, const size_t *coun
 {
     if (n == 0)
         return EG_OK;
-    TRY(exprs_check(xs, n, "read_many"));
+    TRY(exprs_check(xs, n, false, "read_many"));
     eg_status status = read_many(xs, outs, counts, n);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "read_many");
 }

@@ -34,7 +34,7 @@ size_t compute_tiny(eg_graph *graph, size_t left)
     for (; left > 0; left--) {
         struct node *node = &nodes[walked[left - 1]];
         const struct op *op = node->op;
-        if ((op->attributes & (IS_MAP | HAS_RULE)) != IS_MAP)
+        if ((op->attributes & (IS_MAP | HAS_RULE | IS_SHORTCUT)) != IS_MAP)
             break;
         if (node->shape != shape) {
             shape = node->shape;
