@@ -11,6 +11,9 @@ union packed {
     struct map_layout map;
     struct stretch stretch;
     struct line_layout line;
+    struct move_layout move;
+    struct strides strides;
+    struct random_layout random;
 };
 
 /* Every line kernel has these parameters. */

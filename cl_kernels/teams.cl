@@ -130,7 +130,7 @@ KERNEL(max_teams)
     struct member member = this_member(LAYOUT(line), work);
     find_team_maximum(member, first, best, positions);
     if (leads_team(member))
-        out[member.unit.summary] = best[member.slot];
+        out[member.unit.summary] = with_plus_zero(best[member.slot]);
 }
 #endif
 

@@ -1,6 +1,7 @@
-/* Line commands where a work-item runs whole units, as a CPU thread does. That serves all lines on
- * a CPU device. On a GPU it serves columns, one to a work-item, so that neighbours read together.
- * `work` is the number of units. The host defines BUILD_name for the kernel that it wants. */
+/* Commands where a work-item runs whole units, as a CPU thread does. That serves all lines on
+ * a CPU device. On a GPU it serves columns and single elements, one to a work-item, so that
+ * neighbours read together. `work` is the number of units. The host defines BUILD_name for the
+ * kernel that it wants. */
 
 #define EACH_OWN_UNIT(number)                                                           \
     for (long share = (work - 1) / (long)get_global_size(0) + 1,                        \
@@ -44,5 +45,51 @@ KERNEL(argmax_units)
 {
     EACH_OWN_UNIT (number)
         argmax_unit(unit_at(LAYOUT(line), number), first, second, out);
+}
+#endif
+
+#define MOVE_KERNEL(name, unit_function)                                                           \
+    ENTRY_POINT name(const long16 layout_words, const long16 part_words, const long16 whole_words, \
+                     const long16 index_words, const long work, const global float *in,            \
+                     const global int *indices, global float *out)                                 \
+    {                                                                                              \
+        const struct move_layout layout = LAYOUT(move);                                            \
+        const struct strides part = UNPACK(strides, part_words),                                   \
+                             whole = UNPACK(strides, whole_words),                                 \
+                             index = UNPACK(strides, index_words);                                 \
+        EACH_OWN_UNIT (number)                                                                     \
+            unit_function(&layout, &part, &whole, &index, number, in, indices, out);               \
+    }
+
+#ifdef BUILD_gather_units
+MOVE_KERNEL(gather_units, gather_unit)
+#endif
+
+#ifdef BUILD_scatter_units
+MOVE_KERNEL(scatter_units, scatter_unit)
+#endif
+
+#ifdef BUILD_merge_units
+KERNEL(merge_units)
+{
+    EACH_OWN_UNIT (number)
+        merge_unit(LAYOUT(line), number, (const global int *)first, (const global int *)second,
+                   (global int *)out);
+}
+#endif
+
+#ifdef BUILD_locate_units
+KERNEL(locate_units)
+{
+    EACH_OWN_UNIT (number)
+        locate_unit(LAYOUT(line).lines, number, first, (global int *)out);
+}
+#endif
+
+#ifdef BUILD_random_units
+KERNEL(random_units)
+{
+    EACH_OWN_UNIT (number)
+        random_unit(LAYOUT(random), number, out);
 }
 #endif

@@ -194,7 +194,7 @@ KERNEL(max_teams, line_layout)
     member.unit.reverse = false;
     struct quad x[QUADS];
     load_own(member, first, x, -INFINITY);
-    write_summary(member, max_in_team(member, x, maxima), out);
+    write_summary(member, with_plus_zero(max_in_team(member, x, maxima)), out);
 }
 #endif
 

@@ -1,4 +1,4 @@
-/* Columns, and trees of summaries: a thread runs one unit, so a warp reads neighbouring columns.
+/* Commands where a thread runs one unit, so that a warp reads neighbouring columns or elements.
  * `work` is the number of units. The host defines BUILD_name for the kernel that it wants. */
 
 #ifdef BUILD_sum_units
@@ -38,5 +38,48 @@ KERNEL(argmax_units, line_layout)
 {
     if (thread_number() < work)
         argmax_unit(unit_at(layout, thread_number()), first, second, out);
+}
+#endif
+
+#define MOVE_KERNEL(name, unit_function)                                                        \
+    ENTRY_POINT name(const __grid_constant__ struct move_layout layout,                         \
+                     const __grid_constant__ struct strides part,                               \
+                     const __grid_constant__ struct strides whole,                              \
+                     const __grid_constant__ struct strides index, const int64_t work,          \
+                     const float *__restrict__ in, const int *__restrict__ indices, float *out) \
+    {                                                                                           \
+        if (thread_number() < work)                                                             \
+            unit_function(&layout, &part, &whole, &index, thread_number(), in, indices, out);   \
+    }
+
+#ifdef BUILD_gather_units
+MOVE_KERNEL(gather_units, gather_unit)
+#endif
+
+#ifdef BUILD_scatter_units
+MOVE_KERNEL(scatter_units, scatter_unit)
+#endif
+
+#ifdef BUILD_merge_units
+KERNEL(merge_units, line_layout)
+{
+    if (thread_number() < work)
+        merge_unit(layout, thread_number(), (const int *)first, (const int *)second, (int *)out);
+}
+#endif
+
+#ifdef BUILD_locate_units
+KERNEL(locate_units, line_layout)
+{
+    if (thread_number() < work)
+        locate_unit(layout.lines, thread_number(), first, (int *)out);
+}
+#endif
+
+#ifdef BUILD_random_units
+KERNEL(random_units, random_layout)
+{
+    if (thread_number() < work)
+        random_unit(layout, thread_number(), out);
 }
 #endif

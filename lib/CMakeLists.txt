@@ -36,10 +36,18 @@ add_library(equigrad SHARED
     ops/activations.c
     ops/along_axis.c
     ops/derivatives.c
+    ops/cumsum.c
     ops/compose.c
+    ops/concat.c
+    ops/constants.c
     ops/elementwise.c
+    ops/extremes.c
+    ops/gather.c
+    ops/indices.c
     ops/input.c
+    ops/layout.c
     ops/product.c
+    ops/random.c
     ops/rule.c
     ops/selection.c
     ops/sum.c
@@ -52,6 +60,7 @@ add_library(equigrad SHARED
     plan/fuse.c
     plan/lower_lines.c
     plan/lower_map.c
+    plan/lower_move.c
     plan/lower_product.c
     plan/read.c
     plan/tiny.c)

@@ -135,7 +135,9 @@ static bool cpu_fuses(void *state, const struct map *map)
 /* In copied elements. */
 static int64_t estimate_work(const struct command *command)
 {
-    int cost = command->kind != COMMAND_MAP;
+    int cost = command->kind == COMMAND_MERGE    ? 16
+               : command->kind == COMMAND_RANDOM ? 4
+                                                 : command->kind != COMMAND_MAP;
     for (int i = 0; command->kind == COMMAND_MAP && i < command->map.chain.step_count; i++)
         cost += map_op_cost(command->map.chain.steps[i].op);
     return count_elements(command) * cost;

@@ -8,6 +8,9 @@
 #define LEVELS CORE_LEVELS
 
 #include "loops/argmax.h"
+#include "loops/move.h"
+#include "loops/philox.h"
+#include "loops/positions.h"
 #include "loops/scan.h"
 #include "map_tiles.h"
 #include "short_lines.h"
@@ -54,10 +57,31 @@ __attribute__((noinline)) static void run_lines(const struct command *command, i
         v_finish_streams();
 }
 
+static void run_unit(const struct command *command, int64_t number)
+{
+    const struct move *move = &command->move;
+    const void *first = command->in[0], *second = command->in[1];
+    if (command->kind == COMMAND_GATHER)
+        gather_unit(&move->layout, &move->part, &move->whole, &move->indices, number, first, second,
+                    command->out);
+    else if (command->kind == COMMAND_SCATTER)
+        scatter_unit(&move->layout, &move->part, &move->whole, &move->indices, number, first,
+                     second, command->out);
+    else if (command->kind == COMMAND_MERGE)
+        merge_unit(command->line, number, first, second, command->out);
+    else if (command->kind == COMMAND_LOCATE)
+        locate_unit(command->line.lines, number, first, command->out);
+    else
+        random_unit(command->random, number, command->out);
+}
+
 static void run(const struct command *command, int64_t begin, int64_t end)
 {
     if (command->kind == COMMAND_MAP)
         run_map(&command->map, begin, end);
+    else if (!is_of_blocks(command->kind) && command->kind != COMMAND_TREE)
+        while (begin < end)
+            run_unit(command, begin++);
     else if (is_short(command))
         run_short_lines(command, begin, end);
     else

@@ -14,7 +14,7 @@ bool narrow_groups(struct kernel_shape *shape, size_t limit)
 bool runs_by_teams(const struct kernel_shape *shape, enum command_kind kind,
                    const struct lines *lines)
 {
-    return !shape->cores && lines->inner == 1 && kind != COMMAND_TREE && kind != COMMAND_MAP;
+    return !shape->cores && is_of_blocks(kind) && lines->inner == 1;
 }
 
 int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind kind,
@@ -26,6 +26,8 @@ int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind 
     }
     if (shape->cores)
         return block_for_cores(kind, lines, shape->cores);
+    if (is_move(kind))
+        return 1;
     if (lines->inner > 1)
         return GPU_COLUMN_BLOCK;
     int64_t team = 1;
@@ -61,7 +63,7 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
     const struct lines *lines = &command->line.lines;
 
     int64_t units = count_units(command, shape->cores ? CORE_TILE : 1);
-    bool of_rows = lines->inner == 1 && command->kind != COMMAND_TREE;
+    bool of_rows = is_of_blocks(command->kind) && lines->inner == 1;
     bool by_teams = runs_by_teams(shape, command->kind, lines);
     int64_t items = shape->cores ? items_for_cores(shape, count_elements(command), units)
                     : by_teams   ? units * (command->line.block / shape->member_elements)
@@ -98,7 +100,15 @@ int list_arguments(const struct command *command, const struct launch *launch,
     if (command->kind == COMMAND_MAP)
         return (int)(list_map_arguments(&command->map, launch, arguments) - arguments);
     struct argument *next = arguments;
-    *next++ = ARGUMENT(command->line);
+    if (is_move(command->kind)) {
+        *next++ = ARGUMENT(command->move.layout);
+        *next++ = ARGUMENT(command->move.part);
+        *next++ = ARGUMENT(command->move.whole);
+        *next++ = ARGUMENT(command->move.indices);
+    } else {
+        *next++ =
+            command->kind == COMMAND_RANDOM ? ARGUMENT(command->random) : ARGUMENT(command->line);
+    }
     *next++ = ARGUMENT(launch->work);
     *next++ = ARGUMENT(command->in[0]);
     *next++ = ARGUMENT(command->in[1]);

@@ -63,8 +63,9 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
 {
     if (key->kind == COMMAND_PRODUCT)
         return generate_product(key->variant, shape->group_size);
-    static const char *const kinds[COMMAND_KIND_COUNT] = {"map",  "sum",  "max",
-                                                          "tree", "scan", "argmax"};
+    static const char *const kinds[COMMAND_KIND_COUNT] = {
+        "map",     "sum",   "max",    "tree",  "scan", "argmax", [COMMAND_GATHER] = "gather",
+        "scatter", "merge", "locate", "random"};
     bool is_map = key->kind == COMMAND_MAP;
     struct program program = {0};
     (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", kinds[key->kind],

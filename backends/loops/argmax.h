@@ -14,6 +14,12 @@ MATH_FUNCTION vmask beats(vfloat later, vfloat best)
     return (later > best) | (is_nan(later) & (best >= -INFINITY));
 }
 
+/* Which zero a maximum finds depends on the order of the search. */
+MATH_FUNCTION float with_plus_zero(float maximum)
+{
+    return maximum == 0.0f ? 0.0f : maximum;
+}
+
 MATH_FUNCTION float max_row(const GLOBAL float *in, int64_t length)
 {
     vfloat best = v_splat(-INFINITY);
@@ -80,14 +86,16 @@ MATH_FUNCTION void find_column_maxima(struct unit unit, const GLOBAL float *in, 
 MATH_FUNCTION void max_unit(struct unit unit, const GLOBAL float *in, GLOBAL float *maxima)
 {
     if (is_of_row(unit)) {
-        maxima[unit.summary] = max_row(in + unit.start, unit.length);
+        maxima[unit.summary] = with_plus_zero(max_row(in + unit.start, unit.length));
         return;
     }
     vfloat best[TILE_VECTORS];
     vint best_rows[TILE_VECTORS];
     find_column_maxima(unit, in + unit.start, best, best_rows);
     for (int column = 0; column < unit.width; column += LANES)
-        store_up_to(maxima + unit.summary + column, best[column / LANES], unit.width - column);
+        store_up_to(maxima + unit.summary + column,
+                    v_keep(best[column / LANES] != 0.0f, best[column / LANES]),
+                    unit.width - column);
 }
 
 MATH_FUNCTION void argmax_unit(struct unit unit, const GLOBAL float *in,

@@ -14,9 +14,29 @@ enum { PARALLEL_WORK = 1 << 18 };
 /* The same for cutting a scan, whose second reading must be paid for too. */
 enum { CUT_SCAN_WORK = 1 << 22 };
 
+/* The elements in a move's unit on a CPU core. */
+enum { CORE_MOVE = 4096 };
+
+static inline int64_t count_move_units(const struct move_layout *layout)
+{
+    int64_t units = divide_up(layout->sizes[0], layout->width) *
+                    divide_up(layout->sizes[1], layout->height) * layout->shares;
+    for (int dim = 2; dim < layout->owned; dim++)
+        units *= layout->sizes[dim];
+    return units;
+}
+
 static inline int64_t count_units(const struct command *command, int tile)
 {
     const struct lines *lines = &command->line.lines;
+    if (is_move(command->kind))
+        return count_move_units(&command->move.layout);
+    if (command->kind == COMMAND_RANDOM)
+        return divide_up(count_random_blocks(command->random.count), tile);
+    if (command->kind == COMMAND_LOCATE)
+        return divide_up(count_elements(command), tile);
+    if (command->kind == COMMAND_MERGE)
+        return lines->outer * divide_up(lines->length, tile) * lines->inner;
     if (command->kind == COMMAND_TREE)
         return lines->outer * divide_up(lines->length, command->line.block * TREE_RADIX) *
                lines->inner;
@@ -27,6 +47,8 @@ static inline int64_t count_units(const struct command *command, int tile)
 /* A cut costs a scan a second reading of its input, so lines stay whole if they fill the cores. */
 static inline int64_t block_for_cores(enum command_kind kind, const struct lines *lines, int cores)
 {
+    if (is_move(kind))
+        return CORE_MOVE;
     int64_t block = INT64_C(1) << (lines->inner == 1 ? 2 * CORE_LEVELS - 2 : CORE_LEVELS - 1);
     /* Argmax reads its winning block twice, and the others once. */
     if (kind == COMMAND_ARGMAX && lines->inner == 1 && lines->length > 4096)

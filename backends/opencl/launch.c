@@ -59,6 +59,8 @@ static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t
 {
     _Static_assert(sizeof(struct map_layout) <= sizeof(cl_long16) &&
                        sizeof(struct stretch) <= sizeof(cl_long16) &&
+                       sizeof(struct move_layout) <= sizeof(cl_long16) &&
+                       sizeof(struct strides) <= sizeof(cl_long16) &&
                        sizeof(struct line_layout) <= sizeof(cl_long16) &&
                        sizeof(struct product_layout) <= sizeof(cl_long16),
                    "kernels take a struct as 16 words");

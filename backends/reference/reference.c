@@ -2,6 +2,7 @@
  * neither a chain nor a summary. */
 #include "cpu/host_memory.h"
 #include "float64.h"
+#include "positions.h"
 
 #define FORMULA_NAME(constant, name, operands, cost) float64_##name,
 static double (*const formulas[MAP_OP_COUNT])(double, double) = {MAP_OPS(FORMULA_NAME)};
@@ -75,6 +76,14 @@ static void argmax(const double *in, double *out, int64_t length, int64_t stride
     out[best] = 1;
 }
 
+static double maximum(const double *in, int64_t length, int64_t stride)
+{
+    double best = -INFINITY;
+    for (int64_t at = 0; at < length * stride; at += stride)
+        best = isnan(in[at]) || in[at] > best ? in[at] : best;
+    return best == 0 ? 0 : best;
+}
+
 static void run_lines(const struct command *command)
 {
     struct lines lines = command->line.lines;
@@ -84,6 +93,12 @@ static void run_lines(const struct command *command)
         double *out = command->out;
         if (command->kind == COMMAND_SUM)
             out[line] = sum(in, lines.length, lines.inner);
+        else if (command->kind == COMMAND_MAX)
+            out[line] = maximum(in, lines.length, lines.inner);
+        else if (command->kind == COMMAND_LOCATE)
+            out[line] = reference_locate(in, lines.inner);
+        else if (command->kind == COMMAND_MERGE)
+            reference_merge(command, start);
         else if (command->kind == COMMAND_SCAN)
             scan(in, out + start, lines.length, lines.inner, command->line.reverse);
         else
@@ -114,6 +129,10 @@ static eg_status reference_run(void *state, const struct command *command, struc
         run_map(&command->map);
     else if (command->kind == COMMAND_PRODUCT)
         run_product(command);
+    else if (is_move(command->kind))
+        reference_move(command);
+    else if (command->kind == COMMAND_RANDOM)
+        reference_random(command);
     else
         run_lines(command);
     return EG_OK;
@@ -121,8 +140,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
 
 static int64_t whole_lines(void *state, enum command_kind kind, const struct lines *lines)
 {
-    (void)state, (void)kind;
-    return lines->length;
+    (void)state;
+    return is_move(kind) ? 2 : lines->length;
 }
 
 static eg_status reference_list(struct device_list *list, struct message *why)

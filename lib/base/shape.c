@@ -113,7 +113,7 @@ eg_status shape_broadcast(const eg_shape *a, const eg_shape *b, eg_shape *result
         if (from_a != from_b && from_a != 1 && from_b != 1)
             return FAIL(EG_INVALID_ARGUMENT, "%s %" PRId64 " and %" PRId64 " do not broadcast",
                         dim == 0 ? "batches" : "sizes", from_a, from_b);
-        *(dim == 0 ? &result->batch : &result->sizes[dim - 1]) = from_a == 1 ? from_b : from_a;
+        set_dim_size(result, dim, from_a == 1 ? from_b : from_a);
     }
     return shape_check(result);
 }
@@ -133,6 +133,23 @@ eg_shape shape_without(const eg_shape *shape, dim_set dims)
     for (int dim = 1; dim <= shape->rank; dim++)
         if (!(dims & dim_bit(dim)))
             result.sizes[result.rank++] = dim_size(shape, dim);
+    return result;
+}
+
+eg_shape shape_flattened(const eg_shape *shape, dim_set dims)
+{
+    eg_shape result = *shape;
+    for (int dim = 0; dim <= shape->rank; dim++)
+        if (dims & dim_bit(dim))
+            set_dim_size(&result, dim, 1);
+    return result;
+}
+
+eg_shape shape_inserted(const eg_shape *shape, int dim, int64_t size)
+{
+    eg_shape result = {.rank = shape->rank + 1};
+    for (int to = 0; to <= result.rank; to++)
+        set_dim_size(&result, to, to == dim ? size : dim_size(shape, to - (to > dim)));
     return result;
 }
 

@@ -18,6 +18,17 @@ static inline int64_t dim_size(const eg_shape *shape, int dim)
     return dim == 0 ? shape->batch : shape->sizes[dim - 1];
 }
 
+static inline void set_dim_size(eg_shape *shape, int dim, int64_t size)
+{
+    *(dim == 0 ? &shape->batch : &shape->sizes[dim - 1]) = size;
+}
+
+/* The number of a set's only dimension. */
+static inline int only_dim(dim_set dim)
+{
+    return __builtin_ctz(dim);
+}
+
 /* Lasts to the end of the expression, so a message can call for it in place. */
 #define SHAPE_TEXT(pointer) (eg_shape_text(*(pointer)).chars)
 
@@ -32,6 +43,12 @@ eg_status shape_broadcast(const eg_shape *a, const eg_shape *b, eg_shape *result
 dim_set shape_stretched(const eg_shape *part, const eg_shape *whole);
 
 eg_shape shape_without(const eg_shape *shape, dim_set dims);
+
+/* With a size of 1 in these dimensions. */
+eg_shape shape_flattened(const eg_shape *shape, dim_set dims);
+
+/* With a new axis as dimension `dim`, which is not 0. The rank must be below the limit. */
+eg_shape shape_inserted(const eg_shape *shape, int dim, int64_t size);
 
 eg_status shape_find_axis(const eg_shape *shape, int axis, dim_set *dim);
 eg_status shape_find_axes(const eg_shape *shape, const eg_axes *axes, dim_set *dims);

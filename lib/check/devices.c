@@ -235,7 +235,7 @@ eg_status eg_check_device(const eg_expr *xs, size_t n, eg_device *other,
     TRY(check_end(check_begin(options, &settled), "check_device"));
     if (n == 0)
         return FAIL(EG_INVALID_ARGUMENT, "check_device: n is 0, so there is nothing to compare");
-    TRY(exprs_check(xs, n, true, "check_device"));
+    TRY(tensors_check(xs, n, "check_device"));
     node_list roots = {0};
     eg_status status = check_device(xs, n, other, &settled, &roots);
     free(roots.items);

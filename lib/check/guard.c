@@ -16,26 +16,34 @@ struct output {
     bool is_updated, may_have_gaps;
 };
 
-static struct output output_of_lines(const struct command *command)
+static int64_t count_output(const struct command *command)
 {
-    struct lines lines = command->line.lines;
-    if (command->kind == COMMAND_SUM || command->kind == COMMAND_MAX)
-        lines.length = divide_up(lines.length, command->line.block);
-    bool is_updated = command->kind == COMMAND_TREE;
-    return (struct output){command->out, (size_t)(lines.outer * lines.length * lines.inner),
-                           is_updated,
+    const struct line_layout *line = &command->line;
+    switch (command->kind) {
+    case COMMAND_SUM:
+    case COMMAND_MAX:
+        return line->lines.outer * divide_up(line->lines.length, line->block) * line->lines.inner;
+    case COMMAND_LOCATE:
+        return line->lines.outer * line->lines.inner;
+    case COMMAND_SCATTER:
+        return command->move.whole_count;
+    default:
+        return count_elements(command);
+    }
+}
+
+static struct output only_output(const struct command *command)
+{
+    bool is_updated = command->kind == COMMAND_TREE || command->kind == COMMAND_SCATTER;
+    return (struct output){command->out, (size_t)count_output(command), is_updated,
                            is_updated || (command->kind == COMMAND_SUM && command->line.reverse)};
 }
 
 /* Returns their number. */
 static int list_outputs(const struct command *command, struct output *outputs)
 {
-    if (command->kind == COMMAND_PRODUCT) {
-        *outputs = (struct output){command->out, .count = (size_t)count_elements(command)};
-        return 1;
-    }
     if (command->kind != COMMAND_MAP) {
-        *outputs = output_of_lines(command);
+        *outputs = only_output(command);
         return 1;
     }
     const struct map *map = &command->map;
@@ -95,8 +103,9 @@ static eg_status run_on_poison(eg_device *device, const struct command *command,
 
 eg_status run_guarded(eg_device *device, const struct command *command)
 {
-    uint32_t *words = allocate_zeroed((size_t)count_elements(command) + GUARD_ELEMENTS,
-                                      type_size(device->traits.type));
+    size_t count =
+        command->kind == COMMAND_MAP ? (size_t)count_elements(command) : only_output(command).count;
+    uint32_t *words = allocate_zeroed(count + GUARD_ELEMENTS, type_size(device->traits.type));
     eg_status status = words ? run_on_poison(device, command, words) : EG_OUT_OF_MEMORY;
     free(words);
     return status;

@@ -17,7 +17,7 @@
 #include <stdio.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 2 };
+enum { BACKEND_CONTRACT = 3 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160, MESSAGE_SIZE = 1024 };
 
@@ -61,7 +61,8 @@ struct backend {
     /* The block length that suits a command of this kind: a power of two from 2 up, or anything
      * from `lines->length` up, which leaves the lines whole. The summary for a SCAN or an ARGMAX is
      * made by a SUM or a MAX with the same block. For a MAP, the lines are the rows of a result to
-     * be summed, and 0 declines that. */
+     * be summed, and 0 declines that. For a GATHER or a SCATTER, it is the most elements that a
+     * unit should have. */
     int64_t (*choose_block)(void *state, enum command_kind kind, const struct lines *lines);
 
     /* Whether a map of several steps, or with a sum, is worth running as one command. If not, the

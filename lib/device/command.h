@@ -30,6 +30,18 @@ enum command_kind {
     COMMAND_ARGMAX,
     /* Matrix products of in[0] and in[1]. */
     COMMAND_PRODUCT,
+    /* From the whole in[0] to the part `out`, and from the part in[0] to the whole `out`. in[1]
+     * holds the indices, which are in range, or is NULL. */
+    COMMAND_GATHER,
+    COMMAND_SCATTER,
+    /* in[1] holds positions along each line of in[0], sorted within blocks, or is NULL if the
+     * blocks are 1 long. `out` has them sorted within pairs of blocks: NaNs first, then from the
+     * largest down, and the first of equals first. */
+    COMMAND_MERGE,
+    /* `out` holds the position of the one element of each line that is not zero. */
+    COMMAND_LOCATE,
+    /* Uniform numbers, as docs/numerics.md describes them. */
+    COMMAND_RANDOM,
     COMMAND_KIND_COUNT
 
 };
@@ -50,6 +62,12 @@ struct product_aids {
     bool must_pack; /* the form is not there yet, and the command is to leave it */
 };
 
+struct move {
+    struct move_layout layout;
+    struct strides part, whole, indices;
+    int64_t part_count, whole_count;
+};
+
 struct command {
     enum command_kind kind;
     union {
@@ -63,6 +81,8 @@ struct command {
                     struct product_layout product;
                     struct product_aids aids;
                 };
+                struct move move;
+                struct random_layout random;
             };
         };
     };
@@ -73,8 +93,29 @@ static inline int64_t divide_up(int64_t count, int64_t size)
     return (count + size - 1) / size;
 }
 
+static inline int64_t count_random_blocks(int64_t count)
+{
+    return divide_up(count, (int64_t)RANDOM_GROUP * RANDOM_WORDS) * RANDOM_GROUP;
+}
+
+/* Whether it is one of those that cut lines into blocks. */
+static inline bool is_of_blocks(enum command_kind kind)
+{
+    return kind == COMMAND_SUM || kind == COMMAND_MAX || kind == COMMAND_SCAN ||
+           kind == COMMAND_ARGMAX;
+}
+
+static inline bool is_move(enum command_kind kind)
+{
+    return kind == COMMAND_GATHER || kind == COMMAND_SCATTER;
+}
+
 static inline int64_t count_elements(const struct command *command)
 {
+    if (is_move(command->kind))
+        return command->move.part_count;
+    if (command->kind == COMMAND_RANDOM)
+        return command->random.count;
     if (command->kind == COMMAND_PRODUCT)
         return command->product.count * command->product.rows * command->product.columns;
     const struct lines *lines = &command->line.lines;

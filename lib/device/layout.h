@@ -34,6 +34,34 @@ struct line_layout {
     int64_t streams; /* for a backend to set, if the output is to bypass the cache */
 };
 
+/* A gather copies part of a whole tensor into a dense one, and a scatter copies or adds it back.
+ * Both run through `sizes`, the fastest first. The first `owned` of those, at least two, are split
+ * into units. Only a scatter has more: along them several elements may meet, so each unit walks
+ * them in order, from `first_turn` up to `end_turn`. */
+struct move_layout {
+    int64_t sizes[MAX_DIMS + 2];
+    int rank, owned;
+    int width, height; /* of a unit, in the first two sizes */
+    int shares;        /* a power of two; so many units divide the indices among them */
+    int adds;          /* nonzero if a scatter adds */
+    int64_t first_turn, end_turn;
+};
+
+/* Where the position (i, j, ...) lies in a tensor: at start + i * steps[0] + j * steps[1] ... In
+ * the whole, the index that lies at this position moves it on by `per_index` each. */
+struct strides {
+    int64_t start, per_index;
+    int64_t steps[MAX_DIMS + 2];
+};
+
+/* A block of Philox gives 4 numbers, and a group of blocks interleaves theirs. */
+enum { RANDOM_GROUP = 16, RANDOM_WORDS = 4 };
+
+struct random_layout {
+    int64_t count;
+    int64_t seed, stream, counter; /* as bits */
+};
+
 /* A product's element is a chain of FMAs from +0 over each block of this many terms, in order. The
  * blocks' results are then added in order, starting from the first. */
 enum { PRODUCT_BLOCK = 256 };

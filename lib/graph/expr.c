@@ -16,7 +16,7 @@ eg_status expr_check(eg_expr x, const char *call, const char *name)
     return FAIL(EG_STALE, "%s: %s is stale: its graph has been cleared or freed", call, name);
 }
 
-eg_status exprs_check(const eg_expr *xs, size_t n, bool admits_indices, const char *call)
+static eg_status check_list(const eg_expr *xs, size_t n, bool admits_indices, const char *call)
 {
     if (!xs)
         return FAIL(EG_INVALID_ARGUMENT, "%s: xs is NULL", call);
@@ -30,6 +30,16 @@ eg_status exprs_check(const eg_expr *xs, size_t n, bool admits_indices, const ch
         return FAIL(EG_INVALID_ARGUMENT, "%s: xs[0] and %s belong to different graphs", call, name);
     }
     return EG_OK;
+}
+
+eg_status exprs_check(const eg_expr *xs, size_t n, const char *call)
+{
+    return check_list(xs, n, false, call);
+}
+
+eg_status tensors_check(const eg_expr *xs, size_t n, const char *call)
+{
+    return check_list(xs, n, true, call);
 }
 
 eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *const *names)

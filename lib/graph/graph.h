@@ -164,6 +164,7 @@ struct eg_graph {
     node_list walked, spare_walked, terms;
     ARRAY(struct contribution) contributions;
     ARRAY(struct request) requests;
+    ARRAY(int32_t) fetched;
     ARRAY(struct byte_range) outputs;
     struct text text;
 };
@@ -251,7 +252,8 @@ eg_status graph_check(const eg_graph *graph, const char *call);
 eg_status expr_check(eg_expr x, const char *call, const char *name); /* refuses indices */
 
 /* Checks that `xs` holds `n` live expressions of one graph. */
-eg_status exprs_check(const eg_expr *xs, size_t n, bool admits_indices, const char *call);
+eg_status exprs_check(const eg_expr *xs, size_t n, const char *call);
+eg_status tensors_check(const eg_expr *xs, size_t n, const char *call); /* admits indices */
 
 /* For arguments that are not all live in one graph: the error expression to return. */
 eg_expr expr_reject(const char *call, int count, const eg_expr *xs, const char *const *names);

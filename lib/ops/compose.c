@@ -21,12 +21,12 @@ eg_expr reject_list(const char *call, const eg_expr *xs, size_t n, bool admits_i
     for (size_t i = 0; xs && i < n; i++)
         if (expr_is_error(xs[i]))
             return REJECT_X(call, xs[i]);
-    return error_expr(exprs_check(xs, n, admits_indices, call));
+    return error_expr(admits_indices ? tensors_check(xs, n, call) : exprs_check(xs, n, call));
 }
 
 bool list_is_live(const char *call, const eg_expr *xs, size_t n, eg_expr *error)
 {
-    if (n > 0 && exprs_check(xs, n, false, call) == EG_OK)
+    if (n > 0 && exprs_check(xs, n, call) == EG_OK)
         return true;
     *error = reject_list(call, xs, n, false);
     return false;

@@ -42,6 +42,14 @@ eg_expr stretch_like(eg_expr x, eg_expr like)
     return change_shape(&repeat_op, x, shape_stretched(expr_shape(x), expr_shape(like)), like);
 }
 
+eg_expr stretch_to(eg_expr x, const eg_shape *shape)
+{
+    return graph_add(x.graph_, shape,
+                     &(struct node){.op = &repeat_op,
+                                    .arguments = {x.node_},
+                                    .dims = shape_stretched(expr_shape(x), shape)});
+}
+
 eg_expr sum_like(eg_expr x, eg_expr like)
 {
     if (!expr_is_live(x))

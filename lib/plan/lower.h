@@ -19,6 +19,9 @@ eg_status lower_primitive(struct allocator *allocator, enum map_op op, void *a, 
 /* The lines that run through `dims`, which are neighbours. */
 struct lines lines_along(const eg_shape *shape, dim_set dims);
 
+/* The innermost run of neighbours in `dims`. Dimensions of size 1 neither make nor break one. */
+dim_set innermost_run(const eg_shape *shape, dim_set dims);
+
 eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set dims, void *in,
                     void *out);
 
@@ -26,8 +29,14 @@ eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set 
 bool is_sum_of_rows(const eg_shape *shape, dim_set dims, struct lines *rows);
 eg_status lower_sum_of_lines(struct allocator *allocator, struct lines lines, void *in, void *out);
 
+eg_status lower_max(struct allocator *allocator, struct lines lines, void *in, void *out);
 eg_status lower_scan(struct allocator *allocator, struct lines lines, bool reverse, void *in,
                      void *out);
 eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in, void *out);
+
+/* These give indices: of the one element of each line that is not zero, and of all its elements in
+ * the order of COMMAND_MERGE. */
+eg_status lower_locate(struct allocator *allocator, struct lines lines, void *in, void *out);
+eg_status lower_sort(struct allocator *allocator, struct lines lines, void *in, void *out);
 
 #endif

@@ -1,4 +1,4 @@
-/* Sums, scans and argmax as commands over blocks of lines. A line of several blocks is first
+/* Sums, scans, maxima and sorts as commands over blocks of lines. A line of several blocks is first
  * reduced to a summary, a much shorter line, so the recursion here is a few levels deep at most. */
 #include "plan/lower.h"
 
@@ -50,22 +50,32 @@ static eg_status summarise(struct allocator *allocator, enum command_kind kind,
     return submit(allocator, &command);
 }
 
-eg_status lower_sum_of_lines(struct allocator *allocator, struct lines lines, void *in, void *out)
+static eg_status reduce(struct allocator *allocator, enum command_kind kind, struct lines lines,
+                        void *in, void *out)
 {
     struct command command;
-    begin(&command, allocator->device, COMMAND_SUM, lines, in, out);
+    begin(&command, allocator->device, kind, lines, in, out);
     if (command.line.block >= lines.length)
         return submit(allocator, &command);
-    struct buffer *sums = NULL;
-    eg_status status = summarise(allocator, COMMAND_SUM, command, &sums);
+    struct buffer *summary = NULL;
+    eg_status status = summarise(allocator, kind, command, &summary);
     if (status == EG_OK)
-        status = lower_sum_of_lines(allocator, summary_lines(&command.line), sums->memory, out);
-    buffer_release(allocator, sums);
+        status = reduce(allocator, kind, summary_lines(&command.line), summary->memory, out);
+    buffer_release(allocator, summary);
     return status;
 }
 
-/* The innermost run of neighbours in `dims`. Dimensions of size 1 neither make nor break one. */
-static dim_set innermost_run(const eg_shape *shape, dim_set dims)
+eg_status lower_sum_of_lines(struct allocator *allocator, struct lines lines, void *in, void *out)
+{
+    return reduce(allocator, COMMAND_SUM, lines, in, out);
+}
+
+eg_status lower_max(struct allocator *allocator, struct lines lines, void *in, void *out)
+{
+    return reduce(allocator, COMMAND_MAX, lines, in, out);
+}
+
+dim_set innermost_run(const eg_shape *shape, dim_set dims)
 {
     dim_set run = 0;
     for (int dim = shape->rank; dim >= 0; dim--) {
@@ -90,10 +100,7 @@ eg_status lower_sum(struct allocator *allocator, const eg_shape *shape, dim_set 
     dim_set run = innermost_run(shape, dims);
     if (!run)
         return lower_primitive(allocator, MAP_COPY, in, NULL, out, shape_count(shape));
-    eg_shape rest = *shape;
-    for (int dim = 0; dim <= shape->rank; dim++)
-        if (run & dim_bit(dim))
-            *(dim == 0 ? &rest.batch : &rest.sizes[dim - 1]) = 1;
+    eg_shape rest = shape_flattened(shape, run);
     if (!innermost_run(&rest, dims))
         return lower_sum_of_lines(allocator, lines_along(shape, run), in, out);
 
@@ -161,3 +168,28 @@ eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in
 }
 
 /* NOLINTEND(misc-no-recursion) */
+
+eg_status lower_locate(struct allocator *allocator, struct lines lines, void *in, void *out)
+{
+    return submit(allocator,
+                  &(struct command){COMMAND_LOCATE, .in = {in}, .out = out, .line = {lines}});
+}
+
+/* The passes take turns between two buffers, and start with the one that lets them end in `out`. */
+eg_status lower_sort(struct allocator *allocator, struct lines lines, void *in, void *out)
+{
+    int passes = 1;
+    while (INT64_C(1) << passes < lines.length)
+        passes++;
+    struct buffer *spare;
+    TRY(acquire_lines(allocator, lines, &spare));
+    struct command command = {COMMAND_MERGE, .in = {in}, .line = {lines, .block = 1}};
+    eg_status status = EG_OK;
+    for (; passes > 0 && status == EG_OK; passes--, command.line.block *= 2) {
+        command.out = passes % 2 ? out : spare->memory;
+        status = submit(allocator, &command);
+        command.in[1] = command.out;
+    }
+    buffer_release(allocator, spare);
+    return status;
+}

@@ -7,7 +7,7 @@ eg_status eg_eval(const eg_expr *xs, size_t n)
 {
     if (n == 0)
         return EG_OK;
-    TRY(exprs_check(xs, n, true, "eval"));
+    TRY(tensors_check(xs, n, "eval"));
     eg_status status = evaluate_and_keep(xs, n);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "eval");
 }
@@ -128,7 +128,7 @@ eg_status eg_read_many(const eg_expr *xs, float *const *outs, const size_t *coun
 {
     if (n == 0)
         return EG_OK;
-    TRY(exprs_check(xs, n, false, "read_many"));
+    TRY(exprs_check(xs, n, "read_many"));
     eg_status status = read_many(xs, outs, counts, n);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "read_many");
 }

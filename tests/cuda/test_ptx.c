@@ -94,7 +94,7 @@ static void check_every_kernel(int target)
     check_kernel(product(PRODUCT_BLOCKS), target);
     for (int kind = COMMAND_MAP + 1; kind <= COMMAND_ARGMAX; kind++) {
         check_kernel(lines(kind, false), target);
-        if (kind != COMMAND_TREE)
+        if (is_of_blocks(kind))
             check_kernel(lines(kind, true), target);
     }
 }

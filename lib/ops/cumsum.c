@@ -1,4 +1,4 @@
-/* Ops that work along one axis and keep the shape: cumsum and argmax. */
+/* Running sums. */
 #include "ops/internal.h"
 #include "plan/lower.h"
 
@@ -25,23 +25,4 @@ eg_expr eg_cumsum(eg_expr x, int axis)
     struct node node = {.op = &op, .arguments = {x.node_}};
     eg_status status = shape_find_axis(expr_shape(x), axis, &node.dims);
     return status == EG_OK ? graph_add_like(x, &node) : error_expr(FAIL_IN(status, "cumsum"));
-}
-
-static eg_status compute_argmax(eg_graph *graph, const struct node *node, void *out)
-{
-    return lower_argmax(&graph->allocator, lines_along(node_shape(graph, node), node->dims),
-                        node_argument(graph, node, 0)->value->memory, out);
-}
-
-eg_expr eg_argmax(eg_expr x, int axis, eg_gradient_mode mode)
-{
-    static const struct op op = {"argmax", 1, HAS_AXIS | HAS_GRADIENT_MODE,
-                                 .compute = compute_argmax, unchanged_gradient};
-    if (!expr_is_live(x))
-        return REJECT_X(op.name, x);
-    struct node node = {.op = &op, .arguments = {x.node_}};
-    eg_status status = shape_find_axis(expr_shape(x), axis, &node.dims);
-    if (status == EG_OK)
-        status = set_gradient_mode(&node, mode);
-    return status == EG_OK ? graph_add_like(x, &node) : error_expr(FAIL_IN(status, "argmax"));
 }

@@ -1,0 +1,141 @@
+/* Gathers and scatters. A unit is a few rows of a run of elements: a single one on a GPU. */
+#ifndef EG_LOOPS_MOVE_H
+#define EG_LOOPS_MOVE_H
+
+#include "unit.h"
+
+/* Offsets into the part, the whole and the indices. */
+struct place {
+    int64_t part, whole, index;
+};
+
+struct move_unit {
+    const struct strides *part, *whole, *index;
+    struct place corner;
+    int width, height;
+    int share;
+};
+
+MATH_FUNCTION struct place place_after(const struct move_unit *unit, struct place place, int dim,
+                                       int64_t count)
+{
+    place.part += count * unit->part->steps[dim];
+    place.whole += count * unit->whole->steps[dim];
+    place.index += count * unit->index->steps[dim];
+    return place;
+}
+
+/* Reads `number` as digits, for the dimensions from `first` up to `end`. */
+MATH_FUNCTION struct place place_at(const struct move_layout *layout, const struct move_unit *unit,
+                                    struct place place, int first, int end, int64_t number)
+{
+    for (int dim = first; dim < end; dim++)
+        place = place_after(unit, place, dim,
+                            dim + 1 < end ? take_digit(&number, layout->sizes[dim]) : number);
+    return place;
+}
+
+MATH_FUNCTION int64_t count_pieces(int64_t size, int piece)
+{
+    return piece == 1 ? size : piece >= size ? 1 : (size - 1) / piece + 1;
+}
+
+MATH_FUNCTION struct move_unit move_unit_at(const struct move_layout *layout,
+                                            const struct strides *part, const struct strides *whole,
+                                            const struct strides *index, int64_t number)
+{
+    struct move_unit unit = {part, whole, index, {part->start, whole->start, index->start},
+                             1,    1,     0};
+    const int64_t column =
+        take_digit(&number, count_pieces(layout->sizes[0], layout->width)) * layout->width;
+    const int64_t row =
+        take_digit(&number, count_pieces(layout->sizes[1], layout->height)) * layout->height;
+    unit.share = (int)take_digit(&number, layout->shares);
+    unit.corner = place_after(&unit, place_after(&unit, unit.corner, 0, column), 1, row);
+    unit.corner = place_at(layout, &unit, unit.corner, 2, layout->owned, number);
+    if (TILE > 1) {
+        unit.width = (int)lesser(layout->width, layout->sizes[0] - column);
+        unit.height = (int)lesser(layout->height, layout->sizes[1] - row);
+    }
+    return unit;
+}
+
+/* Whether a unit's rows are dense on both sides, and have one index each. */
+MATH_FUNCTION bool has_dense_rows(const struct move_unit *unit)
+{
+    return unit->width >= LANES && unit->part->steps[0] == 1 && unit->whole->steps[0] == 1 &&
+           unit->index->steps[0] == 0;
+}
+
+/* Of at least one vector. The last vector may overlap the one before. */
+MATH_FUNCTION void copy_run(const GLOBAL float *from, GLOBAL float *to, int count)
+{
+    for (int done = 0; done + LANES < count; done += LANES)
+        v_store(to + done, v_load(from + done));
+    v_store(to + count - LANES, v_load(from + count - LANES));
+}
+
+MATH_FUNCTION void add_run(const GLOBAL float *from, GLOBAL float *to, int count)
+{
+    const vfloat last = v_load(to + count - LANES) + v_load(from + count - LANES);
+    for (int done = 0; done + LANES < count; done += LANES)
+        v_store(to + done, v_load(to + done) + v_load(from + done));
+    v_store(to + count - LANES, last);
+}
+
+MATH_FUNCTION void gather_unit(const struct move_layout *layout, const struct strides *part,
+                               const struct strides *whole, const struct strides *index,
+                               int64_t number, const GLOBAL float *in, const GLOBAL int *indices,
+                               GLOBAL float *out)
+{
+    const struct move_unit unit = move_unit_at(layout, part, whole, index, number);
+    const bool is_dense = LANES > 1 && has_dense_rows(&unit);
+    for (int row = 0; row < unit.height; row++) {
+        const struct place first = place_after(&unit, unit.corner, 1, row);
+        for (int column = 0; column < (is_dense ? 1 : unit.width); column++) {
+            const struct place at = place_after(&unit, first, 0, column);
+            const GLOBAL float *from =
+                in + at.whole + (indices ? indices[at.index] * whole->per_index : 0);
+            if (is_dense)
+                copy_run(from, out + at.part, unit.width);
+            else
+                out[at.part] = *from;
+        }
+    }
+}
+
+MATH_FUNCTION void scatter_row(const struct move_layout *layout, const struct move_unit *unit,
+                               struct place first, const GLOBAL float *in,
+                               const GLOBAL int *indices, GLOBAL float *out)
+{
+    const bool is_dense = LANES > 1 && has_dense_rows(unit);
+    for (int column = 0; column < (is_dense ? 1 : unit->width); column++) {
+        const struct place at = place_after(unit, first, 0, column);
+        const int chosen = indices ? indices[at.index] : 0;
+        GLOBAL float *to = out + at.whole + chosen * unit->whole->per_index;
+        if ((chosen & (layout->shares - 1)) != unit->share)
+            continue;
+        if (!is_dense)
+            *to = layout->adds ? *to + in[at.part] : in[at.part];
+        else if (layout->adds)
+            add_run(in + at.part, to, unit->width);
+        else
+            copy_run(in + at.part, to, unit->width);
+    }
+}
+
+MATH_FUNCTION void scatter_unit(const struct move_layout *layout, const struct strides *part,
+                                const struct strides *whole, const struct strides *index,
+                                int64_t number, const GLOBAL float *in, const GLOBAL int *indices,
+                                GLOBAL float *out)
+{
+    const struct move_unit unit = move_unit_at(layout, part, whole, index, number);
+    for (int64_t turn = layout->first_turn; turn < layout->end_turn; turn++) {
+        const struct place corner =
+            place_at(layout, &unit, unit.corner, layout->owned, layout->rank, turn);
+        for (int row = 0; row < unit.height; row++)
+            scatter_row(layout, &unit, place_after(&unit, corner, 1, row), in, indices, out);
+    }
+}
+
+#endif

@@ -1,0 +1,99 @@
+/* One element at a time, with nothing from backends/loops. */
+#include "positions.h"
+
+#include <math.h>
+
+static int64_t offset_of(const struct move_layout *layout, const struct strides *strides,
+                         int64_t position)
+{
+    int64_t offset = strides->start;
+    for (int dim = 0; dim < layout->rank; position /= layout->sizes[dim++])
+        offset += position % layout->sizes[dim] * strides->steps[dim];
+    return offset;
+}
+
+void reference_move(const struct command *command)
+{
+    const struct move *move = &command->move;
+    const struct move_layout *layout = &move->layout;
+    const double *in = command->in[0], *indices = command->in[1];
+    double *out = command->out;
+    int64_t owned = 1;
+    for (int dim = 0; dim < layout->owned; dim++)
+        owned *= layout->sizes[dim];
+    for (int64_t i = layout->first_turn * owned; i < layout->end_turn * owned; i++) {
+        int64_t part = offset_of(layout, &move->part, i),
+                whole = offset_of(layout, &move->whole, i);
+        if (indices)
+            whole += (int64_t)indices[offset_of(layout, &move->indices, i)] * move->whole.per_index;
+        if (command->kind == COMMAND_GATHER)
+            out[part] = in[whole];
+        else
+            out[whole] = layout->adds ? out[whole] + in[part] : in[part];
+    }
+}
+
+static double position_at(const struct command *command, int64_t start, int64_t place)
+{
+    const double *order = command->in[1];
+    return order ? order[start + place * command->line.lines.inner] : (double)place;
+}
+
+static bool comes_before(const struct command *command, int64_t start, int64_t a, int64_t b)
+{
+    const double *keys = (const double *)command->in[0] + start;
+    double first = keys[(int64_t)position_at(command, start, a) * command->line.lines.inner];
+    double second = keys[(int64_t)position_at(command, start, b) * command->line.lines.inner];
+    return first > second || (isnan(first) && !isnan(second));
+}
+
+void reference_merge(const struct command *command, int64_t start)
+{
+    const int64_t length = command->line.lines.length, block = command->line.block;
+    double *out = (double *)command->out + start;
+    for (int64_t place = 0; place < length;) {
+        int64_t middle = place + block < length ? place + block : length;
+        int64_t end = middle + block < length ? middle + block : length;
+        for (int64_t left = place, right = middle; place < end; place++) {
+            bool takes_right =
+                left == middle || (right < end && comes_before(command, start, right, left));
+            out[place * command->line.lines.inner] =
+                position_at(command, start, takes_right ? right++ : left++);
+        }
+    }
+}
+
+double reference_locate(const double *marks, int64_t stride)
+{
+    int64_t position = 0;
+    while (marks[position * stride] == 0)
+        position++;
+    return (double)position;
+}
+
+static uint32_t philox_word(uint64_t key, uint64_t counter, uint64_t stream, int64_t which)
+{
+    uint32_t x[] = {(uint32_t)counter, (uint32_t)(counter >> 32), (uint32_t)stream,
+                    (uint32_t)(stream >> 32)};
+    for (uint32_t round = 0; round < 10; round++) {
+        uint64_t a = UINT64_C(0xd2511f53) * x[0], b = UINT64_C(0xcd9e8d57) * x[2];
+        x[0] = (uint32_t)(b >> 32) ^ x[1] ^ ((uint32_t)key + round * 0x9e3779b9U);
+        x[1] = (uint32_t)b;
+        x[2] = (uint32_t)(a >> 32) ^ x[3] ^ ((uint32_t)(key >> 32) + round * 0xbb67ae85U);
+        x[3] = (uint32_t)a;
+    }
+    return x[which];
+}
+
+void reference_random(const struct command *command)
+{
+    const struct random_layout *layout = &command->random;
+    double *out = command->out;
+    for (int64_t i = 0; i < layout->count; i++) {
+        int64_t block = i / RANDOM_GROUP / RANDOM_WORDS * RANDOM_GROUP + i % RANDOM_GROUP;
+        uint32_t word =
+            philox_word((uint64_t)layout->seed, (uint64_t)layout->counter + (uint64_t)block,
+                        (uint64_t)layout->stream, i / RANDOM_GROUP % RANDOM_WORDS);
+        out[i] = ((word >> 9) + 0.5) / (1 << 23);
+    }
+}

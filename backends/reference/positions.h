@@ -1,0 +1,14 @@
+/* The oracle's commands that work with positions. It holds an index as a double. */
+#ifndef EG_REFERENCE_POSITIONS_H
+#define EG_REFERENCE_POSITIONS_H
+
+#include "device/command.h"
+
+void reference_move(const struct command *command);
+void reference_random(const struct command *command);
+
+/* These take one line. */
+void reference_merge(const struct command *command, int64_t start);
+double reference_locate(const double *marks, int64_t stride);
+
+#endif

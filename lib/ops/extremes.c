@@ -1,0 +1,219 @@
+/* The largest and the smallest elements, and where they lie. */
+#include "graph/indices.h"
+#include "ops/compose.h"
+#include "ops/layout.h"
+#include "ops/masks.h"
+#include "plan/lower.h"
+
+#include <math.h>
+
+typedef eg_status line_lowering(struct allocator *allocator, struct lines lines, void *in,
+                                void *out);
+
+static eg_status compute_along(line_lowering *lower, eg_graph *graph, const struct node *node,
+                               void *out)
+{
+    const struct node *x = node_argument(graph, node, 0);
+    return lower(&graph->allocator, lines_along(node_shape(graph, x), node->dims), x->value->memory,
+                 out);
+}
+
+#define COMPUTE_ALONG(name)                                                              \
+    static eg_status compute_##name(eg_graph *graph, const struct node *node, void *out) \
+    {                                                                                    \
+        return compute_along(lower_##name, graph, node, out);                            \
+    }
+
+COMPUTE_ALONG(argmax)
+COMPUTE_ALONG(max)
+COMPUTE_ALONG(locate)
+COMPUTE_ALONG(sort)
+
+static const struct op argmax_op = {"argmax", 1, HAS_AXIS | HAS_GRADIENT_MODE,
+                                    .compute = compute_argmax, unchanged_gradient};
+
+/* A node that looks along `dims` of x, and passes no gradient. */
+static struct node search(const struct op *op, eg_expr x, dim_set dims)
+{
+    return (struct node){.op = op, .arguments = {x.node_}, .dims = dims, .zero_gradient = true};
+}
+
+static eg_expr mark_first_maximum(eg_expr x, dim_set dims)
+{
+    const struct node node = search(&argmax_op, x, dims);
+    return expr_is_live(x) ? graph_add_like(x, &node) : x;
+}
+
+eg_expr eg_argmax(eg_expr x, int axis, eg_gradient_mode mode)
+{
+    REQUIRE_LIVE("argmax", x);
+    struct node node = search(&argmax_op, x, 0);
+    REQUIRE("argmax", shape_find_axis(expr_shape(x), axis, &node.dims));
+    REQUIRE("argmax", set_gradient_mode(&node, mode));
+    return graph_add_like(x, &node);
+}
+
+/* The upstream, where `scores` is greatest. */
+static eg_expr send_to_first_maximum(const struct backward_step *step, eg_expr scores)
+{
+    eg_expr marks = mark_first_maximum(scores, step->dims);
+    return keep_if(marks, repeat_over(step->upstream, step->dims, step->arguments[step->which]));
+}
+
+static eg_expr max_gradient(const struct backward_step *step)
+{
+    return send_to_first_maximum(step, step->arguments[0]);
+}
+
+static eg_expr min_gradient(const struct backward_step *step)
+{
+    return send_to_first_maximum(step, eg_neg(step->arguments[1]));
+}
+
+/* These two reduce neighbouring dimensions, to this shape. */
+static eg_expr max_of_run(eg_expr x, dim_set run, const eg_shape *shape)
+{
+    static const struct op op = {"max", 1, HAS_AXES, .compute = compute_max, max_gradient};
+    if (!expr_is_live(x))
+        return x;
+    return graph_add(x.graph_, shape,
+                     &(struct node){.op = &op, .arguments = {x.node_}, .dims = run});
+}
+
+static eg_expr min_of_run(eg_expr x, dim_set run, const eg_shape *shape)
+{
+    static const struct op op = SHORTCUT_OP("min", min_gradient);
+    return shortcut(&op, eg_const_sub(0, max_of_run(eg_neg(x), run, shape)), x, run, 0);
+}
+
+/* Going from the innermost run outwards finds the first extreme in row-major order. */
+static eg_expr reduce_runs(eg_expr (*reduce)(eg_expr, dim_set, const eg_shape *), eg_expr x,
+                           dim_set dims)
+{
+    const eg_shape result = shape_without(expr_shape(x), dims);
+    for (eg_shape shape = *expr_shape(x);;) {
+        const dim_set run = innermost_run(&shape, dims);
+        shape = shape_flattened(&shape, run);
+        if (!innermost_run(&shape, dims))
+            return reduce(x, run, &result);
+        x = reduce(x, run, &shape);
+    }
+}
+
+static bool reduces_nothing(const eg_shape *shape, dim_set dims)
+{
+    for (int dim = 0; dim <= shape->rank; dim++)
+        if (dims & dim_bit(dim) && dim_size(shape, dim) == 0)
+            return true;
+    return false;
+}
+
+eg_expr max_over(eg_expr x, dim_set dims)
+{
+    if (!expr_is_live(x))
+        return x;
+    if (reduces_nothing(expr_shape(x), dims))
+        return eg_constant(x.graph_, shape_without(expr_shape(x), dims), -INFINITY);
+    return reduce_runs(max_of_run, x, dims);
+}
+
+static eg_status check_not_empty(const eg_shape *shape, dim_set dims)
+{
+    if (reduces_nothing(shape, dims))
+        return FAIL(EG_INVALID_ARGUMENT, "an empty axis of shape %s has no extreme",
+                    SHAPE_TEXT(shape));
+    return EG_OK;
+}
+
+static eg_expr extreme(const char *call, eg_expr (*reduce)(eg_expr, dim_set, const eg_shape *),
+                       eg_expr x, const eg_axes *axes)
+{
+    REQUIRE_LIVE(call, x);
+    dim_set dims;
+    REQUIRE(call, shape_find_axes(expr_shape(x), axes, &dims));
+    REQUIRE(call, check_not_empty(expr_shape(x), dims));
+    return named(call, reduce_runs(reduce, x, dims));
+}
+
+eg_expr eg_max(eg_expr x, eg_axes axes)
+{
+    return extreme("max", max_of_run, x, &axes);
+}
+
+eg_expr eg_min(eg_expr x, eg_axes axes)
+{
+    return extreme("min", min_of_run, x, &axes);
+}
+
+/* Finds an axis, and the range of the indices along it. The sort takes the bits of larger indices
+ * for NaNs. */
+static eg_status find_indexed_axis(eg_expr x, int axis, dim_set *dim, struct index_range *range)
+{
+    enum { LONGEST = 0x7f800000 };
+    TRY(shape_find_axis(expr_shape(x), axis, dim));
+    const int64_t size = dim_size(expr_shape(x), only_dim(*dim));
+    if (size > LONGEST)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "an axis of %" PRId64 " is too long for indices, whose limit is %d", size,
+                    LONGEST);
+    *range = (struct index_range){0, (int32_t)size - 1, false};
+    return EG_OK;
+}
+
+eg_expr eg_argmax_index(eg_expr x, int axis)
+{
+    static const struct op op = {"locate", 1, HAS_AXES, .compute = compute_locate};
+    REQUIRE_LIVE("argmax_index", x);
+    dim_set dim;
+    struct index_range range;
+    REQUIRE("argmax_index", find_indexed_axis(x, axis, &dim, &range));
+    REQUIRE("argmax_index", check_not_empty(expr_shape(x), dim));
+    const eg_shape shape = shape_without(expr_shape(x), dim);
+    eg_expr marks = mark_first_maximum(x, dim);
+    if (!expr_is_live(marks))
+        return marks;
+    const struct node node = search(&op, marks, dim);
+    return marked(graph_add_indices(x.graph_, &shape, range, &node));
+}
+
+/* The positions of x's elements, numbers or indices, from the largest down. */
+static eg_expr sort_order(eg_expr x, dim_set dim)
+{
+    static const struct op op = {"sort", 1, HAS_AXIS | MOVES_ELEMENTS, .compute = compute_sort};
+    const eg_shape shape = *expr_shape(x);
+    const struct node node = search(&op, x, dim);
+    const struct index_range range = {0, (int32_t)dim_size(&shape, only_dim(dim)) - 1, true};
+    return graph_add_indices(x.graph_, &shape, range, &node);
+}
+
+static eg_expr top_indices(const char *call, eg_expr x, int axis, int64_t k, dim_set *dim)
+{
+    REQUIRE_LIVE(call, x);
+    struct index_range range;
+    REQUIRE(call, find_indexed_axis(x, axis, dim, &range));
+    if (k < 0 || k > range.highest + 1)
+        return REFUSE("%s: k is %" PRId64 ", but must be from 0 to the axis's size, %d", call, k,
+                      range.highest + 1);
+    eg_expr order = sort_order(x, *dim);
+    return named(call, expr_is_live(order) && k <= range.highest ? slice_of(order, *dim, 0, k, 1)
+                                                                 : order);
+}
+
+eg_expr eg_top_indices(eg_expr x, int axis, int64_t k)
+{
+    dim_set dim;
+    return marked(top_indices("top_indices", x, axis, k, &dim));
+}
+
+eg_expr eg_kmax_pool(eg_expr x, int64_t k, int axis)
+{
+    dim_set dim = 0;
+    eg_expr top = top_indices("kmax_pool", x, axis, k, &dim);
+    if (!expr_is_live(top))
+        return top;
+    eg_expr last_first = sort_order(top, dim);
+    if (!expr_is_live(last_first))
+        return named("kmax_pool", last_first);
+    eg_expr in_order = eg_take_along(top, axis, slice_of(last_first, dim, k - 1, k, -1));
+    return named("kmax_pool", eg_take_along(x, axis, in_order));
+}

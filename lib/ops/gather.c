@@ -1,0 +1,133 @@
+/* A scatter adds any number of parts, so that many slices or lookups of one tensor cost its
+ * gradient one dense array. Each part is an argument, followed by its indices if it has any. For
+ * each argument, the details say where its pattern lies among them, or that it holds indices. */
+#include "ops/gather.h"
+
+enum { INDEX_ARGUMENT = -1 };
+
+static const struct op scatter_op;
+
+static void *memory_of(const eg_graph *graph, node_id id)
+{
+    return id == NO_NODE ? NULL : graph->nodes.items[id].value->memory;
+}
+
+static struct placement placement_of_gather(const eg_graph *graph, const struct node *node)
+{
+    return (struct placement){node_details(graph, node),
+                              node->op->arity == 2 ? node->arguments[1] : NO_NODE};
+}
+
+static struct placement placement_of_part(const eg_graph *graph, const struct node *node, int which)
+{
+    const int64_t *patterns = node_details(graph, node);
+    bool has_indices = which + 1 < node_arity(node) && patterns[which + 1] == INDEX_ARGUMENT;
+    return (struct placement){(const struct pattern *)(graph->details.items + patterns[which]),
+                              has_indices ? argument_id(graph, node, which + 1) : NO_NODE};
+}
+
+/* A pattern that is among the graph's details stays where it is. */
+static eg_status keep_pattern(eg_graph *graph, const struct pattern *pattern, struct node *node)
+{
+    uintptr_t offset = (uintptr_t)pattern - (uintptr_t)graph->details.items;
+    if (offset >= graph->details.count * sizeof(int64_t))
+        return graph_add_details(graph, pattern, pattern_bytes(pattern), node);
+    node->index = (uint32_t)(offset / sizeof(int64_t));
+    return EG_OK;
+}
+
+eg_status compute_gather(eg_graph *graph, const struct node *node, void *out)
+{
+    struct placement placement = placement_of_gather(graph, node);
+    return lower_gather(&graph->allocator, placement.pattern, memory_of(graph, node->arguments[0]),
+                        memory_of(graph, placement.indices), out);
+}
+
+eg_expr gather(const struct op *op, eg_expr whole, struct placement placement,
+               const eg_shape *shape, dim_set dims)
+{
+    struct node node = {.op = op, .arguments = {whole.node_, placement.indices}, .dims = dims};
+    REQUIRE(op->name, keep_pattern(whole.graph_, placement.pattern, &node));
+    return graph_add_moved(whole, shape, false, &node);
+}
+
+eg_expr gather_gradient(const struct backward_step *step)
+{
+    const eg_shape whole = *expr_shape(step->arguments[0]);
+    return scatter(step->upstream, placement_of_gather(step->result.graph_, node_of(step->result)),
+                   &whole);
+}
+
+static eg_status compute_scatter(eg_graph *graph, const struct node *node, void *out)
+{
+    const int64_t count = node_count(graph, node);
+    TRY(lower_primitive(&graph->allocator, MAP_COPY, NULL, NULL, out, count));
+    for (int which = 0; which < node_arity(node); which++) {
+        const struct node *part = node_argument(graph, node, which);
+        if (part->holds_indices || node_count(graph, part) == 0)
+            continue;
+        struct placement placement = placement_of_part(graph, node, which);
+        TRY(lower_scatter(&graph->allocator, placement.pattern, true, part->value->memory,
+                          memory_of(graph, placement.indices), out, count));
+    }
+    return EG_OK;
+}
+
+static eg_expr scatter_gradient(const struct backward_step *step)
+{
+    static const struct op ops[] = {GATHER_OP("gather", 1, 0), GATHER_OP("gather", 2, 0)};
+    struct placement placement =
+        placement_of_part(step->result.graph_, node_of(step->result), step->which);
+    const eg_shape part = *expr_shape(step->arguments[0]);
+    return gather(&ops[placement.indices != NO_NODE], step->upstream, placement, &part, 0);
+}
+
+static eg_status begin_scatter(eg_graph *graph, size_t arity, struct node *node,
+                               node_id **arguments, int64_t **patterns)
+{
+    *node = (struct node){.op = &scatter_op};
+    TRY(graph_add_details(graph, NULL, arity * sizeof **patterns, node));
+    *patterns = graph->details.items + node->index;
+    return graph_add_list(graph, arity, node, arguments);
+}
+
+eg_expr scatter(eg_expr part, struct placement placement, const eg_shape *shape)
+{
+    struct node node;
+    node_id *arguments;
+    int64_t *patterns;
+    REQUIRE("scatter", keep_pattern(part.graph_, placement.pattern, &node));
+    const uint32_t pattern = node.index;
+    const bool has_indices = placement.indices != NO_NODE;
+    REQUIRE("scatter", begin_scatter(part.graph_, 1 + has_indices, &node, &arguments, &patterns));
+    arguments[0] = part.node_;
+    patterns[0] = pattern;
+    if (has_indices) {
+        arguments[1] = placement.indices;
+        patterns[1] = INDEX_ARGUMENT;
+    }
+    return graph_add(part.graph_, shape, &node);
+}
+
+static eg_expr combine_scatters(eg_graph *graph, const node_id *terms, size_t count)
+{
+    size_t arity = 0;
+    for (size_t i = 0; i < count; i++)
+        arity += (size_t)node_arity(&graph->nodes.items[terms[i]]);
+    struct node node;
+    node_id *arguments;
+    int64_t *patterns;
+    REQUIRE("scatter", begin_scatter(graph, arity, &node, &arguments, &patterns));
+    for (size_t i = 0; i < count; i++) {
+        const struct node *term = &graph->nodes.items[terms[i]];
+        for (int which = 0; which < node_arity(term); which++) {
+            *arguments++ = argument_id(graph, term, which);
+            *patterns++ = graph->details.items[term->index + (uint32_t)which];
+        }
+    }
+    return graph_add_like(expr_at(graph, terms[0]), &node);
+}
+
+static const struct op scatter_op = {"scatter",        LISTED,
+                                     MOVES_ELEMENTS,   .compute = compute_scatter,
+                                     scatter_gradient, combine_scatters};

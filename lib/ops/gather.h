@@ -1,0 +1,30 @@
+/* Gathering part of a tensor and scattering it back: each is the other's gradient. The expressions
+ * here are live and unmarked, and the indices are in range. */
+#ifndef EG_OPS_GATHER_H
+#define EG_OPS_GATHER_H
+
+#include "graph/indices.h"
+#include "ops/compose.h"
+#include "plan/lower_move.h"
+
+/* A gather under a name of its own. It has two arguments if it takes indices. */
+#define GATHER_OP(name, arity, attributes)                                                     \
+    {                                                                                          \
+        name, arity, MOVES_ELEMENTS | (attributes), .compute = compute_gather, gather_gradient \
+    }
+eg_status compute_gather(eg_graph *graph, const struct node *node, void *out);
+eg_expr gather_gradient(const struct backward_step *step);
+
+struct placement {
+    const struct pattern *pattern;
+    node_id indices; /* or NO_NODE */
+};
+
+/* `dims` only serves the printed form. */
+eg_expr gather(const struct op *op, eg_expr whole, struct placement placement,
+               const eg_shape *shape, dim_set dims);
+
+/* Zeros of this shape, plus the part's elements where they belong, in their order. */
+eg_expr scatter(eg_expr part, struct placement placement, const eg_shape *shape);
+
+#endif

@@ -1,0 +1,164 @@
+/* Ops that take indices, and the check of their range. */
+#include "device/transfer.h"
+#include "ops/gather.h"
+#include "ops/layout.h"
+
+struct guard {
+    int64_t size;
+    const char *call;
+};
+
+static eg_status compute_guard(eg_graph *graph, const struct node *node, void *out)
+{
+    struct guard guard;
+    memcpy(&guard, node_details(graph, node), sizeof guard);
+    const struct buffer *indices = node_argument(graph, node, 0)->value;
+    const int64_t count = node_count(graph, node);
+
+    TRY(ARRAY_RESERVE(&graph->fetched, (size_t)count));
+    TRY(transfer_out(graph->allocator.device, indices, graph->fetched.items, EG_INT32, count));
+    eg_status status = range_check(range_of(graph->fetched.items, count), guard.size);
+    if (status != EG_OK)
+        return FAIL_IN(status, "%s", guard.call);
+    const struct pattern all = {.rank = 1, .dims = {{count, 1, 0}}};
+    return lower_gather(&graph->allocator, &all, indices->memory, NULL, out);
+}
+
+/* Where the range proves nothing, the host must look at the indices once they are computed. */
+eg_expr indices_below(const char *call, eg_expr x, eg_expr indices, int64_t size)
+{
+    static const struct op guard_op = {"check_indices", 1, .compute = compute_guard};
+    indices = unmarked(indices);
+    REQUIRE_LIVE(call, x, indices);
+    eg_status status = indices_check(indices, call, "indices");
+    if (status != EG_OK)
+        return error_expr(status);
+    const struct index_range range = index_range_of(indices);
+    if (range.lowest >= 0 && range.highest < size)
+        return indices;
+    if (range.is_tight || size == 0)
+        return error_expr(FAIL_IN(range_check(range, size), "%s", call));
+
+    struct node node = {.op = &guard_op, .arguments = {indices.node_}};
+    REQUIRE(call,
+            graph_add_details(x.graph_, &(struct guard){size, call}, sizeof(struct guard), &node));
+    const eg_shape shape = *expr_shape(indices);
+    const int32_t highest = range.highest < size ? range.highest : (int32_t)(size - 1);
+    return graph_add_indices(x.graph_, &shape, (struct index_range){0, highest, false}, &node);
+}
+
+/* The steps through a tensor of this shape, where it is stretched to the pattern's. */
+static void find_steps(const eg_shape *shape, const eg_shape *result, int64_t *steps)
+{
+    const dim_set stretched = shape_stretched(shape, result);
+    int64_t step = 1;
+    for (int dim = result->rank; dim >= 0; dim--) {
+        steps[dim] = stretched & dim_bit(dim) ? 0 : step;
+        step *= stretched & dim_bit(dim) ? 1 : dim_size(result, dim);
+    }
+}
+
+/* How x and the indices line up: a shape for each, in which x's own dimension is left out or has
+ * size 1, and which broadcast to the result's. */
+struct alignment {
+    eg_shape x, indices;
+};
+
+typedef eg_status aligner(const eg_shape *x, int dim, const eg_shape *indices,
+                          struct alignment *alignment);
+
+static eg_expr look_up(const struct op *op, aligner *align, eg_expr x, int axis, eg_expr indices)
+{
+    x = unmarked(x);
+    indices = unmarked(indices);
+    REQUIRE_LIVE(op->name, x, indices);
+    const eg_shape whole = *expr_shape(x);
+    dim_set along;
+    REQUIRE(op->name, shape_find_axis(&whole, axis, &along));
+    const struct lines lines = lines_along(&whole, along);
+    indices = indices_below(op->name, x, indices, lines.length);
+    if (!expr_is_live(indices))
+        return indices;
+
+    struct alignment aligned;
+    eg_shape shape;
+    eg_status status = align(&whole, only_dim(along), expr_shape(indices), &aligned);
+    if (status == EG_OK)
+        status = shape_broadcast(&aligned.x, &aligned.indices, &shape);
+    if (status != EG_OK)
+        return error_expr(FAIL_IN(status, "%s: x has shape %s and indices has shape %s", op->name,
+                                  SHAPE_TEXT(&whole), SHAPE_TEXT(expr_shape(indices))));
+
+    struct pattern pattern = {.per_index = lines.inner, .rank = shape.rank + 1};
+    int64_t x_steps[MAX_DIMS], index_steps[MAX_DIMS];
+    find_steps(&aligned.x, &shape, x_steps);
+    find_steps(&aligned.indices, &shape, index_steps);
+    /* Steps from before the axis must cross it too. */
+    for (int dim = 0; dim <= shape.rank; dim++)
+        pattern.dims[dim] = (struct pattern_dim){
+            dim_size(&shape, dim), x_steps[dim] * (x_steps[dim] >= lines.inner ? lines.length : 1),
+            index_steps[dim]};
+    return marked(gather(op, x, (struct placement){&pattern, indices.node_}, &shape, along));
+}
+
+static eg_status align_take(const eg_shape *x, int dim, const eg_shape *indices,
+                            struct alignment *alignment)
+{
+    *alignment = (struct alignment){shape_without(x, dim_bit(dim)), *indices};
+    if (dim == 0 && (indices->rank > 1 || indices->batch != 1))
+        return FAIL(EG_INVALID_ARGUMENT, "a batch is taken by one list of indices");
+    if (dim == 0) {
+        alignment->indices = (eg_shape){.batch = shape_count(indices)};
+        return EG_OK;
+    }
+    if (x->rank - 1 + indices->rank > EG_MAX_RANK)
+        return FAIL(EG_INVALID_ARGUMENT, "the result would have more than %d axes", EG_MAX_RANK);
+    for (int i = 0; i < indices->rank; i++)
+        alignment->x = shape_inserted(&alignment->x, dim, 1);
+    for (int i = dim; i < x->rank; i++)
+        alignment->indices.sizes[alignment->indices.rank++] = 1;
+    return EG_OK;
+}
+
+static eg_status align_pick(const eg_shape *x, int dim, const eg_shape *indices,
+                            struct alignment *alignment)
+{
+    *alignment = (struct alignment){shape_without(x, dim_bit(dim)), *indices};
+    return EG_OK;
+}
+
+static eg_status align_take_along(const eg_shape *x, int dim, const eg_shape *indices,
+                                  struct alignment *alignment)
+{
+    *alignment = (struct alignment){shape_flattened(x, dim_bit(dim)), *indices};
+    return x->rank == indices->rank ? EG_OK : FAIL(EG_INVALID_ARGUMENT, "their ranks differ");
+}
+
+eg_expr eg_take(eg_expr x, int axis, eg_expr indices)
+{
+    static const struct op op = GATHER_OP("take", 2, HAS_AXIS);
+    return look_up(&op, align_take, x, axis, indices);
+}
+
+eg_expr eg_pick(eg_expr x, int axis, eg_expr indices)
+{
+    static const struct op op = GATHER_OP("pick", 2, HAS_AXIS);
+    return look_up(&op, align_pick, x, axis, indices);
+}
+
+eg_expr eg_take_along(eg_expr x, int axis, eg_expr indices)
+{
+    static const struct op op = GATHER_OP("take_along", 2, HAS_AXIS);
+    return look_up(&op, align_take_along, x, axis, indices);
+}
+
+eg_expr eg_to_float(eg_expr indices)
+{
+    static const struct op op = {"to_float", 1, IS_MAP, MAP_TO_FLOAT, .gradient = NULL};
+    indices = unmarked(indices);
+    REQUIRE_LIVE(op.name, indices);
+    eg_status status = indices_check(indices, op.name, "indices");
+    if (status != EG_OK)
+        return error_expr(status);
+    return graph_add_like(indices, &(struct node){.op = &op, .arguments = {indices.node_}});
+}

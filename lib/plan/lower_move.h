@@ -1,0 +1,31 @@
+/* From patterns to gathers and scatters. */
+#ifndef EG_LOWER_MOVE_H
+#define EG_LOWER_MOVE_H
+
+#include "plan/lower.h"
+
+/* Where the elements of a dense part lie in a whole. The part's position (i, j, ...) is at start +
+ * i * dims[0].whole + j * dims[1].whole ..., plus `per_index` times the index at i * dims[0].index
+ * + j * dims[1].index ... Without indices, no two positions of a scatter may meet. */
+struct pattern {
+    int64_t start, per_index, rank;
+    struct pattern_dim {
+        int64_t size, whole, index;
+    } dims[MAX_DIMS]; /* the slowest first; a stored pattern has only `rank` of them */
+};
+
+static inline size_t pattern_bytes(const struct pattern *pattern)
+{
+    return offsetof(struct pattern, dims) + (size_t)pattern->rank * sizeof *pattern->dims;
+}
+
+/* The pattern of all of a tensor, in its own order, with a dimension for each of its own. */
+struct pattern pattern_of(const eg_shape *whole);
+
+/* `indices` may be NULL. A scatter writes only where the pattern leads. */
+eg_status lower_gather(struct allocator *allocator, const struct pattern *pattern, void *whole,
+                       void *indices, void *part);
+eg_status lower_scatter(struct allocator *allocator, const struct pattern *pattern, bool adds,
+                        void *part, void *indices, void *whole, int64_t whole_count);
+
+#endif
