@@ -34,12 +34,11 @@ add_library(equigrad SHARED
     graph/print.c
     graph/views.c
     ops/activations.c
-    ops/along_axis.c
-    ops/derivatives.c
-    ops/cumsum.c
     ops/compose.c
     ops/concat.c
     ops/constants.c
+    ops/cumsum.c
+    ops/derivatives.c
     ops/elementwise.c
     ops/extremes.c
     ops/gather.c

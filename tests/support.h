@@ -31,6 +31,9 @@ extern eg_graph *graph;
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define FLOATS(...) ((const float[]){__VA_ARGS__})
 #define INPUT(shape, ...) eg_input(graph, shape, FLOATS(__VA_ARGS__))
+#define INTS(...) ((const int32_t[]){__VA_ARGS__})
+#define INDICES(shape, ...) eg_input_indices(graph, shape, INTS(__VA_ARGS__))
+#define INDEX_LIST(...) INDICES(EG_SHAPE(COUNT(INTS(__VA_ARGS__))), __VA_ARGS__)
 #define VECTOR(...) INPUT(EG_SHAPE(COUNT(FLOATS(__VA_ARGS__))), __VA_ARGS__)
 
 /* A failed check prints what it saw. */

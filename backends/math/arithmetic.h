@@ -9,6 +9,12 @@ MATH_FUNCTION vfloat math_copy(vfloat x)
     return x;
 }
 
+/* The bits are those of an index. */
+MATH_FUNCTION vfloat math_to_float(vfloat x)
+{
+    return v_to_float(v_signed(v_bits(x)));
+}
+
 MATH_FUNCTION vfloat math_neg(vfloat x)
 {
     return -x;

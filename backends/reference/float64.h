@@ -22,6 +22,7 @@ static double logistic(double x)
 }
 
 FORMULA(copy, x)
+FORMULA(to_float, x)
 FORMULA(neg, -x)
 FORMULA(add, x + y)
 FORMULA(sub, x - y)

@@ -43,4 +43,14 @@ static inline void float_mode_leave(const float_mode *callers)
 }
 
 #endif
+
+/* a - b, whatever the caller's mode. The volatiles keep it between the changes of mode. */
+static inline float host_difference(float a, float b)
+{
+    float_mode callers = float_mode_enter();
+    volatile float first = a, difference = first - b;
+    float_mode_leave(&callers);
+    return difference;
+}
+
 #endif

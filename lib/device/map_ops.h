@@ -6,6 +6,7 @@
 /* X(CONSTANT, name, operands, cost). Cost is the rough time of an element, in copies. */
 #define MAP_OPS(X)                        \
     X(COPY, copy, 1, 1)                   \
+    X(TO_FLOAT, to_float, 1, 1)           \
     X(NEG, neg, 1, 1)                     \
     X(ADD, add, 2, 1)                     \
     X(SUB, sub, 2, 1)                     \

@@ -64,6 +64,7 @@ static eg_expr log_gradient(const struct backward_step *step)
 #define less_equal_gradient NULL
 #define equal_gradient NULL
 #define not_equal_gradient NULL
+#define to_float_gradient NULL
 #define either_gradient add_gradient
 #define gap_gradient sub_gradient
 

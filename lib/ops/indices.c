@@ -1,7 +1,7 @@
 /* Ops that take indices, and the check of their range. */
 #include "device/transfer.h"
 #include "ops/gather.h"
-#include "ops/layout.h"
+#include "ops/maps.h"
 
 struct guard {
     int64_t size;
@@ -154,11 +154,10 @@ eg_expr eg_take_along(eg_expr x, int axis, eg_expr indices)
 
 eg_expr eg_to_float(eg_expr indices)
 {
-    static const struct op op = {"to_float", 1, IS_MAP, MAP_TO_FLOAT, .gradient = NULL};
     indices = unmarked(indices);
-    REQUIRE_LIVE(op.name, indices);
-    eg_status status = indices_check(indices, op.name, "indices");
+    REQUIRE_LIVE("to_float", indices);
+    eg_status status = indices_check(indices, "to_float", "indices");
     if (status != EG_OK)
         return error_expr(status);
-    return graph_add_like(indices, &(struct node){.op = &op, .arguments = {indices.node_}});
+    return unary(MAP_TO_FLOAT, indices);
 }

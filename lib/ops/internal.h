@@ -15,7 +15,7 @@ eg_expr fill_like(eg_expr like, float value);
 eg_expr stretch_like(eg_expr x, eg_expr like);
 
 /* The same for a valid shape, which is larger than that of x, which is live. */
-eg_expr stretch_to(eg_expr x, const eg_shape *shape);
+eg_expr stretch_out(eg_expr x, const eg_shape *shape);
 
 /* Undoes a broadcast: sums x down to the shape of `like`, which is live. */
 eg_expr sum_like(eg_expr x, eg_expr like);

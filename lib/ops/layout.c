@@ -57,7 +57,7 @@ eg_expr eg_broadcast(eg_expr x, eg_shape shape)
                       SHAPE_TEXT(expr_shape(x)), SHAPE_TEXT(&shape));
     if (shape_count(&shape) == shape_count(expr_shape(x)))
         return marked(reshape_to(x, &shape));
-    return node_of(x)->holds_indices ? marked(stretch_indices(x, &shape)) : stretch_to(x, &shape);
+    return node_of(x)->holds_indices ? marked(stretch_indices(x, &shape)) : stretch_out(x, &shape);
 }
 
 /* The dimension of the argument that each of the result's comes from. */

@@ -73,9 +73,7 @@ eg_expr eg_random_uniform(eg_graph *graph, eg_shape shape, float low, float high
     REQUIRE(call, check_draw(graph, &shape, random));
     REQUIRE(call, check_between("low", low, -FLT_MAX, FLT_MAX));
     REQUIRE(call, check_between("high", high, low, FLT_MAX));
-    float_mode callers = float_mode_enter();
-    volatile float width = high - low;
-    float_mode_leave(&callers);
+    const float width = host_difference(high, low);
     REQUIRE(call, check_between("high - low", width, 0, FLT_MAX));
     eg_random state = *random;
     eg_expr drawn = eg_add_const(eg_mul_const(draw(graph, &shape, &state), width), low);
@@ -136,9 +134,7 @@ eg_expr eg_dropout(eg_expr x, float p, eg_axes shared, eg_random *random)
     dim_set dims;
     REQUIRE("dropout", shape_find_axes(expr_shape(x), &shared, &dims));
     const eg_shape shape = shape_flattened(expr_shape(x), dims);
-    float_mode callers = float_mode_enter();
-    volatile float kept_share = p < 1 ? 1 - p : 1;
-    float_mode_leave(&callers);
+    const float kept_share = p < 1 ? host_difference(1, p) : 1;
     eg_random state = *random;
     eg_expr is_dropped = compare_const(MAP_LESS, draw(x.graph_, &shape, &state), p);
     eg_expr dropped = eg_div_const(keep_unless(is_dropped, x), kept_share);

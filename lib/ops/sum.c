@@ -42,7 +42,7 @@ eg_expr stretch_like(eg_expr x, eg_expr like)
     return change_shape(&repeat_op, x, shape_stretched(expr_shape(x), expr_shape(like)), like);
 }
 
-eg_expr stretch_to(eg_expr x, const eg_shape *shape)
+eg_expr stretch_out(eg_expr x, const eg_shape *shape)
 {
     return graph_add(x.graph_, shape,
                      &(struct node){.op = &repeat_op,
