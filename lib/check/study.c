@@ -132,8 +132,8 @@ eg_status study_focus(struct study *study, node_id variable, bool steps_are_live
     for (node_id id = first; id < study->part.count; id++) {
         const struct node *node = &study->graph->nodes.items[id];
         bool moves = id == first;
-        if (!node->zero_gradient || (steps_are_live && is_step(node)))
-            for (int which = 0; which < node_arity(node); which++)
+        for (int which = 0; which < node_arity(node); which++)
+            if (passes_gradient(node, which) || (steps_are_live && is_step(node)))
                 moves |= is_moving(study, argument_id(study->graph, node, which));
         if (moves) {
             TRY(ARRAY_APPEND(&study->moving, id));

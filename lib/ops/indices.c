@@ -37,7 +37,7 @@ eg_expr indices_below(const char *call, eg_expr x, eg_expr indices, int64_t size
     if (range.lowest >= 0 && range.highest < size)
         return indices;
     if (range.is_tight || size == 0)
-        return error_expr(FAIL_IN(range_check(range, size), "%s", call));
+        REQUIRE(call, range_check(range, size));
 
     struct node node = {.op = &guard_op, .arguments = {indices.node_}};
     REQUIRE(call,
