@@ -37,6 +37,7 @@ add_library(equigrad SHARED
     ops/compose.c
     ops/concat.c
     ops/constants.c
+    ops/constrained_softmax.c
     ops/cumsum.c
     ops/derivatives.c
     ops/elementwise.c
@@ -44,11 +45,18 @@ add_library(equigrad SHARED
     ops/gather.c
     ops/indices.c
     ops/input.c
+    ops/labels.c
     ops/layout.c
+    ops/lists.c
+    ops/losses.c
+    ops/moments.c
+    ops/norms.c
     ops/product.c
     ops/random.c
     ops/rule.c
     ops/selection.c
+    ops/softmax.c
+    ops/sparsemax.c
     ops/sum.c
     parameter/backward.c
     parameter/gradients.c

@@ -66,6 +66,19 @@ bool has_value(eg_expr x, const float *want, size_t count)
     return matches;
 }
 
+bool is_close(eg_expr x, const float *want, size_t count, double relative, double absolute)
+{
+    float *got = must_resize(NULL, count, sizeof *got);
+    bool matches = is_ok(eg_read(x, got, count));
+    for (size_t i = 0; matches && i < count; i++)
+        if (isfinite(want[i]) &&
+            fabs((double)got[i] - want[i]) <= absolute + relative * fabsf(want[i]))
+            got[i] = want[i];
+    matches = matches && same_floats(got, want, count);
+    free(got);
+    return matches;
+}
+
 float *new_floats(size_t count)
 {
     if (array_count == MOST_OWNED)

@@ -56,6 +56,9 @@ bool fails_with(eg_status got, eg_status want, const char *part);
 bool same_floats(const float *got, const float *want, size_t count);
 bool has_value(eg_expr x, const float *want, size_t count);
 
+/* Within absolute + relative |want|. A NaN or an infinity matches only its like. */
+bool is_close(eg_expr x, const float *want, size_t count, double relative, double absolute);
+
 /* These return memory that lasts until the end of the test. */
 float *new_floats(size_t count);
 float *random_floats(size_t count, float low, float high);

@@ -1,14 +1,15 @@
-/* Normalisations. */
+/* Normalisations. Where the divisor is 0, so are the quotient and its gradient. */
 #ifndef EQUIGRAD_OPS_NORMS_H
 #define EQUIGRAD_OPS_NORMS_H
 
 #include <equigrad/graph.h>
 
 /* gain (x - mean) / sqrt(variance + epsilon) + bias, over as many of the last axes as `gain` has.
- */
+ * The three broadcast. A large mean costs no accuracy, but the squared deviations must sum to less
+ * than FLT_MAX. */
 EG_API eg_expr eg_layer_norm(eg_expr x, eg_expr gain, eg_expr bias, float epsilon);
 
-/* gain w / l2_norm(w). */
+/* gain w / l2_norm(w). The gain broadcasts. */
 EG_API eg_expr eg_weight_norm(eg_expr w, eg_expr gain);
 
 #endif

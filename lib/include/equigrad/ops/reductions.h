@@ -5,7 +5,9 @@
 
 #include <equigrad/graph.h>
 
-/* The sum of nothing is 0, its mean NaN, and its logsumexp -inf. */
+/* The sum of nothing is 0, its mean NaN, and its logsumexp -inf. A mean cannot overflow: it first
+ * scales its n terms by a power of two, so only those below n FLT_MIN lose digits. The gradient of
+ * logsumexp is the softmax, infinities included. */
 EG_API eg_expr eg_sum(eg_expr x, eg_axes axes);
 EG_API eg_expr eg_mean(eg_expr x, eg_axes axes);
 EG_API eg_expr eg_moment(eg_expr x, eg_axes axes, int order); /* the mean of x^order; order >= 1 */
@@ -19,7 +21,8 @@ EG_API eg_expr eg_std(eg_expr x, eg_axes axes);
 EG_API eg_expr eg_min(eg_expr x, eg_axes axes);
 EG_API eg_expr eg_max(eg_expr x, eg_axes axes);
 
-/* Of each item. Where the norm is 0, so is its gradient. */
+/* Of each item. Where the norm is 0, so is its gradient. Like std, l2_norm is right even where the
+ * squares would overflow or underflow. */
 EG_API eg_expr eg_squared_norm(eg_expr x);
 EG_API eg_expr eg_l2_norm(eg_expr x);
 
@@ -29,7 +32,8 @@ EG_API eg_expr eg_argmax(eg_expr x, int axis, eg_gradient_mode mode);
 /* The inclusive running sum along `axis`. On non-negative input it never decreases. */
 EG_API eg_expr eg_cumsum(eg_expr x, int axis);
 
-/* Element by element over one or more tensors, which broadcast. */
+/* Element by element over one or more tensors, which broadcast. They add in the pairwise order of
+ * eg_sum. Of equal maxima, the last gets the gradient, as in eg_maximum. */
 EG_API eg_expr eg_add_n(const eg_expr *xs, size_t n);
 EG_API eg_expr eg_mean_n(const eg_expr *xs, size_t n);
 EG_API eg_expr eg_maximum_n(const eg_expr *xs, size_t n);

@@ -1,0 +1,74 @@
+/* Element by element over a list of tensors. */
+#include "ops/statistics.h"
+
+/* Combines terms in the pairwise order of eg_sum. There is a subtotal for each set bit of the
+ * count, the largest at the bottom. */
+struct fold {
+    eg_expr (*combine)(eg_expr earlier, eg_expr later);
+    size_t count;
+    int depth;
+    eg_expr subtotals[CHAR_BIT * sizeof(size_t)];
+};
+
+static void fold_in(struct fold *fold, eg_expr term)
+{
+    for (size_t carries = fold->count++; carries & 1; carries >>= 1)
+        term = fold->combine(fold->subtotals[--fold->depth], term);
+    fold->subtotals[fold->depth++] = term;
+}
+
+/* After one term at least. */
+static eg_expr fold_end(struct fold *fold)
+{
+    eg_expr total = fold->subtotals[--fold->depth];
+    while (fold->depth > 0)
+        total = fold->combine(fold->subtotals[--fold->depth], total);
+    return total;
+}
+
+static eg_expr fold_list(const char *call, const eg_expr *xs, size_t n,
+                         eg_expr (*combine)(eg_expr, eg_expr))
+{
+    eg_expr error;
+    if (!list_is_live(call, xs, n, &error))
+        return error;
+    struct fold fold = {.combine = combine};
+    for (size_t i = 0; i < n; i++)
+        fold_in(&fold, xs[i]);
+    return named(call, fold_end(&fold));
+}
+
+eg_expr eg_add_n(const eg_expr *xs, size_t n)
+{
+    return fold_list("add_n", xs, n, eg_add);
+}
+
+eg_expr eg_maximum_n(const eg_expr *xs, size_t n)
+{
+    return fold_list("maximum_n", xs, n, eg_maximum);
+}
+
+eg_expr eg_mean_n(const eg_expr *xs, size_t n)
+{
+    eg_expr error;
+    if (!list_is_live("mean_n", xs, n, &error))
+        return error;
+    float headroom = headroom_for((float)n);
+    struct fold sum = {.combine = eg_add};
+    for (size_t i = 0; i < n; i++)
+        fold_in(&sum, eg_mul_const(xs[i], headroom));
+    return named("mean_n", eg_div_const(fold_end(&sum), (float)n * headroom));
+}
+
+eg_expr eg_logsumexp_n(const eg_expr *xs, size_t n)
+{
+    eg_expr peak = fold_list("logsumexp_n", xs, n, eg_maximum);
+    if (!expr_is_live(peak))
+        return peak;
+    eg_expr shift = shift_for(peak);
+    struct fold sum = {.combine = eg_add};
+    for (size_t i = 0; i < n; i++)
+        fold_in(&sum, weight_of(gap(xs[i], shift)));
+    eg_expr log_total = eg_log(unless_zero(fold_end(&sum), 1));
+    return named("logsumexp_n", eg_add(eg_stop_gradient(peak), log_total));
+}

@@ -1,0 +1,115 @@
+/* The softmax and its logarithms. Each first takes a line's peak from it. No result depends on that
+ * shift, so it counts as a constant in derivatives of every order. */
+#include "ops/maps.h"
+#include "ops/statistics.h"
+
+eg_expr shift_for(eg_expr peak)
+{
+    static const struct op op = {"shift", 1, IS_MAP | HAS_CONSTANT, MAP_MAXIMUM, .gradient = NULL};
+    return pruned(&op, peak, -FLT_MAX);
+}
+
+eg_expr below_peak(eg_expr x, dim_set dims)
+{
+    return gap(x, repeat_over(shift_for(max_over(x, dims)), dims, x));
+}
+
+static eg_expr weight_gradient(const struct backward_step *step)
+{
+    return weigh(step->result, step->upstream);
+}
+
+eg_expr weight_of(eg_expr x)
+{
+    static const struct op op = {"exp", 1, IS_MAP, MAP_EXP, .gradient = weight_gradient};
+    return with_constant(&op, x, 0);
+}
+
+/* A peak weighs 1, so only a line of -inf has no weight. */
+static eg_expr total_of(eg_expr weights, dim_set dims)
+{
+    return unless_zero(sum_over(weights, dims), 1);
+}
+
+static eg_expr log_total_of(eg_expr shifted, dim_set dims)
+{
+    return eg_log(total_of(weight_of(shifted), dims));
+}
+
+static eg_expr softmax_gradient(const struct backward_step *step)
+{
+    eg_expr y = step->result;
+    eg_expr expected = sum_over(weigh(y, step->upstream), step->dims);
+    return weigh(y, eg_sub(step->upstream, repeat_over(expected, step->dims, y)));
+}
+
+eg_expr softmax_over(eg_expr x, dim_set dims)
+{
+    static const struct op op = SHORTCUT_OP("softmax", softmax_gradient);
+    eg_expr weights = weight_of(below_peak(x, dims));
+    eg_expr share = reciprocal(total_of(weights, dims));
+    return shortcut(&op, eg_mul(weights, repeat_over(share, dims, x)), x, dims, 0);
+}
+
+eg_expr eg_softmax(eg_expr x, int axis)
+{
+    REQUIRE_LIVE("softmax", x);
+    dim_set dim;
+    REQUIRE("softmax", shape_find_axis(expr_shape(x), axis, &dim));
+    return named("softmax", softmax_over(x, dim));
+}
+
+static eg_expr log_softmax_over(eg_expr x, dim_set dims)
+{
+    eg_expr shifted = below_peak(x, dims);
+    return eg_sub(shifted, repeat_over(log_total_of(shifted, dims), dims, x));
+}
+
+eg_expr eg_log_softmax(eg_expr x, int axis)
+{
+    REQUIRE_LIVE("log_softmax", x);
+    dim_set dim;
+    REQUIRE("log_softmax", shape_find_axis(expr_shape(x), axis, &dim));
+    return named("log_softmax", log_softmax_over(x, dim));
+}
+
+eg_expr masked(eg_expr is_masked, eg_expr x)
+{
+    return eg_where(is_masked, fill_like(is_masked, -INFINITY), x);
+}
+
+eg_expr eg_restricted_log_softmax(eg_expr x, eg_expr allowed)
+{
+    static const char call[] = "restricted_log_softmax";
+    REQUIRE_LIVE(call, x);
+    dim_set dim;
+    REQUIRE(call, shape_find_axis(expr_shape(x), -1, &dim));
+    eg_expr is_allowed = membership(call, x, allowed);
+    if (!expr_is_live(is_allowed))
+        return is_allowed;
+    eg_expr is_barred = eg_const_sub(1, is_allowed);
+    return named(call, masked(is_barred, log_softmax_over(masked(is_barred, x), dim)));
+}
+
+eg_expr eg_logsumexp(eg_expr x, eg_axes axes)
+{
+    REQUIRE_LIVE("logsumexp", x);
+    dim_set dims;
+    REQUIRE("logsumexp", shape_find_axes(expr_shape(x), &axes, &dims));
+    eg_expr peak = eg_stop_gradient(max_over(x, dims));
+    eg_expr shifted = gap(x, repeat_over(shift_for(peak), dims, x));
+    return named("logsumexp", eg_add(peak, log_total_of(shifted, dims)));
+}
+
+eg_expr eg_cross_entropy(eg_expr scores, eg_expr labels)
+{
+    REQUIRE_LIVE("cross_entropy", scores);
+    dim_set dim;
+    REQUIRE("cross_entropy", shape_find_axis(expr_shape(scores), -1, &dim));
+    eg_expr chosen = labelled("cross_entropy", scores, -1, labels);
+    if (!expr_is_live(chosen))
+        return chosen;
+    eg_expr shift = shift_for(max_over(scores, dim));
+    eg_expr log_total = log_total_of(gap(scores, repeat_over(shift, dim, scores)), dim);
+    return named("cross_entropy", eg_sub(log_total, gap(chosen, shift)));
+}

@@ -1,0 +1,77 @@
+/* What the reductions, softmaxes, losses and normalisations share. A line is the elements that a
+ * reduction over `dims` takes together. Like the ops, these pass error expressions on. */
+#ifndef EG_OPS_STATISTICS_H
+#define EG_OPS_STATISTICS_H
+
+#include "ops/compose.h"
+#include "ops/masks.h"
+
+#include <float.h>
+#include <math.h>
+
+/* For live expressions, with their names. */
+static inline eg_status check_broadcast(const char *a_name, eg_expr a, const char *b_name,
+                                        eg_expr b)
+{
+    eg_shape both;
+    eg_status status = shape_broadcast(expr_shape(a), expr_shape(b), &both);
+    return status == EG_OK ? EG_OK
+                           : FAIL_IN(status, "%s has shape %s and %s has shape %s", a_name,
+                                     SHAPE_TEXT(expr_shape(a)), b_name, SHAPE_TEXT(expr_shape(b)));
+}
+
+static inline eg_expr reciprocal(eg_expr x)
+{
+    return eg_div(fill_like(x, 1), x);
+}
+
+/* moments.c */
+
+/* The number of elements in a line of x, which is live. */
+float line_length(eg_expr x, dim_set dims);
+
+/* A power of two whose product with `count` is at most 1, so that scaled terms cannot overflow. */
+float headroom_for(float count);
+
+eg_expr sum_of_item(eg_expr x);
+
+/* Of each line. */
+eg_expr sum_of_squares(eg_expr x, dim_set dims);
+
+/* Takes `mean` from x, and then what its rounding has left, so a constant line becomes zeros. */
+typedef eg_expr line_reduction(eg_expr x, dim_set dims);
+eg_expr centred(eg_expr x, dim_set dims, line_reduction *mean);
+
+/* softmax.c */
+
+/* The shift that brings a peak to 0, but leaves -inf as it is. It has no gradient. */
+eg_expr shift_for(eg_expr peak);
+
+/* x less the shift of each line's peak: at most 0, and 0 at a peak of +inf. */
+eg_expr below_peak(eg_expr x, dim_set dims);
+
+/* e^x, whose gradient is zero at -inf whatever the upstream. */
+eg_expr weight_of(eg_expr x);
+
+eg_expr softmax_over(eg_expr x, dim_set dims);
+
+/* x, but -inf and without a gradient where `is_masked` is not 0. */
+eg_expr masked(eg_expr is_masked, eg_expr x);
+
+/* sparsemax.c */
+
+/* The indices that sort each line along the last axis. */
+eg_expr descending_order(eg_expr x);
+
+/* labels.c. These check the indices. The other expression is live, and has the axis. */
+
+/* eg_pick, with errors in the name of `call`. */
+eg_expr labelled(const char *call, eg_expr scores, int axis, eg_expr labels);
+
+/* In the shape of `like`, a 1 in each line at its label. */
+eg_expr one_hot_along(const char *call, eg_expr like, dim_set dim, eg_expr labels);
+
+/* For a list of positions along x's last axis, a vector that is 1 at those; or a batch of them. */
+eg_expr membership(const char *call, eg_expr x, eg_expr list);
+
+#endif
