@@ -1,7 +1,7 @@
 # `equigrad bench`. Its peers are found at run time, so it links none of them.
 add_library(equigrad-bench STATIC
     bench.c formulas.c host_peers.c json.c limits.c measure.c opencl_peer.c ours.c problem.c
-    pytorch_peer.c resident.c support.c table.c workloads.c)
+    pytorch_peer.c resident.c statistics.c support.c table.c workloads.c)
 target_sources(equigrad-bench PRIVATE openblas_peer.c products.c)
 equigrad_target(equigrad-bench)
 equigrad_embed(equigrad-bench pytorch_script tools/bench/pytorch_peer.py)

@@ -111,6 +111,8 @@ static void plain_sum(const struct problem *problem, const struct array *outputs
     for (size_t i = 0; i < problem->inputs[0].count; i++)
         sum += problem->inputs[0].data[i];
     *outputs->data = sum;
+    for (size_t i = 0; i < outputs[1].count; i++)
+        outputs[1].data[i] = *problem->inputs[1].data;
 }
 
 static eg_expr build_dot(const struct problem *problem, const eg_expr *inputs)

@@ -37,6 +37,7 @@ static void add_output(struct problem *problem, eg_shape shape)
 static const struct formula *const formula_lists[] = {
     basic_formulas,
     product_formulas,
+    statistics_formulas,
 };
 
 const struct formula *formula_for(const char *name)
@@ -59,7 +60,9 @@ static eg_shape lay_out_simply(struct problem *problem, eg_shape x)
 
     /* A sum of random terms may be near zero, but its error follows its usual size. */
     if (formula->sums != NO_SUMS)
-        problem->usual_size = formula->high * sqrtf((float)x.sizes[problem->setup.axis]);
+        problem->usual_size =
+            formula->high * sqrtf((float)(formula->sums == ONE_SUM ? (int64_t)eg_shape_count(x)
+                                                                   : x.sizes[problem->setup.axis]));
     return formula->sums == ONE_SUM ? EG_SCALAR : x;
 }
 

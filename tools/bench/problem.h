@@ -46,6 +46,7 @@ struct formula {
 /* Each file's formulas. One without a name ends the list. */
 extern const struct formula basic_formulas[];
 extern const struct formula product_formulas[];
+extern const struct formula statistics_formulas[];
 
 /* The formula that a workload's name begins with: "sin" for "sin.grad". */
 const struct formula *formula_for(const char *name);

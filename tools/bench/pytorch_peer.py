@@ -26,6 +26,7 @@ from typing import BinaryIO
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 Call = Callable[[], Sequence[Tensor]]
 
@@ -65,9 +66,15 @@ def differentiable(problem: Problem, step: Callable[[Tensor], Tensor]) -> Callab
             x = torch.tanh(1 - torch.sin(0.9 * x))
         return x
 
+    rows, columns = problem.inputs[0].shape if problem.formula == "cross_entropy" else (0, 1)
+    labels = 37 * torch.arange(rows) % columns
     functions: dict[str, Callable[..., Tensor]] = {
         "chain": chain,
         "tiny": tiny,
+        "softmax": lambda x: x.softmax(-1),
+        "cross_entropy": lambda x: functional.cross_entropy(x, labels, reduction="none"),
+        "layer_norm": lambda x, gain, bias: functional.layer_norm(x, gain.shape, gain, bias),
+        "sum_along": lambda x: x.sum(problem.axis),
     }
     return functions.get(problem.formula) or getattr(torch, problem.formula)
 
@@ -79,7 +86,9 @@ def eager_with_gradient(problem: Problem) -> Call:
 
     def call() -> Sequence[Tensor]:
         y = function(*arguments)
-        return y, *torch.autograd.grad(y, wanted, upstream)
+        gradients = torch.autograd.grad(y, wanted, upstream)
+        # That of a sum is only a view of the upstream, where a `.grad` would be an array.
+        return y, *[dx.contiguous() if 0 in dx.stride() else dx for dx in gradients]
 
     return call
 
@@ -97,6 +106,7 @@ def eager(problem: Problem) -> Call:
         "cumsum": lambda: [torch.cumsum(x, axis, out=y)],
         "argmax": lambda: [y.zero_().scatter_(axis, x.max(axis, keepdim=True).indices, 1.0)],
         "sum": lambda: [x.sum()],
+        "sum_along": lambda: [x.sum(axis)],
         "dot": lambda: [torch.dot(x, other)],
         "bias": lambda: [torch.add(x, other, out=y)],
     }

@@ -32,6 +32,12 @@ static const struct group
     opencl_products = {"opencl_products", "square matrix products that stay on the device",
                        .mean = {.who = &openblas}, .on_opencl = true};
 
+static const struct group
+    layers = {"layers", "along the rows of a matrix, value and gradients; .t2 is on 2 threads",
+              .mean = {.who = &pytorch_eager}},
+    sums = {"sums", "sum.SIZE and sum_along.AXIS.SIZE of a square matrix, value and gradient",
+            .mean = {.who = &pytorch_eager}};
+
 typedef const struct rival rivals[MAX_RIVALS];
 
 /* clang-format off */
@@ -56,6 +62,19 @@ static rivals linear      = {{&ours_in_small_graphs, .time = 2}, PEAK};
 static rivals no_slower   = {{&ours_on_one_thread, .speed = 1}, PEAK};
 static rivals near_double = {{&ours_on_one_thread, .speed = 1.8}, PEAK};
 static rivals near_cpu    = {{&ours_on_cpu, .time = 1.5}, {.who = &opencl_builtins}, COPY};
+
+static rivals beats_torch = {{&pytorch_eager, .speed = 1}, COPY};
+
+#define WITH_GRADIENTS(group, name, count, ...)                                             \
+    {group, name, &beats_torch, .setup = {__VA_ARGS__, .threads = 1, .gradients = (count)}}, \
+    {group, name ".t2", &beats_torch, .setup = {__VA_ARGS__, .threads = 2, .gradients = (count)}}
+#define LAYER(name, size, count, ...) WITH_GRADIENTS(&layers, name "." size, count, {__VA_ARGS__})
+#define SCORES(name) \
+    LAYER(name, "64k", 1, 64, 1000), LAYER(name, "512k", 1, 512, 1000), LAYER(name, "4m", 1, 512, 8000)
+#define SUMS(size, side)                                                       \
+    WITH_GRADIENTS(&sums, "sum." size ".grad", 1, {side, side}),               \
+    WITH_GRADIENTS(&sums, "sum_along.0." size, 1, {side, side}, .axis = 0), \
+    WITH_GRADIENTS(&sums, "sum_along.1." size, 1, {side, side}, .axis = 1)
 
 static rivals any_blas    = {{.who = &openblas}, PEAK};
 static rivals near_blas   = {{&openblas, .speed = 0.9}, PEAK};
@@ -161,6 +180,10 @@ const struct workload workloads[] = {
     {&threads, "cumsum.4m",      &no_slower, .setup = {{4 * M},   .threads = 2}},
     {&threads, "tanh.1m",   &near_double, .setup = {{M},       .threads = 2}},
     {&threads, "tanh.4m",   &near_double, .setup = {{4 * M},   .threads = 2}},
+
+    SCORES("softmax"), SCORES("cross_entropy"),
+    LAYER("layer_norm", "512x768", 3, 512, 768), LAYER("layer_norm", "4096x256", 3, 4096, 256),
+    SUMS("64k", 256), SUMS("1m", 1024), SUMS("16m", 4096),
 
     SQUARE(1, 256), SQUARE(1, 512), SQUARE(1, 1024), SQUARE(1, 2048),
     SQUARE(2, 256), SQUARE(2, 512), SQUARE(2, 1024), SQUARE(2, 2048),
