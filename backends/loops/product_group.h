@@ -59,7 +59,7 @@ MATH_FUNCTION struct share share_of(const GLOBAL float *from, struct factor_layo
 MATH_FUNCTION void fetch_share(struct share *share, int64_t along, int terms_left, float padding,
                                float *x, int size)
 {
-    int count = terms_left >= SLAB ? share->count : share->last_count;
+    int count = terms_left >= SLAB ? share->count : terms_left > 0 ? share->last_count : 0;
     const GLOBAL float *from = share->from;
     UNROLLED
     for (int i = 0; i < size; i++, from += share->stride)
@@ -169,25 +169,23 @@ MATH_FUNCTION void multiply_tile(struct product_layout layout, struct product_pa
     out += tile.out + row * pass.row_stride + column * pass.column_stride;
 
     float x[A_SHARE], y[B_SHARE], sums[OWN_ROWS][OWN_COLUMNS];
-    clear_sums(sums);
     fetch_share(&of_a, layout.a.along, tile.terms, A_PADDING, x, A_SHARE);
     fetch_share(&of_b, layout.b.along, tile.terms, B_PADDING, y, B_SHARE);
-    for (int done = 0, side = 0; done < tile.terms; side ^= 1) {
-        place_share(&of_a, x, A_SHARE, slabs->a[side]);
-        place_share(&of_b, y, B_SHARE, slabs->b[side]);
-        group_barrier();
-        done += SLAB;
-        /* The next slab is on its way while this one is multiplied. */
-        if (done < tile.terms) {
+    for (int done = 0; done < tile.terms;) {
+        clear_sums(sums);
+        do {
+            int side = done / SLAB % 2;
+            place_share(&of_a, x, A_SHARE, slabs->a[side]);
+            place_share(&of_b, y, B_SHARE, slabs->b[side]);
+            group_barrier();
+            done += SLAB;
+            /* The next slab is on its way while this one is multiplied. */
             fetch_share(&of_a, layout.a.along, tile.terms - done, A_PADDING, x, A_SHARE);
             fetch_share(&of_b, layout.b.along, tile.terms - done, B_PADDING, y, B_SHARE);
-        }
-        if (rows > 0 && columns > 0)
-            multiply_slabs(slabs->a[side] + row, slabs->b[side] + column, sums);
-        if (done % PRODUCT_BLOCK == 0 || done >= tile.terms) {
-            store_sums(out, pass, rows, columns, tile.adds || done > PRODUCT_BLOCK, sums);
-            clear_sums(sums);
-        }
+            if (OWN_ROWS > 1 || rows > 0)
+                multiply_slabs(slabs->a[side] + row, slabs->b[side] + column, sums);
+        } while (done % PRODUCT_BLOCK != 0 && done < tile.terms);
+        store_sums(out, pass, rows, columns, tile.adds || done > PRODUCT_BLOCK, sums);
     }
 }
 
