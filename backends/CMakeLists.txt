@@ -51,13 +51,14 @@ endfunction()
 find_package(OpenCL 1.2 QUIET)
 if(OpenCL_FOUND)
     add_gpu_module(opencl
-        SOURCES opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c opencl/tuning.c
+        SOURCES opencl/clblast.c opencl/devices.c opencl/launch.c opencl/opencl.c opencl/program.c
+            opencl/tuning.c
         DIALECT cl_kernels/dialect.cl cl_kernels/fma.cl cl_kernels/lanes.cl lib/device/layout.h
             cl_kernels/kernel.cl
         PRODUCT cl_kernels/product_core.cl cl_kernels/product.cl
         MAP cl_kernels/map.cl
         LINES cl_kernels/units.cl cl_kernels/teams.cl)
-    target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL)
+    target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
 else()
     message(STATUS "Equigrad: no OpenCL headers and loader, so no opencl backend")
 endif()
@@ -69,7 +70,7 @@ endif()
 find_path(EQUIGRAD_CUDA_HEADERS nvrtc.h HINTS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
 if(CUDAToolkit_FOUND AND EQUIGRAD_CUDA_HEADERS)
     add_gpu_module(cuda
-        SOURCES cuda/cuda.c cuda/launch.c cuda/memory.c
+        SOURCES cuda/cublas.c cuda/cuda.c cuda/launch.c cuda/memory.c
         DIALECT cuda_kernels/dialect.cu lib/device/layout.h cuda_kernels/quad.cu
         PRODUCT cuda_kernels/product.cu
         MAP cuda_kernels/map.cu

@@ -13,6 +13,7 @@ add_library(equigrad SHARED
     check/mirror.c
     check/model.c
     check/options.c
+    check/product_bound.c
     check/reach.c
     check/report.c
     check/search.c

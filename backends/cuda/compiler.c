@@ -7,7 +7,7 @@
 #include <nvrtc.h>
 #include <pthread.h>
 
-enum { OLDEST_NVRTC = 12, NEWEST_NVRTC = 13, MAX_TARGETS = 256 };
+enum { MAX_TARGETS = 256 };
 
 const struct kernel_shape cuda_kernel_shape = {.group_size = 256,
                                                .map_lanes = 1,
@@ -47,18 +47,6 @@ static eg_status check(nvrtcResult result, const char *call, struct message *why
 
 #define NVRTC(why, function, ...) check(nvrtc.function(__VA_ARGS__), #function, why)
 
-/* On the loader's path, or else in the toolkit's usual folder. */
-static void *open_library(int major)
-{
-    const char *home = secure_getenv("CUDA_HOME");
-    char name[32], path[PATH_MAX];
-    (void)snprintf(name, sizeof name, "libnvrtc.so.%d", major);
-    (void)snprintf(path, sizeof path, "%s/lib64/%s", home && *home ? home : "/usr/local/cuda",
-                   name);
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    return library ? library : dlopen(path, RTLD_NOW | RTLD_LOCAL);
-}
-
 /* NVRTC opens this by its bare name at the first compilation, and has no search path of its own.
  * If it is not beside NVRTC, that compilation finds it or says so. */
 static void preload_builtins(void *library)
@@ -73,10 +61,8 @@ static void preload_builtins(void *library)
 
 static eg_status load(int driver_version, struct message *why)
 {
-    int newest = driver_version / 1000 < NEWEST_NVRTC ? driver_version / 1000 : NEWEST_NVRTC;
-    void *library = NULL;
-    for (int major = newest; major >= OLDEST_NVRTC && !library; major--)
-        library = open_library(major);
+    int newest = newest_toolkit(driver_version);
+    void *library = open_toolkit_library("nvrtc", driver_version);
     if (!library)
         return EXPLAIN(
             why, EG_UNAVAILABLE,

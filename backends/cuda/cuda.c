@@ -41,6 +41,7 @@ static eg_status free_contents(struct cuda *cuda, struct message *why)
 {
     if (cuda->stream)
         TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
+    TRY(cuda_stop_blas(cuda, why));
     TRY(cuda_free_stages(cuda, why));
     if (cuda->scratch)
         TRY(DRIVER(why, cuMemFree, (CUdeviceptr)cuda->scratch));
@@ -119,6 +120,8 @@ const struct backend eg_backend_module = {
     .choose_block = cuda_choose_block,
     .fuses = cuda_fuses,
     .run = cuda_run,
+    .start_blas = cuda_start_blas,
+    .run_blas = cuda_run_blas,
     .upload = cuda_upload,
     .download = cuda_download,
     .wait = cuda_wait,

@@ -25,6 +25,7 @@ struct cuda {
 
     pthread_mutex_t mutex; /* over the rest */
     struct kernel_table kernels;
+    void *cublas;        /* a handle, once vendor products are asked for */
     void *scratch;       /* for products */
     struct stage *stage; /* the newest */
     size_t stage_count, stage_used;
@@ -38,6 +39,11 @@ struct cuda {
  * second returns the first failure. */
 eg_status cuda_enter(const struct cuda *cuda, struct message *why);
 eg_status cuda_leave(eg_status status, struct message *why);
+
+/* cublas.c */
+eg_status cuda_start_blas(void *state, struct message *why);
+eg_status cuda_run_blas(void *state, const struct command *command, struct message *why);
+eg_status cuda_stop_blas(const struct cuda *cuda, struct message *why); /* in the context */
 
 /* launch.c */
 int64_t cuda_choose_block(void *state, enum command_kind kind, const struct lines *lines);

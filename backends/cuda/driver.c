@@ -1,4 +1,4 @@
-/* Finding the driver, and its errors. */
+/* Finding the driver and the toolkit's libraries, and the driver's errors. */
 #include "driver.h"
 
 #include "gpu/process.h"
@@ -6,22 +6,31 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-enum { OLDEST_DRIVER = 12000 };
+enum { OLDEST_DRIVER = 12000, OLDEST_TOOLKIT = 12, NEWEST_TOOLKIT = 13 };
 
 struct driver driver;
 
 static eg_status start_status;
 static struct message start_problem;
 
-const char *find_symbols(void *library, const struct symbol *symbols, size_t count)
+int newest_toolkit(int driver_version)
 {
-    for (size_t i = 0; i < count; i++) {
-        void *function = dlsym(library, symbols[i].name);
-        if (!function)
-            return symbols[i].name;
-        memcpy(symbols[i].pointer, &function, sizeof function);
+    return driver_version / 1000 < NEWEST_TOOLKIT ? driver_version / 1000 : NEWEST_TOOLKIT;
+}
+
+void *open_toolkit_library(const char *stem, int driver_version)
+{
+    const char *home = secure_getenv("CUDA_HOME");
+    void *library = NULL;
+    for (int major = newest_toolkit(driver_version); major >= OLDEST_TOOLKIT && !library; major--) {
+        char name[32], path[PATH_MAX];
+        (void)snprintf(name, sizeof name, "lib%s.so.%d", stem, major);
+        (void)snprintf(path, sizeof path, "%s/lib64/%s", home && *home ? home : "/usr/local/cuda",
+                       name);
+        if (!(library = dlopen(name, RTLD_NOW | RTLD_LOCAL)))
+            library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     }
-    return NULL;
+    return library;
 }
 
 eg_status driver_check(CUresult result, const char *call, struct message *why)

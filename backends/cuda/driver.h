@@ -3,6 +3,7 @@
 #define EG_CUDA_DRIVER_H
 
 #include "device/backend.h"
+#include "gpu/symbols.h"
 
 #include <cuda.h>
 
@@ -34,13 +35,11 @@ eg_status driver_check(CUresult result, const char *call, struct message *why);
 /* Calls the driver, and is the status. */
 #define DRIVER(why, function, ...) driver_check(driver.function(__VA_ARGS__), #function, why)
 
-/* Sets a table's function pointers from a library. Returns NULL, or the name of one that it lacks.
- */
-struct symbol {
-    const char *name;
-    void *pointer; /* to the function pointer */
-};
-const char *find_symbols(void *library, const struct symbol *symbols, size_t count);
+/* The major version of the newest toolkit whose libraries suit both that driver and us. */
+int newest_toolkit(int driver_version);
+
+/* Opens the newest libSTEM that suits, on the loader's path or else in CUDA_HOME. May be NULL. */
+void *open_toolkit_library(const char *stem, int driver_version);
 
 #define QUOTED(name) #name
 

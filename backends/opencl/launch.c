@@ -104,12 +104,12 @@ bool opencl_fuses(void *state, const struct map *map)
     return pays;
 }
 
-eg_status opencl_run(void *state, const struct command *command, struct message *why)
+static eg_status run(struct opencl *opencl, const struct command *command, bool by_vendor,
+                     struct message *why)
 {
-    struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
     pthread_mutex_lock(&opencl->mutex);
-    eg_status status = enqueue(opencl, command, why);
+    eg_status status = (by_vendor ? opencl_enqueue_blas : enqueue)(opencl, command, why);
     bool is_due = command->kind == COMMAND_PRODUCT || count_elements(command) >= FLUSHED_ELEMENTS ||
                   opencl->enqueued % FLUSHED_LAUNCHES == 0;
     bool is_far_ahead = opencl->enqueued - opencl->finished >= LONGEST_QUEUE;
@@ -122,4 +122,14 @@ eg_status opencl_run(void *state, const struct command *command, struct message 
         status = opencl_check(clFlush(opencl->queue), "clFlush", why);
     /* The command is on its way, so it must not be tried again. */
     return status == EG_OK ? EG_OK : EG_DEVICE_FAILED;
+}
+
+eg_status opencl_run(void *state, const struct command *command, struct message *why)
+{
+    return run(state, command, false, why);
+}
+
+eg_status opencl_run_blas(void *state, const struct command *command, struct message *why)
+{
+    return run(state, command, true, why);
 }

@@ -36,6 +36,7 @@ static void opencl_close(void *state)
         for (struct kernel *kernel = kernel_list(&opencl->kernels); kernel; kernel = kernel->next)
             if (kernel->function)
                 clReleaseKernel(kernel->function);
+        opencl_stop_blas(opencl);
         if (opencl->scratch)
             clReleaseMemObject(opencl->scratch);
         if (opencl->context)
@@ -195,6 +196,8 @@ const struct backend eg_backend_module = {
     .choose_block = opencl_choose_block,
     .fuses = opencl_fuses,
     .run = opencl_run,
+    .start_blas = opencl_start_blas,
+    .run_blas = opencl_run_blas,
     .upload = opencl_upload,
     .download = opencl_download,
     .wait = opencl_wait,

@@ -33,6 +33,7 @@ struct opencl {
     cl_command_queue queue;
     struct tuning tuning;
     struct device_traits *traits;
+    bool uses_clblast;
 
     pthread_mutex_t mutex; /* over the rest, and over setting a kernel's arguments */
     struct kernel_table kernels;
@@ -41,6 +42,12 @@ struct opencl {
     size_t staged_bytes;
     uint64_t enqueued, finished; /* counts of commands, to tell whether the queue is idle */
 };
+
+/* clblast.c: the caller of the second holds the mutex. */
+eg_status opencl_start_blas(void *state, struct message *why);
+eg_status opencl_enqueue_blas(struct opencl *opencl, const struct command *command,
+                              struct message *why);
+void opencl_stop_blas(const struct opencl *opencl);
 
 /* devices.c */
 eg_status opencl_list(struct device_list *list, struct message *why);
@@ -62,5 +69,6 @@ eg_status opencl_wait(void *state, struct message *why);
 int64_t opencl_choose_block(void *state, enum command_kind kind, const struct lines *lines);
 bool opencl_fuses(void *state, const struct map *map);
 eg_status opencl_run(void *state, const struct command *command, struct message *why);
+eg_status opencl_run_blas(void *state, const struct command *command, struct message *why);
 
 #endif

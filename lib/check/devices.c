@@ -5,8 +5,10 @@
 #include "base/float_mode.h"
 #include "check/mirror.h"
 #include "check/options.h"
+#include "check/product_bound.h"
 #include "check/report.h"
 #include "device/transfer.h"
+#include "ops/product.h"
 
 #include <math.h>
 
@@ -21,6 +23,7 @@ struct comparison {
     const node_list *roots;
     eg_device *devices[SIDES];
     enum { UNPROBED, EXACT, INEXACT } standard;
+    bool has_reordered_products;
 
     node_list nodes;
     eg_graph *mirrors[SIDES];
@@ -85,8 +88,18 @@ static eg_status choose_standard(struct comparison *comparison)
     for (int side = 0; side < SIDES && !flaw; side++)
         TRY(eg_device_probe(comparison->devices[side], &flaw));
     comparison->standard = flaw ? INEXACT : EXACT;
-    last_report()->devices_inexact += flaw != NULL;
     return EG_OK;
+}
+
+static bool is_held_to_bounds(const struct comparison *comparison)
+{
+    return comparison->standard == INEXACT || comparison->has_reordered_products;
+}
+
+static bool is_vendors_product(const struct comparison *comparison, const struct node *node)
+{
+    return node->op == &product_op && (comparison->devices[BASELINE]->blas == EG_BLAS_VENDOR ||
+                                       comparison->devices[OTHER]->blas == EG_BLAS_VENDOR);
 }
 
 static bool reads_subnormals(const struct comparison *comparison, const struct node *node)
@@ -122,6 +135,15 @@ static eg_status compare_node(struct comparison *comparison, node_id id)
     size_t element = first_beyond(comparison, id, 0, 0);
     if (element == count)
         return EG_OK;
+    if (is_vendors_product(comparison, node)) {
+        eg_graph *baseline = comparison->mirrors[BASELINE];
+        TRY(first_beyond_product_bound(baseline, &baseline->nodes.items[id],
+                                       comparison->values[OTHER], comparison->values[BASELINE],
+                                       &element));
+        comparison->has_reordered_products = true;
+        if (element == count)
+            return adopt_baseline(comparison, id);
+    }
     if (comparison->standard == UNPROBED)
         TRY(choose_standard(comparison));
     if (comparison->standard == INEXACT) {
@@ -166,7 +188,7 @@ static eg_status compare_each_node(struct comparison *comparison)
 static eg_status compare_one_pass(struct comparison *comparison)
 {
     const node_list *roots = comparison->roots;
-    bool is_inexact = comparison->standard == INEXACT;
+    bool is_inexact = is_held_to_bounds(comparison);
     if (is_inexact)
         comparison->devices[BASELINE] = comparison->devices[OTHER];
     TRY(renew_mirrors(comparison));
@@ -191,7 +213,9 @@ static eg_status compare(struct comparison *comparison)
     if (!comparison->notes)
         return EG_OUT_OF_MEMORY;
     last_report()->devices_compared++;
-    TRY(compare_each_node(comparison));
+    eg_status status = compare_each_node(comparison);
+    last_report()->devices_inexact += is_held_to_bounds(comparison);
+    TRY(status);
     return compare_one_pass(comparison);
 }
 

@@ -75,6 +75,11 @@ struct backend {
     /* EG_OUT_OF_MEMORY means that none of the command was done. */
     eg_status (*run)(void *state, const struct command *command, struct message *why);
 
+    /* NULL without a vendor's BLAS. `start_blas` loads it, and may be called again. After that,
+     * `run_blas` can stand in for `run` on a product, and may add the terms in any order. */
+    eg_status (*start_blas)(void *state, struct message *why);
+    eg_status (*run_blas)(void *state, const struct command *command, struct message *why);
+
     /* The rest is NULL with host memory, where commands are done when `run` returns. `upload` is
      * done with `data` when it returns, and `download` waits. */
     eg_status (*upload)(void *state, void *memory, const void *data, size_t bytes,

@@ -20,13 +20,35 @@ static eg_status choose_fusion(enum fusion *fusion)
                 setting.text);
 }
 
+static eg_status choose_blas(eg_blas *blas)
+{
+    struct setting setting = read_setting("EQUIGRAD_BLAS");
+    *blas = strcmp(setting.text, "vendor") == 0 ? EG_BLAS_VENDOR : EG_BLAS_EXACT;
+    if (*blas == EG_BLAS_VENDOR || !*setting.text || strcmp(setting.text, "exact") == 0)
+        return EG_OK;
+    return FAIL(EG_INVALID_ARGUMENT, "EQUIGRAD_BLAS is \"%s\", but must be exact or vendor",
+                setting.text);
+}
+
+static eg_status set_blas(eg_device *device, eg_blas blas)
+{
+    if (!device->backend->start_blas)
+        return EG_OK;
+    if (blas == EG_BLAS_VENDOR)
+        TRY(device->backend->start_blas(device->state, last_error()));
+    device->blas = blas;
+    return EG_OK;
+}
+
 static eg_status open_device(const char *spec, eg_device **opened)
 {
     struct device_choice choice;
     enum fusion fusion;
+    eg_blas blas;
     bool is_profiled;
     TRY(spec_resolve(spec, &choice));
     TRY(choose_fusion(&fusion));
+    TRY(choose_blas(&blas));
     TRY(profile_start(&is_profiled));
     eg_device *device = allocate_zeroed(1, sizeof *device);
     if (!device)
@@ -43,6 +65,10 @@ static eg_status open_device(const char *spec, eg_device **opened)
     (void)snprintf(device->name, sizeof device->name, "%s %s", choice.spec, choice.entry.name);
     atomic_init(&device->users, 1);
     gradients_init(&device->default_gradients, device);
+    if ((status = set_blas(device, blas)) != EG_OK) {
+        eg_device_close(device);
+        return FAIL_IN(status, "%s, with EQUIGRAD_BLAS=vendor", choice.spec);
+    }
     *opened = device;
     return EG_OK;
 }
@@ -86,16 +112,41 @@ eg_type eg_device_type(const eg_device *device)
     return device ? device->traits.type : EG_NO_TYPE;
 }
 
+eg_status eg_device_set_blas(eg_device *device, eg_blas blas)
+{
+    if (!device)
+        return FAIL(EG_INVALID_ARGUMENT, "device_set_blas: device is NULL");
+    if (blas != EG_BLAS_EXACT && blas != EG_BLAS_VENDOR)
+        return FAIL(EG_INVALID_ARGUMENT, "device_set_blas: blas is %d, which is no eg_blas",
+                    (int)blas);
+    float_mode callers = float_mode_enter();
+    eg_status status = set_blas(device, blas);
+    float_mode_leave(&callers);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "device_set_blas");
+}
+
+eg_blas eg_device_blas(const eg_device *device)
+{
+    return device ? device->blas : EG_BLAS_EXACT;
+}
+
+static eg_status run_once(eg_device *device, const struct command *command)
+{
+    if (command->kind == COMMAND_PRODUCT && device->blas == EG_BLAS_VENDOR)
+        return device->backend->run_blas(device->state, command, last_error());
+    return device->backend->run(device->state, command, last_error());
+}
+
 /* Some drivers find a buffer's memory only when a command first uses it, so this too may need the
  * pool's idle buffers back. */
 eg_status device_run(eg_device *device, const struct command *command)
 {
     atomic_fetch_add_explicit(&device->commands, 1, memory_order_relaxed);
     struct span span = profile_begin(device);
-    eg_status status = device->backend->run(device->state, command, last_error());
+    eg_status status = run_once(device, command);
     if (status == EG_OUT_OF_MEMORY) {
         pool_trim(device);
-        status = device->backend->run(device->state, command, last_error());
+        status = run_once(device, command);
     }
     return status == EG_OK && device->is_profiled ? profile_command(device, span, command) : status;
 }

@@ -14,6 +14,7 @@ struct eg_device {
     struct device_traits traits;
     char name[DEVICE_NAME_SIZE + 48];
     enum fusion fusion;
+    _Atomic eg_blas blas;
     bool is_profiled;
     atomic_size_t users;
     _Atomic uint64_t commands;

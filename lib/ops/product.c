@@ -5,8 +5,6 @@
 #include "ops/compose.h"
 #include "plan/lower_product.h"
 
-static const struct op product_op;
-
 static eg_status compute_product(eg_graph *graph, const struct node *node, void *out)
 {
     const struct node *a = node_argument(graph, node, 0), *b = node_argument(graph, node, 1);
@@ -110,8 +108,8 @@ static eg_expr product_gradient(const struct backward_step *step)
                        shape);
 }
 
-static const struct op product_op = {"matmul", 2, .compute = compute_product,
-                                     .gradient = product_gradient};
+const struct op product_op = {"matmul", 2, .compute = compute_product,
+                              .gradient = product_gradient};
 
 static eg_status find_result_shape(const eg_shape *a, const eg_shape *b, unsigned form,
                                    eg_shape *result)

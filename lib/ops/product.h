@@ -4,6 +4,8 @@
 
 #include "ops/internal.h"
 
+extern const struct op product_op;
+
 /* eg_matmul, with the last two axes of either operand swapped in place. A vector has none to swap.
  */
 eg_expr matmul_transposed(eg_expr a, bool transpose_a, eg_expr b, bool transpose_b);

@@ -1,5 +1,5 @@
-# The stand-in for the driver and NVRTC. It is never installed, and has a folder of its own, which
-# only these tests put on the loader's path.
+# The stand-in for the driver, NVRTC and cuBLAS. It is never installed, and has a folder of its own,
+# which only these tests put on the loader's path.
 set(emulator_folder "${PROJECT_BINARY_DIR}/emulator")
 
 if(TARGET equigrad-backend-cuda)
@@ -13,7 +13,12 @@ if(TARGET equigrad-backend-cuda)
     target_include_directories(cuda-emulator SYSTEM PUBLIC "${EQUIGRAD_CUDA_HEADERS}")
     target_link_libraries(cuda-emulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
     set_target_properties(cuda-emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${emulator_folder}")
-    foreach(name IN ITEMS libcuda.so.1 libnvrtc.so.12 libnvrtc.so.13)
+    set(names libcuda.so.1 libnvrtc.so.12 libnvrtc.so.13)
+    if(EXISTS "${EQUIGRAD_CUDA_HEADERS}/cublas_v2.h")
+        target_sources(cuda-emulator PRIVATE cublas.c)
+        list(APPEND names libcublas.so.12 libcublas.so.13)
+    endif()
+    foreach(name IN LISTS names)
         add_custom_command(TARGET cuda-emulator POST_BUILD COMMAND "${CMAKE_COMMAND}" -E
             create_symlink libcuda-emulator.so "${emulator_folder}/${name}")
     endforeach()

@@ -1,5 +1,5 @@
-/* A test-only stand-in for the CUDA driver and NVRTC, which runs kernels on the host. It is one
- * library with both names, and is as strict as the driver's documentation allows:
+/* A test-only stand-in for the CUDA driver, NVRTC and cuBLAS, which runs kernels on the host. It is
+ * one library with all their names, and is as strict as the driver's documentation allows:
  *
  *   - Calls need cuInit, and most need a current context.
  *   - A device pointer is no host address, so host code that follows one crashes.

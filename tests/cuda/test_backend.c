@@ -116,7 +116,44 @@ static void closing_frees_everything(void)
     CHECK(emulator_controls.live_objects == before);
 }
 
+static void cublas_and_the_scratch_memory_go_with_their_device(void)
+{
+    long before = emulator_controls.live_objects;
+    eg_device *opened;
+    eg_graph *own;
+    CHECK_OK(eg_device_open(NULL, &opened));
+    CHECK_OK(eg_graph_new(opened, &own));
+    eg_expr x = eg_input(own, EG_SHAPE(1000), random_floats(1000, 1, 1));
+    CHECK_VALUE(eg_matmul(x, x), 1000);
+    CHECK_OK(eg_device_set_blas(opened, EG_BLAS_VENDOR));
+    CHECK_OK(eg_device_set_blas(opened, EG_BLAS_VENDOR));
+    CHECK_VALUE(eg_matmul(x, x), 1000);
+    eg_graph_free(own);
+    eg_device_close(opened);
+    CHECK(emulator_controls.live_objects == before);
+}
+
+static void tf32_is_refused_or_else_caught(void)
+{
+    (void)setenv("NVIDIA_TF32_OVERRIDE", "1", 1);
+    CHECK_FAILS(eg_device_set_blas(device, EG_BLAS_VENDOR), EG_INVALID_ARGUMENT,
+                "device_set_blas: NVIDIA_TF32_OVERRIDE is \"1\"");
+    CHECK(eg_device_blas(device) == EG_BLAS_EXACT);
+    (void)setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
+    CHECK_OK(eg_device_set_blas(device, EG_BLAS_VENDOR));
+
+    eg_expr x = eg_input(graph_on("cpu", NULL, NULL), EG_SHAPE(20, 20), random_floats(400, -1, 1));
+    eg_expr square = eg_matmul(x, x);
+    CHECK_OK(eg_check_device(&square, 1, device, NULL));
+    (void)setenv("EMULATOR_CUBLAS_FAULT", "tf32", 1);
+    CHECK_FAILS(eg_check_device(&square, 1, device, NULL), EG_CHECK_FAILED, "matmul");
+    (void)unsetenv("EMULATOR_CUBLAS_FAULT");
+    CHECK_OK(eg_device_set_blas(device, EG_BLAS_EXACT));
+}
+
 const struct test tests[] = {
+    TEST(cublas_and_the_scratch_memory_go_with_their_device),
+    TEST(tf32_is_refused_or_else_caught),
     TEST(only_a_read_waits),
     TEST(staging_is_bounded_and_not_reused_early),
     TEST(the_callers_context_stays_as_it_was),

@@ -21,6 +21,14 @@ refused 'the CUDA driver found no device' CUDA_VISIBLE_DEVICES=
 refused 'the CUDA driver is for CUDA 11.8' EMULATOR_DRIVER_VERSION=11080
 refused 'no NVRTC was found' "LD_LIBRARY_PATH=$scratch/no-nvrtc:$2" CUDA_HOME=/nowhere
 
+# Only vendor products need cuBLAS.
+mkdir "$scratch/no-cublas"
+touch "$scratch/no-cublas/libcublas.so."{12,13}
+without_cublas=(env "LD_LIBRARY_PATH=$scratch/no-cublas:$2" CUDA_HOME=/nowhere)
+expect 0 'passed' "${without_cublas[@]}" "$equigrad" check --backends cuda --ops add_const
+expect 2 'EQUIGRAD_BLAS=vendor: vendor products need cuBLAS.*libcublas-13' \
+    "${without_cublas[@]}" EQUIGRAD_BLAS=vendor "$equigrad" check --backends cuda
+
 expect 0 'passed' env EMULATOR_DRIVER_VERSION=12040 EMULATOR_CAPABILITY=89 \
     "$equigrad" check --backends cuda --ops add_const
 expect 2 'the device is sm_61, but sm_70 or later' env EMULATOR_CAPABILITY=61 \

@@ -32,7 +32,8 @@ EG_API eg_status eg_check_model(eg_device *device, eg_model *build, void *contex
 EG_API eg_status eg_check_gradients(eg_expr y, const eg_check_options *options);
 
 /* Computes `n` expressions of one graph on its own device and on `other`, and reports the first
- * node that differs. If a device is not bit-exact, each node is held to an error bound instead. */
+ * node that differs. If a device is not bit-exact, each node is held to an error bound instead.
+ * So is a vendor's matrix product, always. */
 EG_API eg_status eg_check_device(const eg_expr *xs, size_t n, eg_device *other,
                                  const eg_check_options *options);
 

@@ -26,8 +26,23 @@ EG_API eg_type eg_device_type(const eg_device *device);
 /* Returns when all work sent to the device is done. */
 EG_API eg_status eg_device_wait(eg_device *device);
 
+/* Who computes a device's matrix products. Later versions may add choices. */
+typedef enum eg_blas {
+    EG_BLAS_EXACT = 0, /* our own kernels, with the same bits on every device */
+    EG_BLAS_VENDOR = 1 /* CLBlast on `opencl` and cuBLAS on `cuda`, in float32 but in any order */
+} eg_blas;
+
+/* Holds for products that are computed from now on, so set it before building graphs. A new device
+ * takes it from EQUIGRAD_BLAS: "exact", the default, or "vendor". A missing library is an error,
+ * and changes nothing. `cpu` and `reference` have no vendor: they accept either, and stay exact. */
+EG_API eg_status eg_device_set_blas(eg_device *device, eg_blas blas);
+
+/* The choice that is in effect. */
+EG_API eg_blas eg_device_blas(const eg_device *device);
+
 /* Runs delicate inputs on the device and on the CPU. Sets `*flaw` to NULL if the bits agree, else
- * to a static text that says where the device departs, such as "flushes subnormals". */
+ * to a static text that says where the device departs, such as "flushes subnormals". The choice of
+ * BLAS has no part in it. */
 EG_API eg_status eg_device_probe(eg_device *device, const char **flaw);
 
 typedef enum eg_counter {

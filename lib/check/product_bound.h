@@ -1,0 +1,12 @@
+/* How far apart two right products can be, when they add their terms in different orders. */
+#ifndef EG_PRODUCT_BOUND_H
+#define EG_PRODUCT_BOUND_H
+
+#include "graph/graph.h"
+
+/* Finds the first element of a product node at which `got` and `want` are further apart than that,
+ * or else the number of elements. The node's factors have values in `graph`. */
+eg_status first_beyond_product_bound(eg_graph *graph, const struct node *node, const double *got,
+                                     const double *want, size_t *element);
+
+#endif
