@@ -26,6 +26,13 @@ MATH_FUNCTION vfloat v_flip(vfloat x, vuint sign)
     return v_from_bits(v_bits(x) ^ sign);
 }
 
+/* The bits that a positive x would have if exponents went below 1. */
+MATH_FUNCTION vint normalized_bits(vfloat x)
+{
+    vint scaled = v_signed(v_bits(x * 0x1p24f) - (24u << 23));
+    return v_select_int(x < 0x1p-126f, scaled, v_signed(v_bits(x)));
+}
+
 /* Whether |x| > limit, or x is NaN. */
 MATH_FUNCTION vmask is_beyond(vfloat x, float limit)
 {

@@ -5,6 +5,9 @@
 #define ONE_OVER_PI 0x1.45f306p-2f
 #define ONE_OVER_LN2 0x1.715476p+0f
 #define SQRT_HALF 0x1.6a09e6p-1f
+#define TWELFTH 0x1.555556p-4f
+#define TWO_OVER_SQRT_PI 0x1.20dd76p+0f
+#define DIGAMMA_OF_2 0x1.b0ee6p-2f
 
 /* Sums of floats. Every part of pi is positive, so subtracting 0 pi keeps -0. */
 #define PI_HIGH 0x1.921fb4p+1f
@@ -12,6 +15,10 @@
 #define PI_LOW 0x1.846988p-47f
 #define LN2_HIGH 0x1.62e43p-1f
 #define LN2_LOW (-0x1.05c61p-29f)
+#define DIGAMMA_ROOT_HIGH 0x1.762d86p+0f
+#define DIGAMMA_ROOT_LOW 0x1.ab5f2p-27f
+#define SILU_ROOT_HIGH (-0x1.474974p+0f)
+#define SILU_ROOT_LOW 0x1.bdf6fap-27f
 
 /* A product of floats, so that one FMA adds pi to 40 bits. */
 #define PI_FACTOR 0x1.006726p+0f
@@ -163,6 +170,136 @@ MATH_FUNCTION vfloat atanh_polynomial(vfloat x)
 {
     vfloat terms0_1 = v_fma(0x1.99d1cep-3f, x, 0x1.555502p-2f);
     vfloat terms2_3 = v_fma(0x1.1ecc3cp-3f, x, 0x1.1ebff8p-3f);
+    vfloat x2 = x * x;
+    return v_fma(terms2_3, x2, terms0_1);
+}
+
+/* e^r - 1 = r + r^2 P(r) on [-0.3467, 0.3467]; relative error 1.4e-08. */
+MATH_FUNCTION vfloat expm1_polynomial(vfloat x)
+{
+    vfloat terms1_2 = v_fma(0x1.555716p-5f, x, 0x1.5554bp-3f);
+    vfloat terms3_4 = v_fma(0x1.6b7376p-10f, x, 0x1.12279ep-7f);
+    vfloat x2 = x * x;
+    vfloat terms1_4 = v_fma(terms3_4, x2, terms1_2);
+    return v_fma(terms1_4, x, 0x1.fffffep-2f);
+}
+
+/* log(1 + e) = e + e^2 P(e) on [0, 1]; relative error 5.3e-09. */
+MATH_FUNCTION vfloat softplus_polynomial(vfloat x)
+{
+    vfloat terms2_3 = v_fma(0x1.935568p-3f, x, -0x1.ff2556p-3f);
+    vfloat terms4_5 = v_fma(0x1.b53c48p-4f, x, -0x1.3a6736p-3f);
+    vfloat terms6_7 = v_fma(0x1.4a9226p-6f, x, -0x1.d7efa8p-5f);
+    vfloat x2 = x * x;
+    vfloat terms2_5 = v_fma(terms4_5, x2, terms2_3);
+    vfloat terms6_8 = v_fma(-0x1.b22adep-9f, x2, terms6_7);
+    vfloat x4 = x2 * x2;
+    vfloat terms2_8 = v_fma(terms6_8, x4, terms2_5);
+    vfloat terms1_8 = v_fma(terms2_8, x, 0x1.554ddap-2f);
+    return v_fma(terms1_8, x, -0x1.ffffd2p-2f);
+}
+
+/* 1 + t + e^t = d P(d) at t = SILU_ROOT + d on [-0.126, 0.125]; relative error 8.3e-08. */
+MATH_FUNCTION vfloat silu_root_polynomial(vfloat x)
+{
+    vfloat terms0_1 = v_fma(0x1.1d25dp-3f, x, 0x1.474972p+0f);
+    vfloat terms2_3 = v_fma(0x1.7c4d5cp-7f, x, 0x1.7c8528p-5f);
+    vfloat x2 = x * x;
+    return v_fma(terms2_3, x2, terms0_1);
+}
+
+/* 2 atanh(s/2) = s + s^3 (TWELFTH + P(s^2)) on [0, 0.3433]; relative error 4.8e-12. */
+MATH_FUNCTION vfloat wide_log_polynomial(vfloat x)
+{
+    vfloat terms0_1 = v_fma(0x1.999a7ap-7f, x, -0x1.01ed2p-28f);
+    vfloat terms2_3 = v_fma(0x1.e2f46ep-12f, x, 0x1.2438eep-9f);
+    vfloat x2 = x * x;
+    return v_fma(terms2_3, x2, terms0_1);
+}
+
+/* erf x = x + x P(x^2) on [0, 0.875]; relative error 1.4e-08. */
+MATH_FUNCTION vfloat erf_polynomial(vfloat x)
+{
+    vfloat terms2_3 = v_fma(-0x1.b6e418p-6f, x, 0x1.ce1fd2p-4f);
+    vfloat terms4_5 = v_fma(-0x1.440b16p-11f, x, 0x1.4979b2p-8f);
+    vfloat x2 = x * x;
+    vfloat terms2_5 = v_fma(terms4_5, x2, terms2_3);
+    vfloat terms1_5 = v_fma(terms2_5, x, -0x1.8127p-2f);
+    return v_fma(terms1_5, x, 0x1.06eba6p-3f);
+}
+
+/* erfc x = 2^P(x) on [0.875, 4]; absolute error 1.8e-09. */
+MATH_FUNCTION vfloat erfc_polynomial(vfloat x)
+{
+    vfloat terms1_2 = v_fma(-0x1.d664ecp-1f, x, -0x1.a0902ep+0f);
+    vfloat terms3_4 = v_fma(0x1.088246p-5f, x, -0x1.34053ap-3f);
+    vfloat terms5_6 = v_fma(0x1.2e65bcp-12f, x, -0x1.23648ap-8f);
+    vfloat x2 = x * x;
+    vfloat terms3_6 = v_fma(terms5_6, x2, terms3_4);
+    vfloat terms1_6 = v_fma(terms3_6, x2, terms1_2);
+    return v_fma(terms1_6, x, -0x1.b48534p-13f);
+}
+
+/* sin(pi r) / pi = r + r^3 P(r^2) on [0, 0.5]; relative error 6.3e-09. */
+MATH_FUNCTION vfloat sin_pi_polynomial(vfloat x)
+{
+    vfloat terms2_3 = v_fma(0x1.95019ap-6f, x, -0x1.8607dp-3f);
+    vfloat terms1_3 = v_fma(terms2_3, x, 0x1.9f993cp-1f);
+    return v_fma(terms1_3, x, -0x1.a51a5ap+0f);
+}
+
+/* lgamma(2 + v) = (1 + v) v (DIGAMMA_OF_2 + P(v)) on [-1, 1]; relative error 6.3e-09. */
+MATH_FUNCTION vfloat lgamma_polynomial(vfloat x)
+{
+    vfloat terms3_4 = v_fma(0x1.47a5d6p-8f, x, -0x1.95d52p-7f);
+    vfloat terms5_6 = v_fma(0x1.dd4cc6p-11f, x, -0x1.137d92p-9f);
+    vfloat terms7_8 = v_fma(0x1.9b2a78p-13f, x, -0x1.bebf18p-12f);
+    vfloat terms9_10 = v_fma(0x1.4fbddep-16f, x, -0x1.b4065p-15f);
+    vfloat terms11_12 = v_fma(0x1.454dep-16f, x, -0x1.46311cp-15f);
+    vfloat x2 = x * x;
+    vfloat terms3_6 = v_fma(terms5_6, x2, terms3_4);
+    vfloat terms7_10 = v_fma(terms9_10, x2, terms7_8);
+    vfloat x4 = x2 * x2;
+    vfloat terms7_12 = v_fma(terms11_12, x4, terms7_10);
+    vfloat terms3_12 = v_fma(terms7_12, x4, terms3_6);
+    vfloat terms2_12 = v_fma(terms3_12, x, 0x1.0e0c8p-5f);
+    vfloat terms1_12 = v_fma(terms2_12, x, -0x1.9ae648p-4f);
+    return v_fma(terms1_12, x, 0x1.eeefd4p-28f);
+}
+
+/* lgamma x = (x - 1/2) (log x - 1) + P(1/x) on [0, 0.3334]; absolute error 1.4e-08. */
+MATH_FUNCTION vfloat stirling_polynomial(vfloat x)
+{
+    vfloat terms1_2 = v_fma(0x1.5ae18ap-16f, x, 0x1.55543cp-4f);
+    vfloat terms3_4 = v_fma(0x1.2f1c2cp-11f, x, -0x1.81963ap-9f);
+    vfloat x2 = x * x;
+    vfloat terms1_4 = v_fma(terms3_4, x2, terms1_2);
+    return v_fma(terms1_4, x, 0x1.acfe3ap-2f);
+}
+
+/* x digamma x = (x - DIGAMMA_ROOT) P(x - 1) on [-1, 1]; relative error 8.0e-08. */
+MATH_FUNCTION vfloat digamma_polynomial(vfloat x)
+{
+    vfloat terms3_4 = v_fma(-0x1.085e48p-6f, x, 0x1.36d78p-5f);
+    vfloat terms5_6 = v_fma(-0x1.e12a6p-9f, x, 0x1.dcbb58p-8f);
+    vfloat terms7_8 = v_fma(-0x1.04d858p-11f, x, 0x1.02ce6cp-9f);
+    vfloat terms9_10 = v_fma(-0x1.dec394p-12f, x, 0x1.7a9194p-15f);
+    vfloat x2 = x * x;
+    vfloat terms3_6 = v_fma(terms5_6, x2, terms3_4);
+    vfloat terms7_10 = v_fma(terms9_10, x2, terms7_8);
+    vfloat x4 = x2 * x2;
+    vfloat terms7_11 = v_fma(0x1.3a388cp-12f, x4, terms7_10);
+    vfloat terms3_11 = v_fma(terms7_11, x4, terms3_6);
+    vfloat terms2_11 = v_fma(terms3_11, x, -0x1.a2ba2ep-4f);
+    vfloat terms1_11 = v_fma(terms2_11, x, 0x1.952eb6p-2f);
+    return v_fma(terms1_11, x, 0x1.4018eap+0f);
+}
+
+/* digamma(1/t) = t^2 P(t^2) - t/2 - log t on [0, 0.5]; absolute error 4.4e-09. */
+MATH_FUNCTION vfloat far_digamma_polynomial(vfloat x)
+{
+    vfloat terms0_1 = v_fma(0x1.10378ep-7f, x, -0x1.5554b2p-4f);
+    vfloat terms2_3 = v_fma(0x1.f7fb9cp-10f, x, -0x1.d8f85ep-9f);
     vfloat x2 = x * x;
     return v_fma(terms2_3, x2, terms0_1);
 }

@@ -20,13 +20,6 @@ MATH_FUNCTION vfloat moderate_quotient(vfloat a, vfloat b)
     return v_select(v_abs(v_fma(-neighbour, b, a)) < v_abs(remainder), neighbour, close);
 }
 
-/* The bits that a positive x would have if exponents went below 1. */
-MATH_FUNCTION vint normalized_bits(vfloat x)
-{
-    vint scaled = v_signed(v_bits(x * 0x1p24f) - (24u << 23));
-    return v_select_int(x < 0x1p-126f, scaled, v_signed(v_bits(x)));
-}
-
 MATH_FUNCTION vfloat significand_of(vint bits)
 {
     return v_from_bits((v_unsigned(bits) & FRACTION_BITS) | v_bits(1.0f));

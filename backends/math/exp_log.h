@@ -14,7 +14,7 @@ MATH_FUNCTION vfloat power_of_two(vfloat shifted)
     return v_from_bits(v_bits(shifted) << 23);
 }
 
-/* x 2^n, rounded once, from n + INTEGER_SHIFT, for |n| up to 200 and x in [2^-24, 2^24]. */
+/* x 2^n from n + INTEGER_SHIFT, for |n| up to 250. */
 MATH_FUNCTION vfloat add_octaves(vfloat x, vfloat shifted)
 {
     vuint both = v_bits(shifted) + 2u * 127u;

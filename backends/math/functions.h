@@ -37,10 +37,13 @@
 
 #include "activations.h"
 #include "arithmetic.h"
+#include "erf.h"
 #include "exp_log.h"
+#include "gamma.h"
 #include "hyperbolic.h"
 #include "inverse_hyperbolic.h"
 #include "inverse_trig.h"
+#include "power.h"
 #include "selection.h"
 #include "trig.h"
 

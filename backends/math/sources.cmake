@@ -6,6 +6,10 @@ set(MATH_SOURCES
     arithmetic.h
     selection.h
     exp_log.h
+    wide.h
+    power.h
+    erf.h
+    gamma.h
     activations.h
     huge_angle.h
     trig.h

@@ -21,6 +21,79 @@ static double logistic(double x)
     return x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x));
 }
 
+static double lgamma_of(double x)
+{
+    int sign;
+    return lgamma_r(x, &sign);
+}
+
+/* Recurrences take both of these as far as this, and asymptotic series from there. */
+enum { ASYMPTOTIC = 20 };
+static const double bernoulli[] = {1.0 / 6,   -1.0 / 30, 1.0 / 42,
+                                   -1.0 / 30, 5.0 / 66,  -691.0 / 2730};
+enum { BERNOULLI_TERMS = sizeof bernoulli / sizeof *bernoulli };
+
+static double positive_digamma(double x)
+{
+    double far = x + ASYMPTOTIC, sum = log(far) - 0.5 / far, power = 1;
+    for (int k = 0; k < BERNOULLI_TERMS; k++) {
+        power /= far * far;
+        sum -= bernoulli[k] * power / (2 * k + 2);
+    }
+    for (int k = ASYMPTOTIC; k-- > 0;)
+        sum -= 1 / (x + k);
+    return sum;
+}
+
+static double digamma(double x)
+{
+    if (x == 0)
+        return -1 / x;
+    if (!(x < 0))
+        return positive_digamma(x);
+    return x == floor(x) ? (double)NAN
+                         : positive_digamma(1 - x) - M_PI / tan(M_PI * remainder(x, 1));
+}
+
+static double positive_zeta(double x, double s)
+{
+    double far = x + ASYMPTOTIC, term = pow(far, -s);
+    double sum = pow(far, 1 - s) / (s - 1) + term / 2;
+    term *= s / (2 * far);
+    for (int k = 0; k < BERNOULLI_TERMS; k++) {
+        sum += bernoulli[k] * term;
+        term *= (s + 2 * k + 1) * (s + 2 * k + 2) / ((2 * k + 3) * (2 * k + 4) * far * far);
+    }
+    for (int k = ASYMPTOTIC; k-- > 0;)
+        sum += pow(x + k, -s);
+    return sum;
+}
+
+static double zeta(double x, double s)
+{
+    if (!(x < 0))
+        return positive_zeta(x, s);
+    double negatives = positive_zeta(fabs(ceil(x) - x), s) - positive_zeta(1 - x, s);
+    return positive_zeta(x - floor(x), s) + pow(-1, s) * negatives;
+}
+
+static double pow_slope(double a, double b)
+{
+    if (b == 0)
+        return b;
+    if (isnan(a) || (a < 0 && isfinite(a) && b != floor(b)))
+        return NAN;
+    /* b - 1 may be rounded, and so lose its parity. */
+    double power = signbit(a) && fmod(b, 2) == 0 ? -pow(-a, b - 1) : pow(fabs(a), b - 1);
+    return power == 0 ? copysign(1, b) * power : b * power;
+}
+
+/* The product, but zero times infinity is zero: an exponential outruns its polynomial factor. */
+static double damped(double exponential, double factor)
+{
+    return exponential == 0 ? copysign(0, factor) : exponential * factor;
+}
+
 FORMULA(copy, x)
 FORMULA(to_float, x)
 FORMULA(neg, -x)
@@ -56,8 +129,22 @@ FORMULA(sqrt, sqrt(x))
 FORMULA(exp, exp(x))
 FORMULA(log, log(x))
 FORMULA(log_domain, x < 0 ? (double)NAN : x)
+FORMULA(pow, pow(x, y))
+FORMULA(pow_slope, pow_slope(x, y))
+FORMULA(erf, erf(x))
+FORMULA(erf_slope, (M_2_SQRTPI * exp(-x * x)))
+FORMULA(lgamma, lgamma_of(x))
+FORMULA(digamma, digamma(x))
+FORMULA(zeta, zeta(x, y))
 FORMULA(sigmoid, logistic(x))
 FORMULA(sigmoid_slope, logistic(x) * logistic(-x))
+FORMULA(log_sigmoid, x < 0 ? x - log1p(exp(x)) : -log1p(exp(-x)))
+FORMULA(silu, damped(logistic(x *y), x))
+FORMULA(silu_slope, damped(logistic(x *y), 1 + damped(logistic(-x * y), x *y)))
+FORMULA(elu, x > 0 ? x : y * expm1(x))
+FORMULA(elu_slope, x > 0 ? 1 : y * exp(x))
+FORMULA(selu, 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * expm1(x)))
+FORMULA(softsign, isinf(x) ? copysign(1, x) : x / (1 + fabs(x)))
 FORMULA(minimum, x < y || isnan(x) ? x : y)
 FORMULA(maximum, x > y || isnan(x) ? x : y)
 FORMULA(less, x < y)

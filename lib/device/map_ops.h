@@ -40,8 +40,22 @@
     X(EXP, exp, 1, 4)                     \
     X(LOG, log, 1, 4)                     \
     X(LOG_DOMAIN, log_domain, 1, 1)       \
+    X(POW, pow, 2, 16)                    \
+    X(POW_SLOPE, pow_slope, 2, 16)        \
+    X(ERF, erf, 1, 4)                     \
+    X(ERF_SLOPE, erf_slope, 1, 4)         \
+    X(LGAMMA, lgamma, 1, 16)              \
+    X(DIGAMMA, digamma, 1, 8)             \
+    X(ZETA, zeta, 2, 32)                  \
     X(SIGMOID, sigmoid, 1, 4)             \
     X(SIGMOID_SLOPE, sigmoid_slope, 1, 4) \
+    X(LOG_SIGMOID, log_sigmoid, 1, 8)     \
+    X(SILU, silu, 2, 4)                   \
+    X(SILU_SLOPE, silu_slope, 2, 8)       \
+    X(ELU, elu, 2, 4)                     \
+    X(ELU_SLOPE, elu_slope, 2, 4)         \
+    X(SELU, selu, 1, 4)                   \
+    X(SOFTSIGN, softsign, 1, 2)           \
     X(MINIMUM, minimum, 2, 1)             \
     X(MAXIMUM, maximum, 2, 1)             \
     X(LESS, less, 2, 1)                   \

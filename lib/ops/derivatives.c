@@ -57,6 +57,63 @@ static eg_expr log_gradient(const struct backward_step *step)
     return eg_div(step->upstream, unary(MAP_LOG_DOMAIN, step->arguments[0]));
 }
 
+/* log a, but 0 where a is 0 and no power of it with an exponent near b is infinite. */
+static eg_expr log_of_base(eg_expr a, eg_expr b)
+{
+    return eg_log(eg_add(a, keep_unless(a, const_compare(MAP_LESS_EQUAL, 0, b))));
+}
+
+static eg_expr pow_gradient(const struct backward_step *step)
+{
+    eg_expr a = step->arguments[0], b = step->arguments[1];
+    eg_expr slope =
+        step->which == 0 ? binary(MAP_POW_SLOPE, a, b) : eg_mul(step->result, log_of_base(a, b));
+    return sum_like(eg_mul(step->upstream, slope), step->arguments[step->which]);
+}
+
+static eg_expr pow_slope_gradient(const struct backward_step *step)
+{
+    eg_expr a = step->arguments[0], b = step->arguments[1], lowered = eg_add_const(b, -1), slope;
+    if (step->which == 0) {
+        /* Where b is 0, so is the product, and a tiny base must not make it 0 times infinity. */
+        eg_expr base = eg_sub(a, keep_unless(b, compare_const(MAP_LESS, eg_abs(a), 0x1p-60F)));
+        slope = eg_mul(b, binary(MAP_POW_SLOPE, base, lowered));
+    } else {
+        eg_expr power = eg_pow(a, lowered);
+        slope = eg_add(power, eg_mul(step->result, log_of_base(a, b)));
+    }
+    return sum_like(eg_mul(step->upstream, slope), step->arguments[step->which]);
+}
+
+static eg_expr hurwitz_zeta(eg_expr x, float s);
+
+static eg_expr hurwitz_gradient(const struct backward_step *step)
+{
+    eg_expr next = hurwitz_zeta(step->arguments[0], step->constant + 1);
+    return eg_mul(step->upstream, eg_mul_const(next, -step->constant));
+}
+
+static eg_expr hurwitz_zeta(eg_expr x, float s)
+{
+    static const struct op op = {"zeta", 1, IS_MAP | HAS_CONSTANT, MAP_ZETA,
+                                 .gradient = hurwitz_gradient};
+    return with_constant(&op, x, s);
+}
+
+/* Twice over, since the divisor's square overflows while the slope is still a float. */
+static eg_expr softsign_gradient(const struct backward_step *step)
+{
+    eg_expr divisor = eg_add_const(eg_abs(step->arguments[0]), 1);
+    return eg_div(eg_div(step->upstream, divisor), divisor);
+}
+
+/* These are only built with a constant, by ops that have rules of their own. */
+#define zeta_gradient NULL
+#define silu_gradient NULL
+#define silu_slope_gradient NULL
+#define elu_gradient NULL
+#define elu_slope_gradient NULL
+
 /* Rules for the selections. A condition's path is pruned, so no rule is asked about it. */
 
 #define sign_gradient NULL
@@ -126,7 +183,11 @@ DERIVATIVE(acosh, unary(MAP_ACOSH_SLOPE, x))
 DERIVATIVE(atanh, unary(MAP_ATANH_SLOPE, x))
 DERIVATIVE(abs, sign_of(x))
 DERIVATIVE(exp, y)
+DERIVATIVE(erf, unary(MAP_ERF_SLOPE, x))
+DERIVATIVE(lgamma, unary(MAP_DIGAMMA, x))
 DERIVATIVE(sigmoid, unary(MAP_SIGMOID_SLOPE, x))
+DERIVATIVE(log_sigmoid, eg_sigmoid(eg_neg(x)))
+DERIVATIVE(selu, selu_slope(x))
 
 /* x * y comes first: it is near 1 where x is huge and y tiny. */
 DERIVATIVE(tan_slope, eg_mul(eg_mul_const(eg_tan(x), 2), y))
@@ -136,6 +197,8 @@ DERIVATIVE(tanh_slope, eg_mul(eg_mul_const(eg_tanh(x), -2), y))
 DERIVATIVE(asinh_slope, eg_neg(eg_mul(eg_mul(eg_mul(x, y), y), y)))
 DERIVATIVE(acosh_slope, eg_neg(eg_mul(eg_mul(eg_mul(x, y), y), y)))
 DERIVATIVE(atanh_slope, eg_mul(eg_mul_const(eg_mul(x, y), 2), y))
+DERIVATIVE(erf_slope, eg_mul_const(weigh(y, x), -2))
+DERIVATIVE(digamma, hurwitz_zeta(x, 2))
 DERIVATIVE(sigmoid_slope, eg_mul(eg_tanh(eg_mul_const(x, -0.5f)), y))
 
 #define IS_ROUNDING(primitive) \

@@ -88,6 +88,8 @@ FUNCTION(atanh, MAP_ATANH)
 FUNCTION(exp, MAP_EXP)
 FUNCTION(log, MAP_LOG)
 FUNCTION(sqrt, MAP_SQRT)
+FUNCTION(erf, MAP_ERF)
+FUNCTION(lgamma, MAP_LGAMMA)
 FUNCTION(neg, MAP_NEG)
 FUNCTION(abs, MAP_ABS)
 
@@ -123,6 +125,11 @@ eg_expr eg_mul(eg_expr a, eg_expr b)
 eg_expr eg_div(eg_expr a, eg_expr b)
 {
     return binary(MAP_DIV, a, b);
+}
+
+eg_expr eg_pow(eg_expr a, eg_expr b)
+{
+    return binary(MAP_POW, a, b);
 }
 
 eg_expr eg_add_const(eg_expr x, float c)

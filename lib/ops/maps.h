@@ -20,5 +20,6 @@ eg_expr pruned(const struct op *op, eg_expr x, float constant);
 eg_expr add_broadcast(const char *call, eg_expr a, eg_expr b, const struct node *node);
 
 eg_expr neg_gradient(const struct backward_step *step);
+eg_expr selu_slope(eg_expr x);
 
 #endif

@@ -30,6 +30,8 @@ class Fit:
     # Horner's rule takes the lowest terms, where rounding matters; Estrin's scheme, which has
     # the shorter chain of dependent steps, takes the rest.
     horner_terms: int = 0
+    # What an absolute error is multiplied by on its way to the result.
+    weight: str = "1"
 
 
 @dataclass(frozen=True)
@@ -197,10 +199,170 @@ FITS = [
         step=2,
         terms=4,
     ),
+    Fit(
+        name="expm1",
+        formula="e^r - 1 = r + r^2 P(r)",
+        function="expm1(x)",
+        interval="[-0.3467; 0.3467]",
+        head="x",
+        power=2,
+        step=1,
+        terms=5,
+        horner_terms=1,
+    ),
+    Fit(
+        name="softplus",
+        formula="log(1 + e) = e + e^2 P(e)",
+        function="log1p(x)",
+        interval="[2^-20; 1]",
+        head="x",
+        power=2,
+        step=1,
+        terms=9,
+        horner_terms=2,
+    ),
+    Fit(
+        name="silu_root",
+        formula="1 + t + e^t = d P(d) at t = SILU_ROOT + d",
+        function="x + exp(silu_root) * expm1(x)",
+        interval="[-0.126; 0.125]",
+        head="0",
+        power=1,
+        step=1,
+        terms=4,
+    ),
+    Fit(
+        name="wide_log",
+        formula="2 atanh(s/2) = s + s^3 (TWELFTH + P(s^2))",
+        function="2 * atanh(x / 2)",
+        interval="[2^-20; 0.3433]",
+        head="x + single(1/12) * x^3",
+        power=3,
+        step=2,
+        terms=4,
+    ),
+    Fit(
+        name="erf",
+        formula="erf x = x + x P(x^2)",
+        function="erf(x)",
+        interval="[2^-20; 0.875]",
+        head="x",
+        power=1,
+        step=2,
+        terms=6,
+        horner_terms=2,
+    ),
+    Fit(
+        name="erfc",
+        formula="erfc x = 2^P(x)",
+        function="log2(erfc(x))",
+        interval="[0.875; 4]",
+        head="0",
+        power=0,
+        step=1,
+        terms=7,
+        error="absolute",
+        weight="log(2) * erfc(x)",
+        horner_terms=1,
+    ),
+    Fit(
+        name="sin_pi",
+        formula="sin(pi r) / pi = r + r^3 P(r^2)",
+        function="sin(pi * x) / pi",
+        interval="[2^-20; 0.5]",
+        head="x",
+        power=3,
+        step=2,
+        terms=4,
+        horner_terms=3,
+    ),
+    Fit(
+        name="lgamma",
+        formula="lgamma(2 + v) = (1 + v) v (DIGAMMA_OF_2 + P(v))",
+        # Drops the constant term, which is not quite zero.
+        function="x * div(series(lgamma(2 + x) / (1 + x)), x)",
+        interval="[-1; 1]",
+        head="single(digamma(2)) * x",
+        power=1,
+        step=1,
+        terms=13,
+        horner_terms=3,
+    ),
+    Fit(
+        name="stirling",
+        formula="lgamma x = (x - 1/2) (log x - 1) + P(1/x)",
+        function="log(2 * pi) / 2 - 1/2 + stirling_tail",
+        interval="[2^-20; 0.3334]",
+        head="0",
+        power=0,
+        step=1,
+        terms=5,
+        error="absolute",
+        horner_terms=1,
+    ),
+    Fit(
+        name="digamma",
+        formula="x digamma x = (x - DIGAMMA_ROOT) P(x - 1)",
+        function="series((x * digamma / (x - digamma_root))(1 + x))",
+        interval="[-1; 1]",
+        head="0",
+        power=0,
+        step=1,
+        terms=12,
+        horner_terms=3,
+    ),
+    Fit(
+        name="far_digamma",
+        formula="digamma(1/t) = t^2 P(t^2) - t/2 - log t",
+        function="(diff(stirling))(1 / x + 2) - x / (1 + x) + log(x) - x / 2",
+        interval="[2^-20; 0.5]",
+        head="0",
+        power=2,
+        step=2,
+        terms=4,
+        error="absolute",
+    ),
 ]
+
+CONSTANTS = {
+    "TWELFTH": "1/12",
+    "TWO_OVER_SQRT_PI": "2 / sqrt(pi)",
+    "DIGAMMA_OF_2": "digamma(2)",
+}
 
 ASIN_TERMS = 9
 TURN_WORDS = 8
+
+
+def bernoulli(count: int) -> list[Fraction]:
+    numbers = [Fraction(1)]
+    for n in range(1, count):
+        numbers.append(-sum(math.comb(n + 1, k) * numbers[k] for k in range(n)) / Fraction(n + 1))
+    return numbers
+
+
+def definitions() -> str:
+    """Sollya has no gamma function. Stirling's series at x + 10 gives it to 60 bits."""
+    tail = " + ".join(
+        f"({number / (n * (n - 1))}) * x^{n - 1}"
+        for n, number in enumerate(bernoulli(17))
+        if n > 1 and number
+    )
+    product = " * ".join(f"(x + {k})" for k in range(10))
+    reciprocals = " + ".join(f"1 / (x + {k})" for k in range(10))
+    return (
+        f"stirling_tail = {tail};"
+        "stirling = (x - 1/2) * log(x) - x + log(2 * pi) / 2 + stirling_tail(1 / x);"
+        f"lgamma = stirling(x + 10) - log({product});"
+        f"digamma = (diff(stirling))(x + 10) - ({reciprocals});"
+        "digamma_root = 1.5; silu_root = -1.25;"
+        "for step from 1 to 6 do {"
+        "  digamma_root = round((x - digamma / diff(digamma))(digamma_root), 100, RN);"
+        "  silu_root = round((x - (1 + x + exp(x)) / (1 + exp(x)))(silu_root), 100, RN);"
+        "};"
+        # A Taylor series is far quicker to fit than the function itself.
+        "procedure series(f) { return taylorform(f, 45, 0)[0]; };"
+    )
 
 
 def sollya(expressions: list[str], setup: str = "") -> list[Fraction]:
@@ -208,6 +370,8 @@ def sollya(expressions: list[str], setup: str = "") -> list[Fraction]:
     script = f"prec = 400!; verbosity = 0!; display = dyadic!; {setup}"
     script += "".join(f"print(round({each}, 400, RN));" for each in expressions)
     script += "quit;\n"
+    if re.search("gamma|stirling|_root", script):
+        script = f"prec = 400!; verbosity = 0!; {definitions()} {script}"
     output = subprocess.run(["sollya"], input=script, capture_output=True, text=True, check=True)
     values = []
     for line in output.stdout.split():
@@ -263,9 +427,13 @@ def constants() -> Iterator[str]:
     yield define("ONE_OVER_PI", nearest_float(1 / pi))
     yield define("ONE_OVER_LN2", nearest_float(1 / ln2))
     yield define("SQRT_HALF", nearest_float(root_half))
+    for name, value in zip(CONSTANTS, sollya(list(CONSTANTS.values())), strict=True):
+        yield define(name, nearest_float(value))
     yield "\n/* Sums of floats. Every part of pi is positive, so subtracting 0 pi keeps -0. */"
     yield from split("PI", pi, ["HIGH", "MIDDLE", "LOW"], float_below)
     yield from split("LN2", ln2, ["HIGH", "LOW"], nearest_float)
+    for root in ["digamma_root", "silu_root"]:
+        yield from split(root.upper(), sollya([root])[0], ["HIGH", "LOW"], nearest_float)
     yield "\n/* A product of floats, so that one FMA adds pi to 40 bits. */"
     yield from factor("PI", pi)
     yield "\n/* 1/(2 pi) in base 2^32. Word 0 is the integer part. */"
@@ -307,11 +475,13 @@ def function(name: str, coefficients: list[Fraction], horner_terms: int = 0) -> 
 def polynomial(fit: Fit) -> Iterator[str]:
     powers = [fit.power + fit.step * term for term in range(fit.terms)]
     monomials = ", ".join(map(str, powers))
-    error = "p / f - 1" if fit.error == "relative" else "p - f"
+    error = "p / f - 1" if fit.error == "relative" else f"(p - f) * {fit.weight}"
+    # Given a polynomial, fpminimax looks for one of floats that meets f at the same points.
+    guide = "" if fit.weight == "1" else f", floating, remez(f * w, [|{monomials}|], domain, w)"
     *coefficients, worst = sollya(
-        [f"coeff(p, {power})" for power in powers] + [f"dirtyinfnorm({error}, domain)"],
-        f"f = {fit.function}; domain = {fit.interval};"
-        f"p = fpminimax(f, [|{monomials}|], [|single...|], domain, {fit.error}, {fit.head});",
+        [f"coeff(p - ({fit.head}), {power})" for power in powers] + [f"dirtyinfnorm({error}, domain)"],
+        f"f = {fit.function}; w = {fit.weight}; domain = {fit.interval};"
+        f"p = fpminimax(f, [|{monomials}|], [|single...|], domain, {fit.error}, {fit.head}{guide});",
     )
     interval = fit.interval.replace("2^-20", "0").replace(";", ",")
     yield f"\n/* {fit.formula} on {interval}; {fit.error} error {float(worst):.1e}. */"

@@ -1,0 +1,72 @@
+/* Powers. */
+#ifndef EG_MATH_POWER_H
+#define EG_MATH_POWER_H
+
+#include "bits.h"
+#include "wide.h"
+
+/* Beyond this, an exponent takes every base but 1 and -1 out of range. */
+#define HUGE_EXPONENT 0x1p64f
+
+MATH_FUNCTION vmask is_whole(vfloat x)
+{
+    return v_floor(x) == x;
+}
+
+MATH_FUNCTION vmask is_not_whole(vfloat x)
+{
+    return v_floor(x) != x;
+}
+
+MATH_FUNCTION vmask is_unusual_power(vfloat a, vfloat b)
+{
+    return is_not_positive_normal(a) | is_beyond(b, HUGE_EXPONENT);
+}
+
+/* Turns y, which is factor |a|^b where all is finite, into factor a^b as in C's Annex F. Negative
+ * bases and zeros are common, so this is no rare function. */
+MATH_FUNCTION vfloat settle_power(vfloat y, vfloat factor, vfloat a, vfloat b, vmask is_fractional,
+                                  vmask is_odd)
+{
+    vfloat size = v_abs(a);
+    vfloat growth = (size - 1.0f) * b;
+    vfloat limit = v_select(growth > 0.0f, INFINITY, v_keep(growth != growth, growth));
+    y = v_select((size == 0.0f) | (size == INFINITY) | (a != a) | is_beyond(b, HUGE_EXPONENT),
+                 limit, y);
+    y = v_select((size == 1.0f) | (b == 0.0f), factor, y);
+    y = v_select(is_odd, v_flip(y, v_sign(a)), y);
+    return v_select((a < 0.0f) & (size < INFINITY) & is_fractional, NAN, y);
+}
+
+MATH_FUNCTION vfloat math_pow(vfloat a, vfloat b)
+{
+    struct wide logarithm = wide_log(v_abs(a));
+    vfloat small = b * logarithm.low;
+    vfloat high = v_fma(b, logarithm.high, small);
+    struct wide t = {high, v_fma(b, logarithm.high, -high) + small};
+    vfloat one = v_splat(1.0f);
+    vfloat y = times_exp(one, t);
+    if (v_any(is_unusual_power(a, b)))
+        y = settle_power(y, one, a, b, is_not_whole(b), is_whole(b) & is_not_whole(b * 0.5f));
+    return y;
+}
+
+/* b a^(b - 1), and zero where b is. */
+MATH_FUNCTION vfloat math_pow_slope(vfloat a, vfloat b)
+{
+    vfloat lowered = b - 1.0f;
+    vfloat lost = v_select(v_abs(b) < 1.0f, b - (lowered + 1.0f), (b - lowered) - 1.0f);
+    struct wide logarithm = wide_log(v_abs(a));
+    vfloat small = v_fma(lowered, logarithm.low, lost * logarithm.high);
+    vfloat high = v_fma(lowered, logarithm.high, small);
+    struct wide t = {high, v_fma(lowered, logarithm.high, -high) + small};
+    vfloat y = times_exp(v_abs(b), t);
+    if (v_any(is_unusual_power(a, b))) {
+        y = settle_power(y, v_abs(b), a, lowered, is_not_whole(b),
+                         is_whole(b * 0.5f) & (v_abs(b) < INFINITY) & (v_abs(b) > 1.0f));
+        y = v_keep(b != 0.0f, v_select(a != a, a, y));
+    }
+    return v_flip(y, v_sign(b));
+}
+
+#endif
