@@ -155,10 +155,11 @@ static eg_expr follow(struct study *study, node_id id, enum side side)
         return error_expr(status);
     for (int which = 0; which < node_arity(&node); which++)
         arguments[which] = study->copies.items[argument_id(graph, &resting, which)].at[side];
-    if (is_step(&node) && !node.zero_gradient)
-        return eg_add(expr_at(graph, id), eg_sub(expr_at(graph, node.arguments[0]),
-                                                 expr_at(graph, resting.arguments[0])));
-    return graph_add_like(expr_at(graph, id), &node);
+    bool is_scaled = node.op->attributes & SCALES_GRADIENT;
+    if (!is_scaled && (!is_step(&node) || node.zero_gradient))
+        return graph_add_like(expr_at(graph, id), &node);
+    eg_expr move = eg_sub(expr_at(graph, node.arguments[0]), expr_at(graph, resting.arguments[0]));
+    return eg_add(expr_at(graph, id), is_scaled ? eg_mul_const(move, node.constant) : move);
 }
 
 static eg_expr moved_variable(struct study *study, enum side side, const double *move)

@@ -74,8 +74,9 @@ enum attribute {
     IS_MAP = 1 << 6, /* its primitive, of its arguments and then its constant */
     CONSTANT_FIRST = 1 << 7,
     IS_SUM = 1 << 8,
-    IS_SHORTCUT = 1 << 9,    /* see ops/compose.h */
-    MOVES_ELEMENTS = 1 << 10 /* an element comes from another position in an argument */
+    IS_SHORTCUT = 1 << 9,     /* see ops/compose.h */
+    MOVES_ELEMENTS = 1 << 10, /* an element comes from another position in an argument */
+    SCALES_GRADIENT = 1 << 11 /* by its constant, on purpose */
 };
 
 /* The arity of an op that takes any number of arguments. It is never a map. */

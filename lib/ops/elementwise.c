@@ -193,7 +193,7 @@ eg_expr eg_stop_gradient(eg_expr x)
 
 eg_expr eg_scale_gradient(eg_expr x, float factor)
 {
-    static const struct op op = {"scale_gradient", 1, IS_MAP | HAS_CONSTANT, MAP_COPY,
-                                 .gradient = mul_const_gradient};
+    static const struct op op = {"scale_gradient", 1, IS_MAP | HAS_CONSTANT | SCALES_GRADIENT,
+                                 MAP_COPY, .gradient = mul_const_gradient};
     return with_constant(&op, x, factor);
 }
