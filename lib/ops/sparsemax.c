@@ -1,6 +1,8 @@
 /* Sparsemax: the projection onto the simplex, max(x - threshold, 0), and its loss. */
 #include "ops/statistics.h"
 
+#include <float.h>
+
 eg_expr descending_order(eg_expr x)
 {
     return expr_is_live(x) ? eg_top_indices(x, -1, dim_size(expr_shape(x), expr_shape(x)->rank))
@@ -23,7 +25,8 @@ static eg_expr threshold_of(eg_expr x, dim_set dim)
     eg_expr sums = eg_cumsum(eg_take_along(x, -1, descending_order(x)), -1);
     eg_expr counts = eg_cumsum(fill_like(x, 1), -1);
     eg_expr candidates = eg_div(eg_add_const(sums, -1), counts);
-    return shortcut(&op, shift_for(max_over(candidates, dim)), x, dim, 0);
+    eg_expr greatest = max_over(candidates, dim);
+    return shortcut(&op, eg_maximum(greatest, fill_like(greatest, -FLT_MAX)), x, dim, 0);
 }
 
 static eg_expr above_threshold(eg_expr x, dim_set dim)
