@@ -110,7 +110,7 @@ foreach(name IN ITEMS bench faults profile reports)
 endforeach()
 add_configured_test(digest_files "${here}/test_digest_files.sh" ${tool} "${here}/digest.txt")
 add_configured_test(op_table "${here}/test_op_table.sh" ${tool}
-    "${PROJECT_SOURCE_DIR}/lib/include/equigrad/ops.h")
+    "${PROJECT_SOURCE_DIR}/lib/include/equigrad/ops" ${case_files})
 add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty --ops argmax,cumsum,sum,add)
 
 add_fused_graphs(500)

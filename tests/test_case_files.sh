@@ -73,10 +73,67 @@ expect 0 '^graphs +1 ' edited ''
 expect 0 '^1 passed' edited '' --ops mul
 expect 2 'nothing was compared' edited '' --ops add
 expect 1 't4, element 1: got -8, want -4' edited 's/6, -8/6, -4/'
-expect 2 "${case}step 1: unknown op \"pow\"" edited 's/mul/pow/'
+expect 2 "${case}step 1: unknown op \"hypot\"" edited 's/mul/hypot/'
 expect 2 "${case}step 1: \"args\" must be a list of 2" edited 's/\[0, 0\]/[0]/'
 expect 2 "${case}step 1: .*earlier steps" edited 's/\[0, 0\]/[0, 1]/'
 expect 2 "${case}step 3: vjp: upstream has shape" edited 's/\[\], "data": \[0.5/[3], "data": [1, 1, 1/'
 expect 2 "${case}step 4: .*must be an input" edited '/backward/s/1, 0, 2/1, 1, 2/'
 expect 2 "${case}step 3: if one" edited '/vjp/s/"output.*/"output": "reference"},/'
 expect 2 "${case}no step has an" edited 's/, "output": {[^}]*}//'
+
+# one_case OP ATTRIBUTES OUTPUT [INPUTS]: the input is a matrix, unless others are given.
+one_case() {
+    cat >"$scratch/one.json" <<JSON
+{"format": 1, "cases": [{"op": "$1", "attrs": {$2}, "output": $3,
+ "inputs": [${4-$matrix}]}]}
+JSON
+    "$equigrad" check --backends cpu --cases "$scratch/one.json"
+}
+
+# tensor SIZES BATCH DATA
+tensor() {
+    echo "{\"shape\": [$1], \"batch\": $2, \"data\": [$3]}"
+}
+
+gives() {
+    expect 0 '^1 passed' one_case "$1" "$2" "$(tensor "$3" "$4" "$5")" "${@:6}"
+}
+
+refuses() {
+    expect 2 "$3" one_case "$1" "$2" '"reference"' "${@:4}"
+}
+
+matrix=$(tensor 2,3 1 1,2,3,6,5,4)
+one=$(tensor '' 1 1)
+gives pick '"indices": 1' 3 1 6,5,4
+gives pick '"axis": -1, "indices": [2, 0]' 2 2 3,4,1,6
+gives take '"indices": [1]' 1,3 1 6,5,4
+gives take '"axis": 1, "indices": [[0, 0], [2, 1]]' 2,2 2 1,1,6,6,3,2,4,5
+gives take "\"axis\": 1, \"indices\": $(tensor 1,1 1 2)" 2,1,1 1 3,4
+gives hinge '"axis": 1, "indices": [2, 2]' 2 1 0,5
+gives hinge '"axis": 1, "indices": [2, 2, 0, 0]' 2 2 0,5,5,0
+gives hinge '"axis": 1, "indices": [[2, 2], [0, 0]]' 2 2 0,5,5,0
+gives hinge '"axis": 1, "indices": [0]' 2 1 5,0
+gives transpose '' 3,2 1 1,6,2,5,3,4
+gives max '' 3 1 6,5,4
+gives sum '"axes": -1' 2 1 6,15
+gives max_pool2d '"window": 2' 1,2 1 6,5
+gives kmax_pool '"k": 1' 2,1 1 3,6
+gives fold_rows '' 1,3 1 7,7,7
+gives constant '"shape": [], "batch": 2, "value": "-inf"' '' 2 '"-inf","-inf"' ''
+gives add_n '' '' 1 127 "$(printf "$one,%.0s" {1..126})$one"
+
+refuses add_n '' '"inputs" must be a list of 1 to 127 for add_n' ''
+refuses conv2d '' '"inputs" must be a list of 2 to 3 for conv2d'
+refuses pick '' '"indices" must be given'
+refuses take '"indices": [[0, 1], [1]]' 'lists of one length'
+refuses take '"indices": [0.5]' 'element 0 of "indices" must be a whole number'
+refuses take '"indices": [0, 4294967296]' 'element 1 of "indices" must be a whole number'
+refuses take '"indices": [2]' 'take: index 2'
+refuses hinge '"axis": 2, "indices": [0]' 'hinge: axis 2'
+refuses max_pool2d '"window": [1, 2, 3]' '"window", as one whole number or a list of two'
+refuses max_pool2d '"window": 1, "padding": "full"' '"padding" must be "valid" or "same"'
+refuses moment '"axes": [0], "order": [2]' 'the whole number "order"'
+refuses reshape '"shape": [1, 1, 1, 1, 1, 1, 1, 2, 3]' '"shape", as a list of up to 8 sizes'
+refuses poisson_loss '' 'the number "count"'
+refuses poisson_loss '"count": 1' 'unknown key "count"' "$one,$one"

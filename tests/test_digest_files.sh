@@ -24,7 +24,7 @@ expect 0 '^2 passed, 0 failed; [0-9]+ ops skipped' edited ''
 also '^sin +0 +skipped: the digest does not have it'
 expect 0 '^2 passed' edited '1d; 2s/^/\xef\xbb\xbf/; s/$/\r\n\r/'
 expect 0 '^2 passed' edited 's/ +([0-9a-f]{16})/\t\U\1  # a comment/'
-expect 0 '^softmax +0 +skipped: this version does not have it' edited 's/^ceil/softmax/'
+expect 0 '^cumprod +0 +skipped: this version does not have it' edited 's/^ceil/cumprod/'
 expect 0 'numerics version 99, and this build' edited 's/^numerics .*/numerics 99/'
 
 expect 1 '^MISMATCH in ceil on cpu:0' edited 's/^ceil .*/ceil 0123456789abcdef/' --save-failures "$scratch/none"

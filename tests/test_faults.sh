@@ -72,6 +72,12 @@ in_samples stray asinh "past the end of the caller's array"
 in_samples unwritten acos 'left unwritten'
 in_samples nan atan 'element 2 .*: got nan'
 
+caught term matmul 'value, element 0: .* ULP, and the bound is' --ops take,matmul --max-elements 2400
+also '^take .* same$'
+caught unblocked matmul 'value, element 0: the bits are' --ops matmul --max-elements 9000
+caught replace take 'gradient of input 0, .* ULP, and the bound is' --ops take,matmul --max-elements 100
+also '^matmul .* same$'
+
 # The fuzzer finds each fault too, and shrinks it to an input and a call, or to their gradient.
 while read -r fault ops steps; do
     caught "$fault" "$ops" "shrunk to a graph of $steps steps" --fuzz 40 --max-elements 300 \
@@ -84,6 +90,7 @@ tie argmax 2
 carry cumsum 2
 overrun asinh 2
 unwritten acos 2
+replace take 3
 nan atan 2
 LIST
 also 't0 = input \{3\}: 1 1 1$'

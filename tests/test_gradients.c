@@ -1,7 +1,7 @@
 /* Gradients as expressions: accumulation, pruning, sharing and higher orders. */
 #include "support.h"
 
-#include "harness/ops.h"
+#include "harness/draw.h"
 
 static eg_expr total(eg_expr x)
 {
@@ -125,31 +125,51 @@ static void a_cubic_has_four_derivatives(void)
     }
 }
 
-enum { ELEMENTS = 12 };
+/* A call, and a direction in which all of its inputs move. */
+struct path {
+    const struct op_record *op;
+    struct draw draw;
+    struct tensor start[MOST_DRAWN], direction[MOST_DRAWN];
+};
 
-/* A derivative of sum(op(x, ...)^2), summed with weights at each order. */
-static eg_expr derivative(eg_graph *on, const struct op_record *op, const double *at, int order)
+/* The inputs lie where the functions are tame. */
+static void path_draw(struct path *path, struct random *random)
 {
-    eg_shape shape = eg_batched(EG_SHAPE(2, 3), 2);
-    eg_expr x = eg_input_double(on, shape, at);
-    eg_expr weights = eg_input(on, shape, FLOATS(1, 2, 3, 1, 5, 2, 1, 1, 4, 2, 3, 1));
-    eg_expr inputs[] = {x, eg_add_const(eg_sum(x, EG_AXES(0)), 1)};
-    eg_expr y = op_build(
-        op, inputs, &(struct attributes){.c = 1.5F, .axis = 1, .axes = EG_AXES(EG_BATCH_AXIS, 1)});
-    eg_expr result = total(eg_mul(y, y));
+    struct draw *draw = &path->draw;
+    *draw = draw_call(path->op, eg_batched(EG_SHAPE(2, 3), 2), random);
+    for (int i = 0; i < draw->count; i++) {
+        if (path->op->is_elementwise)
+            draw->ranges[i] =
+                path->op->range.low > 1 ? (struct range){1.25F, 1.8F} : (struct range){0.3F, 0.7F};
+        draw_values(draw, i, &path->start[i]);
+        draw->ranges[i] = (struct range){0.5F, 1};
+        draw_values(draw, i, &path->direction[i]);
+    }
+}
+
+/* A derivative of sum(tanh(op(...) / 8)) along the path. */
+static eg_expr derivative(eg_graph *on, const struct path *path, int order, double distance)
+{
+    eg_expr t = eg_input_double(on, EG_SCALAR, &distance), inputs[MOST_DRAWN];
+    for (int i = 0; i < path->draw.count; i++) {
+        eg_shape shape = path->start[i].shape;
+        eg_expr move = eg_mul(eg_input_double(on, shape, path->direction[i].data), t);
+        inputs[i] = eg_add(eg_input_double(on, shape, path->start[i].data), move);
+    }
+    eg_expr y =
+        op_build(&(struct call){path->op, on, inputs, (size_t)path->draw.count, &path->draw.with});
+    eg_expr result = total(eg_tanh(eg_mul_const(y, 0.125F)));
     for (int i = 0; i < order; i++)
-        result = total(eg_mul(eg_grad(result, x), weights));
+        result = eg_grad(result, t);
     return result;
 }
 
-static double shifted_derivative(eg_graph *oracle, const struct op_record *op, const double *at,
-                                 int order, double shift)
+static double exact_derivative(eg_graph *oracle, const struct path *path, int order,
+                               double distance)
 {
-    const double weights[ELEMENTS] = {1, 2, 3, 1, 5, 2, 1, 1, 4, 2, 3, 1};
-    double moved[ELEMENTS], result = NAN;
-    for (int i = 0; i < ELEMENTS; i++)
-        moved[i] = at[i] + shift * weights[i];
-    CHECK_OK(eg_read_double(derivative(oracle, op, moved, order), &result, 1));
+    double result = NAN;
+    eg_graph_clear(oracle);
+    CHECK_OK(eg_read_double(derivative(oracle, path, order, distance), &result, 1));
     return result;
 }
 
@@ -157,20 +177,29 @@ static void higher_derivatives_of_every_smooth_op(void)
 {
     eg_graph *oracle = graph_on("reference", NULL, NULL),
              *cpu = graph_on("cpu:portable", "EQUIGRAD_ISA", "");
-    for (const struct op_record *op = op_records; op < op_records + OP_COUNT; op++) {
-        double at[ELEMENTS];
-        for (int i = 0; i < ELEMENTS; i++)
-            at[i] = (float)((op->low > 0 ? 1.25 : 0.15) + 0.05 * i);
-        for (int order = 2; order <= 3 && !op_is_step(op); order++) {
-            double exact = shifted_derivative(oracle, op, at, order, 0);
-            double difference = (shifted_derivative(oracle, op, at, order - 1, 1e-6) -
-                                 shifted_derivative(oracle, op, at, order - 1, -1e-6)) /
-                                2e-6;
-            const float *got = value_of(derivative(graph, op, at, order));
-            CHECK(fabs(exact - difference) <= 1e-6 * (1 + fabs(exact)));
-            CHECK(fabs(*got - exact) <= 1e-4 * (1 + fabs(exact)));
-            CHECK(has_value(derivative(cpu, op, at, order), got, 1));
+    for (int number = 0; number < op_count(); number++) {
+        struct path path = {.op = op_at(number)};
+        struct random random = random_stream(0, path.op->name, 0);
+        path_draw(&path, &random);
+        for (int order = 2; order <= 3 && path.op->slope == DERIVATIVE && path.draw.count;
+             order++) {
+            double exact = exact_derivative(oracle, &path, order, 0);
+            double after = exact_derivative(oracle, &path, order - 1, 1e-6);
+            double difference = (after - exact_derivative(oracle, &path, order - 1, -1e-6)) / 2e-6;
+            const float *got = value_of(derivative(graph, &path, order, 0));
+            bool is_right = fabs(exact - difference) <= 1e-6 * (1e-2 + fabs(exact)) &&
+                            fabs(*got - exact) <= 1e-4 * (1 + fabs(exact));
+            if (!is_right)
+                printf("derivative %d of %s is %.9g, and %.9g in float64; differences give %.9g\n",
+                       order, path.op->name, *got, exact, difference);
+            CHECK(is_right);
+            CHECK(has_value(derivative(cpu, &path, order, 0), got, 1));
         }
+        for (int i = 0; i < path.draw.count; i++) {
+            free(path.start[i].data);
+            free(path.direction[i].data);
+        }
+        free(path.draw.with.indices.data);
     }
 }
 

@@ -1,8 +1,12 @@
 add_library(equigrad-harness STATIC
-    harness/accuracy.c harness/basics.c harness/case_file.c harness/compare.c
+    harness/accuracy.c harness/attributes.c harness/basics.c harness/case_file.c harness/compare.c
     harness/derivative.c harness/describe.c harness/digest_file.c harness/digest_samples.c
-    harness/escape.c harness/fault.c harness/fuzz.c harness/judge.c harness/ops.c
-    harness/samples.c harness/shrink.c harness/subject.c harness/trial.c)
+    harness/draw.c harness/escape.c harness/fault.c harness/fuzz.c harness/judge.c
+    harness/kernel_samples.c harness/ops.c harness/sampler.c harness/samples.c harness/shrink.c
+    harness/subject.c harness/tensor.c harness/trial.c
+    harness/records/convolution.c harness/records/elementwise.c harness/records/layout.c
+    harness/records/linear.c harness/records/losses.c harness/records/random.c
+    harness/records/reductions.c)
 equigrad_target(equigrad-harness)
 target_include_directories(equigrad-harness PUBLIC .)
 target_link_libraries(equigrad-harness PUBLIC equigrad m)
@@ -10,7 +14,8 @@ target_link_libraries(equigrad-harness PUBLIC equigrad m)
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_LIBRARY jansson)
 if(JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY)
-    target_sources(equigrad-harness PRIVATE harness/case_reader.c harness/case_values.c)
+    target_sources(equigrad-harness PRIVATE
+        harness/case_attributes.c harness/case_reader.c harness/case_values.c)
     target_include_directories(equigrad-harness SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
     target_link_libraries(equigrad-harness PRIVATE "${JANSSON_LIBRARY}")
 else()

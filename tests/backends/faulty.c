@@ -22,14 +22,17 @@ enum fault {
     UNWRITTEN,    /* acos leaves out its last element */
     NOT_A_NUMBER, /* atan's third element is a NaN */
     FUSED,        /* the last element of a chain of three steps or more is one ULP off */
+    LOST_TERM,    /* a product's first element lacks its last term, if that starts a block */
+    UNBLOCKED,    /* a product's first element is one chain, however deep */
+    REPLACE,      /* a scatter through indices overwrites where it should add */
     FLUSH, /* subnormal results are zero, which makes a flawed device rather than a faulty one */
     FLUSH_AND_FUSED,
     FAULT_COUNT
 };
 
 static const char *const fault_names[FAULT_COUNT] = {
-    "",      "ulp",       "sign", "overwrite", "tie",   "carry",          "overrun",
-    "stray", "unwritten", "nan",  "fused",     "flush", "flush and fused"};
+    "",          "ulp", "sign",  "overwrite", "tie",       "carry",   "overrun", "stray",
+    "unwritten", "nan", "fused", "term",      "unblocked", "replace", "flush",   "flush and fused"};
 
 static eg_status faulty_list(struct device_list *list, struct message *why)
 {
@@ -145,16 +148,37 @@ static struct product_needs faulty_product_needs(void *state, const struct produ
     return product_needs(&crew, layout);
 }
 
+static void spoil_product(enum fault fault, const struct command *command)
+{
+    const struct product_layout *layout = &command->product;
+    const float *a = command->in[0], *b = command->in[1];
+    bool loses_term = fault == LOST_TERM && layout->depth % PRODUCT_BLOCK == 1;
+    if (layout->depth <= PRODUCT_BLOCK || (!loses_term && fault != UNBLOCKED))
+        return;
+    float sum = 0;
+    for (int64_t k = 0; k < layout->depth - loses_term; k++)
+        sum = fmaf(a[k * layout->a.along], b[k * layout->b.along], sum);
+    *(float *)command->out = sum;
+}
+
 static eg_status faulty_run(void *state, const struct command *command, struct message *why)
 {
     (void)why;
     enum fault fault = fault_of(state);
+    struct command replacing;
+    if (fault == REPLACE && command->kind == COMMAND_SCATTER && command->in[1]) {
+        replacing = *command;
+        replacing.move.layout.adds = 0;
+        command = &replacing;
+    }
     if (command->kind == COMMAND_MAP)
         run_map(fault, command, command->map.layout.count);
     else if (command->kind == COMMAND_PRODUCT)
         product_run(&crew, command);
     else if (fault != CARRY || command->kind != COMMAND_TREE)
         KERNELS.run(command, 0, count_units(command, CORE_TILE));
+    if (command->kind == COMMAND_PRODUCT)
+        spoil_product(fault, command);
     if (fault == TIE && command->kind == COMMAND_ARGMAX)
         move_marks_to_last_tie(&command->line.lines, command->in[0], command->out);
     return EG_OK;

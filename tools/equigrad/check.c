@@ -63,9 +63,9 @@ static char *read_digest(struct run *run)
 {
     const struct check_options *options = &run->options;
     char *error = digest_read(&run->against, options->against);
-    for (int i = 0; i < OP_COUNT && options->has_ops && !error; i++)
-        if (options->ops[i] && !digest_find(&run->against, op_records[i].name))
-            error = must_format("%s: it has no hash of %s", options->against, op_records[i].name);
+    for (int i = 0; i < op_count() && options->has_ops && !error; i++)
+        if (options->ops[i] && !digest_find(&run->against, op_at(i)->name))
+            error = must_format("%s: it has no hash of %s", options->against, op_at(i)->name);
     if (!error && run->against.numerics_version != eg_numerics_version())
         printf("The digest is of numerics version %d, and this build of %d, so some ops are bound "
                "to differ.\n",
@@ -140,16 +140,16 @@ static void check_rows(struct run *run)
     enum mode mode = run->options.mode;
     bool has_graphs = mode == CASES || mode == FUZZ;
     size_t rows = has_graphs;
-    for (int i = 0; i < OP_COUNT && mode != FUZZ; i++)
+    for (int i = 0; i < op_count() && mode != FUZZ; i++)
         rows += run->options.ops[i];
     run->progress = progress_begin(rows);
     if (mode == DIGEST) {
         check_digests(run);
         return;
     }
-    for (int i = 0; i < OP_COUNT && mode != FUZZ; i++)
+    for (int i = 0; i < op_count() && mode != FUZZ; i++)
         if (run->options.ops[i])
-            check_row(run, &op_records[i]);
+            check_row(run, op_at(i));
     if (has_graphs)
         check_row(run, NULL);
 }

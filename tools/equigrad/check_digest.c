@@ -98,15 +98,15 @@ void check_digests(struct run *run)
 {
     const struct check_options *options = &run->options;
     run->digest.numerics_version = eg_numerics_version();
-    for (int i = 0; i < OP_COUNT; i++) {
+    for (int i = 0; i < op_count(); i++) {
         if (!options->ops[i])
             continue;
-        const struct digest_entry *entry = digest_find(&run->against, op_records[i].name);
-        begin_row(run, op_records[i].name);
+        const struct digest_entry *entry = digest_find(&run->against, op_at(i)->name);
+        begin_row(run, op_at(i)->name);
         if (options->against && !entry)
             run->row->absence = "the digest does not have it";
         else
-            check_op(run, &op_records[i], entry);
+            check_op(run, op_at(i), entry);
         end_row(run);
     }
     for (size_t i = 0; i < run->against.count && !options->has_ops; i++) {

@@ -42,11 +42,11 @@ static enum exit_code read_ops(char *list, struct check_options *options)
     for (const char *name; (name = strsep(&list, ", "));) {
         const struct op_record *op = op_named(name);
         if (op) {
-            options->has_ops = options->ops[op - op_records] = true;
+            options->has_ops = options->ops[op_number(op)] = true;
         } else if (*name) {
             (void)give_up("check: unknown op \"%s\"; the ops are:", name);
-            for (int i = 0; i < OP_COUNT; i++)
-                (void)fprintf(stderr, "%s%c", op_records[i].name, i + 1 < OP_COUNT ? ' ' : '\n');
+            for (int i = 0; i < op_count(); i++)
+                (void)fprintf(stderr, "%s%c", op_at(i)->name, i + 1 < op_count() ? ' ' : '\n');
             return EXIT_CANNOT_RUN;
         }
     }
@@ -136,11 +136,11 @@ static enum exit_code choose_mode(struct check_options *options)
                        chosen_by[DIGEST]);
     options->demands_exact |= options->mode == DIGEST;
 
-    for (int i = 0; i < OP_COUNT; i++) {
-        bool applies = options->mode != SWEEP || op_is_pointwise(&op_records[i]);
+    for (int i = 0; i < op_count(); i++) {
+        bool applies = options->mode != SWEEP || op_is_pointwise(op_at(i));
         if (options->ops[i] && !applies)
             return give_up("check: %s is not a function of one number, so it has no sweep",
-                           op_records[i].name);
+                           op_at(i)->name);
         options->ops[i] |= applies && !options->has_ops;
     }
     return EXIT_AGREEMENT;

@@ -16,8 +16,8 @@ struct check_options {
     const char *backends[MAX_SUBJECTS];
     int backend_count;
     bool demands_exact;
-    bool has_ops, ops[OP_COUNT]; /* all are set if none was named */
-    const char **files;          /* of cases; the caller frees the list */
+    bool has_ops, ops[MAX_OPS]; /* all are set if none was named */
+    const char **files;         /* of cases; the caller frees the list */
     int file_count;
     const char *against, *outputs[OUTPUT_COUNT];
     uint64_t seed, stride, graphs, trial, max_elements;

@@ -50,9 +50,9 @@ static void put_ops(FILE *out, const struct run *run)
         put(out, "%s%s", before, run->row->name.chars);
         return;
     }
-    for (int i = 0; run->options.has_ops && i < OP_COUNT; i++) {
+    for (int i = 0; run->options.has_ops && i < op_count(); i++) {
         if (run->options.ops[i]) {
-            put(out, "%s%s", before, op_records[i].name);
+            put(out, "%s%s", before, op_at(i)->name);
             before = ",";
         }
     }
@@ -90,7 +90,7 @@ char *reproducing_command(const struct run *run, const struct subject *subject,
         put(out, "%s,", fault->peer->spec);
     put(out, "%s", subject->spec);
     if (fault->kind == NOT_EXACT)
-        put(out, " --exact --ops %s --trial 1", op_records[0].name);
+        put(out, " --exact --ops %s --trial 1", op_at(0)->name);
     else
         put_trial(out, run, origin);
     return text_end(&text);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { NAME_WIDTH = 22 };
+
 static bool shows_errors(const struct report *report)
 {
     return report->options->mode == SAMPLES || report->options->mode == SWEEP;
@@ -17,7 +19,7 @@ void print_header(const struct report *report)
 {
     if (shows_errors(report))
         printf("\nWorst error against float64, in ULP: value / gradient.");
-    printf("\n%-10s %7s", "op", "trials");
+    printf("\n%-*s %7s", NAME_WIDTH, "op", "trials");
     if (shows_derivative(report))
         printf("  %-10s", "derivative");
     for (int i = 0; i < report->judge->subject_count; i++)
@@ -41,7 +43,7 @@ static void print_mark(const struct row *row, const struct mark *mark, int width
 
 void print_row(const struct report *report, const struct row *row)
 {
-    printf("%-10s %7zu", row->name.chars, row->passed + row->failed);
+    printf("%-*s %7zu", NAME_WIDTH, row->name.chars, row->passed + row->failed);
     if (row->passed + row->failed == 0) {
         printf("  skipped%s%s\n", row->absence ? ": " : "", row->absence ? row->absence : "");
         return;

@@ -1,86 +1,176 @@
-/* The error bounds of single ops, in ULP of the oracle's float64 results. */
+/* The error bounds of single ops. Where terms may cancel, an error is measured against their size,
+ * which the oracle finds by running variants of the trial. */
 #include "judge.h"
+
+#include "random.h"
 
 #include <float.h>
 #include <math.h>
 
-/* The input whose gradient the step is, or -1 for the value. */
-static int input_of(const struct step *step)
-{
-    return step->kind == VJP ? step->arguments[X_ARGUMENT] : -1;
-}
+/* A response is the largest of this many. Nudges can cancel by chance, but hardly in all. */
+enum { NUDGED_RUNS = 8 };
+static const double nudge = 0x1p-22;
 
-/* A sum's error is measured against the sum of its terms' magnitudes. */
-static bool is_sum(const struct trial *trial, int input)
+static struct bound bound_of(const struct trial *trial, int step)
 {
-    enum family family = trial->op->family;
-    return family == CUMSUM || (family == SUM && input < 0) ||
-           (family == BINARY && input >= 0 &&
-            trial->steps[input].tensor.count != trial_upstream(trial)->count);
-}
-
-static double error_bound(const struct trial *trial, int input)
-{
-    if (is_sum(trial, input)) {
-        const struct tensor *terms =
-            trial->op->family == BINARY ? trial_upstream(trial) : &trial->steps[0].tensor;
-        return 3 + log2((double)terms->count + 1);
+    const struct op_record *op = trial->op;
+    if (trial->steps[step].kind == CALL)
+        return op->value;
+    int input = trial->steps[step].arguments[X_ARGUMENT];
+    struct bound bound = op->gradient;
+    if (input > 0 && bound.later_ulp)
+        bound.ulp = bound.later_ulp;
+    if (op->is_elementwise && bound.scale == PAIRWISE) {
+        bool is_stretched = trial->steps[input].tensor.count != trial_upstream(trial)->count;
+        bound = is_stretched ? (struct bound){PAIRWISE, .ulp = 3}
+                             : (struct bound){RESULT, .ulp = bound.ulp};
     }
-    if (trial->op->family == FUNCTION)
-        return input < 0 ? 2 : 8;
-    if (op_is_step(trial->op))
-        return 0;
-    /* Division's second gradient is rounded three times; the rest once. */
-    return input == 1 && trial->op->binary == eg_div ? 3 : 0.5;
+    return bound;
 }
 
-static bool run_on_magnitudes(struct judge *judge, const struct trial *trial)
+static bool is_scaled_by(const struct trial *trial, int step, enum scale scale)
 {
-    struct trial absolute = trial_copy(trial);
-    for (struct step *step = absolute.steps; step < absolute.steps + absolute.count; step++)
+    return trial->steps[step].is_read && bound_of(trial, step).scale == scale;
+}
+
+static bool uses_scale(const struct trial *trial, enum scale scale)
+{
+    for (int i = 0; i < trial->count; i++)
+        if (is_scaled_by(trial, i, scale))
+            return true;
+    return false;
+}
+
+enum variant { MAGNITUDES, ONES, NUDGED };
+
+/* Changes the inputs from step `first` on. `random` serves NUDGED. */
+static bool run_variant(struct judge *judge, const struct trial *trial, enum variant variant,
+                        int first, struct random *random)
+{
+    struct trial copy = trial_copy(trial);
+    for (struct step *step = copy.steps + first; step < copy.steps + copy.count; step++) {
+        double *data = step->tensor.data;
         for (size_t i = 0; step->kind == INPUT && i < step->tensor.count; i++)
-            step->tensor.data[i] = fabs(step->tensor.data[i]);
-    bool has_run = subject_run(&judge->oracle, &absolute, 0);
-    for (int i = 0; has_run && i < trial->count; i++)
-        if (trial->steps[i].is_read)
-            tensor_copy(&judge->magnitudes.results[i], &judge->oracle.outcome.results[i]);
-    trial_free(&absolute);
+            data[i] = variant == MAGNITUDES ? fabs(data[i])
+                      : variant == ONES     ? 1
+                                            : data[i] * (1 + nudge * random_between(random, -1, 1));
+    }
+    bool has_run = subject_run(&judge->oracle, &copy, 0);
+    trial_free(&copy);
     return has_run;
+}
+
+static void keep_results(const struct judge *judge, const struct trial *trial, enum scale scale,
+                         struct outcome *kept)
+{
+    for (int i = 0; i < trial->count; i++)
+        if (is_scaled_by(trial, i, scale))
+            tensor_copy(&kept->results[i], &judge->oracle.outcome.results[i]);
+}
+
+/* A sum of products adds its terms' magnitudes if it is given magnitudes, and counts them if it is
+ * given ones. */
+static bool measure_terms(struct judge *judge, const struct trial *trial, enum scale scale)
+{
+    if (!uses_scale(trial, scale))
+        return true;
+    int first = scale == ROUTED ? trial->input_count : 0;
+    if (!run_variant(judge, trial, MAGNITUDES, first, NULL))
+        return false;
+    keep_results(judge, trial, scale, &judge->scales);
+    if (scale == PAIRWISE)
+        return true;
+    if (!run_variant(judge, trial, ONES, first, NULL))
+        return false;
+    keep_results(judge, trial, scale, &judge->terms);
+    return true;
+}
+
+static void widen(struct tensor *scale, const struct tensor *exact, const struct tensor *nudged)
+{
+    for (size_t i = 0; i < scale->count; i++) {
+        double response = fabs(nudged->data[i] - exact->data[i]) / nudge;
+        scale->data[i] = fmax(fabs(scale->data[i]), fabs(exact->data[i]) + response);
+    }
+}
+
+static bool measure_response(struct judge *judge, const struct trial *trial)
+{
+    if (!uses_scale(trial, CONDITIONED))
+        return true;
+    if (!subject_run(&judge->oracle, trial, 0))
+        return false;
+    struct outcome *exact = &judge->terms; /* which these results have no other use for */
+    keep_results(judge, trial, CONDITIONED, exact);
+    keep_results(judge, trial, CONDITIONED, &judge->scales);
+    struct random random = {0};
+    for (int run = 0; run < NUDGED_RUNS; run++) {
+        if (!run_variant(judge, trial, NUDGED, 0, &random))
+            return false;
+        for (int i = 0; i < trial->count; i++)
+            if (is_scaled_by(trial, i, CONDITIONED))
+                widen(&judge->scales.results[i], &exact->results[i],
+                      &judge->oracle.outcome.results[i]);
+    }
+    return true;
 }
 
 bool run_oracle_for_bounds(struct judge *judge, const struct trial *trial)
 {
-    bool has_sums = false;
-    for (int i = 0; i < trial->count; i++)
-        has_sums |= trial->steps[i].is_read && is_sum(trial, input_of(&trial->steps[i]));
-    return (!has_sums || run_on_magnitudes(judge, trial)) && subject_run(&judge->oracle, trial, 0);
+    return measure_terms(judge, trial, PAIRWISE) && measure_terms(judge, trial, CHAINED) &&
+           measure_terms(judge, trial, ROUTED) && measure_response(judge, trial) &&
+           subject_run(&judge->oracle, trial, 0);
+}
+
+/* No sum in the trial has more terms. */
+static size_t largest_input(const struct trial *trial)
+{
+    size_t largest = 0;
+    for (const struct step *step = trial->steps; step < trial->steps + trial->count; step++)
+        if (step->kind == INPUT && step->tensor.count > largest)
+            largest = step->tensor.count;
+    return largest;
 }
 
 static void measure_error(const struct judge *judge, const struct trial *trial,
                           struct subject *subject, int step)
 {
-    int input = input_of(&trial->steps[step]);
+    struct bound bound = bound_of(trial, step);
+    const struct attributes *with = &trial_call(trial)->attributes;
     const struct tensor *want = &judge->oracle.outcome.results[step];
     const double *got = subject->outcome.results[step].data;
-    const double *scale = is_sum(trial, input) ? judge->magnitudes.results[step].data : want->data;
+    const double *scales = bound.scale == RESULT || bound.scale == SPREAD
+                               ? want->data
+                               : judge->scales.results[step].data;
+    const double *terms =
+        bound.scale == CHAINED || bound.scale == ROUTED ? judge->terms.results[step].data : NULL;
+    double spread = bound.scale == SPREAD ? fabsf(with->c) + fabsf(with->d) : bound.floor;
+    double most =
+        bound.ulp + (bound.scale == PAIRWISE ? log2((double)largest_input(trial) + 1) : 0);
+    double *worst =
+        trial->steps[step].kind == CALL ? &subject->worst_value : &subject->worst_gradient;
     bool may_flush = is_flawed_float32(subject);
 
-    double worst = 0, bound = error_bound(trial, input);
+    double worst_excess = 0, limit_there = 0;
     size_t at = 0;
     for (size_t i = 0; i < want->count; i++) {
-        double error = ulp_error(got[i], want->data[i], scale[i]);
-        if (error > worst && !(may_flush && fabs(got[i] - want->data[i]) <= FLT_MIN)) {
-            worst = error;
+        double error = ulp_error(got[i], want->data[i], fabs(scales[i]) + spread);
+        if (may_flush && fabs(got[i] - want->data[i]) <= FLT_MIN)
+            continue;
+        double limit = terms && terms[i] > 1 ? most + (terms[i] - 1) / 2 : most;
+        if (error > *worst)
+            *worst = error;
+        if (error - limit > worst_excess) {
+            worst_excess = error - limit;
+            limit_there = limit;
             at = i;
         }
     }
-    double *record = input < 0 ? &subject->worst_value : &subject->worst_gradient;
-    *record = fmax(*record, worst);
-    if (worst > bound && !subject->fault.kind)
+    if (worst_excess > 0 && !subject->fault.kind)
         fault_set_at(&subject->fault, INACCURATE, trial,
                      (struct discrepancy){step, at, got[at], want->data[at]},
                      "got %.9g, want %.17g; that is %.3g ULP, and the bound is %.3g", got[at],
-                     want->data[at], worst, bound);
+                     want->data[at], limit_there + worst_excess, limit_there);
 }
 
 void hold_to_bounds(const struct judge *judge, const struct trial *trial, struct subject *subject)

@@ -3,8 +3,6 @@
 
 #include "escape.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 struct test_case *case_list_add(struct case_list *list, struct trial trial, char *name)
@@ -25,72 +23,33 @@ void case_list_free(struct case_list *list)
     free(list->cases);
 }
 
-/* Nine digits name a float32, but beside a tolerance the digits after them count too. */
+/* Beside a tolerance, the digits beyond a float32's count too. */
+static bool has_tolerance(const struct step *step)
+{
+    return step->tolerance.relative != 0 || step->tolerance.absolute != 0;
+}
+
 static void write_data(FILE *out, const struct step *step)
 {
-    bool is_rounded = step->tolerance.relative == 0 && step->tolerance.absolute == 0;
-    put(out, "[");
-    for (size_t i = 0; i < step->tensor.count; i++) {
-        put(out, "%s", i ? ", " : "");
-        if (is_rounded || !isfinite(step->tensor.data[i]))
-            write_json_number(out, step->tensor.data[i]);
-        else
-            put(out, "%.17g", step->tensor.data[i]);
-    }
-    put(out, "]");
+    tensor_write_data(out, &step->tensor, has_tolerance(step));
 }
 
 static void write_tensor(FILE *out, const struct step *step)
 {
-    const eg_shape *shape = &step->tensor.shape;
-    put(out, "{\"shape\": [");
-    for (int axis = 0; axis < shape->rank; axis++)
-        put(out, "%s%" PRId64, axis ? ", " : "", shape->sizes[axis]);
-    put(out, "], \"batch\": %" PRId64 ", \"data\": ", shape->batch);
-    write_data(out, step);
-    put(out, "}");
-}
-
-static void write_axis(FILE *out, const char *before, int axis)
-{
-    if (axis == EG_BATCH_AXIS)
-        put(out, "%s\"batch\"", before);
-    else
-        put(out, "%s%d", before, axis);
-}
-
-static void write_attributes(FILE *out, const struct op_record *op, const struct attributes *with)
-{
-    const char *comma = "";
-    put(out, ", \"attrs\": {");
-    if (op_takes(op, TAKES_C)) {
-        put(out, "\"c\": ");
-        write_json_number(out, with->c);
-        comma = ", ";
-    }
-    if (op_takes(op, TAKES_AXIS)) {
-        put(out, "%s", comma);
-        write_axis(out, "\"axis\": ", with->axis);
-        comma = ", ";
-    }
-    if (op_takes(op, TAKES_AXES)) {
-        put(out, "%s\"axes\": [", comma);
-        for (int i = 0; i < with->axes.count; i++)
-            write_axis(out, i ? ", " : "", with->axes.list[i]);
-        put(out, "]");
-        comma = ", ";
-    }
-    if (op_takes(op, TAKES_GRADIENT))
-        put(out, "%s\"gradient\": \"%s\"", comma,
-            with->gradient == EG_STRAIGHT_THROUGH ? "straight_through" : "zero");
-    put(out, "}");
+    tensor_write(out, &step->tensor, has_tolerance(step));
 }
 
 static void write_op(FILE *out, const struct step *step)
 {
     put(out, "\"op\": \"%s\"", step_name(step));
-    if (step->kind == CALL && op_takes(step->op, ~0U))
-        write_attributes(out, step->op, &step->attributes);
+    int written = 0;
+    for (int i = 0; step->kind == CALL && step->op->attributes[i]; i++) {
+        if (op_reads(step->op, step->op->attributes[i], step->arity)) {
+            put(out, "%s", written++ ? ", " : ", \"attrs\": {");
+            attribute_print(out, step->op->attributes[i], &step->attributes, true);
+        }
+    }
+    put(out, "%s", written ? "}" : "");
 }
 
 static void write_output(FILE *out, const struct trial *trial, const struct step *step)
@@ -104,11 +63,12 @@ static void write_output(FILE *out, const struct trial *trial, const struct step
 
 static void write_one_op(FILE *out, const struct trial *trial)
 {
-    int arity = op_arity(trial->op);
+    int arity = trial->input_count;
     const struct step *call = trial_call(trial);
     write_op(out, call);
+    put(out, ",\n   \"inputs\": [");
     for (int i = 0; i < arity; i++) {
-        put(out, "%s", i ? ", " : ",\n   \"inputs\": [");
+        put(out, "%s", i ? ", " : "");
         write_tensor(out, &trial->steps[i]);
     }
     put(out, "],\n   ");
@@ -135,8 +95,9 @@ static void write_steps(FILE *out, const struct trial *trial)
         }
         put(out, "{");
         write_op(out, step);
-        for (int i = 0; i < step_arity(step); i++)
-            put(out, "%s%d", i ? ", " : ", \"args\": [", step->arguments[i]);
+        put(out, ", \"args\": [");
+        for (int i = 0; i < step->arity; i++)
+            put(out, "%s%d", i ? ", " : "", step->arguments[i]);
         put(out, "%s", step->is_read ? "], " : "]");
         if (step->is_read)
             write_output(out, trial, step);

@@ -20,6 +20,25 @@ static bool read_input(struct reader *reader, json_t *json, const char *what, st
     return true;
 }
 
+/* A list that is left out is empty. */
+static bool has_length(struct reader *reader, const json_t *json, const char *key, const char *name,
+                       int fewest, int most)
+{
+    size_t length = json_array_size(json);
+    if ((!json || json_is_array(json)) && length >= (size_t)fewest && length <= (size_t)most)
+        return true;
+    return fewest == most
+               ? REFUSE("\"%s\" must be a list of %d for %s", key, most, name)
+               : REFUSE("\"%s\" must be a list of %d to %d for %s", key, fewest, most, name);
+}
+
+static eg_short_text numbered(const char *word, int number)
+{
+    eg_short_text text;
+    (void)snprintf(text.chars, sizeof text.chars, "%s %d", word, number);
+    return text;
+}
+
 static bool builds(struct reader *reader, const struct trial *trial)
 {
     return subject_build(reader->builder, trial) == EG_OK || REFUSE("%s", eg_last_error());
@@ -45,7 +64,7 @@ static bool read_gradients(struct reader *reader, const json_t *json, struct tri
 {
     const json_t *upstream = json_object_get(json, "upstream");
     const json_t *gradients = json_object_get(json, "gradients");
-    int arity = op_arity(trial->op);
+    int arity = trial->input_count;
     struct step *call = trial_call(trial);
     bool is_expected = trial->standard == AS_EXPECTED;
     if (gradients && !is_expected)
@@ -53,6 +72,8 @@ static bool read_gradients(struct reader *reader, const json_t *json, struct tri
     if (is_expected && (upstream || gradients) &&
         (!upstream || json_array_size(gradients) != (size_t)arity))
         return REFUSE("\"upstream\" goes with \"gradients\", which has a list for each input");
+    if (arity == 0)
+        return true;
 
     eg_shape shape = eg_shape_of(reader->builder->exprs[arity]);
     if (upstream && !read_data(reader, upstream, "\"upstream\"",
@@ -60,9 +81,8 @@ static bool read_gradients(struct reader *reader, const json_t *json, struct tri
         return false;
     round_to_float32(&call[1].tensor);
     for (int i = 0; gradients && i < arity; i++)
-        if (!read_data(reader, json_array_get(gradients, (size_t)i),
-                       i ? "gradient 1" : "gradient 0", trial->steps[i].tensor.shape,
-                       &call[2 + i].tensor))
+        if (!read_data(reader, json_array_get(gradients, (size_t)i), numbered("gradient", i).chars,
+                       trial->steps[i].tensor.shape, &call[2 + i].tensor))
             return false;
     /* An output of another shape is a mismatch, which the judge reports. */
     if (!upstream || !eg_shape_equal(shape, call[1].tensor.shape))
@@ -78,22 +98,23 @@ static bool read_one_op(struct reader *reader, json_t *json, struct trial *trial
     const struct op_record *op = op_named(name);
     if (!op)
         return REFUSE("unknown op \"%s\"", name);
-    *trial = trial_of_op(op);
+    const json_t *inputs = json_object_get(json, "inputs");
     if (!has_only(reader, json, "a case",
                   " name op attrs inputs output upstream gradients tolerance derivative ") ||
-        !read_attributes(reader, json_object_get(json, "attrs"), trial_call(trial)))
+        !has_length(reader, inputs, "inputs", name, op->callee.fewest, op->callee.most))
         return false;
 
-    const json_t *inputs = json_object_get(json, "inputs");
+    *trial = trial_of_op(op, (int)json_array_size(inputs));
     struct trial forward = *trial;
-    forward.count = op_arity(op) + 1;
-    if (json_array_size(inputs) != (size_t)op_arity(op))
-        return REFUSE("\"inputs\" must be a list of %d for %s", op_arity(op), name);
-    for (int i = 0; i < op_arity(op); i++)
-        if (!read_input(reader, json_array_get(inputs, (size_t)i), i ? "input 1" : "input 0",
+    forward.count = trial->input_count + 1;
+    for (int i = 0; i < trial->input_count; i++)
+        if (!read_input(reader, json_array_get(inputs, (size_t)i), numbered("input", i).chars,
                         &trial->steps[i]))
             return false;
-    return read_output(reader, json_object_get(json, "output"), trial, trial_call(trial)) &&
+    struct step *call = trial_call(trial);
+    return read_attributes(reader, json_object_get(json, "attrs"), call,
+                           trial->steps[0].tensor.shape) &&
+           read_output(reader, json_object_get(json, "output"), trial, call) &&
            builds(reader, &forward) && read_gradients(reader, json, trial);
 }
 
@@ -110,9 +131,12 @@ static bool name_step(const char *name, struct step *step)
 static bool read_arguments(struct reader *reader, const json_t *json, struct trial *trial)
 {
     struct step *step = &trial->steps[trial->count - 1];
-    if (json_array_size(json) != (size_t)step_arity(step))
-        return REFUSE("\"args\" must be a list of %d for %s", step_arity(step), step_name(step));
-    for (int i = 0; i < step_arity(step); i++) {
+    int fewest = step->op ? step->op->callee.fewest : GRADIENT_ARGUMENTS;
+    int most = step->op ? step->op->callee.most : GRADIENT_ARGUMENTS;
+    if (!has_length(reader, json, "args", step_name(step), fewest, most))
+        return false;
+    step->arity = (int)json_array_size(json);
+    for (int i = 0; i < step->arity; i++) {
         int64_t index;
         if (!to_integer(json_array_get(json, (size_t)i), 0, trial->count - 2, &index))
             return REFUSE("\"args\" must hold the numbers of earlier steps, which count from 0");
@@ -121,6 +145,17 @@ static bool read_arguments(struct reader *reader, const json_t *json, struct tri
     if (step->kind == BACKWARD_TWICE && trial->steps[step->arguments[X_ARGUMENT]].kind != INPUT)
         return REFUSE("the second argument of %s must be an input", step_name(step));
     return true;
+}
+
+/* The builder holds the steps as far as the latest that is not an input. */
+static eg_shape first_shape(const struct reader *reader, const struct trial *trial,
+                            const struct step *call)
+{
+    const struct step *first = &trial->steps[call->arguments[0]];
+    if (call->arity == 0)
+        return EG_SCALAR;
+    return first->kind == INPUT ? first->tensor.shape
+                                : eg_shape_of(reader->builder->exprs[call->arguments[0]]);
 }
 
 static bool read_step(struct reader *reader, json_t *json, struct trial *trial)
@@ -135,8 +170,9 @@ static bool read_step(struct reader *reader, json_t *json, struct trial *trial)
     json_t *output = json_object_get(json, "output");
     return has_only(reader, json, "a step",
                     step->kind == CALL ? " op attrs args output " : " op args output ") &&
-           (step->kind != CALL || read_attributes(reader, json_object_get(json, "attrs"), step)) &&
            read_arguments(reader, json_object_get(json, "args"), trial) &&
+           (step->kind != CALL || read_attributes(reader, json_object_get(json, "attrs"), step,
+                                                  first_shape(reader, trial, step))) &&
            (!output || read_output(reader, output, trial, step)) && builds(reader, trial);
 }
 
@@ -193,7 +229,7 @@ static bool calls_other_op(const json_t *json, const bool *selected)
 {
     const char *name = json_string_value(json_object_get(json, "op"));
     struct step step = {0};
-    return name && (!name_step(name, &step) || (step.op && !selected[step.op - op_records]));
+    return name && (!name_step(name, &step) || (step.op && !selected[op_number(step.op)]));
 }
 
 static bool is_passed_over(const json_t *json, const bool *selected)

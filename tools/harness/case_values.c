@@ -1,4 +1,4 @@
-/* Numbers, tensors, attributes and tolerances in case files. */
+/* Numbers, tensors and tolerances in case files. */
 #include "case_values.h"
 
 #include <math.h>
@@ -38,7 +38,7 @@ bool is_text(const json_t *json, const char *text)
     return json_is_string(json) && strcmp(json_string_value(json), text) == 0;
 }
 
-static bool to_number(const json_t *json, double *number)
+bool to_number(const json_t *json, double *number)
 {
     *number = json_is_number(json)    ? json_number_value(json)
               : is_text(json, "inf")  ? INFINITY
@@ -93,51 +93,6 @@ bool read_tensor(struct reader *reader, json_t *json, const char *what, struct t
     char data_name[64];
     (void)snprintf(data_name, sizeof data_name, "the \"data\" of %s", what);
     return read_data(reader, json_object_get(json, "data"), data_name, shape, tensor);
-}
-
-static bool read_axis(struct reader *reader, const json_t *json, int *axis)
-{
-    int64_t number = EG_BATCH_AXIS;
-    if (!is_text(json, "batch") && !to_integer(json, -INT_MAX, INT_MAX, &number))
-        return REFUSE("an \"axis\" must be given, as a whole number or \"batch\"");
-    *axis = (int)number;
-    return true;
-}
-
-static bool read_axes(struct reader *reader, const json_t *json, eg_axes *axes)
-{
-    if (!json_is_array(json) || json_array_size(json) > EG_MAX_RANK + 1)
-        return REFUSE("\"axes\" must be a list of up to %d axes", EG_MAX_RANK + 1);
-    for (axes->count = 0; (size_t)axes->count < json_array_size(json); axes->count++)
-        if (!read_axis(reader, json_array_get(json, (size_t)axes->count), &axes->list[axes->count]))
-            return false;
-    return true;
-}
-
-bool read_attributes(struct reader *reader, json_t *json, struct step *call)
-{
-    const struct op_record *op = call->op;
-    char keys[40];
-    (void)snprintf(keys, sizeof keys, " %s%s%s%s", op_takes(op, TAKES_C) ? "c " : "",
-                   op_takes(op, TAKES_AXIS) ? "axis " : "", op_takes(op, TAKES_AXES) ? "axes " : "",
-                   op_takes(op, TAKES_GRADIENT) ? "gradient " : "");
-    if (json && !has_only(reader, json, "\"attrs\"", keys))
-        return false;
-
-    struct attributes *attributes = &call->attributes;
-    double c = 0;
-    if (op_takes(op, TAKES_C) && !to_number(json_object_get(json, "c"), &c))
-        return REFUSE("\"attrs\" must give the number \"c\"");
-    attributes->c = (float)c;
-    const json_t *mode = json_object_get(json, "gradient");
-    attributes->gradient =
-        is_text(mode, "straight_through") ? EG_STRAIGHT_THROUGH : EG_ZERO_GRADIENT;
-    if (mode && !attributes->gradient && !is_text(mode, "zero"))
-        return REFUSE("\"gradient\" must be \"zero\" or \"straight_through\"");
-    if (op_takes(op, TAKES_AXIS))
-        return read_axis(reader, json_object_get(json, "axis"), &attributes->axis);
-    return !op_takes(op, TAKES_AXES) ||
-           read_axes(reader, json_object_get(json, "axes"), &attributes->axes);
 }
 
 bool read_tolerance(struct reader *reader, json_t *json, struct tolerance *tolerance)

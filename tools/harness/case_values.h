@@ -18,8 +18,9 @@ __attribute__((format(printf, 2, 3))) void complain(struct reader *reader, const
 
 #define REFUSE(...) (complain(reader, __VA_ARGS__), false)
 
-/* These two do not complain. */
+/* These three do not complain. */
 bool is_text(const json_t *json, const char *text);
+bool to_number(const json_t *json, double *number);
 bool to_integer(const json_t *json, double low, double high, int64_t *integer);
 
 /* `what` names the value in a complaint. `keys` has a space before and after each. */
@@ -28,8 +29,10 @@ bool read_data(struct reader *reader, const json_t *json, const char *what, eg_s
                struct tensor *tensor);
 bool read_tensor(struct reader *reader, json_t *json, const char *what, struct tensor *tensor);
 
-/* For these two, `json` is NULL where the key was left out. */
-bool read_attributes(struct reader *reader, json_t *json, struct step *call);
+/* Here and below, `json` is NULL where the key was left out. */
 bool read_tolerance(struct reader *reader, json_t *json, struct tolerance *tolerance);
+
+/* case_attributes.c. `first` is the shape of the call's first input. */
+bool read_attributes(struct reader *reader, json_t *json, struct step *call, eg_shape first);
 
 #endif

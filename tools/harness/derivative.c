@@ -1,22 +1,33 @@
 /* Every backend shares the gradient rules, so a wrong rule would agree with itself. Here the rules
- * meet the library's finite differences, or, for a step function, what its mode states. */
+ * meet the library's finite differences, or, where an op states another gradient, that one. */
 #include "judge.h"
 
-static void check_step_function(struct judge *judge, const struct trial *trial)
+/* What the gradient is, times the upstream. */
+static double stated_factor(const struct step *call)
+{
+    const struct attributes *with = &call->attributes;
+    if (call->op->slope == BY_FACTOR)
+        return with->c;
+    return call->op->slope == BY_MODE && with->gradient == EG_STRAIGHT_THROUGH;
+}
+
+static void check_stated_slope(struct judge *judge, const struct trial *trial)
 {
     struct subject *oracle = &judge->oracle;
     const struct tensor *upstream = trial_upstream(trial);
     if (!upstream || !subject_run(oracle, trial, 0))
         return;
-    int step = trial->count - 1;
-    bool is_straight = trial_call(trial)->attributes.gradient == EG_STRAIGHT_THROUGH;
-    for (size_t i = 0; i < upstream->count && !oracle->fault.kind; i++) {
-        struct discrepancy at = {step, i, oracle->outcome.results[step].data[i],
-                                 is_straight ? upstream->data[i] : 0};
-        judge->derivative_checked = true;
-        if (!same_bits(at.got, at.want))
-            fault_set_at(&oracle->fault, WRONG_DERIVATIVE, trial, at,
-                         "got %.17g, but the rule gives %.17g", at.got, at.want);
+    double factor = stated_factor(trial_call(trial));
+    for (int step = trial->count - trial->input_count; step < trial->count; step++) {
+        const struct tensor *gradient = &oracle->outcome.results[step];
+        for (size_t i = 0; i < gradient->count && !oracle->fault.kind; i++) {
+            struct discrepancy at = {step, i, gradient->data[i],
+                                     factor ? factor * upstream->data[i] : 0};
+            judge->derivative_checked = true;
+            if (!same_bits(at.got, at.want))
+                fault_set_at(&oracle->fault, WRONG_DERIVATIVE, trial, at,
+                             "got %.17g, but the rule gives %.17g", at.got, at.want);
+        }
     }
 }
 
@@ -30,8 +41,8 @@ static bool is_differentiated(const struct trial *trial, int y)
 
 void check_derivative(struct judge *judge, const struct trial *trial)
 {
-    if (trial->op && op_is_step(trial->op)) {
-        check_step_function(judge, trial);
+    if (trial->op && trial->op->slope != DERIVATIVE) {
+        check_stated_slope(judge, trial);
         return;
     }
     eg_status status = subject_build(&judge->oracle, trial);

@@ -2,8 +2,6 @@
  * step of many nodes. */
 #include "describe.h"
 
-enum { VALUES_SHOWN = 8 };
-
 eg_short_text result_name(const struct trial *trial, int step)
 {
     eg_short_text name = {"value"};
@@ -15,46 +13,19 @@ eg_short_text result_name(const struct trial *trial, int step)
     return name;
 }
 
-static void print_axis(FILE *out, const char *before, int axis)
-{
-    if (axis == EG_BATCH_AXIS)
-        put(out, "%sbatch", before);
-    else
-        put(out, "%s%d", before, axis);
-}
-
-static void print_attributes(FILE *out, const struct op_record *op, const struct attributes *with)
-{
-    if (op_takes(op, TAKES_C))
-        put(out, ", c=%.9g", with->c);
-    if (op_takes(op, TAKES_AXIS))
-        print_axis(out, ", axis=", with->axis);
-    if (op_takes(op, TAKES_AXES)) {
-        put(out, ", axes={");
-        for (int i = 0; i < with->axes.count; i++)
-            print_axis(out, i ? "," : "", with->axes.list[i]);
-        put(out, "}");
-    }
-    if (op_takes(op, TAKES_GRADIENT))
-        put(out, "%s", with->gradient == EG_STRAIGHT_THROUGH ? ", straight_through" : ", zero");
-}
-
 static void print_call(FILE *out, const struct step *step, char letter)
 {
+    const char *comma = "";
     put(out, "%s(", step_name(step));
-    for (int i = 0; i < step_arity(step); i++)
-        put(out, "%s%c%d", i ? ", " : "", letter, step->arguments[i]);
-    if (step->kind == CALL)
-        print_attributes(out, step->op, &step->attributes);
+    for (int i = 0; i < step->arity; i++, comma = ", ")
+        put(out, "%s%c%d", comma, letter, step->arguments[i]);
+    for (int i = 0; step->kind == CALL && step->op->attributes[i]; i++, comma = ", ") {
+        if (op_reads(step->op, step->op->attributes[i], step->arity)) {
+            put(out, "%s", comma);
+            attribute_print(out, step->op->attributes[i], &step->attributes, false);
+        }
+    }
     put(out, ")");
-}
-
-static void print_input(FILE *out, const struct tensor *tensor)
-{
-    put(out, "input %s:", eg_shape_text(tensor->shape).chars);
-    for (size_t i = 0; i < tensor->count && i < VALUES_SHOWN; i++)
-        put(out, " %.9g", tensor->data[i]);
-    put(out, "%s", tensor->count > VALUES_SHOWN ? " ..." : "");
 }
 
 static void print_program(FILE *out, const struct trial *trial)
@@ -62,9 +33,9 @@ static void print_program(FILE *out, const struct trial *trial)
     put(out, "a graph of %d steps", trial->count);
     for (int i = 0; i < trial->count; i++) {
         const struct step *step = &trial->steps[i];
-        put(out, "\n        t%d = ", i);
+        put(out, "\n        t%d = %s", i, step->kind == INPUT ? "input " : "");
         if (step->kind == INPUT)
-            print_input(out, &step->tensor);
+            tensor_describe(out, &step->tensor);
         else
             print_call(out, step, 't');
         put(out, "%s", step->is_read ? ", read" : "");
@@ -77,7 +48,7 @@ char *describe_trial(const struct trial *trial)
     FILE *out = text_begin(&text);
     if (trial->op) {
         print_call(out, trial_call(trial), 'v');
-        for (int i = 0; i < op_arity(trial->op); i++)
+        for (int i = 0; i < trial->input_count; i++)
             put(out, " %s %s", i ? "and" : "of", eg_shape_text(trial->steps[i].tensor.shape).chars);
     } else {
         print_program(out, trial);

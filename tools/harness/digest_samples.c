@@ -2,11 +2,10 @@
  *
  * FROZEN. Users keep digests from one release to the next, so what an existing op is fed here, and
  * how its results are hashed, must never change. That is why this file shares no table with
- * samples.c, ignores an op's range and its place in the table, and calls nothing in libm. A new
- * family of ops may add trials of its own. */
+ * samples.c, ignores an op's place in the table, and calls nothing in libm. */
 #include "digest.h"
 
-#include "random.h"
+#include "draw.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,6 +27,16 @@ static const eg_shape broadcasts[][2] = {
     {{1, 3, {5}}, {0, 1, {0}}},           {{2, 1, {0, 3}}, {2, 1, {1, 3}}},
     {{2, 1, {131, 1}}, {2, 1, {1, 259}}}, {{3, 3, {17, 21, 37}}, {3, 1, {17, 1, 37}}},
 };
+
+/* These get the trials above. Any other op draws its calls from the proposals below. */
+static const char core_ops[] =
+    " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh add_const "
+    "const_sub mul_const round ceil floor argmax cumsum add sub mul div sum ";
+
+/* The last two cross the blocks of sums and of products. */
+static const eg_shape proposals[] = {{0, 2, {0}},      {1, 1, {0}},       {1, 3, {7}},
+                                     {2, 2, {3, 4}},   {3, 1, {5, 6, 3}}, {5, 2, {2, 1, 3, 2, 4}},
+                                     {2, 1, {19, 35}}, {2, 1, {5, 531}}};
 
 /* Each is also used negated. */
 static const uint32_t special_bits[] = {0x00000000, 0x3f800000, 0x7f800000, 0x7fc00000, 0x3f000000,
@@ -75,36 +84,37 @@ static float draw(struct source *source, enum filling filling, int input, size_t
     case TIED:
         return high % 256 == 0 ? special(low % 8) : (float)(low % 9) - 4;
     case EVERY_PAIR:
-        return special(input ? index / SPECIALS : index % SPECIALS);
+        return special(input ? index / SPECIALS % SPECIALS : index % SPECIALS);
     default:
         return from_bits(input ? low : (uint32_t)index * STRIDE);
     }
 }
 
+static void refill(struct source *source, struct tensor *tensor, int input, enum filling filling)
+{
+    for (size_t i = 0; i < tensor->count; i++)
+        tensor->data[i] = draw(source, filling, input, i);
+}
+
 static void fill(struct source *source, struct trial *trial, int input, eg_shape shape,
                  enum filling filling)
 {
-    struct tensor *tensor = &trial->steps[input].tensor;
-    tensor_resize(tensor, shape);
-    for (size_t i = 0; i < tensor->count; i++)
-        tensor->data[i] = draw(source, filling, input, i);
+    tensor_resize(&trial->steps[input].tensor, shape);
+    refill(source, &trial->steps[input].tensor, input, filling);
 }
 
 /* The value, the gradients and, in a small trial, the gradients of each of those. */
 static void offer_pair(struct source *source, eg_shape first, eg_shape second, enum filling filling)
 {
-    struct trial trial = trial_of_op(source->op), forward = trial;
-    int arity = op_arity(source->op);
+    int arity = source->op->callee.most;
+    struct trial trial = trial_of_op(source->op, arity);
     for (int i = 0; i < arity; i++)
         fill(source, &trial, i, i ? second : first, filling);
     source->attributes.c = draw(source, MODERATE, 0, 0);
     source->attributes.gradient = source->offered % 3 == 1 ? EG_ZERO_GRADIENT : EG_STRAIGHT_THROUGH;
     trial_call(&trial)->attributes = source->attributes;
 
-    forward.count = arity + 1;
-    bool builds = subject_build(source->builder, &forward) == EG_OK;
-    fill(source, &trial, arity + 1, builds ? eg_shape_of(source->builder->exprs[arity]) : EG_SCALAR,
-         MODERATE);
+    fill(source, &trial, arity + 1, subject_result_shape(source->builder, &trial), MODERATE);
     if (eg_shape_count(first) < 2000) {
         for (int i = 0; i < arity * arity; i++)
             trial_add_gradient(&trial, VJP, arity + 2 + i / arity, i % arity, i / arity);
@@ -127,7 +137,7 @@ static void offer_elementwise(struct source *source)
     for (int turn = 0; turn < 3; turn++) /* so that each gradient mode has one */
         offer(source, EG_SHAPE(SPECIALS, SPECIALS), EVERY_PAIR);
     offer(source, EG_SHAPE(UINT32_MAX / STRIDE + 1), EVERY_REGION);
-    for (size_t i = 0; op_arity(source->op) == 2 && i < 2 * COUNT(broadcasts); i++)
+    for (size_t i = 0; source->op->callee.most == 2 && i < 2 * COUNT(broadcasts); i++)
         offer_pair(source, broadcasts[i / 2][i % 2], broadcasts[i / 2][1 - i % 2], MODERATE);
 }
 
@@ -138,7 +148,7 @@ static void offer_axes(struct source *source, eg_shape shape, bool with_batch)
         source->attributes.axes = EG_AXES(source->attributes.axis);
         offer(source, shape, MODERATE);
         offer(source, shape, TIED);
-        if (op_takes(source->op, TAKES_AXES) && axis >= 0 && with_batch) {
+        if (op_takes(source->op, AXES) && axis >= 0 && with_batch) {
             source->attributes.axes = axis ? EG_AXES(0, axis) : EG_AXES(EG_BATCH_AXIS, 0);
             offer(source, shape, MODERATE);
         }
@@ -154,11 +164,53 @@ static void offer_lines(struct source *source)
         offer_axes(source, long_lines[i], false);
 }
 
+/* MODERATE stands for the op's ordinary values. A small trial differentiates each gradient again.
+ */
+static void offer_drawn(struct source *source, eg_shape proposal, enum filling filling)
+{
+    struct draw call = draw_call(source->op, proposal, &source->random);
+    struct trial trial = trial_of_op(source->op, call.count);
+    trial_call(&trial)->attributes = call.with;
+    for (int i = 0; i < call.count; i++) {
+        draw_values(&call, i, &trial.steps[i].tensor);
+        if (filling != MODERATE)
+            refill(source, &trial.steps[i].tensor, i % 2, filling);
+    }
+    if (call.count > 0)
+        fill(source, &trial, call.count + 1, subject_result_shape(source->builder, &trial),
+             MODERATE);
+    for (int i = 0; i < call.count && eg_shape_count(proposal) < 100; i++) {
+        trial_add_gradient(&trial, VJP, call.count + 2 + i, (i + 1) % call.count, i);
+        trial.op = NULL;
+    }
+    source->visit(&trial, ++source->offered, source->context);
+    trial_free(&trial);
+}
+
+static void offer_proposals(struct source *source)
+{
+    for (size_t i = 0; i < COUNT(proposals); i++)
+        offer_drawn(source, proposals[i], MODERATE);
+    offer_drawn(source, EG_SHAPE(31, 9), TIED);
+    offer_drawn(source, EG_SHAPE(SPECIALS, SPECIALS), EVERY_PAIR);
+    if (source->op->is_elementwise)
+        offer_drawn(source, EG_SHAPE(UINT32_MAX / STRIDE + 1), EVERY_REGION);
+}
+
+static bool is_core(const struct op_record *op)
+{
+    char word[80];
+    (void)snprintf(word, sizeof word, " %s ", op->name);
+    return strstr(core_ops, word);
+}
+
 void digest_samples(const struct op_record *op, struct subject *builder, trial_visitor *visit,
                     void *context)
 {
     struct source source = {builder, visit, context, op, .random = random_stream(1, op->name, 0)};
-    (op_takes(op, TAKES_AXIS | TAKES_AXES) ? offer_lines : offer_elementwise)(&source);
+    (!is_core(op)         ? offer_proposals
+     : op->is_elementwise ? offer_elementwise
+                          : offer_lines)(&source);
 }
 
 struct hasher {

@@ -2,6 +2,7 @@
  * that the library accepts and, in an ordinary graph, whose values stay moderate. */
 #include "fuzz.h"
 
+#include "draw.h"
 #include "samples.h"
 
 #include <math.h>
@@ -9,6 +10,8 @@
 
 enum {
     MOST_ELEMENTS = 1 << 19,
+    MOST_COMPOSED = 1 << 13, /* for an op that has only small samples */
+    MOST_STEPS = 64,
     GRADIENT_STEPS = 12, /* room for them */
     MODERATE = 1000
 };
@@ -17,7 +20,7 @@ struct fuzzer {
     struct random random;
     struct subject *oracle;
     struct trial trial;
-    const struct op_record *ops[OP_COUNT];
+    const struct op_record *ops[MAX_OPS];
     size_t op_count;
     bool is_ordinary; /* else special values are strewn about */
     bool is_chain;    /* long and elementwise, as fusion likes it */
@@ -59,56 +62,23 @@ static eg_shape random_shape(struct fuzzer *fuzzer)
     return shape;
 }
 
-/* One that stretches to `shape`, or now and then one to which it stretches. */
-static eg_shape related_shape(struct fuzzer *fuzzer, eg_shape shape)
+static bool is_special(struct fuzzer *fuzzer)
 {
-    if (by_chance(fuzzer, 2))
-        return shape;
-    int dropped = by_chance(fuzzer, 2) ? pick(fuzzer, shape.rank + 1) : 0;
-    eg_shape related = eg_shape_from(shape.rank - dropped, shape.sizes + dropped);
-    for (int axis = -1; axis < related.rank; axis++) {
-        int64_t *size = axis < 0 ? &related.batch : &related.sizes[axis];
-        int64_t whole = axis < 0 ? shape.batch : *size;
-        *size = !by_chance(fuzzer, 3) ? whole : whole == 1 ? 2 + pick(fuzzer, 2) : 1;
-    }
-    return related;
+    return !fuzzer->is_ordinary && by_chance(fuzzer, 8);
 }
 
-static float random_value(struct fuzzer *fuzzer, float low, float high)
-{
-    if (!fuzzer->is_ordinary && by_chance(fuzzer, 8))
-        return random_special(&fuzzer->random);
-    return random_between(&fuzzer->random, low, high);
-}
-
-static int add_input(struct fuzzer *fuzzer, eg_shape shape, float low, float high)
+static int add_input(struct fuzzer *fuzzer, const struct draw *draw, int which)
 {
     int index = trial_add_input(&fuzzer->trial);
     struct tensor *tensor = &fuzzer->trial.steps[index].tensor;
     bool has_ties = by_chance(fuzzer, 5);
-    tensor_resize(tensor, shape);
+    draw_values(draw, which, tensor);
     for (size_t i = 0; i < tensor->count; i++) {
-        float value = random_value(fuzzer, low, high);
+        float value = is_special(fuzzer) ? random_special(&fuzzer->random) : (float)tensor->data[i];
         tensor->data[i] = has_ties ? truncf(2 * value) / 2 : value;
     }
     (void)subject_build_step(fuzzer->oracle, &fuzzer->trial, index);
     return index;
-}
-
-static int random_axis(struct fuzzer *fuzzer, int dim, int rank)
-{
-    return dim == rank ? EG_BATCH_AXIS : by_chance(fuzzer, 2) ? dim : dim - rank;
-}
-
-static struct attributes random_attributes(struct fuzzer *fuzzer, int rank)
-{
-    struct attributes attributes = {.c = random_value(fuzzer, -2, 2)};
-    attributes.gradient = by_chance(fuzzer, 4) ? EG_ZERO_GRADIENT : EG_STRAIGHT_THROUGH;
-    attributes.axis = random_axis(fuzzer, pick(fuzzer, rank + 1), rank);
-    for (int dim = 0; dim <= rank; dim++)
-        if (by_chance(fuzzer, 2))
-            attributes.axes.list[attributes.axes.count++] = random_axis(fuzzer, dim, rank);
-    return attributes;
 }
 
 static bool is_moderate(eg_expr x)
@@ -122,48 +92,71 @@ static bool is_moderate(eg_expr x)
     return is_so;
 }
 
-/* The first argument tends to be the latest step, which makes chains. Any other tends to be an
- * earlier one, which makes diamonds and shared operands. */
-static int choose_argument(struct fuzzer *fuzzer, const struct op_record *op, int which, int known)
+/* The step that a call starts from tends to be the latest, which makes chains. -1 if it has none.
+ */
+static int choose_start(struct fuzzer *fuzzer, int known)
 {
-    if (fuzzer->trial.count == 0)
-        return add_input(fuzzer, random_shape(fuzzer), op->low, op->high);
-    if (known == 0 || by_chance(fuzzer, which == 0 ? 16 : 3))
-        return add_input(fuzzer, related_shape(fuzzer, shape_of(fuzzer, known ? known - 1 : 0)),
-                         op->low, op->high);
-    return which == 0 && !by_chance(fuzzer, fuzzer->is_chain ? 8 : 3) ? known - 1
-                                                                      : pick(fuzzer, known);
+    if (known == 0 || by_chance(fuzzer, 16))
+        return -1;
+    return by_chance(fuzzer, fuzzer->is_chain ? 8 : 3) ? pick(fuzzer, known) : known - 1;
 }
 
-/* Most ops are pointwise, but the others give a graph its shape, so they get more turns. */
+/* Earlier steps make diamonds and shared operands. */
+static int choose_argument(struct fuzzer *fuzzer, const struct draw *draw, int which, int known)
+{
+    for (int tries = by_chance(fuzzer, 3) ? 0 : known; tries > 0; tries--) {
+        int step = pick(fuzzer, known);
+        if (eg_shape_equal(shape_of(fuzzer, step), draw->shapes[which]))
+            return step;
+    }
+    return add_input(fuzzer, draw, which);
+}
+
+/* Many ops are pointwise, but the others give a graph its shape, so they get more turns. */
 static const struct op_record *choose_op(struct fuzzer *fuzzer)
 {
     const struct op_record *op;
-    int draws = 2 + !fuzzer->is_chain;
+    int draws = fuzzer->is_chain ? 16 : 2;
     do
         op = fuzzer->ops[random_below(&fuzzer->random, fuzzer->op_count)];
-    while (op_is_pointwise(op) && --draws > 0);
+    while ((fuzzer->is_chain ? !op->is_elementwise : op_is_pointwise(op)) && --draws > 0);
     return op;
+}
+
+/* An op that needs another shape than the start has gets a new input. */
+static struct step make_call(struct fuzzer *fuzzer, const struct op_record *op)
+{
+    int known = fuzzer->trial.count, start = choose_start(fuzzer, known);
+    eg_shape proposal =
+        known ? shape_of(fuzzer, start < 0 ? known - 1 : start) : random_shape(fuzzer);
+    if (!op->sample && eg_shape_count(proposal) > MOST_COMPOSED)
+        proposal = EG_SHAPE(3, 4);
+    struct draw draw = draw_call(op, proposal, &fuzzer->random);
+    struct step call = {CALL, op, draw.with, draw.count,
+                        .is_read = by_chance(fuzzer, fuzzer->is_chain ? 16 : 5)};
+    for (int i = 0; i < draw.count; i++)
+        call.arguments[i] = i == 0 && start >= 0 && eg_shape_equal(proposal, draw.shapes[0]) &&
+                                    eg_shape_equal(proposal, shape_of(fuzzer, start))
+                                ? start
+                                : choose_argument(fuzzer, &draw, i, known);
+    if (op->is_elementwise && draw.count > 1 && by_chance(fuzzer, 2)) {
+        int first = call.arguments[0];
+        call.arguments[0] = call.arguments[1];
+        call.arguments[1] = first;
+    }
+    if (op->attributes[0] == WITH_C && is_special(fuzzer))
+        call.attributes.c = random_special(&fuzzer->random);
+    return call;
 }
 
 static bool try_call(struct fuzzer *fuzzer)
 {
     struct trial *trial = &fuzzer->trial;
     int known = trial->count;
-    struct step call = {CALL, .op = choose_op(fuzzer)};
-    if (fuzzer->is_chain && known > 0 && op_takes(call.op, TAKES_AXIS | TAKES_AXES))
+    const struct op_record *op = choose_op(fuzzer);
+    if (fuzzer->is_chain && known > 0 && !op->is_elementwise)
         return false;
-    for (int i = 0; i < op_arity(call.op); i++)
-        call.arguments[i] = choose_argument(fuzzer, call.op, i, known);
-    if (op_arity(call.op) == 2 && by_chance(fuzzer, 2)) {
-        int first = call.arguments[0];
-        call.arguments[0] = call.arguments[1];
-        call.arguments[1] = first;
-    }
-    call.attributes = random_attributes(fuzzer, shape_of(fuzzer, call.arguments[0]).rank);
-    call.is_read = by_chance(fuzzer, fuzzer->is_chain ? 16 : 5);
-
-    int index = trial_add(trial, call);
+    int index = trial_add(trial, make_call(fuzzer, op));
     bool is_kept = subject_build_step(fuzzer->oracle, trial, index) == EG_OK &&
                    eg_count_of(fuzzer->oracle->exprs[index]) <= MOST_ELEMENTS &&
                    (!fuzzer->is_ordinary || is_moderate(fuzzer->oracle->exprs[index]));
@@ -175,7 +168,7 @@ static bool try_call(struct fuzzer *fuzzer)
 static void add_calls(struct fuzzer *fuzzer)
 {
     int wanted = fuzzer->is_chain ? 8 + pick(fuzzer, 32) : 1 + pick(fuzzer, 10);
-    int room = MAX_STEPS - GRADIENT_STEPS - MAX_INPUTS - 1;
+    int room = MOST_STEPS - GRADIENT_STEPS - MOST_DRAWN - 1;
     for (int tries = 4 * wanted; tries > 0 && wanted > 0 && fuzzer->trial.count <= room; tries--)
         wanted -= try_call(fuzzer);
 }
@@ -187,15 +180,16 @@ static void read_loose_ends(struct trial *trial)
     for (int i = trial->count; i-- > 0;) {
         struct step *step = &trial->steps[i];
         step->is_read |= !is_used[i] && step->kind != INPUT;
-        for (int which = 0; which < step_arity(step); which++)
+        for (int which = 0; which < step->arity; which++)
             is_used[step->arguments[which]] = true;
     }
 }
 
+/* A graph that starts with a random tensor, say, may have none; then it is the first step. */
 static int random_input(struct fuzzer *fuzzer, int before)
 {
     int index = pick(fuzzer, before);
-    while (fuzzer->trial.steps[index].kind != INPUT)
+    while (index > 0 && fuzzer->trial.steps[index].kind != INPUT)
         index--;
     return index;
 }
@@ -204,7 +198,8 @@ static int random_input(struct fuzzer *fuzzer, int before)
 static int add_gradients(struct fuzzer *fuzzer, int y, int forward_count)
 {
     eg_shape shape = by_chance(fuzzer, 6) ? EG_SCALAR : shape_of(fuzzer, y);
-    int upstream = add_input(fuzzer, shape, -2, 2), index = y;
+    struct draw draw = {&fuzzer->random, 1, {shape}, .ranges = {{-2, 2}}};
+    int upstream = add_input(fuzzer, &draw, 0), index = y;
     for (int left = 1 + pick(fuzzer, 3); left > 0; left--) {
         int x = by_chance(fuzzer, 4) ? pick(fuzzer, forward_count)
                                      : random_input(fuzzer, forward_count);
@@ -222,20 +217,20 @@ static void add_backward_passes(struct fuzzer *fuzzer)
     int gradient = add_gradients(fuzzer, y, count);
     if (by_chance(fuzzer, 3))
         add_gradients(fuzzer, gradient, count);
-    if (by_chance(fuzzer, 8)) {
-        int x = random_input(fuzzer, count);
+    int x = random_input(fuzzer, count);
+    if (fuzzer->trial.steps[x].kind == INPUT && by_chance(fuzzer, 8)) {
         int upstream = fuzzer->trial.steps[gradient].arguments[UPSTREAM_ARGUMENT];
         trial_add_gradient(&fuzzer->trial, BACKWARD_TWICE, y, x, upstream);
     }
 }
 
-struct trial fuzz_trial(uint64_t seed, size_t number, const bool selected[OP_COUNT],
+struct trial fuzz_trial(uint64_t seed, size_t number, const bool selected[MAX_OPS],
                         struct subject *oracle)
 {
     struct fuzzer fuzzer = {random_stream(seed, "fuzz", number), .oracle = oracle};
-    for (int i = 0; i < OP_COUNT; i++)
+    for (int i = 0; i < op_count(); i++)
         if (selected[i])
-            fuzzer.ops[fuzzer.op_count++] = &op_records[i];
+            fuzzer.ops[fuzzer.op_count++] = op_at(i);
     (void)subject_build(oracle, &fuzzer.trial);
     while (fuzzer.trial.count == 0) {
         fuzzer.is_ordinary = !by_chance(&fuzzer, 3);

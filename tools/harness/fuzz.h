@@ -6,7 +6,7 @@
 
 /* The graph depends on the seed, its number, and the ops that are `selected`, of which there is at
  * least one. `oracle` tries out each step. */
-struct trial fuzz_trial(uint64_t seed, size_t number, const bool selected[OP_COUNT],
+struct trial fuzz_trial(uint64_t seed, size_t number, const bool selected[MAX_OPS],
                         struct subject *oracle);
 
 #endif

@@ -37,7 +37,8 @@ void judge_close(struct judge *judge)
     subject_close(&judge->oracle);
     for (int i = 0; i < judge->subject_count; i++)
         subject_close(&judge->subjects[i]);
-    outcome_free(&judge->magnitudes);
+    outcome_free(&judge->scales);
+    outcome_free(&judge->terms);
     outcome_free(&judge->watched);
 }
 

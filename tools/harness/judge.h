@@ -17,8 +17,9 @@ struct judge {
 
     /* Of the latest trial. */
     bool derivative_checked, bits_compared, bits_differ;
-    struct outcome magnitudes; /* the oracle's, on the inputs' absolute values */
-    struct outcome watched;    /* scratch space */
+    struct outcome scales;  /* what each element's error is measured in ULP of */
+    struct outcome terms;   /* how many a chained sum has */
+    struct outcome watched; /* scratch space */
 };
 
 /* The judge is zeroed, and has no subjects yet. It must be closed even if this fails. */
@@ -44,7 +45,7 @@ bool judge_lacks_cpu(const struct judge *judge);
 int choose_baseline(const struct subject *subjects, int count, const uint64_t *groups,
                     const bool *is_candidate);
 
-/* accuracy.c, for a trial of one op: the oracle's two outcomes, and a subject's error. */
+/* accuracy.c, for a trial of one op: the oracle's outcome and scales, and a subject's error. */
 bool run_oracle_for_bounds(struct judge *judge, const struct trial *trial);
 void hold_to_bounds(const struct judge *judge, const struct trial *trial, struct subject *subject);
 

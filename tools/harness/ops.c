@@ -1,90 +1,106 @@
-/* The table of ops. */
-#include "ops.h"
+/* The table of ops, made of its families, and the adapters that they share. */
+#include "records/records.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static eg_expr const_sub(eg_expr x, float c)
+static const struct family *const families[] = {
+    &elementwise_family, &reduction_family,   &layout_family, &linear_family,
+    &loss_family,        &convolution_family, &random_family};
+
+int op_count(void)
 {
-    return eg_const_sub(c, x);
+    int count = 0;
+    for (size_t i = 0; i < COUNT(families); i++)
+        count += families[i]->count;
+    return count;
 }
 
-const struct op_record op_records[] = {
-    {"sin", FUNCTION, -10, 10, .function = eg_sin},
-    {"cos", FUNCTION, -10, 10, .function = eg_cos},
-    {"tan", FUNCTION, -10, 10, .function = eg_tan},
-    {"asin", FUNCTION, -0.99F, 0.99F, .function = eg_asin},
-    {"acos", FUNCTION, -0.99F, 0.99F, .function = eg_acos},
-    {"atan", FUNCTION, -10, 10, .function = eg_atan},
-    {"sinh", FUNCTION, -5, 5, .function = eg_sinh},
-    {"cosh", FUNCTION, -5, 5, .function = eg_cosh},
-    {"tanh", FUNCTION, -5, 5, .function = eg_tanh},
-    {"asinh", FUNCTION, -10, 10, .function = eg_asinh},
-    {"acosh", FUNCTION, 1.01F, 10, .function = eg_acosh},
-    {"atanh", FUNCTION, -0.99F, 0.99F, .function = eg_atanh},
-    {"add_const", WITH_CONSTANT, -10, 10, .with_constant = eg_add_const},
-    {"const_sub", WITH_CONSTANT, -10, 10, .with_constant = const_sub},
-    {"mul_const", WITH_CONSTANT, -10, 10, .with_constant = eg_mul_const},
-    {"round", ROUNDING, -10, 10, .rounding = eg_round},
-    {"ceil", ROUNDING, -10, 10, .rounding = eg_ceil},
-    {"floor", ROUNDING, -10, 10, .rounding = eg_floor},
-    {"argmax", ARGMAX, -10, 10, {NULL}},
-    {"cumsum", CUMSUM, -10, 10, {NULL}},
-    {"add", BINARY, -10, 10, .binary = eg_add},
-    {"sub", BINARY, -10, 10, .binary = eg_sub},
-    {"mul", BINARY, -10, 10, .binary = eg_mul},
-    {"div", BINARY, -10, 10, .binary = eg_div},
-    {"sum", SUM, -10, 10, {NULL}},
-};
+const struct op_record *op_at(int number)
+{
+    const struct family *const *family = families;
+    while (number >= (*family)->count)
+        number -= (*family++)->count;
+    return &(*family)->records[number];
+}
+
+int op_number(const struct op_record *op)
+{
+    int number = 0;
+    while (op_at(number) != op)
+        number++;
+    return number;
+}
 
 const struct op_record *op_named(const char *name)
 {
-    for (int i = 0; i < OP_COUNT; i++)
-        if (strcmp(name, op_records[i].name) == 0)
-            return &op_records[i];
+    for (int i = 0; i < op_count(); i++)
+        if (strcmp(name, op_at(i)->name) == 0)
+            return op_at(i);
     return NULL;
 }
 
-int op_arity(const struct op_record *op)
+bool op_takes(const struct op_record *op, enum attribute_kind kind)
 {
-    return op->family == BINARY ? 2 : 1;
+    for (const enum attribute_id *id = op->attributes; *id; id++)
+        if (attribute_table[*id].kind == kind)
+            return true;
+    return false;
 }
 
-bool op_takes(const struct op_record *op, unsigned any_of_attributes)
+bool op_reads(const struct op_record *op, enum attribute_id id, int input_count)
 {
-    static const unsigned attributes[] = {[WITH_CONSTANT] = TAKES_C,
-                                          [ROUNDING] = TAKES_GRADIENT,
-                                          [ARGMAX] = TAKES_AXIS | TAKES_GRADIENT,
-                                          [CUMSUM] = TAKES_AXIS,
-                                          [SUM] = TAKES_AXES};
-    return attributes[op->family] & any_of_attributes;
-}
-
-bool op_is_step(const struct op_record *op)
-{
-    return op_takes(op, TAKES_GRADIENT);
+    return id != WITH_COUNT || input_count < op->callee.most;
 }
 
 bool op_is_pointwise(const struct op_record *op)
 {
-    return op->family == FUNCTION || op->family == WITH_CONSTANT || op->family == ROUNDING;
+    return op->is_elementwise && op->callee.most == 1;
 }
 
-eg_expr op_build(const struct op_record *op, const eg_expr *inputs, const struct attributes *with)
+eg_expr op_build(const struct call *call)
 {
-    switch (op->family) {
-    case FUNCTION:
-        return op->function(inputs[0]);
-    case WITH_CONSTANT:
-        return op->with_constant(inputs[0], with->c);
-    case ROUNDING:
-        return op->rounding(inputs[0], with->gradient);
-    case BINARY:
-        return op->binary(inputs[0], inputs[1]);
-    case ARGMAX:
-        return eg_argmax(inputs[0], with->axis, with->gradient);
-    case CUMSUM:
-        return eg_cumsum(inputs[0], with->axis);
-    default:
-        return eg_sum(inputs[0], with->axes);
-    }
+    eg_expr result = call->op->callee.adapter(call);
+    return eg_type_of(result) == EG_INT32 ? eg_to_float(result) : result;
+}
+
+eg_expr indices_of(const struct call *call)
+{
+    const struct tensor *tensor = &call->with->indices;
+    int32_t *data = must_resize(NULL, tensor->count, sizeof *data);
+    for (size_t i = 0; i < tensor->count; i++)
+        data[i] = (int32_t)tensor->data[i];
+    eg_expr indices = eg_input_indices(call->graph, tensor->shape, data);
+    free(data);
+    return indices;
+}
+
+const eg_expr *bias_of(const struct call *call)
+{
+    return call->count == (size_t)call->op->callee.most ? &call->x[call->count - 1] : NULL;
+}
+
+eg_expr call_unary(const struct call *call)
+{
+    return call->op->callee.unary(call->x[0]);
+}
+
+eg_expr call_binary(const struct call *call)
+{
+    return call->op->callee.binary(call->x[0], call->x[1]);
+}
+
+eg_expr call_along(const struct call *call)
+{
+    return call->op->callee.along(call->x[0], call->with->axis);
+}
+
+eg_expr call_over(const struct call *call)
+{
+    return call->op->callee.over(call->x[0], call->with->axes);
+}
+
+eg_expr call_list(const struct call *call)
+{
+    return call->op->callee.list(call->x, call->count);
 }

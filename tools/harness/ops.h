@@ -1,47 +1,102 @@
-/* One record for each public op: how to call it, what to feed it, and what it promises. */
+/* One record for each public op: how to call it, what to feed it, and what it promises. The
+ * records lie in records/, a file for each family. */
 #ifndef EG_HARNESS_OPS_H
 #define EG_HARNESS_OPS_H
 
-#include <equigrad/equigrad.h>
+#include "attributes.h"
 
-enum { MAX_INPUTS = 2 };
+enum { MAX_OPS = 256, MAX_INPUTS = 127, MAX_ATTRIBUTES = 7 };
 
-enum family { FUNCTION, WITH_CONSTANT, ROUNDING, BINARY, ARGMAX, CUMSUM, SUM };
+struct call {
+    const struct op_record *op;
+    eg_graph *graph;
+    const eg_expr *x;
+    size_t count;
+    const struct attributes *with;
+};
 
-struct op_record {
-    const char *name;
-    enum family family;
-    float low, high; /* of ordinary inputs, where the op is smooth or a step function */
+/* An op with a common signature names its function, and shares an adapter. */
+struct callee {
+    int fewest, most; /* inputs */
+    eg_expr (*adapter)(const struct call *call);
     union {
-        eg_expr (*function)(eg_expr x);
-        eg_expr (*with_constant)(eg_expr x, float c);
-        eg_expr (*rounding)(eg_expr x, eg_gradient_mode mode);
+        eg_expr (*unary)(eg_expr x);
         eg_expr (*binary)(eg_expr a, eg_expr b);
+        eg_expr (*with_number)(eg_expr x, float c);
+        eg_expr (*binary_with_number)(eg_expr a, eg_expr b, float c);
+        eg_expr (*with_integer)(eg_expr x, int64_t n);
+        eg_expr (*rounding)(eg_expr x, eg_gradient_mode mode);
+        eg_expr (*along)(eg_expr x, int axis);
+        eg_expr (*over)(eg_expr x, eg_axes axes);
+        eg_expr (*with_shape)(eg_expr x, eg_shape shape);
+        eg_expr (*indexed_along)(eg_expr x, int axis, eg_expr indices);
+        eg_expr (*list)(const eg_expr *xs, size_t n);
+        eg_expr (*list_along)(const eg_expr *xs, size_t n, int axis);
+        eg_expr (*random)(eg_graph *graph, eg_shape shape, float c, float d, eg_random *random);
     };
 };
 
-struct attributes {
-    float c;
-    int axis;
-    eg_axes axes;
-    eg_gradient_mode gradient;
+/* What an error is measured in ULP of. */
+enum scale {
+    RESULT,
+    PAIRWISE,    /* the terms' magnitudes, summed; each doubling of their number may cost 1 more */
+    CHAINED,     /* the same, in any order: each term after the first may cost 1/2 more */
+    ROUTED,      /* as CHAINED, for a gradient whose terms are elements of the upstream */
+    CONDITIONED, /* the result, plus its response to relative changes of the inputs */
+    SPREAD,      /* the result, plus the op's two numbers */
+    SCALE_COUNT
 };
 
-/* The fields of `struct attributes` that an op reads. */
-enum attribute { TAKES_C = 1, TAKES_AXIS = 2, TAKES_AXES = 4, TAKES_GRADIENT = 8 };
+struct bound {
+    enum scale scale;
+    float ulp;
+    float floor;     /* is added to the scale, for a result that is a difference of such sizes */
+    float later_ulp; /* if not 0, for the gradients of the inputs after the first */
+};
 
-enum { OP_COUNT = 25 };
-extern const struct op_record op_records[OP_COUNT];
+/* What the gradient must be. */
+enum slope { DERIVATIVE, ZERO, BY_MODE, BY_FACTOR };
+
+struct range {
+    float low, high;
+};
+
+struct draw;
+struct sampler;
+
+struct op_record {
+    const char *name;
+    struct callee callee;
+    enum attribute_id attributes[MAX_ATTRIBUTES + 1]; /* ends with 0 */
+
+    /* Digests depend on these two. */
+    void (*draw)(struct draw *draw); /* see draw.h; NULL if the op takes any one tensor */
+    struct range range;              /* of ordinary inputs */
+
+    /* An elementwise op's gradient is scaled by its result, unless the input was stretched. */
+    struct bound value, gradient;
+    enum slope slope;
+    bool is_elementwise;
+    bool selects; /* it only compares and moves its inputs, so ties and NaNs are safe to judge */
+    void (*sample)(struct sampler *sampler); /* samples beyond the drawn ones, or NULL */
+};
+
+int op_count(void);
+const struct op_record *op_at(int number);
+int op_number(const struct op_record *op);
 
 /* NULL if there is none. */
 const struct op_record *op_named(const char *name);
 
-int op_arity(const struct op_record *op);
-bool op_takes(const struct op_record *op, unsigned any_of_attributes);
-bool op_is_step(const struct op_record *op);
+bool op_takes(const struct op_record *op, enum attribute_kind kind);
+
+/* Whether a call with that many inputs reads an attribute that its op lists. */
+bool op_reads(const struct op_record *op, enum attribute_id id, int input_count);
 
 /* Whether each element is a function of one input element. */
 bool op_is_pointwise(const struct op_record *op);
-eg_expr op_build(const struct op_record *op, const eg_expr *inputs, const struct attributes *with);
+
+/* Indices that the op gives come as numbers. */
+eg_expr op_build(const struct call *call);
 
 #endif

@@ -2,6 +2,8 @@
  * An edit need not make sense: the result is dropped unless it builds and still fails. */
 #include "shrink.h"
 
+#include "draw.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,17 +28,17 @@ static void prune(struct trial *trial)
     for (int i = trial->count; i-- > 0;) {
         const struct step *step = &trial->steps[i];
         is_needed[i] |= step->is_read;
-        for (int which = 0; is_needed[i] && which < step_arity(step); which++)
+        for (int which = 0; is_needed[i] && which < step->arity; which++)
             is_needed[step->arguments[which]] = true;
     }
     int new_index[MAX_STEPS] = {0}, count = 0;
     for (int i = 0; i < trial->count; i++) {
         struct step step = trial->steps[i];
         if (!is_needed[i]) {
-            free(step.tensor.data);
+            step_free(&step);
             continue;
         }
-        for (int which = 0; which < step_arity(&step); which++)
+        for (int which = 0; which < step.arity; which++)
             step.arguments[which] = new_index[step.arguments[which]];
         trial->steps[new_index[i] = count++] = step;
     }
@@ -67,6 +69,7 @@ static bool turn_into_input(struct subject *oracle, struct trial *trial, int ste
     (void)variant;
     if (trial->steps[step].kind == INPUT || subject_build(oracle, trial) != EG_OK)
         return false;
+    step_free(&trial->steps[step]);
     trial->steps[step] = (struct step){.kind = INPUT};
     struct tensor *tensor = &trial->steps[step].tensor;
     tensor_resize(tensor, eg_shape_of(oracle->exprs[step]));
@@ -82,11 +85,11 @@ static bool bypass(struct subject *oracle, struct trial *trial, int step, int va
 {
     (void)oracle;
     struct step *skipped = &trial->steps[step];
-    if (skipped->kind != CALL || variant >= step_arity(skipped))
+    if (skipped->kind != CALL || variant >= skipped->arity)
         return false;
     skipped->is_read = false;
     for (struct step *user = skipped + 1; user < trial->steps + trial->count; user++)
-        for (int which = 0; which < step_arity(user); which++)
+        for (int which = 0; which < user->arity; which++)
             if (user->arguments[which] == step)
                 user->arguments[which] = skipped->arguments[variant];
     return true;
@@ -100,8 +103,7 @@ static bool use_earlier_argument(struct subject *oracle, struct trial *trial, in
     (void)oracle;
     int which = variant / SHORT_GRAPH, earlier = variant % SHORT_GRAPH;
     struct step *user = &trial->steps[step];
-    if (trial->count > SHORT_GRAPH || which >= step_arity(user) ||
-        earlier >= user->arguments[which])
+    if (trial->count > SHORT_GRAPH || which >= user->arity || earlier >= user->arguments[which])
         return false;
     user->arguments[which] = earlier;
     return user->kind != BACKWARD_TWICE || trial->steps[user->arguments[X_ARGUMENT]].kind == INPUT;
@@ -128,19 +130,47 @@ static void slice(struct tensor *tensor, int dim, size_t start, size_t length)
 /* A half, an eighth or one element goes, from either end. */
 enum { CUTS = 6 };
 
-/* Every input's dimensions of the same size are cut alike, so that they still match. */
+static void cut_tensor(struct tensor *tensor, size_t size, size_t start, size_t length)
+{
+    for (int dim = 0; tensor->data && dim <= tensor->shape.rank; dim++)
+        if ((size_t)*size_at(&tensor->shape, dim) == size)
+            slice(tensor, dim, start, length);
+}
+
+/* An index that the cut may have left out of range comes back into it. */
+static void cut_attributes(struct attributes *with, size_t size, size_t start, size_t length)
+{
+    cut_tensor(&with->indices, size, start, length);
+    for (size_t i = 0; i < with->indices.count; i++)
+        if (with->indices.data[i] < (double)size)
+            with->indices.data[i] = fmod(with->indices.data[i], (double)length);
+    for (int dim = 0; dim <= with->shape.rank; dim++)
+        if ((size_t)*size_at(&with->shape, dim) == size)
+            *size_at(&with->shape, dim) = (int64_t)length;
+    if ((size_t)with->n > length && (size_t)with->n <= size)
+        with->n = (int64_t)length;
+}
+
+/* All dimensions of the same size are cut alike, so that they still match. */
 static bool cut_dimension(struct subject *oracle, struct trial *trial, int step, int variant)
 {
     (void)oracle;
-    eg_shape *shape = &trial->steps[step].tensor.shape;
-    if (trial->steps[step].kind != INPUT || variant / CUTS > shape->rank)
+    struct step *chosen = &trial->steps[step];
+    struct attributes *with = &chosen->attributes;
+    eg_shape shape = chosen->kind == INPUT ? chosen->tensor.shape
+                     : with->indices.data  ? with->indices.shape
+                                           : with->shape;
+    if (variant / CUTS > shape.rank)
         return false;
-    size_t size = (size_t)*size_at(shape, variant / CUTS);
+    size_t size = (size_t)*size_at(&shape, variant / CUTS);
     size_t lost = (size_t[]){size / 2, size / 8, size > 3}[variant % CUTS / 2];
-    for (struct step *input = trial->steps; lost && input < trial->steps + trial->count; input++)
-        for (int dim = 0; input->kind == INPUT && dim <= input->tensor.shape.rank; dim++)
-            if ((size_t)*size_at(&input->tensor.shape, dim) == size)
-                slice(&input->tensor, dim, variant % 2 ? lost : 0, size - lost);
+    size_t start = variant % 2 ? lost : 0;
+    for (struct step *each = trial->steps; lost && each < trial->steps + trial->count; each++) {
+        if (each->kind == INPUT)
+            cut_tensor(&each->tensor, size, start, size - lost);
+        else
+            cut_attributes(&each->attributes, size, start, size - lost);
+    }
     return lost > 0;
 }
 
@@ -161,9 +191,7 @@ static bool drop_unit_axis(struct subject *oracle, struct trial *trial, int step
     eg_shape *shape = &trial->steps[step].tensor.shape;
     if (trial->steps[step].kind != INPUT || axis >= shape->rank || shape->sizes[axis] != 1)
         return false;
-    for (shape->rank--; axis < shape->rank; axis++)
-        shape->sizes[axis] = shape->sizes[axis + 1];
-    shape->sizes[axis] = 0;
+    *shape = shape_without(*shape, axis);
     return true;
 }
 
@@ -188,7 +216,7 @@ static bool is_well_formed(struct subject *oracle, const struct trial *trial)
         return false;
     const struct tensor *upstream = trial->op ? trial_upstream(trial) : NULL;
     return !upstream ||
-           eg_shape_equal(upstream->shape, eg_shape_of(oracle->exprs[op_arity(trial->op)]));
+           eg_shape_equal(upstream->shape, eg_shape_of(oracle->exprs[trial->input_count]));
 }
 
 static bool attempt(struct shrinker *shrinker, edit *change, int step, int variant)
@@ -227,9 +255,9 @@ void shrink_trial(struct judge *judge, struct trial *trial, struct subject *subj
         bool changes_form;
     } edits[] = {{read_only_this, 1, true},
                  {stop_reading, 1, true},
-                 {bypass, MAX_INPUTS, true},
+                 {bypass, MOST_DRAWN, true},
                  {turn_into_input, 1, true},
-                 {use_earlier_argument, MAX_ARGUMENTS * SHORT_GRAPH, true},
+                 {use_earlier_argument, MOST_DRAWN * SHORT_GRAPH, true},
                  {cut_dimension, CUTS * (EG_MAX_RANK + 1), false},
                  {keep_first_slice, EG_MAX_RANK + 1, false},
                  {drop_unit_axis, EG_MAX_RANK, true},

@@ -44,13 +44,14 @@ bool is_flawed_float32(const struct subject *subject)
 eg_status subject_build_step(struct subject *subject, const struct trial *trial, int index)
 {
     const struct step *step = &trial->steps[index];
-    eg_expr arguments[MAX_ARGUMENTS] = {{0}}, *expr = &subject->exprs[index];
-    for (int i = 0; i < step_arity(step); i++)
+    eg_expr arguments[MAX_INPUTS] = {{0}}, *expr = &subject->exprs[index];
+    for (int i = 0; i < step->arity; i++)
         arguments[i] = subject->exprs[step->arguments[i]];
     if (step->kind == INPUT)
         *expr = eg_input_double(subject->graph, step->tensor.shape, step->tensor.data);
     else if (step->kind == CALL)
-        *expr = op_build(step->op, arguments, &step->attributes);
+        *expr = op_build(&(struct call){step->op, subject->graph, arguments, (size_t)step->arity,
+                                        &step->attributes});
     else
         *expr = eg_vjp(arguments[Y_ARGUMENT], arguments[X_ARGUMENT], arguments[UPSTREAM_ARGUMENT]);
     return eg_expr_status(*expr);
@@ -115,6 +116,15 @@ static eg_status build_watched(struct subject *subject, const struct trial *tria
 eg_status subject_build(struct subject *subject, const struct trial *trial)
 {
     return build_watched(subject, trial, 0);
+}
+
+eg_shape subject_result_shape(struct subject *subject, const struct trial *trial)
+{
+    struct trial forward = *trial;
+    forward.count = trial->input_count + 1;
+    return subject_build(subject, &forward) == EG_OK
+               ? eg_shape_of(subject->exprs[trial->input_count])
+               : EG_SCALAR;
 }
 
 size_t subject_reads(const struct subject *subject, const struct trial *trial, eg_expr *reads)

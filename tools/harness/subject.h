@@ -36,6 +36,10 @@ eg_status subject_build(struct subject *subject, const struct trial *trial);
 /* Adds one step, whose arguments are built. BACKWARD_TWICE needs subject_build. */
 eg_status subject_build_step(struct subject *subject, const struct trial *trial, int index);
 
+/* Builds a trial of one op as far as its call. If that fails it gives a scalar, and leaves the
+ * judge to say why. */
+eg_shape subject_result_shape(struct subject *subject, const struct trial *trial);
+
 /* After a build: the expressions that are read, and their number; and the largest count. */
 size_t subject_reads(const struct subject *subject, const struct trial *trial, eg_expr *reads);
 size_t subject_largest_count(const struct subject *subject, const struct trial *trial);

@@ -3,20 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-void tensor_resize(struct tensor *tensor, eg_shape shape)
-{
-    tensor->shape = shape;
-    tensor->count = eg_shape_count(shape);
-    tensor->data = must_resize(tensor->data, tensor->count, sizeof *tensor->data);
-}
-
-void tensor_copy(struct tensor *to, const struct tensor *from)
-{
-    tensor_resize(to, from->shape);
-    memcpy(to->data, from->data, from->count * sizeof *from->data);
-}
 
 const char *step_name(const struct step *step)
 {
@@ -25,9 +11,10 @@ const char *step_name(const struct step *step)
     return step->kind == CALL ? step->op->name : names[step->kind];
 }
 
-int step_arity(const struct step *step)
+void step_free(struct step *step)
 {
-    return step->kind == INPUT ? 0 : step->kind == CALL ? op_arity(step->op) : MAX_ARGUMENTS;
+    free(step->tensor.data);
+    free(step->attributes.indices.data);
 }
 
 int trial_add(struct trial *trial, struct step step)
@@ -44,36 +31,46 @@ int trial_add_input(struct trial *trial)
 
 int trial_add_gradient(struct trial *trial, enum step_kind kind, int y, int x, int upstream)
 {
-    return trial_add(trial, (struct step){kind, .arguments = {y, x, upstream}, .is_read = true});
+    return trial_add(trial, (struct step){kind, .arity = GRADIENT_ARGUMENTS,
+                                          .arguments = {y, x, upstream}, .is_read = true});
 }
 
 void trial_truncate(struct trial *trial, int count)
 {
     while (trial->count > count)
-        free(trial->steps[--trial->count].tensor.data);
+        step_free(&trial->steps[--trial->count]);
 }
 
-struct trial trial_of_op(const struct op_record *op)
+struct trial trial_of_op(const struct op_record *op, int input_count)
 {
-    struct trial trial = {.op = op};
-    struct step call = {CALL, op, .is_read = true};
-    for (int i = 0; i < op_arity(op); i++)
+    struct trial trial = {.op = op, .input_count = input_count};
+    struct step call = {CALL, op, .arity = input_count, .is_read = true};
+    for (int i = 0; i < input_count; i++)
         call.arguments[i] = trial_add_input(&trial);
-    int y = trial_add(&trial, call), upstream = trial_add_input(&trial);
-    for (int i = 0; i < op_arity(op); i++)
+    int y = trial_add(&trial, call), upstream = input_count ? trial_add_input(&trial) : 0;
+    for (int i = 0; i < input_count; i++)
         trial_add_gradient(&trial, VJP, y, i, upstream);
     return trial;
 }
 
 struct step *trial_call(const struct trial *trial)
 {
-    return &trial->steps[op_arity(trial->op)];
+    return &trial->steps[trial->input_count];
 }
 
 struct tensor *trial_upstream(const struct trial *trial)
 {
-    int index = op_arity(trial->op) + 1;
+    int index = trial->input_count + 1;
     return index < trial->count ? &trial->steps[index].tensor : NULL;
+}
+
+/* Gives a copy of the struct data of its own. */
+static void detach(struct tensor *tensor)
+{
+    struct tensor shared = *tensor;
+    tensor->data = NULL;
+    if (shared.data)
+        tensor_copy(tensor, &shared);
 }
 
 struct trial trial_copy(const struct trial *trial)
@@ -82,9 +79,8 @@ struct trial trial_copy(const struct trial *trial)
     copy.steps = must_resize(NULL, (size_t)trial->count, sizeof *copy.steps);
     for (int i = 0; i < trial->count; i++) {
         copy.steps[i] = trial->steps[i];
-        copy.steps[i].tensor.data = NULL;
-        if (trial->steps[i].tensor.data)
-            tensor_copy(&copy.steps[i].tensor, &trial->steps[i].tensor);
+        detach(&copy.steps[i].tensor);
+        detach(&copy.steps[i].attributes.indices);
     }
     return copy;
 }

@@ -3,18 +3,10 @@
 #ifndef EG_HARNESS_TRIAL_H
 #define EG_HARNESS_TRIAL_H
 
-#include "basics.h"
 #include "compare.h"
 #include "ops.h"
 
-enum { MAX_STEPS = 64, MAX_ARGUMENTS = 3 };
-
-/* Owns its data. Doubles hold float32 values exactly, so one type serves every device. */
-struct tensor {
-    eg_shape shape;
-    size_t count;
-    double *data;
-};
+enum { MAX_STEPS = 2 * MAX_INPUTS + 2 };
 
 enum step_kind {
     INPUT,
@@ -23,15 +15,16 @@ enum step_kind {
     BACKWARD_TWICE /* the same, but x is an input, whose gradient eg_backward adds twice to a set */
 };
 
-enum { Y_ARGUMENT, X_ARGUMENT, UPSTREAM_ARGUMENT };
+enum { Y_ARGUMENT, X_ARGUMENT, UPSTREAM_ARGUMENT, GRADIENT_ARGUMENTS };
 
 struct step {
     enum step_kind kind;
     const struct op_record *op; /* of a call */
     struct attributes attributes;
-    int arguments[MAX_ARGUMENTS]; /* earlier steps */
-    bool is_read;                 /* never an input; all are read in one pass */
-    struct tensor tensor;         /* an input's values, or those that are expected of a read */
+    int arity;
+    int arguments[MAX_INPUTS]; /* earlier steps */
+    bool is_read;              /* never an input; all are read in one pass */
+    struct tensor tensor;      /* an input's values, or those that are expected of a read */
     struct tolerance tolerance;
 };
 
@@ -48,6 +41,7 @@ struct trial {
     /* If not NULL, the steps are this op's inputs and its call, and then, unless only the value is
      * wanted, an upstream and a VJP for each input. */
     const struct op_record *op;
+    int input_count;
 
     enum standard standard;
     bool checks_derivative; /* of each y that a VJP differentiates */
@@ -57,21 +51,17 @@ struct trial {
 /* `number` counts from 1, and finds the trial again. */
 typedef void trial_visitor(const struct trial *trial, size_t number, void *context);
 
-/* The shape is valid. The data is unspecified. */
-void tensor_resize(struct tensor *tensor, eg_shape shape);
-void tensor_copy(struct tensor *to, const struct tensor *from);
-
 const char *step_name(const struct step *step);
-int step_arity(const struct step *step);
+void step_free(struct step *step);
 
-/* Returns the new step's index. Pointers to the others do not survive. */
+/* Takes the step, and returns its index. Pointers to the others do not survive. */
 int trial_add(struct trial *trial, struct step step);
 int trial_add_input(struct trial *trial);
 int trial_add_gradient(struct trial *trial, enum step_kind kind, int y, int x, int upstream);
 void trial_truncate(struct trial *trial, int count);
 
 /* A trial of one op and its gradients, with every tensor yet to be filled. */
-struct trial trial_of_op(const struct op_record *op);
+struct trial trial_of_op(const struct op_record *op, int input_count);
 struct step *trial_call(const struct trial *trial);
 struct tensor *trial_upstream(const struct trial *trial); /* NULL if it has none */
 

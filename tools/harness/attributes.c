@@ -1,0 +1,123 @@
+/* The table of attributes, and their printed forms. The defaults are DyNet's. */
+#include "attributes.h"
+
+#include "escape.h"
+
+#include <inttypes.h>
+
+#define AT(field) .offset = offsetof(struct attributes, field)
+
+/* Digests depend on the ranges. */
+const struct attribute attribute_table[ATTRIBUTE_END] = {
+    [WITH_C] = {"c", NUMBER, AT(c), NULL, -4, 4},
+    [WITH_ALPHA] = {"alpha", NUMBER, AT(c), "1", 0.25, 2},
+    [WITH_BETA] = {"beta", NUMBER, AT(c), "1", 0.25, 2},
+    [WITH_FACTOR] = {"factor", NUMBER, AT(c), "1", -2, 2},
+    [WITH_MARGIN] = {"margin", NUMBER, AT(c), "1", 0.25, 2},
+    [WITH_DELTA] = {"delta", NUMBER, AT(c), "1.345", 0.25, 2},
+    [WITH_EPSILON] = {"epsilon", NUMBER, AT(c), "1e-16", 0.001, 0.1},
+    [WITH_COUNT] = {"count", NUMBER, AT(c), NULL, 0, 6},
+    [WITH_VALUE] = {"value", NUMBER, AT(c), NULL, -4, 4},
+    [WITH_FILL] = {"fill", NUMBER, AT(c), "0", -4, 4},
+    [WITH_LOW] = {"low", NUMBER, AT(c), "0", -3, 0},
+    [WITH_HIGH] = {"high", NUMBER, AT(d), "1", 0.25, 3},
+    [WITH_MEAN] = {"mean", NUMBER, AT(c), "0", -2, 2},
+    [WITH_DEVIATION] = {"deviation", NUMBER, AT(d), "1", 0.25, 2},
+    [WITH_LOCATION] = {"location", NUMBER, AT(c), "0", -2, 2},
+    [WITH_SCALE] = {"scale", NUMBER, AT(d), "1", 0.25, 2},
+    [WITH_P] = {"p", NUMBER, AT(c), NULL, 0.1, 0.7},
+    [WITH_K] = {"k", INTEGER, AT(n), NULL},
+    [WITH_N] = {"n", INTEGER, AT(n), NULL, 1, 4},
+    [WITH_N_OR_2] = {"n", INTEGER, AT(n), "2", 1, 4},
+    [WITH_SIZE] = {"size", INTEGER, AT(n), NULL, 1, 9},
+    [WITH_POWER] = {"order", INTEGER, AT(n), NULL, 1, 5},
+    [WITH_START] = {"start", INTEGER, AT(start), "0"},
+    [WITH_STOP] = {"stop", INTEGER, AT(stop), NULL},
+    [WITH_STEP] = {"step", INTEGER, AT(step), "1", 1, 3},
+    [WITH_SEED] = {"seed", INTEGER, AT(seed), "0", 0, 0x1p40},
+    [WITH_STREAM] = {"stream", INTEGER, AT(stream), "0", 0, 0x1p40},
+    [WITH_COUNTER] = {"counter", INTEGER, AT(counter), "0", 0, 0x1p40},
+    [WITH_WINDOW] = {"window", PAIR, AT(window), NULL, 1, 3},
+    [WITH_STRIDE] = {"stride", PAIR, AT(stride), "1", 1, 3},
+    [WITH_PADDING] = {"padding", CHOICE, AT(padding), "\"valid\"", .choices = {"valid", "same"}},
+    [WITH_GRADIENT] = {"gradient", CHOICE, AT(gradient), "\"zero\"",
+                       .choices = {"zero", "straight_through"}},
+    [WITH_AXIS] = {"axis", AXIS, AT(axis), NULL},
+    [WITH_AXIS_OR_0] = {"axis", AXIS, AT(axis), "0"},
+    [WITH_AXIS_OR_1] = {"axis", AXIS, AT(axis), "1"},
+    [WITH_AXES] = {"axes", AXES, AT(axes), NULL},
+    [WITH_AXES_OR_0] = {"axes", AXES, AT(axes), "[0]"},
+    [WITH_SHARED] = {"shared", AXES, AT(axes), "[]"},
+    [WITH_ORDER] = {"order", AXES, AT(axes), "[1, 0]"},
+    [WITH_SHAPE] = {"shape", SIZES, AT(shape), NULL},
+    [WITH_BATCH] = {"batch", INTEGER, AT(shape.batch), "1"},
+    [WITH_INDEX_LIST] = {"indices", INDICES, AT(indices), NULL},
+    [WITH_INDEX_PER_ITEM] = {"indices", INDICES, AT(indices), NULL},
+    [WITH_INDEX_PER_LINE] = {"indices", INDICES, AT(indices), NULL},
+};
+
+static void print_word(FILE *out, const char *word, bool as_json)
+{
+    put(out, as_json ? "\"%s\"" : "%s", word);
+}
+
+static void print_axis(FILE *out, int axis, bool as_json)
+{
+    if (axis == EG_BATCH_AXIS)
+        print_word(out, "batch", as_json);
+    else
+        put(out, "%d", axis);
+}
+
+/* Of axes, or else of sizes. */
+static void print_list(FILE *out, int count, const int *axes, const int64_t *sizes, bool as_json)
+{
+    put(out, "%s", as_json ? "[" : "{");
+    for (int i = 0; i < count; i++) {
+        put(out, "%s", i == 0 ? "" : as_json ? ", " : ",");
+        if (sizes)
+            put(out, "%" PRId64, sizes[i]);
+        else
+            print_axis(out, axes[i], as_json);
+    }
+    put(out, "%s", as_json ? "]" : "}");
+}
+
+void attribute_print(FILE *out, enum attribute_id id, const struct attributes *with, bool as_json)
+{
+    const struct attribute *attribute = &attribute_table[id];
+    const void *field = attribute_field(id, with);
+    put(out, as_json ? "\"%s\": " : "%s=", attribute->name);
+    switch (attribute->kind) {
+    case NUMBER:
+        if (as_json)
+            write_json_number(out, *(const float *)field);
+        else
+            put(out, "%.9g", *(const float *)field);
+        break;
+    case INTEGER:
+        put(out, "%" PRId64, *(const int64_t *)field);
+        break;
+    case PAIR:
+        print_list(out, 2, NULL, field, as_json);
+        break;
+    case CHOICE:
+        print_word(out, attribute->choices[*(const unsigned *)field], as_json);
+        break;
+    case AXIS:
+        print_axis(out, with->axis, as_json);
+        break;
+    case AXES:
+        print_list(out, with->axes.count, with->axes.list, NULL, as_json);
+        break;
+    case SIZES:
+        print_list(out, with->shape.rank, NULL, with->shape.sizes, as_json);
+        break;
+    case INDICES:
+        if (as_json)
+            tensor_write(out, &with->indices, true);
+        else
+            tensor_describe(out, &with->indices);
+        break;
+    }
+}

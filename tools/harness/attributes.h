@@ -1,0 +1,99 @@
+/* What a call takes besides its inputs. One table drives reading, printing and drawing them. */
+#ifndef EG_HARNESS_ATTRIBUTES_H
+#define EG_HARNESS_ATTRIBUTES_H
+
+#include "tensor.h"
+
+struct attributes {
+    float c, d; /* an op's first and second number, whatever it calls them */
+    int64_t n;  /* likewise, its whole number */
+    int64_t start, stop, step;
+    int64_t window[2], stride[2];
+    int64_t seed, stream, counter;
+    unsigned gradient, padding;
+    int axis;
+    eg_axes axes;
+    eg_shape shape;
+    struct tensor indices; /* owned */
+};
+
+/* An attribute has a row for each of its defaults, and `indices` one for each way to list them. */
+enum attribute_id {
+    WITH_C = 1,
+    WITH_ALPHA,
+    WITH_BETA,
+    WITH_FACTOR,
+    WITH_MARGIN,
+    WITH_DELTA,
+    WITH_EPSILON,
+    WITH_COUNT, /* stands in for the op's last input, where that is left out */
+    WITH_VALUE,
+    WITH_FILL,
+    WITH_LOW,
+    WITH_HIGH,
+    WITH_MEAN,
+    WITH_DEVIATION,
+    WITH_LOCATION,
+    WITH_SCALE,
+    WITH_P,
+    WITH_K,
+    WITH_N,
+    WITH_N_OR_2,
+    WITH_SIZE,
+    WITH_POWER,
+    WITH_START,
+    WITH_STOP,
+    WITH_STEP,
+    WITH_SEED,
+    WITH_STREAM,
+    WITH_COUNTER,
+    WITH_WINDOW,
+    WITH_STRIDE,
+    WITH_PADDING,
+    WITH_GRADIENT,
+    WITH_AXIS,
+    WITH_AXIS_OR_0,
+    WITH_AXIS_OR_1,
+    WITH_AXES,
+    WITH_AXES_OR_0,
+    WITH_SHARED,
+    WITH_ORDER,
+    WITH_SHAPE,
+    WITH_BATCH,
+    WITH_INDEX_LIST,
+    WITH_INDEX_PER_ITEM,
+    WITH_INDEX_PER_LINE,
+    ATTRIBUTE_END
+};
+
+enum attribute_kind {
+    NUMBER,  /* float */
+    INTEGER, /* int64_t */
+    PAIR,    /* int64_t[2] */
+    CHOICE,  /* unsigned */
+    AXIS,    /* int */
+    AXES,    /* eg_axes */
+    SIZES,   /* eg_shape, but for its batch */
+    INDICES  /* struct tensor */
+};
+
+struct attribute {
+    const char *name;
+    enum attribute_kind kind;
+    size_t offset;
+    const char *fallback; /* in JSON; NULL if a case must give it */
+    double low, high;     /* of the values that are drawn */
+    const char *choices[2];
+};
+
+extern const struct attribute attribute_table[ATTRIBUTE_END];
+
+static inline void *attribute_field(enum attribute_id id, const struct attributes *with)
+{
+    return (char *)with + attribute_table[id].offset;
+}
+
+/* Prints `"axes": [0, "batch"]`, or else `axes={0,batch}`. */
+void attribute_print(FILE *out, enum attribute_id id, const struct attributes *with, bool as_json);
+
+#endif

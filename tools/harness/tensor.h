@@ -1,0 +1,31 @@
+/* Tensors on the host. */
+#ifndef EG_HARNESS_TENSOR_H
+#define EG_HARNESS_TENSOR_H
+
+#include <equigrad/equigrad.h>
+
+#include "basics.h"
+
+/* Owns its data. Doubles hold float32 values and indices exactly, so one type serves for all. */
+struct tensor {
+    eg_shape shape;
+    size_t count;
+    double *data;
+};
+
+/* The shape is valid. The data is unspecified. */
+void tensor_resize(struct tensor *tensor, eg_shape shape);
+void tensor_copy(struct tensor *to, const struct tensor *from);
+
+/* As a case file has them. Nine digits name a float32; `in_full` adds the others. */
+void tensor_write(FILE *out, const struct tensor *tensor, bool in_full);
+void tensor_write_data(FILE *out, const struct tensor *tensor, bool in_full);
+
+/* "{2,8}: 1 2 3 4 5 6 7 8 ..." */
+void tensor_describe(FILE *out, const struct tensor *tensor);
+
+/* In these two, `axis` is one of the shape's, and may be negative or the batch. */
+int64_t *size_along(eg_shape *shape, int axis);
+eg_shape shape_without(eg_shape shape, int axis);
+
+#endif
