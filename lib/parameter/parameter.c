@@ -35,6 +35,12 @@ static eg_status upload(eg_device *device, const eg_shape *shape, const void *va
     return status;
 }
 
+eg_status parameter_upload(const eg_parameter *parameter, const void *values, eg_type type,
+                           struct buffer **value)
+{
+    return upload(parameter->device, &parameter->shape, values, type, value);
+}
+
 static eg_status download(eg_parameter *parameter, void *out, eg_type type)
 {
     shared_lock();
@@ -152,7 +158,7 @@ eg_status eg_parameter_read(eg_parameter *parameter, float *out, size_t count)
     return parameter_outcome(status, "parameter_read", parameter);
 }
 
-static void replace_value(eg_parameter *parameter, struct buffer *value)
+void parameter_replace(eg_parameter *parameter, struct buffer *value)
 {
     shared_lock();
     pool_release_locked(parameter->device, parameter->value);
@@ -167,9 +173,9 @@ eg_status eg_parameter_write(eg_parameter *parameter, const float *values, size_
     struct buffer *value;
     eg_status status = shape_check_array(&parameter->shape, "values", values, count);
     if (status == EG_OK)
-        status = upload(parameter->device, &parameter->shape, values, EG_FLOAT32, &value);
+        status = parameter_upload(parameter, values, EG_FLOAT32, &value);
     if (status == EG_OK)
-        replace_value(parameter, value);
+        parameter_replace(parameter, value);
     return parameter_outcome(status, "parameter_write", parameter);
 }
 
@@ -181,7 +187,7 @@ static eg_status assign(eg_parameter *parameter, eg_expr value)
     struct buffer *held;
     TRY(evaluate_and_keep(&value, 1));
     TRY(hold_value(value.graph_, node_of(value), &held));
-    replace_value(parameter, held);
+    parameter_replace(parameter, held);
     return EG_OK;
 }
 

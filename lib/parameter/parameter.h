@@ -9,6 +9,8 @@ struct eg_parameter {
     eg_device *device;
     atomic_size_t users;
     eg_shape shape;
+    bool is_table;
+    atomic_bool is_frozen;
 
     /* Under the shared lock. */
     struct buffer *value;
@@ -20,6 +22,14 @@ struct eg_parameter {
 };
 
 eg_parameter *parameter_retain(eg_parameter *parameter);
+
+/* A buffer of the parameter's size on its device, from `values` of this type; NULL is zeros.
+ * Release it with pool_release. */
+eg_status parameter_upload(const eg_parameter *parameter, const void *values, eg_type type,
+                           struct buffer **value);
+
+/* Makes the buffer the parameter's next version, and takes it over. It cannot fail. */
+void parameter_replace(eg_parameter *parameter, struct buffer *value);
 
 /* Checks that there is a parameter, and that it lives on `device`. `owner` names what has that. */
 eg_status parameter_check(const eg_parameter *parameter, const eg_device *device, const char *call,

@@ -24,7 +24,10 @@ typedef enum eg_status {
     EG_OUT_OF_MEMORY = 3,    /* on the host or on the device */
     EG_UNAVAILABLE = 4,      /* the backend or device that was asked for is not there */
     EG_DEVICE_FAILED = 5,    /* the driver reported an error */
-    EG_CHECK_FAILED = 6      /* a check or a watch found a fault: see check.h */
+    EG_CHECK_FAILED = 6,     /* a check or a watch found a fault: see check.h */
+    EG_NOT_FINITE = 7,       /* a trainer met an infinite or NaN gradient */
+    EG_FILE_FAILED = 8,      /* the system could not open, read or write a file */
+    EG_BAD_FILE = 9          /* a file is truncated or malformed, or does not fit the model */
 } eg_status;
 
 /* The cause of this thread's latest failure, or "". Valid until the thread's next failure. */

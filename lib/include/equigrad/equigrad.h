@@ -6,10 +6,13 @@
 #include <equigrad/base.h>
 #include <equigrad/check.h>
 #include <equigrad/device.h>
+#include <equigrad/files.h>
 #include <equigrad/graph.h>
+#include <equigrad/model.h>
 #include <equigrad/ops.h>
 #include <equigrad/parameter.h>
 #include <equigrad/rule.h>
 #include <equigrad/shape.h>
+#include <equigrad/trainer.h>
 
 #endif

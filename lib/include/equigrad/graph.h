@@ -30,6 +30,17 @@ EG_API void eg_graph_clear(eg_graph *graph);
 /* Clears the graph and gives up its memory. NULL is ignored. */
 EG_API void eg_graph_free(eg_graph *graph);
 
+/* A point in a graph's growth. Its fields are private. */
+typedef struct eg_mark {
+    eg_expr last_;
+} eg_mark;
+
+/* Reverting drops the nodes that were added since the mark, with their memory, and their
+ * expressions become stale. Earlier ones keep their values. A mark serves any number of times,
+ * until the graph is cleared or reverted to an earlier one. */
+EG_API eg_mark eg_graph_checkpoint(eg_graph *graph);
+EG_API eg_status eg_graph_revert(eg_graph *graph, eg_mark mark);
+
 /* The number of nodes, those that gradients added included. */
 EG_API size_t eg_graph_size(const eg_graph *graph);
 

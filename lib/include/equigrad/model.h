@@ -1,0 +1,79 @@
+/* Models: named, nested collections of parameters, and their initialisers.
+ *
+ * A call that makes a part of a model returns NULL if it fails, and calls that are given NULL pass
+ * it on. The model remembers the first failure, so one eg_model_status at the end is enough. One
+ * thread builds a model; any number may then use it, each with its own graph. */
+#ifndef EQUIGRAD_MODEL_H
+#define EQUIGRAD_MODEL_H
+
+#include <equigrad/parameter.h>
+
+typedef struct eg_model eg_model;
+
+/* The seed decides every initial value, and those are the same on every backend. */
+EG_API eg_status eg_model_new(eg_device *device, uint64_t seed, eg_model **model);
+
+/* Gives up the caller's handle on the model and all of its parts. Its trainers keep it alive. NULL
+ * and nested models are ignored. */
+EG_API void eg_model_free(eg_model *model);
+
+/* EG_OK, or the status of the first part that could not be made, with its cause in eg_last_error.
+ */
+EG_API eg_status eg_model_status(const eg_model *model);
+
+/* A part's full name joins the names from the top down with dots: "encoder.lstm.bias". A name is
+ * UTF-8 without dots, slashes or control characters. As in DyNet, a repeated name gets "_1", "_2"
+ * and so on, and NULL or "" stands for "_0", "_1" and so on. */
+EG_API eg_model *eg_model_nest(eg_model *model, const char *name);
+
+/* How a parameter starts. Its fields are private. */
+typedef struct eg_init {
+    int kind_;
+    float first_, second_;
+    const void *source_;
+} eg_init;
+
+/* Uniform within gain * sqrt(3 k / the sum of the k sizes). For a filter {h, w, in, out} it is
+ * gain * sqrt(6 / (h w (in + out))), and for a table the sizes are those of an entry. */
+EG_API eg_init eg_init_glorot(float gain);
+EG_API eg_init eg_init_normal(float mean, float deviation);
+EG_API eg_init eg_init_uniform(float low, float high);
+EG_API eg_init eg_init_constant(float value);
+EG_API eg_init eg_init_identity(void);         /* for a matrix */
+EG_API eg_init eg_init_orthogonal(float gain); /* its rows or columns, whichever are fewer */
+
+/* All the values, row-major: from an array, or from a text file with white space between them.
+ * Either is read when the parameter is added. */
+EG_API eg_init eg_init_values(const float *values);
+EG_API eg_init eg_init_file(const char *path);
+
+/* The model owns what these return. A table has the shape {entries, entry...}; where it is read
+ * through eg_lookup alone, only the entries that were read have a gradient and are updated. */
+EG_API eg_parameter *eg_model_add(eg_model *model, const char *name, eg_shape shape, eg_init init);
+EG_API eg_parameter *eg_model_add_table(eg_model *model, const char *name, int64_t entries,
+                                        eg_shape entry, eg_init init);
+EG_API bool eg_parameter_is_table(const eg_parameter *parameter);
+
+/* The table's entries at `indices`: eg_take along the first axis. */
+EG_API eg_expr eg_lookup(eg_parameter *table, eg_expr indices);
+
+/* The parameters, nested ones included, in the order in which they were added. */
+EG_API size_t eg_model_size(const eg_model *model);
+EG_API eg_parameter *eg_model_parameter(const eg_model *model, size_t number);
+
+/* By its name from `model` down. NULL if there is none. */
+EG_API eg_parameter *eg_model_find(const eg_model *model, const char *name);
+
+/* The number of elements in all the parameters. */
+EG_API size_t eg_model_count(const eg_model *model);
+
+/* eg_backward computes no gradient for a frozen parameter, and trainers leave it alone. */
+EG_API void eg_parameter_freeze(eg_parameter *parameter, bool frozen);
+EG_API bool eg_parameter_is_frozen(const eg_parameter *parameter);
+EG_API void eg_model_freeze(eg_model *model, bool frozen);
+
+/* A hash of every weight's bits, in order: 64-bit FNV-1a over their little-endian bytes, with any
+ * NaN as 0x7fc00000. */
+EG_API eg_status eg_model_hash(const eg_model *model, uint64_t *hash);
+
+#endif

@@ -1,0 +1,73 @@
+/* Trainers, which update a model from its gradients. A trainer belongs to one thread at a time.
+ * docs/training.md gives the rules. */
+#ifndef EQUIGRAD_TRAINER_H
+#define EQUIGRAD_TRAINER_H
+
+#include <equigrad/model.h>
+
+typedef struct eg_trainer eg_trainer;
+
+typedef enum eg_method {
+    EG_SGD = 0,
+    EG_CYCLICAL_SGD = 1,
+    EG_MOMENTUM = 2,
+    EG_ADAGRAD = 3,
+    EG_ADADELTA = 4,
+    EG_RMSPROP = 5,
+    EG_ADAM = 6,
+    EG_AMSGRAD = 7,
+    EG_EXPONENTIATED_GRADIENT = 8,
+    EG_ADAMW = 9
+} eg_method;
+
+/* Trains the parameters of `model`, which may be a nested one, those added later included. Its
+ * settings start as DyNet's. */
+EG_API eg_status eg_trainer_new(eg_model *model, eg_method method, eg_trainer **trainer);
+
+/* NULL is ignored. */
+EG_API void eg_trainer_free(eg_trainer *trainer);
+
+typedef enum eg_setting {
+    EG_RATE = 0,      /* the learning rate; the lowest, if it cycles */
+    EG_CLIP_NORM = 1, /* gradients are scaled down to this joint L2 norm; 0 turns that off */
+    EG_WEIGHT_DECAY =
+        2,         /* each update multiplies weights by 1 - decay; AdamW's by 1 - rate decay */
+    EG_SPARSE = 3, /* 1 to update only the entries of a table that were read, or 0 */
+    EG_BETA1 = 4,  /* the momentum, or the decay of the gradients' mean */
+    EG_BETA2 = 5,  /* the decay of their mean square */
+    EG_EPSILON = 6,
+    EG_PEAK_RATE = 7,   /* the highest rate of a cycle; 0 for a rate that does not cycle */
+    EG_CYCLE_RISE = 8,  /* the updates from the lowest rate to the highest */
+    EG_CYCLE_DECAY = 9, /* each update multiplies the cycle's height by this */
+
+    /* A moving average of the weights, taken every so many updates; 0 for none. A decay of 1 makes
+     * it the mean of all so far. */
+    EG_AVERAGE_PERIOD = 10,
+    EG_AVERAGE_DECAY = 11
+} eg_setting;
+
+/* Takes effect from the next update. A setting that the method does not use is an error to set, and
+ * NaN to get. */
+EG_API eg_status eg_trainer_set(eg_trainer *trainer, eg_setting setting, double value);
+EG_API double eg_trainer_get(const eg_trainer *trainer, eg_setting setting);
+
+/* Updates the parameters from their gradients in the device's default set, or in `set`, and sets
+ * those to zero. It waits for the device to learn their norm; the rest stays there. A gradient that
+ * is not finite is an EG_NOT_FINITE error that names the parameter. The weights, the state and the
+ * gradients are then as they were, so call eg_gradients_clear to skip the step. */
+EG_API eg_status eg_trainer_update(eg_trainer *trainer);
+EG_API eg_status eg_trainer_update_from(eg_trainer *trainer, eg_gradients *set);
+
+/* The number of updates so far, and the joint norm of the latest one's gradients before clipping.
+ */
+EG_API uint64_t eg_trainer_steps(const eg_trainer *trainer);
+EG_API double eg_trainer_norm(const eg_trainer *trainer);
+
+/* Forgets the moments, and counts from 0 again. Keeps the settings and the moving average. */
+EG_API eg_status eg_trainer_restart(eg_trainer *trainer);
+
+/* Puts the moving average, corrected for its start at zero, in the place of the weights; or puts
+ * those back. In between, the trainer neither updates nor saves, but the model can be saved. */
+EG_API eg_status eg_trainer_use_average(eg_trainer *trainer, bool in_use);
+
+#endif

@@ -1,0 +1,33 @@
+/* A model, for the code that adds layers to it, trains it or saves it. */
+#ifndef EG_NN_MODEL_H
+#define EG_NN_MODEL_H
+
+#include "parameter/parameter.h"
+
+#include <equigrad/model.h>
+
+struct eg_model {
+    eg_model *parent;                 /* NULL at the top */
+    struct model_root *root;          /* what all the parts share */
+    ARRAY(eg_parameter *) parameters; /* nested ones included */
+    void *names;                      /* a search tree of its own parts */
+    size_t unnamed_parts;
+    char prefix[]; /* of its parameters' full names: "" or "encoder.lstm." */
+};
+
+eg_device *model_device(const eg_model *model);
+eg_model *model_retain(eg_model *model);
+
+/* The parameter's name from `model` down. */
+static inline const char *name_within(const eg_model *model, const eg_parameter *parameter)
+{
+    return parameter->name + strlen(model->prefix);
+}
+
+/* Zeroed memory that lasts as long as the model. On failure, the model remembers that. */
+void *model_allocate(eg_model *model, size_t bytes);
+
+/* Makes the current message the model's failure, unless it has one. Returns NULL. */
+void *model_fail(eg_model *model, eg_status status);
+
+#endif

@@ -1,0 +1,46 @@
+/* A trainer's state, for the code that updates and the code that saves. */
+#ifndef EG_NN_TRAINER_H
+#define EG_NN_TRAINER_H
+
+#include "nn/model.h"
+
+#include <equigrad/trainer.h>
+
+enum { METHOD_COUNT = EG_ADAMW + 1, SETTING_COUNT = EG_AVERAGE_DECAY + 1 };
+
+/* The tensors that a trainer may keep for each parameter, in its shape. */
+enum slot { FIRST_MOMENT, SECOND_MOMENT, THIRD_MOMENT, AVERAGE, SLOT_COUNT };
+
+/* All of the state that is not a tensor. */
+struct progress {
+    double settings[SETTING_COUNT]; /* NaN where the method has none */
+    uint64_t steps, averages;
+    double average_weight; /* the sum of the weights of the average's terms */
+};
+
+struct parameter_state {
+    eg_parameter *slots[SLOT_COUNT]; /* NULL is zero */
+    struct buffer *set_aside;        /* the weights, while the average is in use */
+};
+
+struct eg_trainer {
+    eg_model *model;
+    eg_method method;
+    struct progress progress;
+    ARRAY(struct parameter_state) states; /* for the model's first so many parameters */
+    bool uses_average;
+    double norm;
+    struct update *update; /* scratch space */
+};
+
+/* Names in lower case, which files rely on. */
+const char *method_name(eg_method method);
+const char *setting_name(eg_setting setting);
+const char *slot_name(enum slot slot);
+
+eg_status setting_check(eg_method method, eg_setting setting, double value);
+
+/* Gives every parameter of the model an entry in `states`. */
+eg_status trainer_cover_model(eg_trainer *trainer);
+
+#endif
