@@ -4,7 +4,13 @@
  * tile's rows stay in the second-level cache, and a strip of its columns in the first. */
 #ifdef BUILD_product_cores
 
-enum { ROW_PANELS = CORE_TILE_ROWS / LANES, STRIP_PANELS = CORE_STRIP_COLUMNS / LANES };
+enum {
+    ROW_PANELS = CORE_TILE_ROWS / LANES,
+    STRIP_PANELS = CORE_STRIP_COLUMNS / LANES,
+    /* Where each term's columns lie far from the next's, one visit to them serves this many. */
+    BAND_COLUMNS = 4 * CORE_STRIP_COLUMNS,
+    LAG = 32
+};
 
 typedef float8 panel[PRODUCT_BLOCK];
 
@@ -25,24 +31,27 @@ MATH_FUNCTION void transpose_halves(const float8 *x, float8 *to)
 }
 
 /* Each line's terms are neighbours. The last line stands in for those that do not exist. */
+MATH_FUNCTION void load_four_terms(const global float *from, long across, int lines, float8 *to)
+{
+    float8 x[4];
+    UNROLLED
+    for (int i = 0; i < 4; i++)
+        x[i] = (float8)(vload4(0, from + min(i, lines - 1) * across),
+                        vload4(0, from + min(i + 4, lines - 1) * across));
+    transpose_halves(x, to);
+}
+
 MATH_FUNCTION void pack_along(const global float *from, long across, int lines, int terms,
                               float8 *to)
 {
-    const global float *line[LANES];
-    UNROLLED
-    for (int i = 0; i < LANES; i++)
-        line[i] = from + min(i, lines - 1) * across;
     long term = 0;
-    for (; term + 4 <= terms; term += 4) {
-        float8 x[4];
+    for (; term + 4 <= terms; term += 4)
+        load_four_terms(from + term, across, lines, to + term);
+    for (; term < terms; term++) {
         UNROLLED
-        for (int i = 0; i < 4; i++)
-            x[i] = (float8)(vload4(0, line[i] + term), vload4(0, line[i + 4] + term));
-        transpose_halves(x, to + term);
+        for (int i = 0; i < LANES; i++)
+            ((float *)(to + term))[i] = from[min(i, lines - 1) * across + term];
     }
-    for (; term < terms; term++)
-        to[term] = (float8)(line[0][term], line[1][term], line[2][term], line[3][term],
-                            line[4][term], line[5][term], line[6][term], line[7][term]);
 }
 
 MATH_RARE_FUNCTION void pack(const global float *from, long along, long across, int lines,
@@ -90,21 +99,117 @@ MATH_RARE_FUNCTION void store_each(global float *to, long stride, int count, boo
         to[i * stride] = adds ? to[i * stride] + lanes[i] : lanes[i];
 }
 
-MATH_FUNCTION void store_strip(global float *out, struct product_pass pass, int rows, int columns,
-                               bool adds, strip_sums sums)
+MATH_FUNCTION void store_vector(global float *to, long stride, int count, bool adds, float8 x)
 {
-    UNROLLED
-    for (int i = 0; i < CORE_STRIP_ROWS; i++) {
-        UNROLLED
-        for (int j = 0; j < STRIP_PANELS; j++) {
-            global float *to = out + i * pass.row_stride + j * LANES * pass.column_stride;
-            int count = i < rows ? columns - j * LANES : 0;
-            if (count >= LANES && pass.column_stride == 1)
-                v_store(to, adds ? v_load(to) + sums[i][j] : sums[i][j]);
-            else if (count > 0)
-                store_each(to, pass.column_stride, count, adds, sums[i][j]);
+    if (count >= LANES && stride == 1)
+        v_store(to, adds ? v_load(to) + x : x);
+    else if (count > 0)
+        store_each(to, stride, count, adds, x);
+}
+
+/* One block of a tile. Its rows are in panels already. */
+struct block {
+    const panel *rows;
+    const global float *b;
+    long along, across;
+    global float *out;
+    long row_stride, column_stride;
+    int row_count, terms;
+    bool adds;
+};
+
+MATH_FUNCTION void multiply_band(struct block block, int first, int width, panel *columns)
+{
+    pack(block.b + first * block.across, block.along, block.across, width, block.terms, columns);
+    /* Stale numbers could be subnormal, and slow. */
+    int panels = (width + LANES - 1) / LANES;
+    for (int term = 0; panels % STRIP_PANELS && term < block.terms; term++)
+        columns[panels][term] = 0.0f;
+
+    for (int column = 0; column < width; column += CORE_STRIP_COLUMNS) {
+        for (int row = 0; row < block.row_count; row += CORE_STRIP_ROWS) {
+            strip_sums sums;
+            multiply_strip((const float *)block.rows[row / LANES] + row % LANES,
+                           columns + column / LANES, block.terms, sums);
+            global float *out =
+                block.out + row * block.row_stride + (first + column) * block.column_stride;
+            UNROLLED
+            for (int i = 0; i < CORE_STRIP_ROWS; i++) {
+                UNROLLED
+                for (int j = 0; j < STRIP_PANELS; j++)
+                    store_vector(out + i * block.row_stride + j * LANES * block.column_stride,
+                                 block.column_stride,
+                                 row + i < block.row_count ? width - column - j * LANES : 0,
+                                 block.adds, sums[i][j]);
+            }
         }
     }
+}
+
+/* A lone row uses each element of b once, so b is not worth packing. These two compute the sums of
+ * `vectors` * 8 columns, in whole strips. */
+MATH_FUNCTION void sum_row_across(struct block block, int vectors, float8 *sums)
+{
+    const float8 *x = *block.rows;
+    const global float *b = block.b;
+    for (int i = 0; i < vectors; i++)
+        sums[i] = 0.0f;
+    int term = 0;
+    for (; term + 4 <= block.terms; term += 4, b += 4 * block.along) {
+        float4 four = (float4)(x[term].s0, x[term + 1].s0, x[term + 2].s0, x[term + 3].s0);
+        for (long i = 0; i < vectors; i++) {
+            float8 sum = v_fma(four.s0, vload8(i, b), sums[i]);
+            sum = v_fma(four.s1, vload8(i, b + block.along), sum);
+            sum = v_fma(four.s2, vload8(i, b + 2 * block.along), sum);
+            sums[i] = v_fma(four.s3, vload8(i, b + 3 * block.along), sum);
+        }
+    }
+    for (; term < block.terms; term++, b += block.along)
+        for (long i = 0; i < vectors; i++)
+            sums[i] = v_fma(x[term].s0, vload8(i, b), sums[i]);
+}
+
+/* The terms come in whole fours. The second panel lags, or columns that are a power of two apart
+ * would crowd into one set of the cache. */
+MATH_FUNCTION void sum_row_along(struct block block, int vectors, float8 *sums)
+{
+    const float8 *x = *block.rows;
+    for (int first = 0; first < vectors; first += STRIP_PANELS) {
+        float8 sum[STRIP_PANELS] = {0.0f, 0.0f};
+        for (long lead = 0; lead < block.terms + LAG; lead += 4) {
+            UNROLLED
+            for (int j = 0; j < STRIP_PANELS; j++) {
+                long term = lead - j * LAG;
+                if (term < 0 || term >= block.terms)
+                    continue;
+                float8 y[4];
+                load_four_terms(block.b + (first + j) * LANES * block.across + term, block.across,
+                                LANES, y);
+                UNROLLED
+                for (int k = 0; k < 4; k++)
+                    sum[j] = v_fma(x[term + k].s0, y[k], sum[j]);
+            }
+        }
+        UNROLLED
+        for (int j = 0; j < STRIP_PANELS; j++)
+            sums[first + j] = sum[j];
+    }
+}
+
+/* Returns how many columns it has done. */
+MATH_FUNCTION int multiply_row(struct block block, int columns, float8 *sums)
+{
+    int vectors = columns / CORE_STRIP_COLUMNS * STRIP_PANELS;
+    if (block.along == 1 && block.terms % 4)
+        return 0;
+    if (block.along == 1)
+        sum_row_along(block, vectors, sums);
+    else
+        sum_row_across(block, vectors, sums);
+    for (int i = 0; i < vectors; i++)
+        store_vector(block.out + i * LANES * block.column_stride, block.column_stride, LANES,
+                     block.adds, sums[i]);
+    return vectors * LANES;
 }
 
 MATH_RARE_FUNCTION void multiply_on_core(struct product_layout layout, struct product_pass pass,
@@ -112,26 +217,24 @@ MATH_RARE_FUNCTION void multiply_on_core(struct product_layout layout, struct pr
                                          global float *out)
 {
     struct tile tile = tile_at(layout, pass, group);
-    panel rows[ROW_PANELS], columns[STRIP_PANELS];
+    panel rows[ROW_PANELS], columns[BAND_COLUMNS / LANES];
+    int band = layout.b.along == 1 ? CORE_STRIP_COLUMNS : BAND_COLUMNS;
     for (int term = 0; term < tile.terms; term += PRODUCT_BLOCK) {
-        int terms = min(tile.terms - term, (int)PRODUCT_BLOCK);
-        pack(a + tile.a + term * layout.a.along, layout.a.along, layout.a.across, tile.rows, terms,
-             rows);
-        for (int column = 0; column < tile.columns; column += CORE_STRIP_COLUMNS) {
-            int width = min(tile.columns - column, (int)CORE_STRIP_COLUMNS);
-            pack(b + tile.b + term * layout.b.along + column * layout.b.across, layout.b.along,
-                 layout.b.across, width, terms, columns);
-            /* Stale numbers could be subnormal, and slow. */
-            for (int i = 0; width <= LANES && i < terms; i++)
-                columns[1][i] = 0.0f;
-            for (int row = 0; row < tile.rows; row += CORE_STRIP_ROWS) {
-                strip_sums sums;
-                multiply_strip((const float *)rows[row / LANES] + row % LANES, columns, terms,
-                               sums);
-                store_strip(out + tile.out + row * pass.row_stride + column * pass.column_stride,
-                            pass, tile.rows - row, width, tile.adds || term > 0, sums);
-            }
-        }
+        struct block block = {.rows = rows,
+                              .b = b + tile.b + term * layout.b.along,
+                              .along = layout.b.along,
+                              .across = layout.b.across,
+                              .out = out + tile.out,
+                              .row_stride = pass.row_stride,
+                              .column_stride = pass.column_stride,
+                              .row_count = tile.rows,
+                              .terms = min(tile.terms - term, (int)PRODUCT_BLOCK),
+                              .adds = tile.adds || term > 0};
+        pack(a + tile.a + term * layout.a.along, layout.a.along, layout.a.across, tile.rows,
+             block.terms, rows);
+        int column = tile.rows == 1 ? multiply_row(block, tile.columns, *columns) : 0;
+        for (; column < tile.columns; column += band)
+            multiply_band(block, column, min(tile.columns - column, band), columns);
     }
 }
 

@@ -19,7 +19,6 @@ enum {
      */
     TILES_PER_CORE = 4,
     LEAST_CUT_FMAS = 1 << 19,
-    MOST_CORE_COLUMNS = 1024,
     CORE_ADDED_RESULTS = 1024,
     FEW_LINES = 16
 };
@@ -106,7 +105,7 @@ static bool tile_for_cores(int cores, const struct product_layout *layout,
                            struct product_pass *pass)
 {
     int64_t rows = pass->tile_rows = even_piece(layout->rows, CORE_TILE_ROWS, CORE_STRIP_ROWS);
-    for (int64_t most = MOST_CORE_COLUMNS;; most /= 2) {
+    for (int64_t most = CORE_TILE_COLUMNS;; most /= 2) {
         int64_t columns = even_piece(layout->columns, most, CORE_STRIP_COLUMNS);
         int64_t tiles = count_tiles(layout, rows, columns);
         pass->tile_columns = columns;

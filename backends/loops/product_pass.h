@@ -5,7 +5,8 @@
 #define EG_LOOPS_PRODUCT_PASS_H
 
 /* The largest tile of a CPU-shaped kernel, and the one that it keeps in registers. */
-enum { CORE_TILE_ROWS = 128, CORE_STRIP_ROWS = 4, CORE_STRIP_COLUMNS = 16 };
+enum { CORE_TILE_ROWS = 128, CORE_TILE_COLUMNS = 1024 };
+enum { CORE_STRIP_ROWS = 4, CORE_STRIP_COLUMNS = 16 };
 
 struct product_pass {
     int64_t first_block, blocks; /* of the depth; the result already holds the earlier ones */
