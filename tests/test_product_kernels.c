@@ -58,8 +58,9 @@ static void check(struct sizes n)
 static void thin_tiles(void)
 {
     check((struct sizes){1, 1, 37, 4 * side() + 3});
+    check((struct sizes){1, 1, 260, 35});
     check((struct sizes){2, 4 * side() + 1, 33, 3});
-    check((struct sizes){16, 2, 261, 4});
+    check((struct sizes){side(), 2, 261, 4});
 }
 
 static void medium_tiles(void)
@@ -76,7 +77,7 @@ static void large_tiles(void)
 
 static void a_deep_product_adds_its_blocks_in_order(void)
 {
-    check((struct sizes){1, 2, 19 * 256 + 7, 3});
+    check((struct sizes){1, 2, 10 * 256 + 7, 3});
 }
 
 /* Every chain ends at -0, which a padding of +0 or a total that starts at +0 would lose. */

@@ -20,7 +20,7 @@ static const char usage[] =
     "  --json            print JSON instead of a table\n"
     "  --pytorch PYTHON  also time PyTorch, with this interpreter\n"
     "  --seconds S       time each workload for this long (0.4), and for 5 rounds at least\n"
-    "  --resident N      instead, time 8 ops on N elements that are already on the device\n"
+    "  --resident N      instead, time 8 ops on N elements and 5 products, all on the device\n"
     "\n"
     "Exit status: 0 even if a target is missed, 1 for a wrong result, and 2 for bad usage or a\n"
     "missing backend.\n";

@@ -3,7 +3,9 @@ $3 == "ms" {
     who = FILENAME
     sub(/.*\//, "", who)
     time[who, $1] = $2
-    if (who == "cuda")
+    if (who == "cuda" && $1 ~ /^(matmul|matmul\/4|vectors?|deep)$/)
+        products[++product_count] = $1
+    else if (who == "cuda" && $1 !~ /\.vendor$/)
         ops[++count] = $1
 }
 
@@ -31,4 +33,12 @@ END {
         printf row, ops[i], cell("cuda", ops[i]), cell("opencl", ops[i]), cell("cub", ops[i]),
                cell("pytorch", ops[i]), verdict(ops[i])
     printf row, "index", "-", "-", cell("cub", "index"), "-", "CUB's ArgMax without the one-hot output"
+
+    printf "\n" row, "ms", "cuda", "cuBLAS", "opencl", "CLBlast", ""
+    for (i = 1; i <= product_count; i++) {
+        op = products[i]
+        share = ("cuda", op ".vendor") in time ? time["cuda", op ".vendor"] / time["cuda", op] : 0
+        printf row, op, cell("cuda", op), cell("cuda", op ".vendor"), cell("opencl", op),
+               cell("opencl", op ".vendor"), share ? sprintf("%.2fx cuBLAS's speed", share) : ""
+    }
 }
