@@ -34,6 +34,11 @@ add_library(equigrad SHARED
     graph/indices.c
     graph/print.c
     graph/views.c
+    io/numbers.c
+    io/quote.c
+    io/source.c
+    io/text_values.c
+    io/words.c
     ops/activations.c
     ops/compose.c
     ops/concat.c

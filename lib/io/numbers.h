@@ -1,0 +1,34 @@
+/* Numbers in files, which mean the same whatever the caller's locale and float mode. */
+#ifndef EG_IO_NUMBERS_H
+#define EG_IO_NUMBERS_H
+
+#include "base/float_mode.h"
+
+#include <equigrad/shape.h>
+
+#include <locale.h>
+
+/* Puts the thread in the C locale and the default float mode. */
+struct number_mode {
+    locale_t callers_locale;
+    float_mode callers_floats;
+};
+
+eg_status number_mode_enter(struct number_mode *mode);
+void number_mode_leave(const struct number_mode *mode);
+
+/* Reads the digits at `*text`, and moves past them. False if there are none, or too many. */
+bool scan_unsigned(const char **text, uint64_t *value);
+
+/* The rest need that mode. */
+
+/* The float nearest to the word, which white space or a NUL follows. It may be inf or nan, but a
+ * finite number that overflows is an error. */
+eg_status parse_float(const char *word, size_t length, float *value);
+
+bool parse_double(const char *text, double *value);
+
+/* Few digits, but enough to read back as `value`. */
+eg_short_text double_text(double value);
+
+#endif
