@@ -4,7 +4,7 @@
 #include "threads.h"
 
 /* A packed block of b stays in half of a small second-level cache. */
-enum { BLOCK_ELEMENTS = 1 << 16 };
+enum { BLOCK_ELEMENTS = 1 << 16, PAGE_ELEMENTS = 1 << 10 };
 
 /* With up to this many rows, a is cheap to read again, so b's blocks can be narrow. */
 enum { FEW_ROWS = 64 };
@@ -14,8 +14,6 @@ enum { MANY_ROWS = 256 };
 
 /* In multiply-adds: what pays for a thread, and for several pieces each in case one is held up. */
 enum { THREAD_WORK = 1 << 18, BALANCED_WORK = 1 << 25 };
-
-enum { LINE_ELEMENTS = 16 };
 
 enum { MATRICES, TERMS, ROWS, COLUMNS, DIMENSIONS };
 
@@ -52,13 +50,33 @@ static void orient(struct plan *plan, const struct product_layout *layout)
                                                layout->depth, layout->b,       layout->a};
 }
 
-/* Whether tiles can go down b's own columns as fast as they would down a panel. */
-static bool suits_tiles(const struct product_layout *layout)
+static enum source source_of_unpacked(const struct product_layout *layout)
 {
-    enum { COMPACT = 4096 };
-    return layout->b.across == 1 &&
-           (least(layout->depth, PRODUCT_BLOCK) * layout->b.along <= COMPACT ||
-            layout->rows <= TILE_ROWS);
+    enum { COMPACT = 4096, SLICED_ROWS = 12 };
+    if (layout->b.across != 1)
+        return layout->rows == 1 && layout->a.along == 1 ? B_TURNED_IN_REGISTERS
+                                                         : B_PACKED_BY_BLOCK;
+    if (least(layout->depth, PRODUCT_BLOCK) * layout->b.along <= COMPACT)
+        return B_IN_PLACE;
+    if (layout->rows > SLICED_ROWS)
+        return B_PACKED_BY_BLOCK;
+    bool is_narrow = layout->b.along <= 4 * LINE_ELEMENTS;
+    bool stays_in_cache = layout->depth * layout->b.along < BLOCK_ELEMENTS;
+    return is_narrow || stays_in_cache ? B_IN_PLACE : B_IN_SLICES;
+}
+
+static int64_t choose_block_columns(const struct plan *plan, int64_t depth)
+{
+    const struct product_layout *layout = &plan->layout;
+    int64_t panel = panel_columns(plan);
+    if (plan->method.source == B_IN_SLICES)
+        return layout->rows == 1 ? 4 * PAGE_ELEMENTS : PAGE_ELEMENTS;
+    /* Such a block is in the first-level cache when the tiles come to it. */
+    if (plan->method.source == B_PACKED_BY_BLOCK && layout->b.across != 1 &&
+        layout->rows <= FEW_ROWS && !plan->method.packs_a && depth > PRODUCT_BLOCK / 4)
+        return 2 * panel;
+    return depth > PRODUCT_BLOCK / 2 ? BLOCK_ELEMENTS / PRODUCT_BLOCK
+                                     : (BLOCK_ELEMENTS / 2 / (int)depth) & -panel;
 }
 
 static void choose_method(struct plan *plan, bool is_packed)
@@ -66,22 +84,22 @@ static void choose_method(struct plan *plan, bool is_packed)
     const struct product_layout *layout = &plan->layout;
     struct product_method *method = &plan->method;
     int64_t panel = panel_columns(plan), depth = least(layout->depth, PRODUCT_BLOCK);
-    method->source = is_packed             ? B_PACKED_WHOLE
-                     : suits_tiles(layout) ? B_IN_PLACE
-                                           : B_PACKED_BY_BLOCK;
-    method->packs_a = layout->a.along > 2 * LINE_ELEMENTS && layout->columns > panel && depth > 8;
+    method->source = is_packed ? B_PACKED_WHOLE : source_of_unpacked(layout);
+    method->packs_a = !method->is_flipped && method->source != B_IN_SLICES &&
+                      layout->a.along > 2 * LINE_ELEMENTS && layout->rows > TILE_ROWS &&
+                      layout->columns > panel && depth > 8;
+    method->prefetches_a = layout->rows > FEW_ROWS;
     method->packed_columns = round_up(layout->columns, panel);
+    int64_t width = least(choose_block_columns(plan, depth), method->packed_columns);
+    method->block_columns = width;
 
-    int64_t width = depth > PRODUCT_BLOCK / 2 ? BLOCK_ELEMENTS / PRODUCT_BLOCK
-                                              : BLOCK_ELEMENTS / depth / 2 & -panel;
-    if (layout->rows <= FEW_ROWS && !method->packs_a && !is_packed && layout->b.across != 1 &&
-        depth > PRODUCT_BLOCK / 4)
-        width = 2 * panel;
-    method->block_columns = width = least(width, method->packed_columns);
-
-    int64_t packed_width = is_packed ? 0 : method->source == B_IN_PLACE ? panel : width;
-    method->band_offset = packed_width * depth;
-    method->flipped_offset = method->band_offset + (method->packs_a ? BAND_ROWS * (depth + 3) : 0);
+    int64_t packed_width = is_packed ? 0 : method->source == B_PACKED_BY_BLOCK ? width : panel;
+    int64_t slab_rows =
+        method->packs_a ? least(divide_up(plan->piece[ROWS], TILE_ROWS) * TILE_ROWS, SLAB_ROWS) : 0;
+    method->slab_offset = packed_width * depth;
+    method->chains_offset = method->slab_offset + slab_rows * band_stride(depth);
+    method->flipped_offset =
+        method->chains_offset + (method->source == B_IN_SLICES ? layout->rows * width : 0);
     plan->scratch_each = round_up(
         method->flipped_offset + (method->is_flipped ? layout->rows * width : 1), LINE_ELEMENTS);
 }
@@ -101,7 +119,8 @@ static int dimension_to_cut(const struct plan *plan, int64_t parts)
     const int64_t *piece = plan->piece;
     if (piece[MATRICES] >= 4 * parts || piece[MATRICES] % parts == 0)
         return MATRICES;
-    int longer = 2 * piece[COLUMNS] >= piece[ROWS] ? COLUMNS : ROWS;
+    int longer =
+        (plan->layout.a.along == 1 ? 2 : 1) * piece[COLUMNS] >= piece[ROWS] ? COLUMNS : ROWS;
     if (piece[longer] >= SMALL_SIDE * parts)
         return longer;
     return piece[MATRICES] > 1 ? MATRICES : piece[TERMS] > PRODUCT_BLOCK ? TERMS : longer;
@@ -198,6 +217,13 @@ static void run_part(const struct task *task, const int64_t *begin, const int64_
                          ? task->packed + first_term * method->packed_columns
                          : piece.b.data + first_term * piece.b.along;
     out += begin[ROWS] * (method->is_flipped ? 1 : layout->columns);
+    if (layout->rows == 1 && layout->columns == 1) {
+        task->plan.kernels->multiply_pairs(
+            moved((struct factor){a, layout->a.along, layout->a.next}, 0, begin[MATRICES]),
+            moved((struct factor){b, layout->b.along, layout->b.next}, 0, begin[MATRICES]),
+            piece.depth, end[MATRICES] - begin[MATRICES], out + begin[MATRICES]);
+        return;
+    }
     for (int64_t matrix = begin[MATRICES]; matrix < end[MATRICES]; matrix++) {
         piece.a.data = a + matrix * layout->a.next;
         piece.b.data = b + matrix * layout->b.next;
@@ -257,9 +283,7 @@ static void pack_panels(void *context, int64_t begin, int64_t end)
     int64_t columns = least(end * panel_columns(plan), plan->layout.columns) - column;
     for (int64_t term = 0; term < plan->layout.depth; term += PRODUCT_BLOCK) {
         int64_t depth = least(plan->layout.depth - term, PRODUCT_BLOCK);
-        struct factor b = task->b;
-        b.data += term * b.along + column * b.across;
-        plan->kernels->pack(b, depth, columns,
+        plan->kernels->pack(moved(task->b, term, column), depth, columns,
                             task->packed + term * plan->method.packed_columns + column * depth);
     }
 }

@@ -9,10 +9,17 @@
 
 #include "device/backend.h"
 
-enum { PANEL_VECTORS = 2, TILE_ROWS = 6 };
+enum { PANEL_VECTORS = 2, TILE_ROWS = 6, LINE_ELEMENTS = 16 };
 
-/* Rows of a that are packed together: whole tiles, and whole cache lines if a is transposed. */
-enum { BAND_ROWS = 48 };
+/* A transposed a is packed in bands of whole tiles and whole cache lines. A slab of them is kept
+ * for all of b's columns. */
+enum { BAND_ROWS = 48, SLAB_ROWS = 22 * BAND_ROWS };
+
+/* The distance between a band's rows. Its tiles start in different sets of the cache. */
+static inline int64_t band_stride(int64_t depth)
+{
+    return depth + 3;
+}
 
 static inline int64_t least(int64_t a, int64_t b)
 {
@@ -24,19 +31,34 @@ struct factor {
     int64_t along, across;
 };
 
+static inline struct factor moved(struct factor factor, int64_t terms, int64_t others)
+{
+    factor.data += terms * factor.along + others * factor.across;
+    return factor;
+}
+
+/* How b reaches the tiles. */
+enum source {
+    B_IN_PLACE,            /* a small one */
+    B_IN_SLICES,           /* in place, a few of its rows at a time, for few rows of a */
+    B_TURNED_IN_REGISTERS, /* a transposed one, for one row of a */
+    B_PACKED_BY_BLOCK,
+    B_PACKED_WHOLE
+};
+
 /* How a thread goes through its pieces. */
 struct product_method {
-    enum { B_IN_PLACE, B_PACKED_BY_BLOCK, B_PACKED_WHOLE } source;
-    bool packs_a;
+    enum source source;
+    bool packs_a, prefetches_a;
     bool is_flipped; /* a and b have changed places, so the result is to be stored transposed */
     int64_t block_columns;
     int64_t packed_columns; /* of the whole, with the padding of its last panel */
 
     /* Places in the thread's scratch, which starts with the packed block. */
-    int64_t band_offset, flipped_offset;
+    int64_t slab_offset, chains_offset, flipped_offset;
 };
 
-/* Part of one product, or all of several. If b is packed whole, its data is that packed form. */
+/* Part of one product. If b is packed whole, its data is that packed form. */
 struct product_piece {
     struct factor a, b;
     float *out;
@@ -50,6 +72,10 @@ struct product_kernels {
 
     void (*multiply)(const struct product_method *method, const struct product_piece *piece,
                      float *scratch);
+
+    /* Products of two vectors each. The pairs lie `across` apart. */
+    void (*multiply_pairs)(struct factor a, struct factor b, int64_t depth, int64_t count,
+                           float *out);
 
     /* Packs some columns of one block. */
     void (*pack)(struct factor b, int64_t depth, int64_t columns, float *packed);

@@ -28,17 +28,27 @@ MATH_FUNCTION vfloat load_quads(const float *from, int64_t stride)
 #define EVEN_PAIRS(i) QUAD_LANE(i, 0, 2)
 #define ODD_PAIRS(i) QUAD_LANE(i, 1, 3)
 
+struct quads {
+    vfloat terms[4];
+};
+
 /* Four terms of LANES columns, whose terms are neighbours. */
-MATH_FUNCTION void transpose_quads(const float *from, int64_t stride, float *to)
+MATH_FUNCTION struct quads transpose_quads(const float *from, int64_t stride)
 {
     vfloat a = load_quads(from, stride), b = load_quads(from + stride, stride);
     vfloat c = load_quads(from + 2 * stride, stride), d = load_quads(from + 3 * stride, stride);
     vfloat low_ab = SHUFFLE(a, b, LOW_PAIRS), low_cd = SHUFFLE(c, d, LOW_PAIRS);
     vfloat high_ab = SHUFFLE(a, b, HIGH_PAIRS), high_cd = SHUFFLE(c, d, HIGH_PAIRS);
-    v_store(to, SHUFFLE(low_ab, low_cd, EVEN_PAIRS));
-    v_store(to + PANEL, SHUFFLE(low_ab, low_cd, ODD_PAIRS));
-    v_store(to + 2 * PANEL, SHUFFLE(high_ab, high_cd, EVEN_PAIRS));
-    v_store(to + 3 * PANEL, SHUFFLE(high_ab, high_cd, ODD_PAIRS));
+    return (struct quads){{SHUFFLE(low_ab, low_cd, EVEN_PAIRS), SHUFFLE(low_ab, low_cd, ODD_PAIRS),
+                           SHUFFLE(high_ab, high_cd, EVEN_PAIRS),
+                           SHUFFLE(high_ab, high_cd, ODD_PAIRS)}};
+}
+
+/* The other lanes are zero. */
+MATH_FUNCTION vfloat load_strided(const float *from, int64_t stride, int64_t count)
+{
+#define STRIDED_LANE(i) ((i) < count ? from[(i)*stride] : 0)
+    return (vfloat){EACH_LANE(STRIDED_LANE)};
 }
 
 MATH_FUNCTION float *place_of_column(float *packed, int64_t depth, int64_t column)
@@ -52,13 +62,14 @@ static void pack_transposed(struct factor b, int64_t depth, int64_t columns, flo
         const float *from = b.data + column * b.across;
         float *to = place_of_column(packed, depth, column);
         int64_t width = least(columns - column, LANES), k = 0;
-        for (; width == LANES && k + 4 <= depth; k += 4)
-            transpose_quads(from + k, b.across, to + k * PANEL);
-        for (; k < depth; k++) {
-            v_store(to + k * PANEL, (vfloat){0});
-            for (int64_t lane = 0; lane < width; lane++)
-                to[k * PANEL + lane] = from[k + lane * b.across];
+        for (; width == LANES && k + 4 <= depth; k += 4) {
+            struct quads quads = transpose_quads(from + k, b.across);
+            UNROLLED
+            for (int i = 0; i < 4; i++)
+                v_store(to + (k + i) * PANEL, quads.terms[i]);
         }
+        for (; k < depth; k++)
+            v_store(to + k * PANEL, load_strided(from + k, b.across, width));
     }
 }
 
@@ -99,9 +110,9 @@ static void pack_band(struct factor a, int64_t depth, int64_t rows, float *packe
         const float *from = a.data + k * a.along;
         float *to = packed + k * TILE_ROWS;
         for (int64_t row = 0; row < tiles_end; row += TILE_ROWS)
-            memcpy(to + row * (depth + 3), from + row, TILE_ROWS * sizeof *to);
+            memcpy(to + row * band_stride(depth), from + row, TILE_ROWS * sizeof *to);
         for (int64_t row = tiles_end; row < rows; row++)
-            to[tiles_end * (depth + 3) + row - tiles_end] = from[row];
+            to[tiles_end * band_stride(depth) + row - tiles_end] = from[row];
     }
 }
 

@@ -7,6 +7,22 @@
 
 enum { PANEL = PANEL_VECTORS * LANES, MOST_VECTORS = 8 };
 
+/* Runs of memory that will be wanted soon. Tiles fetch a few each, which hides the wait. */
+struct lookahead {
+    const float *from;
+    int64_t stride, length, runs, runs_per_tile;
+};
+
+static inline void look_ahead(struct lookahead *ahead)
+{
+    for (int64_t i = 0; i < ahead->runs_per_tile && ahead->runs > 0; i++, ahead->runs--) {
+        const float *run = ahead->from + (ahead->runs - 1) * ahead->stride;
+        for (int64_t at = 0; at < ahead->length; at += LINE_ELEMENTS)
+            __builtin_prefetch(run + at, 0, 2);
+        __builtin_prefetch(run + ahead->length - 1, 0, 2);
+    }
+}
+
 /* Tiles side by side, over one block of the depth. */
 struct strip {
     struct factor a;
@@ -14,7 +30,10 @@ struct strip {
     int64_t b_along, b_panel; /* distances */
     float *out;
     int64_t out_stride, depth, columns;
-    bool adds; /* to what the blocks before have left */
+    bool adds;           /* to what the blocks before have left */
+    const float *chains; /* if not NULL, the tiles continue these rather than start from +0 */
+    int64_t chains_stride;
+    struct lookahead *ahead; /* may be NULL */
 };
 
 MATH_FUNCTION void store_sums(float *to, vfloat sums, bool adds)
@@ -36,16 +55,20 @@ __attribute__((noinline)) static void store_last_sums(float *to, int64_t stride,
 }
 
 /* The last vector may be only partly inside the result. */
-MATH_FUNCTION void multiply_tile(const struct strip *strip, const float *b, float *out,
+MATH_FUNCTION void multiply_tile(const struct strip *strip, const float *b, int64_t column,
                                  int64_t columns, int rows, int vectors)
 {
     vfloat sums[TILE_ROWS][MOST_VECTORS];
+    float *out = strip->out + column;
     UNROLLED
     for (int row = 0; row < rows; row++) {
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            sums[row][v] = (vfloat){0};
-        if (rows > 1)
+            sums[row][v] =
+                strip->chains
+                    ? v_load(strip->chains + row * strip->chains_stride + column + v * LANES)
+                    : (vfloat){0};
+        if (rows > 3 && !strip->chains)
             __builtin_prefetch(out + row * strip->out_stride + vectors * LANES - 1);
     }
 
@@ -88,9 +111,12 @@ typedef void tile_loop(const struct strip *strip, int64_t begin, int64_t end);
 MATH_FUNCTION void multiply_tiles(struct strip strip, int64_t begin, int64_t end, int rows,
                                   int vectors)
 {
-    for (; begin < end; begin += vectors * LANES)
-        multiply_tile(&strip, strip.b + begin / PANEL * strip.b_panel, strip.out + begin,
-                      end - begin, rows, vectors);
+    const float *b = strip.b + begin / PANEL * strip.b_panel;
+    for (int64_t passed = 0; begin < end; begin += vectors * LANES, passed += vectors / 2) {
+        if (rows == TILE_ROWS && strip.ahead)
+            look_ahead(strip.ahead);
+        multiply_tile(&strip, b + passed * strip.b_panel, begin, end - begin, rows, vectors);
+    }
 }
 
 /* Few rows need more vectors to keep the FMAs from waiting on each other. */
