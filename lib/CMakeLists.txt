@@ -75,7 +75,10 @@ add_library(equigrad SHARED
     plan/lower_map.c
     plan/lower_move.c
     plan/lower_product.c
+    plan/product_loops.c
     plan/read.c
+    plan/submit_product.c
+    plan/transposes.c
     plan/tiny.c)
 add_library(equigrad::equigrad ALIAS equigrad)
 equigrad_target(equigrad)

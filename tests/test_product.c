@@ -1,6 +1,8 @@
 /* Matrix products, bit for bit against a plain model of their order. */
 #include "support.h"
 
+#include <pthread.h>
+
 enum { BLOCK = 256 };
 
 struct matrix {
@@ -81,12 +83,13 @@ static void products_follow_the_order_at_every_edge(void)
 /* Large enough for threads, with each of the dimensions cut, and for more than one packed block. */
 static void threads_change_no_bit(void)
 {
-    static const size_t sizes[][3] = {{100, 300, 290}, {400, 70, 20}, {9, 5000, 21}, {3, 520, 600}};
+    static const size_t sizes[][3] = {
+        {130, 50, 290}, {400, 70, 20}, {9, 5000, 21}, {3, 270, 601}, {1, 270, 601}};
     static const char *const threads[] = {"1", "3", "8"};
     eg_graph *own = graph;
     for (size_t i = 0; i < COUNT(threads); i++) {
         graph = graph_on("cpu", "EQUIGRAD_THREADS", threads[i]);
-        for (size_t j = i == 1 ? 0 : 1; j < COUNT(sizes); j++)
+        for (size_t j = 0; j < COUNT(sizes); j++)
             check_with_gradients(sizes[j][0], sizes[j][1], sizes[j][2]);
     }
     graph = own;
@@ -191,6 +194,223 @@ static void the_batch_and_leading_axes_broadcast_in_every_pattern(void)
     }
 }
 
+static eg_expr flipped(eg_expr x)
+{
+    return eg_transpose(x, EG_AXES(1, 0));
+}
+
+static void a_transpose_is_read_in_place_and_keeps_its_own_gradient(void)
+{
+    enum { M = 37, K = 41, N = 43 };
+    float *a_data, *b_data, *g_data;
+    eg_expr a = random_input(EG_SHAPE(K, M), &a_data), b = random_input(EG_SHAPE(N, K), &b_data);
+    eg_expr g = random_input(EG_SHAPE(M, N), &g_data), left = flipped(a), right = flipped(b);
+    eg_expr y = eg_matmul(left, right), da = eg_vjp(y, a, g), db = eg_vjp(y, b, g);
+    CHECK(commands_to_compute(y) == 1);
+    CHECK(commands_to_compute(da) == 1);
+    CHECK(commands_to_compute(db) == 1);
+    struct matrix am = dense(a_data, M), bm = dense(b_data, K), gm = dense(g_data, N);
+    CHECK(has_value(y, model(transposed(am), transposed(bm), M, K, N), (size_t)M * N));
+    CHECK(has_value(da, model(transposed(bm), transposed(gm), K, N, M), (size_t)K * M));
+    CHECK(has_value(db, model(transposed(gm), transposed(am), N, M, K), (size_t)N * K));
+    CHECK(has_value(eg_vjp(y, left, g), model(gm, bm, M, N, K), (size_t)M * K));
+}
+
+static void a_transpose_has_its_value_for_all_other_readers(void)
+{
+    eg_expr m = flipped(INPUT(EG_SHAPE(2, 2), 1, 2, 3, 4)), v = VECTOR(1, 10);
+    CHECK_VALUE(eg_add(eg_matmul(m, v), m), 32, 45, 33, 46);
+    for (int pass = 0; pass < 8; pass++) {
+        m = pass % 6 ? m : flipped(INPUT(EG_SHAPE(2, 2), 1, 2, 3, 4));
+        CHECK_VALUE(eg_matmul(m, v), 31, 42);
+    }
+    float product[2], own[4];
+    CHECK_OK(eg_read_many((eg_expr[]){eg_matmul(m, v), m}, (float *[]){product, own},
+                          (size_t[]){2, 4}, 2));
+    CHECK(same_floats(product, FLOATS(31, 42), 2) && same_floats(own, FLOATS(1, 3, 2, 4), 4));
+}
+
+/* The steps have batches of different sizes, and use the weight in each of the ways. */
+static void a_weights_gradient_from_many_steps_is_one_product(void)
+{
+    enum { M = 9, K = 7, STEPS = 12, DEPTH = 45 * STEPS };
+    float *w_data, *xs = random_floats((size_t)DEPTH * K, -1, 1);
+    float *gs = random_floats((size_t)DEPTH * M, -1, 1);
+    eg_expr w = random_input(EG_SHAPE(M, K), &w_data), loss = INPUT(EG_SCALAR, 0);
+    size_t depth = 0;
+    for (size_t step = 0; step < STEPS; step++) {
+        size_t batch = step == 5 ? 0 : step + 30;
+        eg_expr x = eg_input(graph, eg_batched(EG_SHAPE(K), (int64_t)batch), xs + depth * K);
+        eg_expr g = eg_input(graph, eg_batched(EG_SHAPE(M), (int64_t)batch), gs + depth * M);
+        eg_expr y = step % 3 == 0   ? eg_matmul(w, x)
+                    : step % 3 == 1 ? eg_matmul(x, flipped(w))
+                                    : eg_matmul(w, eg_reshape(x, EG_SHAPE(K, 1)));
+        y = eg_reshape(y, eg_shape_of(g));
+        loss = eg_add(loss, eg_sum(eg_mul(y, g), EG_ALL_AXES));
+        depth += batch;
+    }
+    CHECK(has_value(eg_grad(loss, w), model(transposed(dense(gs, M)), dense(xs, K), M, depth, K),
+                    (size_t)M * K));
+}
+
+/* Of f = sum((W x)^2) + sum((W z)^2), where W has a batch that x lacks. */
+static void a_sum_of_products_stretches_factors_and_has_gradients(void)
+{
+    eg_expr w = INPUT(eg_batched(EG_SHAPE(2, 2), 2), 1, 2, 3, 4, 0, 1, 1, 0), x = VECTOR(1, -1);
+    eg_expr z = INPUT(eg_batched(EG_SHAPE(2, 2), 2), 1, 0, 0, 2, 1, 1, 0, 1);
+    eg_expr wx = eg_matmul(w, x), wz = eg_matmul(w, z);
+    eg_expr first = eg_sum(eg_mul(wx, wx), EG_ALL_AXES);
+    eg_expr dw = eg_grad(eg_add(first, eg_sum(eg_mul(wz, wz), EG_ALL_AXES)), w);
+    CHECK(strncmp(eg_expr_text(dw), "matmul_sum(", 11) == 0);
+    CHECK_VALUE(dw, 0, 18, 4, 34, 0, 4, 6, 0);
+    CHECK_VALUE(eg_vjp(dw, w, INPUT(EG_SHAPE(2, 2), 1, 0, 0, 1)), 4, -2, -2, 10, 6, 0, 0, 4);
+}
+
+static void a_shared_matrixs_gradient_runs_through_the_batch(void)
+{
+    enum { M = 5, K = 3, N = 100, BATCH = 4, DEPTH = N * BATCH };
+    float *w_data, *x_data, *g_data;
+    eg_expr w = random_input(EG_SHAPE(M, K), &w_data);
+    eg_expr x = random_input(eg_batched(EG_SHAPE(N, K), BATCH), &x_data);
+    eg_expr g = random_input(eg_batched(EG_SHAPE(N, M), BATCH), &g_data);
+    const float *want = model(transposed(dense(g_data, M)), dense(x_data, K), M, DEPTH, K);
+    x = flipped(x);
+    g = flipped(g);
+    CHECK(has_value(eg_vjp(eg_matmul(w, x), w, g), want, (size_t)M * K));
+    CHECK_OK(eg_eval((eg_expr[]){x, g}, 2));
+    CHECK(has_value(eg_vjp(eg_matmul(w, x), w, g), want, (size_t)M * K));
+}
+
+enum { WEIGHT_ROWS = 70, WEIGHT_COLUMNS = 300, WEIGHT_COUNT = WEIGHT_ROWS * WEIGHT_COLUMNS };
+
+static eg_parameter *new_weight(eg_device *on, const float *data)
+{
+    eg_parameter *weight;
+    CHECK_OK(eg_parameter_new(on, "w", EG_SHAPE(WEIGHT_ROWS, WEIGHT_COLUMNS), data, &weight));
+    return weight;
+}
+
+/* A matrix times some vectors, and other vectors times it, in a new graph each time. */
+static void check_weight(eg_parameter *weight, const float *data, size_t rows, size_t batch)
+{
+    size_t columns = WEIGHT_COUNT / rows;
+    float *x_data, *g_data;
+    eg_graph_clear(graph);
+    eg_expr w = eg_reshape(eg_use(graph, weight), EG_SHAPE(rows, columns));
+    eg_expr y = eg_matmul(w, random_input(eg_batched(EG_SHAPE(columns), (int64_t)batch), &x_data));
+    eg_expr z = eg_matmul(random_input(eg_batched(EG_SHAPE(rows), (int64_t)batch), &g_data), w);
+    struct matrix wm = dense(data, columns);
+    CHECK(has_value(y, model(dense(x_data, columns), transposed(wm), batch, columns, rows),
+                    batch * rows));
+    CHECK(has_value(z, model(dense(g_data, rows), wm, batch, rows, columns), batch * columns));
+}
+
+static void a_packed_weight_is_never_stale(void)
+{
+    static const size_t batches[] = {1, 1, 2, 7};
+    float *data = random_floats(WEIGHT_COUNT, -1, 1);
+    eg_parameter *weight = new_weight(device, data);
+    for (int version = 0; version < 4; version++) {
+        for (size_t i = 0; i < COUNT(batches); i++)
+            check_weight(weight, data, WEIGHT_ROWS, batches[i]);
+        check_weight(weight, data, WEIGHT_COLUMNS, 1);
+        data = random_floats(WEIGHT_COUNT, -1, 1);
+        CHECK_OK(version % 2 ? eg_parameter_write(weight, data, WEIGHT_COUNT)
+                             : eg_parameter_assign(
+                                   weight, eg_input(graph, eg_parameter_shape(weight), data)));
+    }
+    eg_parameter_free(weight);
+}
+
+static void a_weight_is_packed_at_its_second_use_and_the_memory_is_reused(void)
+{
+    eg_device *cpu;
+    eg_graph *own = graph;
+    CHECK_OK(eg_device_open("cpu", &cpu));
+    CHECK_OK(eg_graph_new(cpu, &graph));
+    const float *data = random_floats(WEIGHT_COUNT, -1, 1);
+    eg_parameter *weight = new_weight(cpu, data);
+    uint64_t held[9];
+    for (size_t use = 0; use < COUNT(held); use++) {
+        if (use > 0 && use % 3 == 0)
+            CHECK_OK(eg_parameter_write(weight, data, WEIGHT_COUNT));
+        check_weight(weight, data, WEIGHT_ROWS, 1);
+        held[use] = eg_device_counter(cpu, EG_BYTES_HELD);
+    }
+    CHECK(held[1] - held[0] >= 2 * sizeof *data * WEIGHT_COUNT);
+    CHECK(held[2] == held[1] && held[8] == held[5]);
+    eg_parameter_free(weight);
+    eg_graph_free(graph);
+    eg_device_close(cpu);
+    graph = own;
+}
+
+struct reader {
+    eg_parameter *weight;
+    const float *x, *want;
+    pthread_barrier_t *start;
+    bool is_right;
+};
+
+static void *read_products(void *argument)
+{
+    struct reader *reader = argument;
+    eg_graph *own;
+    reader->is_right = is_ok(eg_graph_new(device, &own));
+    pthread_barrier_wait(reader->start);
+    for (int step = 0; step < 4; step++) {
+        eg_expr w = eg_use(own, reader->weight);
+        eg_expr y = eg_matmul(w, eg_input(own, EG_SHAPE(WEIGHT_COLUMNS), reader->x));
+        reader->is_right &= has_value(y, reader->want, WEIGHT_ROWS);
+    }
+    eg_graph_free(own);
+    return NULL;
+}
+
+static void threads_share_a_weight_as_it_is_packed(void)
+{
+    pthread_barrier_t start;
+    pthread_barrier_init(&start, NULL, 2);
+    for (int round = 0; round < 10; round++) {
+        const float *data = random_floats(WEIGHT_COUNT, -1, 1);
+        const float *x = random_floats(WEIGHT_COLUMNS, -1, 1);
+        const float *want =
+            model(dense(data, WEIGHT_COLUMNS), dense(x, 1), WEIGHT_ROWS, WEIGHT_COLUMNS, 1);
+        struct reader first = {new_weight(device, data), x, want, &start, false}, second = first;
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, read_products, &second) == 0);
+        read_products(&first);
+        pthread_join(thread, NULL);
+        CHECK(first.is_right && second.is_right);
+        eg_parameter_free(first.weight);
+    }
+    pthread_barrier_destroy(&start);
+}
+
+/* A term that pads a block would turn this chain's -0 into +0, or meet an infinity. */
+static void nothing_but_the_terms_reaches_a_result(void)
+{
+    eg_expr a = INPUT(EG_SHAPE(2, 1), -0x1p-100F, INFINITY),
+            b = INPUT(EG_SHAPE(1, 3), 0x1p-100F, 0, -1);
+    CHECK_VALUE(eg_matmul(a, b), -0.0F, 0, 0x1p-100F, INFINITY, NAN, -INFINITY);
+}
+
+static void stacks_of_matrices_follow_the_order(void)
+{
+    static const size_t sizes[][4] = {
+        {19, 1, 300, 1}, {1, 1, 2400, 1}, {5, 7, 9, 11}, {70, 16, 30, 17}, {3, 40, 20, 2}};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        size_t count = sizes[i][0], m = sizes[i][1], k = sizes[i][2], n = sizes[i][3];
+        float *a_data, *b_data, *want = new_floats(count * m * n);
+        eg_expr a = random_input(EG_SHAPE(count, m, k), &a_data);
+        eg_expr b = random_input(EG_SHAPE(count, k, n), &b_data);
+        for (size_t j = 0; j < count; j++)
+            model_into(want + j * m * n, dense(a_data + j * m * k, k), dense(b_data + j * k * n, n),
+                       m, k, n);
+        CHECK(has_value(eg_matmul(a, b), want, count * m * n));
+    }
+}
+
 static void empty_factors_give_zeros_or_nothing(void)
 {
     eg_expr a = eg_input(graph, EG_SHAPE(2, 0), NULL), b = eg_input(graph, EG_SHAPE(0, 2), NULL);
@@ -235,6 +455,16 @@ const struct test tests[] = {TEST(products_follow_the_order_at_every_edge),
                              TEST(vectors_stand_for_rows_and_columns),
                              TEST(a_batch_of_vectors_is_one_product_and_so_is_each_gradient),
                              TEST(the_batch_and_leading_axes_broadcast_in_every_pattern),
+                             TEST(a_transpose_is_read_in_place_and_keeps_its_own_gradient),
+                             TEST(a_transpose_has_its_value_for_all_other_readers),
+                             TEST(a_weights_gradient_from_many_steps_is_one_product),
+                             TEST(a_sum_of_products_stretches_factors_and_has_gradients),
+                             TEST(a_shared_matrixs_gradient_runs_through_the_batch),
+                             TEST(a_packed_weight_is_never_stale),
+                             TEST(a_weight_is_packed_at_its_second_use_and_the_memory_is_reused),
+                             TEST(threads_share_a_weight_as_it_is_packed),
+                             TEST(nothing_but_the_terms_reaches_a_result),
+                             TEST(stacks_of_matrices_follow_the_order),
                              TEST(empty_factors_give_zeros_or_nothing),
                              TEST(affine_adds_its_terms_in_order),
                              TEST(bad_arguments_are_errors),

@@ -8,7 +8,6 @@
 #include "check/product_bound.h"
 #include "check/report.h"
 #include "device/transfer.h"
-#include "ops/product.h"
 
 #include <math.h>
 
@@ -98,8 +97,9 @@ static bool is_held_to_bounds(const struct comparison *comparison)
 
 static bool is_vendors_product(const struct comparison *comparison, const struct node *node)
 {
-    return node->op == &product_op && (comparison->devices[BASELINE]->blas == EG_BLAS_VENDOR ||
-                                       comparison->devices[OTHER]->blas == EG_BLAS_VENDOR);
+    return node->op->attributes & IS_PRODUCT &&
+           (comparison->devices[BASELINE]->blas == EG_BLAS_VENDOR ||
+            comparison->devices[OTHER]->blas == EG_BLAS_VENDOR);
 }
 
 static bool reads_subnormals(const struct comparison *comparison, const struct node *node)

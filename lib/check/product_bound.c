@@ -2,7 +2,7 @@
 #include "check/product_bound.h"
 
 #include "device/transfer.h"
-#include "plan/lower_product.h"
+#include "ops/product.h"
 
 #include <float.h>
 #include <math.h>
@@ -20,25 +20,42 @@ static eg_status take_magnitudes(eg_graph *graph, const struct node *factor, str
     return status;
 }
 
-/* The caller frees `*scales`, even on failure. */
-static eg_status multiply_magnitudes(eg_graph *graph, const struct node *node,
-                                     const struct product *product, double **scales)
+static void swap_value(eg_graph *graph, const struct node *node, int which, struct buffer **other)
+{
+    struct node *factor = &graph->nodes.items[argument_id(graph, node, which)];
+    struct buffer *own = factor->value;
+    factor->value = *other;
+    *other = own;
+}
+
+/* Computes the node with its factors' magnitudes in their places. The caller frees `*scales`, even
+ * on failure. */
+static eg_status multiply_magnitudes(eg_graph *graph, const struct node *node, double **scales)
 {
     struct allocator *allocator = &graph->allocator;
-    struct buffer *a = NULL, *b = NULL, *out = NULL;
+    struct buffer **spares = allocate_zeroed((size_t)node_arity(node), sizeof(struct buffer *));
+    struct buffer *out = NULL;
     int64_t count = node_count(graph, node);
-    eg_status status = take_magnitudes(graph, node_argument(graph, node, 0), &a);
+    eg_status status =
+        spares ? transfer_in(allocator, NULL, EG_FLOAT32, count, &out) : EG_OUT_OF_MEMORY;
+    int swapped = 0;
+    while (status == EG_OK && swapped < node_arity(node)) {
+        status = take_magnitudes(graph, node_argument(graph, node, swapped), &spares[swapped]);
+        if (status == EG_OK) {
+            swap_value(graph, node, swapped, &spares[swapped]);
+            swapped++;
+        }
+    }
     if (status == EG_OK)
-        status = take_magnitudes(graph, node_argument(graph, node, 1), &b);
-    if (status == EG_OK)
-        status = transfer_in(allocator, NULL, EG_FLOAT32, count, &out);
-    if (status == EG_OK)
-        status = lower_product(allocator, product, a, b, out->memory);
+        status = node->op->compute(graph, node, out->memory);
     if (status == EG_OK)
         status = transfer_to_doubles(allocator->device, out, count, scales);
-    buffer_release(allocator, a);
-    buffer_release(allocator, b);
+    while (swapped-- > 0) {
+        swap_value(graph, node, swapped, &spares[swapped]);
+        buffer_release(allocator, spares[swapped]);
+    }
     buffer_release(allocator, out);
+    free(spares);
     return status;
 }
 
@@ -53,17 +70,11 @@ static bool is_within_bound(double got, double want, double scale, int64_t depth
 eg_status first_beyond_product_bound(eg_graph *graph, const struct node *node, const double *got,
                                      const double *want, size_t *element)
 {
-    const struct product product = {node_shape(graph, node_argument(graph, node, 0)),
-                                    node_shape(graph, node_argument(graph, node, 1)),
-                                    node_shape(graph, node), node->dims};
-    struct product_layout layout;
-    bool swapped;
-    (void)describe_product(&product, &layout, &swapped);
+    int64_t depth = product_node_depth(graph, node);
     double *scales = NULL;
-    eg_status status = multiply_magnitudes(graph, node, &product, &scales);
+    eg_status status = multiply_magnitudes(graph, node, &scales);
     size_t i = 0, count = (size_t)node_count(graph, node);
-    while (status == EG_OK && i < count &&
-           is_within_bound(got[i], want[i], scales[i], layout.depth))
+    while (status == EG_OK && i < count && is_within_bound(got[i], want[i], scales[i], depth))
         i++;
     *element = i;
     free(scales);

@@ -67,6 +67,7 @@ void eg_graph_clear(eg_graph *graph)
     graph_truncate(graph, 0);
     parameter_uses_clear(graph);
     views_clear(&graph->views);
+    graph->has_transposed_factors = false;
     graph->shapes.count = graph->rules.count = graph->names.count = 0;
     graph->lists.count = graph->details.count = 0;
     graph->stamp += 2;

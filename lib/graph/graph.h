@@ -32,7 +32,13 @@ struct node {
     /* See plan/evaluate.c and plan/fuse.c. */
     bool kept, computed_before, keep_after_pass;
     uint32_t pending_uses;
-    uint8_t group, place_in_group;
+    uint8_t group;
+    union {
+        uint8_t place_in_group;
+        struct {
+            uint8_t is_in_place : 1, passes : 7;
+        } transpose; /* see plan/transposes.h */
+    };
 
     /* See graph/differentiate.c. */
     bool leads_to_target;
@@ -74,9 +80,10 @@ enum attribute {
     IS_MAP = 1 << 6, /* its primitive, of its arguments and then its constant */
     CONSTANT_FIRST = 1 << 7,
     IS_SUM = 1 << 8,
-    IS_SHORTCUT = 1 << 9,     /* see ops/compose.h */
-    MOVES_ELEMENTS = 1 << 10, /* an element comes from another position in an argument */
-    SCALES_GRADIENT = 1 << 11 /* by its constant, on purpose */
+    IS_SHORTCUT = 1 << 9,      /* see ops/compose.h */
+    MOVES_ELEMENTS = 1 << 10,  /* an element comes from another position in an argument */
+    SCALES_GRADIENT = 1 << 11, /* by its constant, on purpose */
+    IS_PRODUCT = 1 << 12       /* see ops/product.c */
 };
 
 /* The arity of an op that takes any number of arguments. It is never a map. */
@@ -155,6 +162,7 @@ struct eg_graph {
     ARRAY(struct rule) rules;
     ARRAY(char) names;
     bool watches_nan;
+    bool has_transposed_factors; /* see plan/transposes.h */
 
     /* While a gradient is being built. */
     node_id serving;

@@ -3,6 +3,7 @@
 
 #include "graph/indices.h"
 #include "ops/rule.h"
+#include "plan/lower_product.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -52,6 +53,9 @@ static void add_call(struct text *text, const eg_graph *graph, const struct node
         add_dims(text, node->dims);
         text_add(text, "%s", op->attributes & HAS_AXES ? "]" : "");
     }
+    if (op->attributes & IS_PRODUCT && node->dims & (TRANSPOSED_A | TRANSPOSED_B))
+        text_add(text, ", transposed=%s%s", node->dims & TRANSPOSED_A ? "a" : "",
+                 node->dims & TRANSPOSED_B ? "b" : "");
     if (node->reverse)
         text_add(text, ", reverse=true");
     if (op->attributes & HAS_GRADIENT_MODE)

@@ -2,6 +2,7 @@
 #include "ops/layout.h"
 
 #include "ops/gather.h"
+#include "ops/product.h"
 
 static eg_expr reshape_gradient(const struct backward_step *step)
 {
@@ -90,6 +91,9 @@ static eg_status compute_transpose(eg_graph *graph, const struct node *node, voi
 
 static eg_expr transpose_gradient(const struct backward_step *step)
 {
+    eg_expr original;
+    if (is_matrix_transpose(step->result, &original) && is_product_of_matrices(step->upstream))
+        return transposed_product(step->upstream, original);
     const struct order *order = node_details(step->result.graph_, node_of(step->result));
     struct order inverse = {0};
     for (int dim = 0; dim <= expr_shape(step->result)->rank; dim++)

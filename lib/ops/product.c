@@ -1,19 +1,71 @@
 /* Matrix products. One kind of node serves for them and for their gradients of every order: its
- * `dims` hold an enum product_form, and its shape says which leading dimensions it sums over. */
+ * `dims` hold an enum product_form, and its shape says which leading dimensions it sums over. A sum
+ * of products lists pairs of factors, and has their forms as its details. */
 #include "ops/product.h"
 
 #include "ops/compose.h"
+#include "ops/layout.h"
 #include "plan/lower_product.h"
+#include "plan/transposes.h"
+
+static const struct op product_op, thin_product_op, product_sum_op;
+
+struct pair {
+    node_id a, b;
+    unsigned form;
+};
+
+static struct pair pair_of(const eg_graph *graph, const struct node *node, int number)
+{
+    if (node->op != &product_sum_op)
+        return (struct pair){node->arguments[0], node->arguments[1], node->dims};
+    const int64_t *forms = node_details(graph, node);
+    return (struct pair){argument_id(graph, node, 2 * number),
+                         argument_id(graph, node, 2 * number + 1), (unsigned)forms[number]};
+}
+
+static struct product product_of(eg_graph *graph, struct pair pair)
+{
+    const struct node *a = &graph->nodes.items[pair.a], *b = &graph->nodes.items[pair.b];
+    return (struct product){
+        pair.form,
+        {node_shape(graph, a), node_shape(graph, b)},
+        {a->value, b->value},
+        {is_transpose_in_place(graph, pair.a), is_transpose_in_place(graph, pair.b)}};
+}
 
 static eg_status compute_product(eg_graph *graph, const struct node *node, void *out)
 {
-    const struct node *a = node_argument(graph, node, 0), *b = node_argument(graph, node, 1);
-    if (node_count(graph, a) == 0)
-        return lower_primitive(&graph->allocator, MAP_COPY, NULL, NULL, out,
-                               node_count(graph, node));
-    const struct product product = {node_shape(graph, a), node_shape(graph, b),
-                                    node_shape(graph, node), node->dims};
-    return lower_product(&graph->allocator, &product, a->value, b->value, out);
+    const struct product product = product_of(graph, pair_of(graph, node, 0));
+    return lower_product(&graph->allocator, &product, node_shape(graph, node), out);
+}
+
+static struct product product_in_sum(const void *context, int number)
+{
+    const eg_expr *sum = context;
+    return product_of(sum->graph_, pair_of(sum->graph_, node_of(*sum), number));
+}
+
+static eg_status compute_product_sum(eg_graph *graph, const struct node *node, void *out)
+{
+    const eg_expr sum = expr_at(graph, (node_id)(node - graph->nodes.items));
+    const struct product_list list = {node_arity(node) / 2, product_in_sum, &sum};
+    return lower_product_sum(&graph->allocator, &list, node_shape(graph, node), out);
+}
+
+int64_t product_node_depth(eg_graph *graph, const struct node *node)
+{
+    int64_t depth = 0;
+    for (int i = 0; i < node_arity(node) / 2; i++) {
+        const struct product product = product_of(graph, pair_of(graph, node, i));
+        depth += product_depth(&product, node_shape(graph, node));
+    }
+    return depth;
+}
+
+static struct node node_of_pair(const struct op *op, struct pair pair)
+{
+    return (struct node){.op = op, .arguments = {pair.a, pair.b}, .dims = (dim_set)pair.form};
 }
 
 static unsigned flag_if(unsigned condition, enum product_form flag)
@@ -21,95 +73,124 @@ static unsigned flag_if(unsigned condition, enum product_form flag)
     return condition ? flag : 0;
 }
 
-/* The batch and the axes before the matrix, whose own two are absent if `lacking` has their flags.
- */
-static eg_shape leading_shape(const eg_shape *shape, unsigned lacking)
+/* The pair whose product is the transpose of this one's. It has the same bits. */
+static struct pair transposed_pair(struct pair pair)
 {
-    eg_shape leading = *shape;
-    leading.rank -= 2 - __builtin_popcount(lacking);
-    return leading;
+    const unsigned form = pair.form;
+    return (struct pair){pair.b, pair.a,
+                         flag_if(!(form & TRANSPOSED_B), TRANSPOSED_A) |
+                             flag_if(!(form & TRANSPOSED_A), TRANSPOSED_B) | (form & NO_DEPTH) |
+                             flag_if(form & NO_COLUMNS, NO_ROWS) |
+                             flag_if(form & NO_ROWS, NO_COLUMNS)};
 }
 
-static eg_shape with_matrix_of(eg_shape leading, const eg_shape *shape, unsigned lacking)
+/* The upstream times b's transpose, in the orientation in which a is stored. */
+static struct pair gradient_of_a(struct pair pair, node_id upstream)
 {
-    for (int axis = leading_shape(shape, lacking).rank; axis < shape->rank; axis++)
-        leading.sizes[leading.rank++] = shape->sizes[axis];
-    return leading;
+    const unsigned form = pair.form;
+    const struct pair gradient = {upstream, pair.b,
+                                  flag_if(!(form & TRANSPOSED_B), TRANSPOSED_B) | (form & NO_ROWS) |
+                                      flag_if(form & NO_COLUMNS, NO_DEPTH) |
+                                      flag_if(form & NO_DEPTH, NO_COLUMNS)};
+    return form & TRANSPOSED_A ? transposed_pair(gradient) : gradient;
 }
 
-static eg_expr add_node(eg_expr a, eg_expr b, unsigned form, const eg_shape *shape)
+static struct pair gradient_of_b(struct pair pair, node_id upstream)
 {
-    return graph_add(
-        a.graph_, shape,
-        &(struct node){.op = &product_op, .arguments = {a.node_, b.node_}, .dims = (dim_set)form});
+    const unsigned form = pair.form;
+    const struct pair gradient = {pair.a, upstream,
+                                  flag_if(!(form & TRANSPOSED_A), TRANSPOSED_A) |
+                                      (form & NO_COLUMNS) | flag_if(form & NO_ROWS, NO_DEPTH) |
+                                      flag_if(form & NO_DEPTH, NO_ROWS)};
+    return form & TRANSPOSED_B ? transposed_pair(gradient) : gradient;
 }
 
-static eg_expr stretch_to(eg_expr x, eg_shape shape)
+/* Whether the result is a matrix with no side shorter than the depth, so that copying the factors
+ * costs less than adding the result. The batch has no say, or it would decide an item's bits. */
+static bool is_thin(eg_graph *graph, struct pair pair, const eg_shape *result)
 {
-    eg_expr like = graph_add(x.graph_, &shape, &(struct node){.op = &fill_op});
-    return expr_is_live(like) ? stretch_like(x, like) : like;
-}
-
-/* Where no one command can do it, every pair of matrices gets a product of its own. */
-static eg_expr add_product(eg_expr a, eg_expr b, unsigned form, eg_shape shape)
-{
-    struct product_layout layout;
-    bool swapped;
-    if (shape_count(&shape) == 0 || shape_count(expr_shape(a)) == 0 ||
-        describe_product(&(struct product){expr_shape(a), expr_shape(b), &shape, form}, &layout,
-                         &swapped))
-        return add_node(a, b, form, &shape);
-
-    unsigned a_lacks = form & (NO_ROWS | NO_DEPTH), b_lacks = form & (NO_DEPTH | NO_COLUMNS);
-    eg_shape of_a = leading_shape(expr_shape(a), a_lacks);
-    eg_shape of_b = leading_shape(expr_shape(b), b_lacks), both;
-    REQUIRE("matmul", shape_broadcast(&of_a, &of_b, &both));
-    a = stretch_to(a, with_matrix_of(both, expr_shape(a), a_lacks));
-    b = stretch_to(b, with_matrix_of(both, expr_shape(b), b_lacks));
-    if (!exprs_are_live(a, b))
-        return expr_is_live(a) ? b : a;
-    both = with_matrix_of(both, &shape, form & (NO_ROWS | NO_COLUMNS));
-    eg_expr each = add_node(a, b, form, &both);
-    eg_expr like = graph_add(a.graph_, &shape, &(struct node){.op = &fill_op});
-    return expr_is_live(like) ? sum_like(each, like) : like;
-}
-
-/* The flags of a product whose rows, depth and columns are these axes of `form`. */
-static unsigned with_axes(unsigned form, unsigned rows, unsigned depth, unsigned columns)
-{
-    return flag_if(form & rows, NO_ROWS) | flag_if(form & depth, NO_DEPTH) |
-           flag_if(form & columns, NO_COLUMNS);
+    if (pair.form & (NO_ROWS | NO_COLUMNS))
+        return false;
+    const eg_shape *a = expr_shape(expr_at(graph, pair.a));
+    const int64_t depth =
+        pair.form & NO_DEPTH ? 1 : a->sizes[a->rank - (pair.form & TRANSPOSED_A ? 2 : 1)];
+    return depth <= result->sizes[result->rank - 2] && depth <= result->sizes[result->rank - 1];
 }
 
 static eg_expr product_gradient(const struct backward_step *step)
 {
-    eg_expr a = step->arguments[0], b = step->arguments[1], g = step->upstream;
-    eg_shape shape = *expr_shape(step->arguments[step->which]);
-    unsigned form = step->dims;
-    bool a_is_transposed = form & TRANSPOSED_A, b_is_transposed = form & TRANSPOSED_B;
-    if (step->which == 0 && !a_is_transposed)
-        return add_product(g, b,
-                           with_axes(form, NO_ROWS, NO_COLUMNS, NO_DEPTH) |
-                               flag_if(!b_is_transposed, TRANSPOSED_B),
-                           shape);
-    if (step->which == 0)
-        return add_product(b, g,
-                           with_axes(form, NO_DEPTH, NO_COLUMNS, NO_ROWS) |
-                               flag_if(b_is_transposed, TRANSPOSED_A) | TRANSPOSED_B,
-                           shape);
-    if (!b_is_transposed)
-        return add_product(a, g,
-                           with_axes(form, NO_DEPTH, NO_ROWS, NO_COLUMNS) |
-                               flag_if(!a_is_transposed, TRANSPOSED_A),
-                           shape);
-    return add_product(g, a,
-                       with_axes(form, NO_COLUMNS, NO_ROWS, NO_DEPTH) | TRANSPOSED_A |
-                           flag_if(a_is_transposed, TRANSPOSED_B),
-                       shape);
+    eg_graph *graph = step->result.graph_;
+    const bool is_b = step->which % 2;
+    const eg_expr factor = step->arguments[is_b];
+    const struct pair pair = (is_b ? gradient_of_b : gradient_of_a)(
+        pair_of(graph, node_of(step->result), step->which / 2), step->upstream.node_);
+    const struct node node = node_of_pair(
+        is_thin(graph, pair, expr_shape(factor)) ? &thin_product_op : &product_op, pair);
+    return graph_add_like(factor, &node);
 }
 
-const struct op product_op = {"matmul", 2, .compute = compute_product,
-                              .gradient = product_gradient};
+static eg_status begin_sum(eg_graph *graph, size_t count, struct node *node, node_id **factors)
+{
+    *node = (struct node){.op = &product_sum_op};
+    TRY(graph_add_details(graph, NULL, count * sizeof(int64_t), node));
+    return graph_add_list(graph, 2 * count, node, factors);
+}
+
+static void set_pair(eg_graph *graph, const struct node *sum, node_id *factors, size_t number,
+                     struct pair pair)
+{
+    factors[2 * number] = pair.a;
+    factors[2 * number + 1] = pair.b;
+    graph->details.items[sum->index + number] = pair.form;
+}
+
+static eg_expr combine_products(eg_graph *graph, const node_id *terms, size_t count)
+{
+    struct node sum;
+    node_id *factors;
+    REQUIRE("matmul", begin_sum(graph, count, &sum, &factors));
+    for (size_t i = 0; i < count; i++)
+        set_pair(graph, &sum, factors, i, pair_of(graph, &graph->nodes.items[terms[i]], 0));
+    return graph_add_like(expr_at(graph, terms[0]), &sum);
+}
+
+static const struct op product_op = {"matmul", 2, IS_PRODUCT, .compute = compute_product,
+                                     product_gradient};
+static const struct op thin_product_op = {
+    "matmul", 2, IS_PRODUCT, .compute = compute_product, product_gradient, combine_products};
+static const struct op product_sum_op = {"matmul_sum", LISTED, IS_PRODUCT,
+                                         .compute = compute_product_sum, product_gradient};
+
+bool is_product_of_matrices(eg_expr x)
+{
+    const struct node *node = node_of(x);
+    return node->op->attributes & IS_PRODUCT && !(node->dims & (NO_ROWS | NO_COLUMNS));
+}
+
+eg_expr transposed_product(eg_expr x, eg_expr like)
+{
+    eg_graph *graph = x.graph_;
+    if (node_of(x)->op != &product_sum_op) {
+        const struct node node =
+            node_of_pair(node_of(x)->op, transposed_pair(pair_of(graph, node_of(x), 0)));
+        return graph_add_like(like, &node);
+    }
+    const int count = node_arity(node_of(x)) / 2;
+    struct node sum;
+    node_id *factors;
+    REQUIRE("matmul", begin_sum(graph, (size_t)count, &sum, &factors));
+    for (int i = 0; i < count; i++)
+        set_pair(graph, &sum, factors, (size_t)i, transposed_pair(pair_of(graph, node_of(x), i)));
+    return graph_add_like(like, &sum);
+}
+
+/* The batch and the axes before the matrix or the vector. */
+static eg_shape leading_shape(const eg_shape *shape)
+{
+    eg_shape leading = *shape;
+    leading.rank = shape->rank > 2 ? shape->rank - 2 : 0;
+    return leading;
+}
 
 static eg_status find_result_shape(const eg_shape *a, const eg_shape *b, unsigned form,
                                    eg_shape *result)
@@ -121,7 +202,7 @@ static eg_status find_result_shape(const eg_shape *a, const eg_shape *b, unsigne
     if (a->sizes[a_depth] != b->sizes[b_depth])
         return FAIL(EG_INVALID_ARGUMENT, "inner sizes %" PRId64 " and %" PRId64 " differ",
                     a->sizes[a_depth], b->sizes[b_depth]);
-    eg_shape of_a = leading_shape(a, form & NO_ROWS), of_b = leading_shape(b, form & NO_COLUMNS);
+    eg_shape of_a = leading_shape(a), of_b = leading_shape(b);
     TRY(shape_broadcast(&of_a, &of_b, result));
     if (!(form & NO_ROWS))
         result->sizes[result->rank++] = a->sizes[a->rank - (form & TRANSPOSED_A ? 1 : 2)];
@@ -141,7 +222,11 @@ eg_expr matmul_transposed(eg_expr a, bool transpose_a, eg_expr b, bool transpose
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "matmul: a has shape %s and b has shape %s",
                                   SHAPE_TEXT(expr_shape(a)), SHAPE_TEXT(expr_shape(b))));
-    return add_product(a, b, form, shape);
+    eg_expr original;
+    if (is_matrix_transpose(a, &original) || is_matrix_transpose(b, &original))
+        a.graph_->has_transposed_factors = true;
+    const struct node node = node_of_pair(&product_op, (struct pair){a.node_, b.node_, form});
+    return graph_add(a.graph_, &shape, &node);
 }
 
 eg_expr eg_matmul(eg_expr a, eg_expr b)
@@ -153,14 +238,16 @@ eg_expr eg_affine(const eg_expr *terms, size_t n)
 {
     if (n % 2 == 0)
         return REFUSE("affine: n is %zu, but a bias and pairs of factors make an odd number", n);
-    eg_status status = exprs_check(terms, n, "affine");
-    if (status != EG_OK)
-        return error_expr(status);
+    eg_expr error;
+    if (!terms)
+        return REFUSE("affine: terms is NULL");
+    if (!list_is_live("affine", terms, n, &error))
+        return error;
     eg_expr sum = terms[0];
     for (size_t i = 1; i < n; i += 2) {
         sum = eg_add(sum, eg_matmul(terms[i], terms[i + 1]));
         if (!expr_is_live(sum)) {
-            status = error_recall(sum);
+            eg_status status = error_recall(sum);
             return error_expr(FAIL_IN(status, "affine: terms %zu and %zu", i, i + 1));
         }
     }

@@ -4,10 +4,16 @@
 
 #include "ops/internal.h"
 
-extern const struct op product_op;
-
 /* eg_matmul, with the last two axes of either operand swapped in place. A vector has none to swap.
  */
 eg_expr matmul_transposed(eg_expr a, bool transpose_a, eg_expr b, bool transpose_b);
+
+/* Whether x, which is live, is a product whose last two axes are its rows and columns. Its
+ * transpose, which has the shape of `like`, is then another product, and needs no copy. */
+bool is_product_of_matrices(eg_expr x);
+eg_expr transposed_product(eg_expr x, eg_expr like);
+
+/* How many terms each element of a product node adds up. */
+int64_t product_node_depth(eg_graph *graph, const struct node *node);
 
 #endif

@@ -5,6 +5,7 @@
 #include "check/watch.h"
 #include "parameter/use.h"
 #include "plan/lower.h"
+#include "plan/transposes.h"
 
 #include <inttypes.h>
 
@@ -62,6 +63,10 @@ eg_status compute_node(eg_graph *graph, node_id id)
     /* Holding on to a parameter's value would save nothing, so it never counts as computed. */
     if (node->op->attributes & HAS_PARAMETER)
         return explain(graph, id, parameter_use_fetch(graph, node, &node->value));
+    if (is_transpose_in_place(graph, id)) {
+        compute_transpose_in_place(graph, node);
+        return EG_OK;
+    }
     TRY(explain(graph, id, compute_value(graph, id)));
     if (graph->watches_nan)
         TRY(watch_node(graph, node));

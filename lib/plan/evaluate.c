@@ -10,6 +10,7 @@
 #include "graph/walk.h"
 #include "plan/compute.h"
 #include "plan/fuse.h"
+#include "plan/transposes.h"
 
 eg_status requests_begin(eg_graph *graph, size_t count)
 {
@@ -72,6 +73,8 @@ static eg_status place_results(eg_graph *graph)
 
 static eg_status compute_needed(eg_graph *graph)
 {
+    if (graph->has_transposed_factors)
+        choose_transposes_in_place(graph);
     TRY(place_results(graph));
     return compute_walked(graph);
 }

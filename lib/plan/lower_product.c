@@ -1,162 +1,241 @@
-/* A product is a nest of loops over its dimensions. They merge into the four of a command. */
+/* Where a product's loops do not merge into a command's, or several products are to be one, each
+ * factor is first copied to a stage: dense matrices whose depth is in the order of the terms. */
 #include "plan/lower_product.h"
 
-#include "device/packed.h"
+#include "plan/lower_move.h"
+#include "plan/product_loops.h"
+#include "plan/submit_product.h"
 
-enum { A, B, RESULT, TENSORS };
-enum { ROWS = MAX_DIMS, COLUMNS, DEPTH, LOOPS };
-
-/* A stride is 0 in a tensor that lacks the dimension. */
-struct loop {
-    int64_t size, strides[TENSORS];
+/* How a factor of a sum is laid out when it is copied. */
+struct stage {
+    bool is_stacked;     /* it has a matrix for each of the result's, rather than one for all */
+    bool depth_is_inner; /* as in the first product, so that the copies are of long runs */
+    int64_t breadth;     /* its rows or columns */
+    struct buffer *buffer;
 };
 
-static const struct loop no_loop = {1, {0}};
+struct sum {
+    int64_t count, depth;
+    struct stage stages[2];
+};
 
-/* The batch comes first, then the leading axes, which end just before ROWS. */
-static void lay_over(struct loop *loops, int tensor, const eg_shape *shape, unsigned form, int last,
-                     int second_last)
+static bool is_empty(const struct product *product)
 {
-    static const unsigned absence[LOOPS] = {
-        [ROWS] = NO_ROWS, [COLUMNS] = NO_COLUMNS, [DEPTH] = NO_DEPTH};
-    int order[2 + MAX_DIMS], count = 0;
-    if (!(form & absence[last]))
-        order[count++] = last;
-    if (!(form & absence[second_last]))
-        order[count++] = second_last;
-    for (int leading = ROWS - 1; count < shape->rank; leading--)
-        order[count++] = leading;
-    order[count] = 0;
-
-    int64_t stride = 1;
-    for (int i = 0; i <= shape->rank; i++) {
-        int64_t size = dim_size(shape, shape->rank - i);
-        if (size > 1) {
-            loops[order[i]].size = size;
-            loops[order[i]].strides[tensor] = stride;
-            stride *= size;
-        }
-    }
+    return shape_count(product->shapes[A]) == 0;
 }
 
-/* Makes `outer` part of `inner`, if the same strides serve for both. */
-static bool absorb(struct loop *inner, const struct loop *outer)
+static int64_t size_of(const struct loop *loop)
 {
-    if (inner->size == 1) {
-        *inner = *outer;
-        return true;
+    return loop->size ? loop->size : 1;
+}
+
+static int64_t depth_of(const struct loop *loops)
+{
+    int64_t depth = 1;
+    for (int i = 0; i < LOOPS; i++)
+        depth *= loops[i].strides[RESULT] ? 1 : size_of(&loops[i]);
+    return depth;
+}
+
+int64_t product_depth(const struct product *product, const eg_shape *result)
+{
+    if (is_empty(product))
+        return 0;
+    struct loop loops[LOOPS];
+    find_loops(product, result, loops);
+    return depth_of(loops);
+}
+
+static struct sum describe_sum(const struct product_list *list, const eg_shape *result)
+{
+    struct sum sum = {.count = 1};
+    for (int number = list->count; number-- > 0;) {
+        const struct product product = list->product_at(list->context, number);
+        if (is_empty(&product))
+            continue;
+        struct loop loops[LOOPS];
+        find_loops(&product, result, loops);
+        sum.depth += depth_of(loops);
+        for (int factor = A; factor <= B; factor++) {
+            struct stage *stage = &sum.stages[factor];
+            stage->breadth = size_of(&loops[ROWS + factor]);
+            stage->depth_is_inner = loops[DEPTH].strides[factor] == 1;
+            for (int i = 0; i < ROWS; i++)
+                stage->is_stacked |= loops[i].strides[RESULT] && loops[i].strides[factor];
+        }
+        sum.count = shape_count(result) / sum.stages[A].breadth / sum.stages[B].breadth;
     }
-    for (int operand = A; operand <= B; operand++)
-        if (outer->strides[operand] != inner->strides[operand] * inner->size)
+    return sum;
+}
+
+static struct factor_layout layout_of_stage(const struct stage *stage, int64_t depth)
+{
+    return (struct factor_layout){stage->depth_is_inner ? 1 : stage->breadth,
+                                  stage->depth_is_inner ? depth : 1,
+                                  stage->is_stacked ? depth * stage->breadth : 0};
+}
+
+static void append_loop(struct pattern *pattern, const struct loop *loop, int factor)
+{
+    if (loop->size)
+        pattern->dims[pattern->rank++] = (struct pattern_dim){loop->size, loop->strides[factor], 0};
+}
+
+/* Where a factor's elements lie, in the order of its stage. */
+static struct pattern pattern_of_factor(const struct loop *loops, int factor,
+                                        const struct stage *stage)
+{
+    struct pattern pattern = {0};
+    for (int i = 0; i < ROWS; i++)
+        if (stage->is_stacked && loops[i].strides[RESULT])
+            append_loop(&pattern, &loops[i], factor);
+    if (stage->depth_is_inner)
+        append_loop(&pattern, &loops[ROWS + factor], factor);
+    for (int i = 0; i < LOOPS; i++)
+        if (!loops[i].strides[RESULT])
+            append_loop(&pattern, &loops[i], factor);
+    if (!stage->depth_is_inner)
+        append_loop(&pattern, &loops[ROWS + factor], factor);
+    return pattern;
+}
+
+static bool is_dense(const struct pattern *pattern)
+{
+    int64_t stride = 1;
+    for (int64_t i = pattern->rank; i-- > 0; stride *= pattern->dims[i].size)
+        if (pattern->dims[i].whole != stride)
             return false;
-    inner->size *= outer->size;
     return true;
 }
 
-static bool describe_factor(struct factor_layout *factor, int operand, const struct loop *count,
-                            const struct loop *own, const struct loop *depth)
+static eg_status acquire_stage(struct allocator *allocator, const struct sum *sum,
+                               const struct stage *stage, int64_t depth, struct buffer **buffer)
 {
-    *factor =
-        (struct factor_layout){depth->size > 1 ? depth->strides[operand] : 1,
-                               own->size > 1 ? own->strides[operand] : 1, count->strides[operand]};
-    return factor->along == 1 || factor->across == 1;
+    int64_t count;
+    if (__builtin_mul_overflow(depth, stage->breadth * (stage->is_stacked ? sum->count : 1),
+                               &count) ||
+        count > INT64_MAX / 16)
+        return FAIL(EG_OUT_OF_MEMORY, "a factor is too large to broadcast");
+    return buffer_acquire(allocator, count, buffer);
 }
 
-bool describe_product(const struct product *product, struct product_layout *layout, bool *swapped)
+/* Sets `*arranged`, which the caller releases, unless the factor is already in its stage's order.
+ */
+static eg_status arrange(struct allocator *allocator, const struct sum *sum,
+                         const struct product *product, const struct loop *loops, int factor,
+                         struct buffer **arranged)
 {
-    struct loop loops[LOOPS] = {0};
-    unsigned form = product->form;
-    lay_over(loops, A, product->a, form, form & TRANSPOSED_A ? ROWS : DEPTH,
-             form & TRANSPOSED_A ? DEPTH : ROWS);
-    lay_over(loops, B, product->b, form, form & TRANSPOSED_B ? DEPTH : COLUMNS,
-             form & TRANSPOSED_B ? COLUMNS : DEPTH);
-    lay_over(loops, RESULT, product->result, form, COLUMNS, ROWS);
+    const struct stage *stage = &sum->stages[factor];
+    const struct pattern pattern = pattern_of_factor(loops, factor, stage);
+    if (is_dense(&pattern))
+        return EG_OK;
+    TRY(acquire_stage(allocator, sum, stage, depth_of(loops), arranged));
+    return lower_gather(allocator, &pattern, product->factors[factor]->memory, NULL,
+                        (*arranged)->memory);
+}
 
-    struct loop count = no_loop, rows = no_loop, columns = no_loop, depth = no_loop;
-    int left = A, right = B;
-    for (int i = LOOPS; i-- > 0;) {
-        const struct loop *loop = &loops[i];
-        if (loop->size == 0)
+static eg_status copy_to_stage(struct allocator *allocator, const struct sum *sum, int factor,
+                               void *part, int64_t first_term, int64_t depth)
+{
+    const struct stage *stage = &sum->stages[factor];
+    const struct factor_layout layout = layout_of_stage(stage, sum->depth);
+    const int64_t count = stage->is_stacked ? sum->count : 1;
+    struct pattern pattern = {first_term * layout.along, .rank = 3,
+                              .dims = {{count, layout.next, 0}}};
+    pattern.dims[1 + stage->depth_is_inner] = (struct pattern_dim){depth, layout.along, 0};
+    pattern.dims[2 - stage->depth_is_inner] =
+        (struct pattern_dim){stage->breadth, layout.across, 0};
+    return lower_scatter(allocator, &pattern, false, part, NULL, stage->buffer->memory,
+                         count * sum->depth * stage->breadth);
+}
+
+static eg_status fill_stage(struct allocator *allocator, struct sum *sum, int factor,
+                            const struct product_list *list, const eg_shape *result)
+{
+    struct stage *stage = &sum->stages[factor];
+    TRY(acquire_stage(allocator, sum, stage, sum->depth, &stage->buffer));
+    int64_t term = 0;
+    for (int number = 0; number < list->count; number++) {
+        const struct product product = list->product_at(list->context, number);
+        if (is_empty(&product))
             continue;
-        if (loop->strides[RESULT] == 1 && !loop->strides[B])
-            left = B, right = A;
-        if (!loop->strides[RESULT]) {
-            if (!absorb(&depth, loop))
-                return false;
-        } else if (!(count.size == 1 && rows.size == 1 && !loop->strides[left] &&
-                     absorb(&columns, loop)) &&
-                   !(count.size == 1 && !loop->strides[right] && absorb(&rows, loop)) &&
-                   !absorb(&count, loop)) {
-            return false;
-        }
+        struct loop loops[LOOPS];
+        find_loops(&product, result, loops);
+        struct buffer *arranged = NULL;
+        eg_status status = arrange(allocator, sum, &product, loops, factor, &arranged);
+        if (status == EG_OK)
+            status = copy_to_stage(allocator, sum, factor,
+                                   (arranged ? arranged : product.factors[factor])->memory, term,
+                                   depth_of(loops));
+        buffer_release(allocator, arranged);
+        TRY(status);
+        term += depth_of(loops);
     }
-    *swapped = left == B;
-    layout->count = count.size;
-    layout->rows = rows.size;
-    layout->columns = columns.size;
-    layout->depth = depth.size;
-    return describe_factor(&layout->a, left, &count, &rows, &depth) &&
-           describe_factor(&layout->b, right, &count, &columns, &depth);
+    return EG_OK;
 }
 
-static eg_status submit_with_scratch(struct allocator *allocator, struct command *command,
-                                     int64_t count)
+/* Releases the stages' buffers. One that has none is the factor's own. */
+static eg_status finish_sum(struct allocator *allocator, const struct sum *sum, eg_status status,
+                            struct buffer *const *factors, void *out)
 {
-    if (count == 0)
-        return submit(allocator, command);
-    struct buffer *scratch;
-    TRY(buffer_acquire(allocator, count, &scratch));
-    command->aids.scratch = scratch->memory;
-    eg_status status = submit(allocator, command);
-    buffer_release(allocator, scratch);
+    const struct stage *a = &sum->stages[A], *b = &sum->stages[B];
+    const struct product_layout layout = {sum->count,
+                                          a->breadth,
+                                          b->breadth,
+                                          sum->depth,
+                                          layout_of_stage(a, sum->depth),
+                                          layout_of_stage(b, sum->depth)};
+    if (status == EG_OK)
+        status = submit_product(allocator, &layout, a->buffer ? a->buffer : factors[A],
+                                b->buffer ? b->buffer : factors[B], out);
+    buffer_release(allocator, b->buffer);
+    buffer_release(allocator, a->buffer);
     return status;
 }
 
-static struct packed_key key_of(const struct product_layout *layout, int factor)
+static eg_status fill_with_zeros(struct allocator *allocator, const eg_shape *result, void *out)
 {
-    return factor == A ? (struct packed_key){layout->depth, layout->rows, layout->a.across != 1}
-                       : (struct packed_key){layout->depth, layout->columns, layout->b.across != 1};
+    return lower_primitive(allocator, MAP_COPY, NULL, NULL, out, shape_count(result));
 }
 
-/* A packed form only saves time, so the product goes without if there is no room for one. */
-static eg_status submit_with_aids(struct allocator *allocator, struct command *command,
-                                  struct buffer *const *factors)
+eg_status lower_product_sum(struct allocator *allocator, const struct product_list *list,
+                            const eg_shape *result, void *out)
 {
-    const eg_device *device = allocator->device;
-    command->aids = (struct product_aids){0};
-    if (!device->backend->product_needs)
-        return submit(allocator, command);
-    struct product_needs needs = device->backend->product_needs(device->state, &command->product);
-    if (needs.packed == 0)
-        return submit_with_scratch(allocator, command, needs.scratch);
+    struct sum sum = describe_sum(list, result);
+    if (sum.depth == 0)
+        return fill_with_zeros(allocator, result, out);
+    eg_status status = fill_stage(allocator, &sum, A, list, result);
+    if (status == EG_OK)
+        status = fill_stage(allocator, &sum, B, list, result);
+    return finish_sum(allocator, &sum, status, NULL, out);
+}
 
-    struct buffer *source = factors[needs.factor];
-    struct packed_key key = key_of(&command->product, needs.factor);
-    struct buffer *form = packed_find(source, key);
-    command->aids.must_pack = !form && packed_is_due(source, key) &&
-                              buffer_acquire(allocator, needs.packed, &form) == EG_OK;
-    if (!form)
-        return submit_with_scratch(allocator, command, needs.scratch);
+static struct product only_product(const void *context, int number)
+{
+    (void)number;
+    return *(const struct product *)context;
+}
 
-    command->aids.packed = form->memory;
-    eg_status status = submit_with_scratch(allocator, command, needs.scratch_if_packed);
-    if (command->aids.must_pack && status == EG_OK)
-        packed_keep(allocator, source, key, form);
-    else if (command->aids.must_pack)
-        buffer_release(allocator, form);
-    return status;
+static eg_status lower_rearranged(struct allocator *allocator, const struct product *product,
+                                  const struct loop *loops, const eg_shape *result, void *out)
+{
+    struct sum sum = describe_sum(&(struct product_list){1, only_product, product}, result);
+    eg_status status = arrange(allocator, &sum, product, loops, A, &sum.stages[A].buffer);
+    if (status == EG_OK)
+        status = arrange(allocator, &sum, product, loops, B, &sum.stages[B].buffer);
+    return finish_sum(allocator, &sum, status, product->factors, out);
 }
 
 eg_status lower_product(struct allocator *allocator, const struct product *product,
-                        struct buffer *a, struct buffer *b, void *out)
+                        const eg_shape *result, void *out)
 {
-    struct command command;
-    bool swapped = false;
-    (void)describe_product(product, &command.product, &swapped);
-    struct buffer *factors[] = {swapped ? b : a, swapped ? a : b};
-    command.kind = COMMAND_PRODUCT;
-    command.in[A] = factors[A]->memory;
-    command.in[B] = factors[B]->memory;
-    command.out = out;
-    return submit_with_aids(allocator, &command, factors);
+    if (is_empty(product))
+        return fill_with_zeros(allocator, result, out);
+    struct loop loops[LOOPS];
+    struct product_layout layout;
+    int left;
+    find_loops(product, result, loops);
+    if (!merge_loops(loops, &layout, &left))
+        return lower_rearranged(allocator, product, loops, result, out);
+    return submit_product(allocator, &layout, product->factors[left], product->factors[!left], out);
 }

@@ -1,10 +1,10 @@
-/* Products of tensors, as one command. */
+/* Products of tensors, and sums of them, as one command. */
 #ifndef EG_LOWER_PRODUCT_H
 #define EG_LOWER_PRODUCT_H
 
 #include "plan/lower.h"
 
-/* The operands end in the axes {rows, depth} and {depth, columns}, and the result in {rows,
+/* The factors end in the axes {rows, depth} and {depth, columns}, and the result in {rows,
  * columns}, unless these flags swap a pair or leave an axis out. */
 enum product_form {
     TRANSPOSED_A = 1 << 0,
@@ -17,15 +17,25 @@ enum product_form {
 /* The batch and the axes before those broadcast, and two of the three tensors have each. One that
  * the result lacks is summed over, as a slower part of the depth. */
 struct product {
-    const eg_shape *a, *b, *result;
     unsigned form;
+    const eg_shape *shapes[2];
+    struct buffer *factors[2];
+    bool is_turned[2]; /* the buffer has the last two axes of the shape swapped */
 };
 
-/* Whether one command can read both operands where they are, and its layout if so. `*swapped` says
- * that it takes them in the other order. */
-bool describe_product(const struct product *product, struct product_layout *layout, bool *swapped);
-
+/* In all of these the result is not empty, but the factors may be. */
+int64_t product_depth(const struct product *product, const eg_shape *result);
 eg_status lower_product(struct allocator *allocator, const struct product *product,
-                        struct buffer *a, struct buffer *b, void *out);
+                        const eg_shape *result, void *out);
+
+/* Products that all have the result's rows and columns. Their depths follow one another. */
+struct product_list {
+    int count;
+    struct product (*product_at)(const void *context, int number);
+    const void *context;
+};
+
+eg_status lower_product_sum(struct allocator *allocator, const struct product_list *list,
+                            const eg_shape *result, void *out);
 
 #endif

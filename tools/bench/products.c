@@ -53,9 +53,8 @@ static eg_expr build_matmul(const struct problem *problem, const eg_expr *inputs
 
 static eg_expr build_outer(const struct problem *problem, const eg_expr *inputs)
 {
-    const struct array *like = problem->expected;
-    eg_expr weight = eg_input_view(inputs[0].graph_, like->shape, like->data);
-    return eg_vjp(eg_matmul(inputs[0], weight), weight, inputs[1]);
+    (void)problem;
+    return eg_matmul(eg_transpose(inputs[0], EG_AXES(1, 0)), inputs[1]);
 }
 
 struct gemm gemm_of(const struct problem *problem)

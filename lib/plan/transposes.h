@@ -1,0 +1,20 @@
+/* A transposed matrix that only products read is not computed: its node holds its argument's buffer
+ * for the pass. It stays in the graph, since it has a gradient of its own. */
+#ifndef EG_TRANSPOSES_H
+#define EG_TRANSPOSES_H
+
+#include "ops/layout.h"
+
+/* Chooses among the nodes that the pass has walked. */
+void choose_transposes_in_place(eg_graph *graph);
+
+static inline bool is_transpose_in_place(eg_graph *graph, node_id id)
+{
+    eg_expr original;
+    return graph->has_transposed_factors && is_matrix_transpose(expr_at(graph, id), &original) &&
+           graph->nodes.items[id].transpose.is_in_place;
+}
+
+void compute_transpose_in_place(eg_graph *graph, struct node *node);
+
+#endif
