@@ -1,7 +1,7 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
     cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/positions.c
-    reference/reference.c)
+    reference/reference.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
@@ -39,7 +39,7 @@ function(add_gpu_module name)
         ${MATH_SOURCES} backends/loops/cursor.h ${own_MAP})
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
-        backends/loops/positions.h backends/loops/philox.h ${own_LINES})
+        backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
     equigrad_embed(${module}-programs product_source backends/loops/product_pass.h
         backends/loops/product_tile.h backends/loops/product_group.h ${own_PRODUCT})

@@ -14,6 +14,7 @@ union packed {
     struct move_layout move;
     struct strides strides;
     struct random_layout random;
+    struct window_layout windows;
 };
 
 /* Every line kernel has these parameters. */

@@ -93,3 +93,19 @@ KERNEL(random_units)
         random_unit(LAYOUT(random), number, out);
 }
 #endif
+
+#ifdef BUILD_unfold_units
+KERNEL(unfold_units)
+{
+    EACH_OWN_UNIT (number)
+        unfold_unit(LAYOUT(windows), number, first, out);
+}
+#endif
+
+#ifdef BUILD_fold_units
+KERNEL(fold_units)
+{
+    EACH_OWN_UNIT (number)
+        fold_unit(LAYOUT(windows), number, first, out);
+}
+#endif

@@ -83,3 +83,19 @@ KERNEL(random_units, random_layout)
         random_unit(layout, thread_number(), out);
 }
 #endif
+
+#ifdef BUILD_unfold_units
+KERNEL(unfold_units, window_layout)
+{
+    if (thread_number() < work)
+        unfold_unit(layout, thread_number(), first, out);
+}
+#endif
+
+#ifdef BUILD_fold_units
+KERNEL(fold_units, window_layout)
+{
+    if (thread_number() < work)
+        fold_unit(layout, thread_number(), first, out);
+}
+#endif

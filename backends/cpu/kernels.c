@@ -12,6 +12,7 @@
 #include "loops/philox.h"
 #include "loops/positions.h"
 #include "loops/scan.h"
+#include "loops/windows.h"
 #include "map_tiles.h"
 #include "short_lines.h"
 
@@ -75,10 +76,23 @@ static void run_unit(const struct command *command, int64_t number)
         random_unit(command->random, number, command->out);
 }
 
+__attribute__((noinline)) static void run_windows(const struct command *command, int64_t begin,
+                                                  int64_t end)
+{
+    for (; begin < end; begin++) {
+        if (command->kind == COMMAND_UNFOLD)
+            unfold_unit(command->windows, begin, command->in[0], command->out);
+        else
+            fold_unit(command->windows, begin, command->in[0], command->out);
+    }
+}
+
 static void run(const struct command *command, int64_t begin, int64_t end)
 {
     if (command->kind == COMMAND_MAP)
         run_map(&command->map, begin, end);
+    else if (is_of_windows(command->kind))
+        run_windows(command, begin, end);
     else if (!is_of_blocks(command->kind) && command->kind != COMMAND_TREE)
         while (begin < end)
             run_unit(command, begin++);

@@ -105,6 +105,8 @@ int list_arguments(const struct command *command, const struct launch *launch,
         *next++ = ARGUMENT(command->move.part);
         *next++ = ARGUMENT(command->move.whole);
         *next++ = ARGUMENT(command->move.indices);
+    } else if (is_of_windows(command->kind)) {
+        *next++ = ARGUMENT(command->windows);
     } else {
         *next++ =
             command->kind == COMMAND_RANDOM ? ARGUMENT(command->random) : ARGUMENT(command->line);

@@ -64,8 +64,8 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
     if (key->kind == COMMAND_PRODUCT)
         return generate_product(key->variant, shape->group_size);
     static const char *const kinds[COMMAND_KIND_COUNT] = {
-        "map",     "sum",   "max",    "tree",  "scan", "argmax", [COMMAND_GATHER] = "gather",
-        "scatter", "merge", "locate", "random"};
+        "map",     "sum",   "max",    "tree",   "scan",   "argmax", [COMMAND_GATHER] = "gather",
+        "scatter", "merge", "locate", "random", "unfold", "fold"};
     bool is_map = key->kind == COMMAND_MAP;
     struct program program = {0};
     (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", kinds[key->kind],

@@ -26,9 +26,19 @@ static inline int64_t count_move_units(const struct move_layout *layout)
     return units;
 }
 
+static inline int64_t count_window_units(const struct window_layout *layout, bool folds, int tile)
+{
+    if (tile == 1)
+        return folds ? count_folded(layout) : count_unfolded(layout);
+    return layout->images * (folds ? layout->rows.size * divide_up(layout->columns.size, tile)
+                                   : layout->rows.count * divide_up(layout->columns.count, tile));
+}
+
 static inline int64_t count_units(const struct command *command, int tile)
 {
     const struct lines *lines = &command->line.lines;
+    if (is_of_windows(command->kind))
+        return count_window_units(&command->windows, command->kind == COMMAND_FOLD, tile);
     if (is_move(command->kind))
         return count_move_units(&command->move.layout);
     if (command->kind == COMMAND_RANDOM)

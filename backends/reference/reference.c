@@ -3,6 +3,7 @@
 #include "cpu/host_memory.h"
 #include "float64.h"
 #include "positions.h"
+#include "windows.h"
 
 #define FORMULA_NAME(constant, name, operands, cost) float64_##name,
 static double (*const formulas[MAP_OP_COUNT])(double, double) = {MAP_OPS(FORMULA_NAME)};
@@ -133,6 +134,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
         reference_move(command);
     else if (command->kind == COMMAND_RANDOM)
         reference_random(command);
+    else if (is_of_windows(command->kind))
+        reference_windows(command);
     else
         run_lines(command);
     return EG_OK;

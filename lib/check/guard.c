@@ -27,6 +27,8 @@ static int64_t count_output(const struct command *command)
         return line->lines.outer * line->lines.inner;
     case COMMAND_SCATTER:
         return command->move.whole_count;
+    case COMMAND_FOLD:
+        return count_folded(&command->windows);
     default:
         return count_elements(command);
     }

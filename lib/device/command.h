@@ -42,6 +42,10 @@ enum command_kind {
     COMMAND_LOCATE,
     /* Uniform numbers, as docs/numerics.md describes them. */
     COMMAND_RANDOM,
+    /* From the images in[0] to their windows, and back. Each element of a fold starts from +0 and
+     * adds its cells in the order of their windows. */
+    COMMAND_UNFOLD,
+    COMMAND_FOLD,
     COMMAND_KIND_COUNT
 
 };
@@ -83,6 +87,7 @@ struct command {
                 };
                 struct move move;
                 struct random_layout random;
+                struct window_layout windows;
             };
         };
     };
@@ -110,8 +115,26 @@ static inline bool is_move(enum command_kind kind)
     return kind == COMMAND_GATHER || kind == COMMAND_SCATTER;
 }
 
+static inline bool is_of_windows(enum command_kind kind)
+{
+    return kind == COMMAND_UNFOLD || kind == COMMAND_FOLD;
+}
+
+static inline int64_t count_folded(const struct window_layout *layout)
+{
+    return layout->images * layout->rows.size * layout->columns.size * layout->channels;
+}
+
+static inline int64_t count_unfolded(const struct window_layout *layout)
+{
+    return layout->images * layout->rows.count * layout->columns.count * layout->rows.span *
+           layout->columns.span * layout->channels;
+}
+
 static inline int64_t count_elements(const struct command *command)
 {
+    if (is_of_windows(command->kind))
+        return count_unfolded(&command->windows);
     if (is_move(command->kind))
         return command->move.part_count;
     if (command->kind == COMMAND_RANDOM)

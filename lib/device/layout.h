@@ -54,6 +54,21 @@ struct strides {
     int64_t steps[MAX_DIMS + 2];
 };
 
+/* Along one axis of an image, window w starts at w * stride - before and has `span` cells, at least
+ * one of which is inside. */
+struct window_axis {
+    int64_t size, count, span, stride, before;
+    int64_t pads_last; /* nonzero if the cells that are inside move to the front of their window */
+};
+
+/* Images {images, rows.size, columns.size, channels}, and their unfolded windows
+ * {images, rows.count, columns.count, rows.span, columns.span, channels}. */
+struct window_layout {
+    int64_t images, channels;
+    struct window_axis rows, columns;
+    float padding;
+};
+
 /* A block of Philox gives 4 numbers, and a group of blocks interleaves theirs. */
 enum { RANDOM_GROUP = 16, RANDOM_WORDS = 4 };
 
