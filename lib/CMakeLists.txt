@@ -1,5 +1,6 @@
 add_library(equigrad SHARED
     base/array.c
+    base/elimination.c
     base/error.c
     base/lock.c
     base/shape.c
@@ -44,6 +45,8 @@ add_library(equigrad SHARED
     ops/concat.c
     ops/constants.c
     ops/constrained_softmax.c
+    ops/contractions.c
+    ops/convolution.c
     ops/cumsum.c
     ops/derivatives.c
     ops/elementwise.c
@@ -51,19 +54,23 @@ add_library(equigrad SHARED
     ops/gather.c
     ops/indices.c
     ops/input.c
+    ops/inverse.c
     ops/labels.c
     ops/layout.c
     ops/lists.c
     ops/losses.c
+    ops/lstm.c
     ops/moments.c
     ops/norms.c
     ops/product.c
     ops/random.c
     ops/rule.c
     ops/selection.c
+    ops/sequences.c
     ops/softmax.c
     ops/sparsemax.c
     ops/sum.c
+    ops/windows.c
     parameter/backward.c
     parameter/gradients.c
     parameter/parameter.c

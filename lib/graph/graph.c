@@ -86,7 +86,8 @@ void eg_graph_free(eg_graph *graph)
         graph->walked.items,         graph->contributions.items,   graph->requests.items,
         graph->outputs.items,        graph->text.chars.items,      graph->rules.items,
         graph->names.items,          graph->spare_walked.items,    graph->terms.items,
-        graph->fetched.items,        graph->lists.items,           graph->details.items};
+        graph->fetched.items,        graph->workspace.items,       graph->lists.items,
+        graph->details.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();

@@ -174,6 +174,7 @@ struct eg_graph {
     ARRAY(struct contribution) contributions;
     ARRAY(struct request) requests;
     ARRAY(int32_t) fetched;
+    ARRAY(double) workspace; /* of the ops that the host computes */
     ARRAY(struct byte_range) outputs;
     struct text text;
 };

@@ -1,0 +1,63 @@
+/* Unfolding and folding: each is the other's gradient. A node's details hold its layout. */
+#include "ops/windows.h"
+
+#include "ops/layout.h"
+#include "plan/lower.h"
+
+static const struct op unfold_op, fold_op;
+
+static eg_status compute_windows(eg_graph *graph, const struct node *node, void *out)
+{
+    struct command command;
+    command.kind = node->op == &fold_op ? COMMAND_FOLD : COMMAND_UNFOLD;
+    command.in[0] = node_argument(graph, node, 0)->value->memory;
+    command.in[1] = NULL;
+    command.out = out;
+    memcpy(&command.windows, node_details(graph, node), sizeof command.windows);
+    return submit(&graph->allocator, &command);
+}
+
+static eg_expr add_node(const struct op *op, eg_expr x, const struct window_layout *layout,
+                        const eg_shape *shape)
+{
+    struct node node = {.op = op, .arguments = {x.node_}};
+    REQUIRE(op->name, graph_add_details(x.graph_, layout, sizeof *layout, &node));
+    return graph_add(x.graph_, shape, &node);
+}
+
+static eg_expr opposite_gradient(const struct backward_step *step)
+{
+    const eg_shape shape = *expr_shape(step->arguments[0]);
+    struct window_layout layout;
+    memcpy(&layout, node_details(step->result.graph_, node_of(step->result)), sizeof layout);
+    layout.padding = 0;
+    return add_node(step->op == &fold_op ? &unfold_op : &fold_op, step->upstream, &layout, &shape);
+}
+
+static const struct op unfold_op = {"unfold", 1, MOVES_ELEMENTS, .compute = compute_windows,
+                                    opposite_gradient};
+static const struct op fold_op = {"fold", 1, MOVES_ELEMENTS, .compute = compute_windows,
+                                  opposite_gradient};
+
+eg_status windows_check(const struct window_layout *layout)
+{
+    const eg_shape unfolded = EG_SHAPE(layout->images, layout->rows.count, layout->columns.count,
+                                       layout->rows.span, layout->columns.span, layout->channels);
+    const eg_status status = shape_check(&unfolded);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "the windows");
+}
+
+static bool moves_nothing(const struct window_axis *axis)
+{
+    return axis->span == 1 && axis->count == axis->size;
+}
+
+eg_expr unfold(eg_expr x, const struct window_layout *layout, const eg_shape *shape)
+{
+    if (!expr_is_live(x))
+        return x;
+    REQUIRE("unfold", shape_check(shape));
+    if (moves_nothing(&layout->rows) && moves_nothing(&layout->columns))
+        return reshape_to(x, shape);
+    return add_node(&unfold_op, x, layout, shape);
+}

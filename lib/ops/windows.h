@@ -1,0 +1,19 @@
+/* Copying out the windows of images, for convolutions and pooling. */
+#ifndef EG_OPS_WINDOWS_H
+#define EG_OPS_WINDOWS_H
+
+#include "ops/compose.h"
+
+/* Windows one position apart, all of which lie within the axis. */
+static inline struct window_axis sliding(int64_t size, int64_t span)
+{
+    return (struct window_axis){size, size - span + 1, span, .stride = 1};
+}
+
+/* Whether the windows' elements can be counted. */
+eg_status windows_check(const struct window_layout *layout);
+
+/* The layout has passed that check, and `shape` has its count. An error expression passes on. */
+eg_expr unfold(eg_expr x, const struct window_layout *layout, const eg_shape *shape);
+
+#endif
