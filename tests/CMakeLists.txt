@@ -150,6 +150,7 @@ if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
     equigrad_target(no-binaries)
     target_link_libraries(no-binaries PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
     add_configured_test(blas env LD_PRELOAD=$<TARGET_FILE:no-binaries> $<TARGET_FILE:test_blas>)
+    add_configured_test(no_clblast "${here}/opencl/test_no_clblast.sh" ${tool})
 endif()
 
 configuration(opencl_as_gpu opencl EQUIGRAD_OPENCL_KERNELS=gpu EQUIGRAD_OPENCL_DIVIDE=software)
@@ -160,7 +161,7 @@ if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
     equigrad_target(narrow-groups)
     target_link_libraries(narrow-groups PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
     add_configured_test(narrow_groups env LD_PRELOAD=$<TARGET_FILE:narrow-groups>
-        ${tool} check --exact --backends cpu,opencl --ops add_const,cumsum,argmax --max-elements 5000)
+        ${tool} check --exact --backends cpu,opencl --ops add_const,cumsum,argmax,matmul --max-elements 5000)
 endif()
 
 # CUDA, compiled by the real NVRTC and run on the emulator.
@@ -174,6 +175,7 @@ add_suites(${backend_suites} compiled product_kernels blas)
 add_checks(cpu 4099)
 add_install_test()
 add_fused_graphs(3)
+add_configured_test(vendor "${here}/cuda/test_vendor.sh" ${tool})
 add_configured_test(removed_barrier "${here}/cuda/test_removed_barrier.sh" ${tool})
 
 configuration(cuda_reversed cuda ${emulated} EMULATOR_WARP_ORDER=reverse)

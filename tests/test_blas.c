@@ -105,8 +105,11 @@ static void checks_allow_for_the_vendors_order(void)
     CHECK_OK(eg_check_device(&on_cpu, 1, device, &exact));
     CHECK(eg_last_report()->devices_inexact == has_vendor());
 
+    uint64_t by_vendor = eg_device_counter(device, EG_VENDOR_PRODUCTS);
+    CHECK((by_vendor > 0) == has_vendor());
     CHECK_OK(eg_device_set_blas(device, EG_BLAS_EXACT));
     CHECK(has_value(deep_model(graph, data), value_of(on_cpu), 16));
+    CHECK(eg_device_counter(device, EG_VENDOR_PRODUCTS) == by_vendor);
 }
 
 static void *square_a_matrix(void *result)

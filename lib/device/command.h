@@ -1,4 +1,4 @@
-/* The commands that a backend runs. On a GPU, each is one kernel launch.
+/* The commands that a backend runs. On a GPU, each but a product is one kernel launch.
  *
  * Every sum follows the pairwise order of docs/numerics.md, which a cut at a power of two does not
  * disturb. Only SUM and SCAN may be in reverse. */

@@ -132,9 +132,11 @@ eg_blas eg_device_blas(const eg_device *device)
 
 static eg_status run_once(eg_device *device, const struct command *command)
 {
-    if (command->kind == COMMAND_PRODUCT && device->blas == EG_BLAS_VENDOR)
-        return device->backend->run_blas(device->state, command, last_error());
-    return device->backend->run(device->state, command, last_error());
+    if (command->kind != COMMAND_PRODUCT || device->blas == EG_BLAS_EXACT)
+        return device->backend->run(device->state, command, last_error());
+    TRY(device->backend->run_blas(device->state, command, last_error()));
+    atomic_fetch_add_explicit(&device->vendor_products, 1, memory_order_relaxed);
+    return EG_OK;
 }
 
 /* Some drivers find a buffer's memory only when a command first uses it, so this too may need the
@@ -171,7 +173,8 @@ uint64_t eg_device_counter(const eg_device *device, eg_counter counter)
     const uint64_t counts[] = {[EG_COMMANDS] = device->commands,
                                [EG_ALLOCATIONS] = device->pool.allocations,
                                [EG_COMPILATIONS] = device->traits.compilations,
-                               [EG_BYTES_HELD] = device->pool.held_bytes};
+                               [EG_BYTES_HELD] = device->pool.held_bytes,
+                               [EG_VENDOR_PRODUCTS] = device->vendor_products};
     shared_unlock();
     return (size_t)counter < sizeof counts / sizeof *counts ? counts[counter] : 0;
 }

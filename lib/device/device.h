@@ -17,7 +17,7 @@ struct eg_device {
     _Atomic eg_blas blas;
     bool is_profiled;
     atomic_size_t users;
-    _Atomic uint64_t commands;
+    _Atomic uint64_t commands, vendor_products;
     struct buffer_pool pool;
     eg_parameter *parameters; /* a list, under the shared lock */
     eg_gradients default_gradients;

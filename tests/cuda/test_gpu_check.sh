@@ -21,7 +21,7 @@ rehearse() {
 
 expect 0 '^passed +Check on cuda' rehearse
 for line in '^NOTE .*nothing here ran on a GPU' '^passed +Case files on cuda' '^not run +opencl' \
-    '^passed +Digest on cuda' '^passed +Random graphs on cuda' \
+    '^passed +Digest on cuda' '^passed +Random graphs on cuda' '^passed +Vendor products on cuda' \
     '^tanh .*target 85%: met' '^sum .*target 1.2x: MISSED' '^cumsum .*no peer' \
     "^matmul .*x cuBLAS's speed" "^deep .*x cuBLAS's speed" \
     '^MISSED .* sum$' '^passed +A tensor' '^passed +compute-sanitizer racecheck'; do

@@ -33,6 +33,10 @@ static char *add_subject(struct run *run, const char *spec)
     if (subject->flaw)
         printf(" (%s%s)", subject->flaw,
                run->options.mode == DIGEST ? "" : ", so it is held to the error bounds alone");
+    if (eg_device_blas(subject->device) == EG_BLAS_VENDOR && run->options.mode == DIGEST) {
+        (void)eg_device_set_blas(subject->device, EG_BLAS_EXACT);
+        printf(" (with exact products, since a digest is of bits)");
+    }
     printf("\n");
     return NULL;
 }

@@ -28,6 +28,8 @@ static void put_device(FILE *out, const struct subject *subject)
     put_text(out, "{\"spec\": ", subject->spec);
     put_text(out, ", \"name\": ", eg_device_name(subject->device));
     put_text(out, ", \"flaw\": ", subject->flaw);
+    put_text(out, ", \"blas\": ",
+             eg_device_blas(subject->device) == EG_BLAS_VENDOR ? "vendor" : "exact");
     put(out, "}");
 }
 

@@ -19,7 +19,7 @@ struct row {
     size_t skipped;      /* trials in which nothing was compared */
     size_t too_large;    /* those of them that --max-elements left out */
     const char *absence; /* why it has no trials at all, or NULL */
-    bool bits_compared, bits_differ;
+    bool bits_compared, bits_differ, used_vendor;
     double seconds;
     struct mark derivative, marks[MAX_SUBJECTS];
 };

@@ -152,6 +152,8 @@ void score_trial(struct run *run, const struct trial *trial, struct origin origi
     row->derivative.compared += judge->derivative_checked;
     row->bits_compared |= judge->bits_compared;
     row->bits_differ |= judge->bits_differ;
+    for (int i = 0; i < judge->subject_count; i++)
+        row->used_vendor |= judge->subjects[i].used_vendor;
     for (int i = 0; i < judge->subject_count; i++) {
         const struct subject *subject = &judge->subjects[i];
         struct mark *mark = &row->marks[i];

@@ -52,7 +52,10 @@ void print_row(const struct report *report, const struct row *row)
         print_mark(row, &row->derivative, 10, false);
     for (int i = 0; i < report->judge->subject_count; i++)
         print_mark(row, &row->marks[i], 16, shows_errors(report));
-    printf("  %s\n", row->bits_differ ? "DIFFER" : row->bits_compared ? "same" : "-");
+    printf("  %s\n", row->bits_differ     ? "DIFFER"
+                     : row->used_vendor   ? "vendor"
+                     : row->bits_compared ? "same"
+                                          : "-");
 }
 
 void print_failure(FILE *out, const struct failure *failure)
@@ -96,6 +99,10 @@ void print_summary(const struct report *report)
         if (is_flawed_float32(subject) && !report->options->demands_exact)
             printf("%s is not bit-exact, so its bits were not compared: it %s\n", subject->spec,
                    subject->flaw);
+        if (eg_device_counter(subject->device, EG_VENDOR_PRODUCTS) > 0)
+            printf("%s used its vendor's products, so trials with a product were held to error "
+                   "bounds, not to the bits\n",
+                   subject->spec);
     }
     print_blames(report);
 

@@ -147,6 +147,8 @@ static void measure_error(const struct judge *judge, const struct trial *trial,
     double spread = bound.scale == SPREAD ? fabsf(with->c) + fabsf(with->d) : bound.floor;
     double most =
         bound.ulp + (bound.scale == PAIRWISE ? log2((double)largest_input(trial) + 1) : 0);
+    if (subject->used_vendor) /* whose terms may be rounded before they are added */
+        most += 0.5;
     double *worst =
         trial->steps[step].kind == CALL ? &subject->worst_value : &subject->worst_gradient;
     bool may_flush = is_flawed_float32(subject);

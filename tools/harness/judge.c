@@ -126,11 +126,16 @@ static eg_status compare_nodes(const struct trial *trial, const struct subject *
     return eg_check_device(reads, subject_reads(baseline, trial, reads), subject->device, &options);
 }
 
+static bool has_exact_outcome(const struct subject *subject)
+{
+    return subject->has_outcome && !subject->flaw && !subject->used_vendor;
+}
+
 static void hold_to_witness(struct judge *judge, const struct trial *trial, struct subject *subject)
 {
-    if (!subject->flaw) {
+    if (has_exact_outcome(subject)) {
         hold_to_peer(trial, subject, &judge->witness);
-    } else if (is_flawed_float32(subject)) {
+    } else if (eg_device_type(subject->device) == EG_FLOAT32) {
         eg_status status = compare_nodes(trial, subject, &judge->witness);
         if (status != EG_OK)
             fault_set_from_library(&subject->fault, status);
@@ -152,11 +157,6 @@ static void hold_to_standard(struct judge *judge, const struct trial *trial,
             hold_to_values(trial, subject, i,
                            trial->standard == AS_EXPECTED ? &trial->steps[i].tensor
                                                           : &judge->oracle.outcome.results[i]);
-}
-
-static bool has_exact_outcome(const struct subject *subject)
-{
-    return subject->has_outcome && !subject->flaw;
 }
 
 /* The first subject with the same bits, which may be itself. */

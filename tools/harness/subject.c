@@ -226,6 +226,7 @@ static eg_status read_doubles(struct subject *subject, const struct trial *trial
 bool subject_run(struct subject *subject, const struct trial *trial, unsigned watches)
 {
     subject->fault.kind = NO_FAULT;
+    uint64_t vendor_products = eg_device_counter(subject->device, EG_VENDOR_PRODUCTS);
     eg_status status = build_watched(subject, trial, watches);
     for (int i = 0; i < trial->count && status == EG_OK; i++) {
         if (trial->steps[i].is_read)
@@ -238,6 +239,7 @@ bool subject_run(struct subject *subject, const struct trial *trial, unsigned wa
                                                                : read_doubles(subject, trial);
     if (status != EG_OK)
         fault_set_from_library(&subject->fault, status);
+    subject->used_vendor = eg_device_counter(subject->device, EG_VENDOR_PRODUCTS) > vendor_products;
     return subject->has_outcome = !subject->fault.kind;
 }
 

@@ -19,6 +19,7 @@ struct subject {
     eg_expr exprs[MAX_STEPS];
     struct outcome outcome;
     bool has_outcome;
+    bool used_vendor; /* for a product, so the outcome's bits are its own */
     struct fault fault;
     double worst_value, worst_gradient; /* in ULP */
 };
