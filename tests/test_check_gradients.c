@@ -365,6 +365,50 @@ static void bad_arguments_are_refused(void)
     CHECK_OK(eg_check_gradients(x, &future.known));
 }
 
+static void comparisons_are_held_still(void)
+{
+    eg_expr a = VECTOR(0.5F, 1, -2, 0), b = VECTOR(0.5F, 1.0000001F, 3, 0);
+    eg_expr (*const comparisons[])(eg_expr, eg_expr) = {
+        eg_less, eg_less_equal, eg_greater, eg_greater_equal, eg_equal, eg_not_equal};
+    for (size_t i = 0; i < COUNT(comparisons); i++) {
+        eg_expr sine = eg_sin(a), y = eg_where(comparisons[i](a, b), sine, eg_exp(b));
+        CHECK_PASSES(eg_add(y, comparisons[i](b, a)));
+        CHECK(eg_last_report()->elements_checked == 8);
+    }
+    eg_expr wrong = sloped(eg_sin(a), a, b, 0);
+    CHECK_CAUGHT(eg_where(eg_less(a, b), wrong, b), "the rule is wrong");
+}
+
+static void kinks_are_no_faults(void)
+{
+    eg_expr a = VECTOR(0, 1, -2, 3, 1e-30F), b = VECTOR(0, 1, -1, 2, 0);
+    CHECK_PASSES(eg_relu(eg_relu(a)));
+    CHECK_PASSES(eg_abs(eg_sub(a, b)));
+    CHECK_PASSES(eg_minimum(a, b));
+    CHECK_PASSES(eg_maximum(a, a));
+    CHECK_PASSES(eg_maximum(eg_relu(a), b));
+    CHECK_PASSES(eg_selu(a));
+    CHECK_PASSES(eg_where(a, eg_exp(a), b));
+    CHECK_PASSES(eg_grad(total(eg_cube(eg_relu(a))), a));
+    CHECK_PASSES(eg_grad(total(eg_mul(eg_abs(a), b)), a));
+    CHECK_PASSES(eg_pow(a, VECTOR(2)));
+}
+
+static void stopped_and_scaled_gradients_are_followed(void)
+{
+    eg_expr x = random_input(4, 1, 2), sine = eg_sin(x);
+    CHECK_PASSES(eg_mul(sine, eg_stop_gradient(x)));
+    CHECK_PASSES(eg_mul(sine, eg_exp(eg_scale_gradient(x, -3))));
+    CHECK(eg_last_report()->elements_checked == 4);
+    CHECK_CAUGHT(eg_scale_gradient(sloped(sine, x, x, 0), -1), "so the gradient of");
+
+    /* A rule may give the true slope of a value that hides it. */
+    eg_expr twice = eg_mul_const(x, 2);
+    CHECK_PASSES(sloped(eg_mul(x, eg_stop_gradient(x)), x, twice, 0));
+    CHECK_PASSES(sloped(eg_mul(x, eg_scale_gradient(x, -1)), x, twice, 0));
+    CHECK_CAUGHT(sloped(eg_mul(x, eg_stop_gradient(x)), x, sine, 0), "the rule is wrong");
+}
+
 const struct test tests[] = {
     TEST(every_element_of_a_small_model_is_checked),
     TEST(a_wrong_rule_is_named_with_its_element_and_parameter),
@@ -385,4 +429,7 @@ const struct test tests[] = {
     TEST(random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not),
     TEST(a_check_of_nothing_fails),
     TEST(bad_arguments_are_refused),
+    TEST(comparisons_are_held_still),
+    TEST(kinks_are_no_faults),
+    TEST(stopped_and_scaled_gradients_are_followed),
     {0}};

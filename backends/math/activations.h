@@ -14,11 +14,12 @@ MATH_RARE_FUNCTION vfloat saturated_sigmoid(vfloat x)
 
 MATH_FUNCTION vfloat math_sigmoid(vfloat x)
 {
+    /* 2^n / (2^n + e^r), where r = n log 2 - x. */
     vfloat shifted = v_fma(x, ONE_OVER_LN2, EXPONENT_SHIFT);
-    vfloat r = -subtract_octaves(x, shifted - EXPONENT_SHIFT);
+    vfloat n = shifted - EXPONENT_SHIFT;
+    vfloat r = v_fma(n, LN2_LOW, v_fma(n, LN2_HIGH, -x));
     vfloat scale = power_of_two(shifted);
-    vfloat sum = scale + 1.0f;
-    vfloat y = v_div(scale, v_fma(r, exp_polynomial(r), scale + (1.0f - sum)) + sum);
+    vfloat y = v_div(scale, v_fma(r, exp_polynomial(r), scale) + 1.0f);
     vmask saturated = is_beyond(x, NORMAL_EXP_LIMIT);
     if (v_any(saturated))
         y = v_select(saturated, saturated_sigmoid(x), y);
@@ -58,9 +59,10 @@ MATH_FUNCTION vfloat math_silu(vfloat x, vfloat beta)
     /* The remainder undoes the roundings of the divisor and of its inverse. */
     vfloat divisor = sum + rest;
     vfloat inverse = v_div(1.0f, divisor);
-    vfloat rough = x * inverse;
-    vfloat excess = v_fma(rough, (sum - divisor) + rest, v_fma(rough, divisor, -x));
-    vfloat y = v_fma(-excess, inverse, rough);
+    vfloat size = v_abs(x);
+    vfloat rough = size * inverse;
+    vfloat excess = v_fma(rough, (sum - divisor) + rest, v_fma(rough, divisor, -size));
+    vfloat y = v_flip(v_fma(excess, -inverse, rough), v_sign(x));
     vmask saturated = is_beyond(gate.high, NORMAL_EXP_LIMIT);
     if (v_any(saturated))
         y = v_select(saturated, saturated_silu(x, beta), y);

@@ -41,11 +41,8 @@ MATH_FUNCTION vfloat settle_power(vfloat y, vfloat factor, vfloat a, vfloat b, v
 MATH_FUNCTION vfloat math_pow(vfloat a, vfloat b)
 {
     struct wide logarithm = wide_log(v_abs(a));
-    vfloat small = b * logarithm.low;
-    vfloat high = v_fma(b, logarithm.high, small);
-    struct wide t = {high, v_fma(b, logarithm.high, -high) + small};
     vfloat one = v_splat(1.0f);
-    vfloat y = times_exp(one, t);
+    vfloat y = times_exp(one, wide_fma(b, logarithm.high, b * logarithm.low));
     if (v_any(is_unusual_power(a, b)))
         y = settle_power(y, one, a, b, is_not_whole(b), is_whole(b) & is_not_whole(b * 0.5f));
     return y;
@@ -54,16 +51,15 @@ MATH_FUNCTION vfloat math_pow(vfloat a, vfloat b)
 /* b a^(b - 1), and zero where b is. */
 MATH_FUNCTION vfloat math_pow_slope(vfloat a, vfloat b)
 {
+    /* Rounding b - 1 would cost up to 100 ULP, and the parity of a large b. */
     vfloat lowered = b - 1.0f;
     vfloat lost = v_select(v_abs(b) < 1.0f, b - (lowered + 1.0f), (b - lowered) - 1.0f);
     struct wide logarithm = wide_log(v_abs(a));
     vfloat small = v_fma(lowered, logarithm.low, lost * logarithm.high);
-    vfloat high = v_fma(lowered, logarithm.high, small);
-    struct wide t = {high, v_fma(lowered, logarithm.high, -high) + small};
-    vfloat y = times_exp(v_abs(b), t);
+    vfloat y = times_exp(v_abs(b), wide_fma(lowered, logarithm.high, small));
     if (v_any(is_unusual_power(a, b))) {
-        y = settle_power(y, v_abs(b), a, lowered, is_not_whole(b),
-                         is_whole(b * 0.5f) & (v_abs(b) < INFINITY) & (v_abs(b) > 1.0f));
+        vmask is_even = is_whole(b * 0.5f) & is_whole(b) & (v_abs(b) < INFINITY);
+        y = settle_power(y, v_abs(b), a, lowered, is_not_whole(b), is_even);
         y = v_keep(b != 0.0f, v_select(a != a, a, y));
     }
     return v_flip(y, v_sign(b));

@@ -7,7 +7,7 @@
 #include "coefficients.h"
 #include "exp_log.h"
 
-/* The number high + low, where low is far the smaller. */
+/* The number high + low. */
 struct wide {
     vfloat high, low;
 };
@@ -16,6 +16,14 @@ MATH_FUNCTION struct wide wide_product(vfloat a, vfloat b)
 {
     struct wide product = {a * b, v_fma(a, b, -(a * b))};
     return product;
+}
+
+/* a b + c, for a c that is far smaller than the product. */
+MATH_FUNCTION struct wide wide_fma(vfloat a, vfloat b, vfloat c)
+{
+    vfloat high = v_fma(a, b, c);
+    struct wide sum = {high, v_fma(a, b, -high) + c};
+    return sum;
 }
 
 /* log x to 33 bits, for a positive and finite x. The low part may be 1/5000 of the high. */

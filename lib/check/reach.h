@@ -5,14 +5,12 @@
 #include "graph/walk.h"
 #include "ops/internal.h"
 
+/* Whether its gradient is a convention, which finite differences must follow rather than test. */
 static inline bool is_step(const struct node *node)
 {
-    return node->op->attributes & HAS_GRADIENT_MODE;
-}
-
-static inline bool passes_gradient(const struct node *node, int which)
-{
-    return !node->zero_gradient || which > 0;
+    const struct op *op = node->op;
+    return op->attributes & (HAS_GRADIENT_MODE | SCALES_GRADIENT) ||
+           (op->attributes & IS_MAP && !op->gradient);
 }
 
 /* Its index in an ascending list, or NO_NODE. */

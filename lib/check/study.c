@@ -155,9 +155,9 @@ static eg_expr follow(struct study *study, node_id id, enum side side)
         return error_expr(status);
     for (int which = 0; which < node_arity(&node); which++)
         arguments[which] = study->copies.items[argument_id(graph, &resting, which)].at[side];
-    bool is_scaled = node.op->attributes & SCALES_GRADIENT;
-    if (!is_scaled && (!is_step(&node) || node.zero_gradient))
+    if (!is_step(&node) || !passes_gradient(&node, 0))
         return graph_add_like(expr_at(graph, id), &node);
+    bool is_scaled = node.op->attributes & SCALES_GRADIENT && !study->steps_are_live;
     eg_expr move = eg_sub(expr_at(graph, node.arguments[0]), expr_at(graph, resting.arguments[0]));
     return eg_add(expr_at(graph, id), is_scaled ? eg_mul_const(move, node.constant) : move);
 }

@@ -45,8 +45,7 @@ static bool has_gradient(const struct sweep *sweep, const struct node *node)
 /* Whether a gradient may flow from `node` into that argument, and on to a target. */
 static bool may_flow(const struct sweep *sweep, const struct node *node, int which)
 {
-    return node->op->gradient && !(node->zero_gradient && which == 0) &&
-           argument_id(sweep->graph, node, which) >= sweep->oldest;
+    return passes_gradient(node, which) && argument_id(sweep->graph, node, which) >= sweep->oldest;
 }
 
 static bool flows(const struct sweep *sweep, const struct node *node, int which)

@@ -230,6 +230,12 @@ static inline bool node_is_leaf(const struct node *node)
     return !node->op->compute && !(node->op->attributes & IS_MAP);
 }
 
+/* An op without a rule passes none to any argument. */
+static inline bool passes_gradient(const struct node *node, int which)
+{
+    return node->op->gradient && !(node->zero_gradient && which == 0);
+}
+
 /* How many of its arguments its value needs: a rule's or a shortcut's input serves only the
  * gradient. */
 static inline int node_operands(const struct node *node)

@@ -2,6 +2,7 @@
 #include "ops/maps.h"
 #include "ops/masks.h"
 
+/* A node whose first operand gets no gradient; nor does the second, in a comparison. */
 static eg_expr with_condition(const char *call, enum map_op primitive, eg_expr a, eg_expr b,
                               bool is_swapped)
 {
@@ -11,20 +12,10 @@ static eg_expr with_condition(const char *call, enum map_op primitive, eg_expr a
     return add_broadcast(call, a, b, &node);
 }
 
-static eg_expr compare(const char *call, enum map_op primitive, eg_expr a, eg_expr b,
-                       bool is_swapped)
-{
-    if (exprs_are_live(a, b) && is_swapped)
-        a = eg_stop_gradient(a);
-    else if (exprs_are_live(a, b))
-        b = eg_stop_gradient(b);
-    return with_condition(call, primitive, a, b, is_swapped);
-}
-
-#define COMPARISON(name, primitive, is_swapped)             \
-    eg_expr eg_##name(eg_expr a, eg_expr b)                 \
-    {                                                       \
-        return compare(#name, primitive, a, b, is_swapped); \
+#define COMPARISON(name, primitive, is_swapped)                    \
+    eg_expr eg_##name(eg_expr a, eg_expr b)                        \
+    {                                                              \
+        return with_condition(#name, primitive, a, b, is_swapped); \
     }
 
 COMPARISON(less, MAP_LESS, false)
@@ -34,26 +25,30 @@ COMPARISON(greater_equal, MAP_LESS_EQUAL, true)
 COMPARISON(equal, MAP_EQUAL, false)
 COMPARISON(not_equal, MAP_NOT_EQUAL, false)
 
-#define WITH_CONSTANT(name, primitive, attributes) \
-    [(primitive)-                                  \
-        MAP_LESS] = {name, 1, IS_MAP | HAS_CONSTANT | (attributes), primitive, .gradient = NULL}
+#define AGAINST_CONSTANT(name, primitive, order)                              \
+    {                                                                         \
+        name, 1, IS_MAP | HAS_CONSTANT | (order), primitive, .gradient = NULL \
+    }
 
 eg_expr compare_const(enum map_op comparison, eg_expr x, float c)
 {
     static const struct op ops[] = {
-        WITH_CONSTANT("less_const", MAP_LESS, 0),
-        WITH_CONSTANT("less_equal_const", MAP_LESS_EQUAL, 0),
-        WITH_CONSTANT("equal_const", MAP_EQUAL, 0),
-        WITH_CONSTANT("not_equal_const", MAP_NOT_EQUAL, 0),
+        AGAINST_CONSTANT("less_const", MAP_LESS, 0),
+        AGAINST_CONSTANT("less_equal_const", MAP_LESS_EQUAL, 0),
+        AGAINST_CONSTANT("equal_const", MAP_EQUAL, 0),
+        AGAINST_CONSTANT("not_equal_const", MAP_NOT_EQUAL, 0),
     };
+    _Static_assert(MAP_LESS_EQUAL == MAP_LESS + 1 && MAP_EQUAL == MAP_LESS + 2 &&
+                       MAP_NOT_EQUAL == MAP_LESS + 3,
+                   "the comparisons stand together");
     return pruned(&ops[comparison - MAP_LESS], x, c);
 }
 
 eg_expr const_compare(enum map_op comparison, float c, eg_expr x)
 {
     static const struct op ops[] = {
-        WITH_CONSTANT("greater_const", MAP_LESS, CONSTANT_FIRST),
-        WITH_CONSTANT("greater_equal_const", MAP_LESS_EQUAL, CONSTANT_FIRST),
+        AGAINST_CONSTANT("greater_const", MAP_LESS, CONSTANT_FIRST),
+        AGAINST_CONSTANT("greater_equal_const", MAP_LESS_EQUAL, CONSTANT_FIRST),
     };
     if (comparison == MAP_EQUAL || comparison == MAP_NOT_EQUAL)
         return compare_const(comparison, x, c);
