@@ -1,5 +1,5 @@
 add_library(equigrad SHARED
-    base/array.c
+    base/array.c graph/revert.c nn/model.c nn/init.c nn/methods.c nn/trainer.c nn/intake.c nn/update.c parameter/read_gradient.c
     base/elimination.c
     base/error.c
     base/lock.c
@@ -85,8 +85,8 @@ add_library(equigrad SHARED
     plan/product_loops.c
     plan/read.c
     plan/submit_product.c
-    plan/transposes.c
-    plan/tiny.c)
+    plan/tiny.c
+    plan/transposes.c)
 add_library(equigrad::equigrad ALIAS equigrad)
 equigrad_target(equigrad)
 set_target_properties(equigrad PROPERTIES

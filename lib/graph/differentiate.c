@@ -8,6 +8,7 @@
 
 #include "graph/walk.h"
 #include "ops/internal.h"
+#include "parameter/use.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -74,9 +75,10 @@ static void find_paths_from_targets(const struct sweep *sweep)
     eg_graph *graph = sweep->graph;
     for (size_t i = graph->walked.count; i-- > 0;) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
-        bool leads = sweep->targets == PARAMETERS
-                         ? node->op->attributes & HAS_PARAMETER
-                         : sweep->targets == EVERY_NODE || graph->walked.items[i] == sweep->oldest;
+        bool leads =
+            sweep->targets == PARAMETERS
+                ? node->op->attributes & HAS_PARAMETER && !parameter_use_is_frozen(graph, node)
+                : sweep->targets == EVERY_NODE || graph->walked.items[i] == sweep->oldest;
         for (int which = 0; !leads && which < node_arity(node); which++)
             leads = flows(sweep, node, which);
         /* As a branch, this does not make each node wait for the one before. */
@@ -240,6 +242,7 @@ static eg_status differentiate(const struct sweep *sweep, saved_nodes *saved)
     eg_status status = build_gradients(sweep);
     graph->contributions.count = outer_contributions;
     graph->serving = outer_serving;
+    graph->end_of_gradients = graph->nodes.count;
     return status;
 }
 

@@ -18,7 +18,7 @@ static inline node_id gradient_node(const struct node *node, struct origin origi
 eg_status loss_check(eg_expr loss, const char *call);
 
 /* Builds the gradient of `loss` for the parameters that it depends on. Those are then the
- * parameter nodes in `graph->walked`, each with its `gradient` set. */
+ * parameter nodes in `graph->walked` that lead to a target, each with its `gradient` set. */
 eg_status differentiate_parameters(eg_expr loss);
 
 /* Builds the gradient for every node that it reaches. No rule is running. */

@@ -13,7 +13,10 @@ eg_status expr_check(eg_expr x, const char *call, const char *name)
     if (expr_is_live(unmarked(x)))
         return FAIL(EG_INVALID_ARGUMENT, "%s: %s holds indices, where numbers are needed", call,
                     name);
-    return FAIL(EG_STALE, "%s: %s is stale: its graph has been cleared or freed", call, name);
+    bool was_dropped =
+        x.graph_->stamp - unmarked(x).stamp_ <= x.graph_->stamp - x.graph_->first_stamp;
+    return FAIL(EG_STALE, "%s: %s is stale: its graph has been %s", call, name,
+                was_dropped ? "reverted to before it" : "cleared or freed");
 }
 
 static eg_status check_list(const eg_expr *xs, size_t n, bool admits_indices, const char *call)

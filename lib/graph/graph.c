@@ -65,12 +65,13 @@ void eg_graph_clear(eg_graph *graph)
     if (!graph || graph->running_rules)
         return;
     graph_truncate(graph, 0);
-    parameter_uses_clear(graph);
-    views_clear(&graph->views);
+    parameter_uses_truncate(graph, 0);
+    views_truncate(&graph->views, 0);
     graph->has_transposed_factors = false;
     graph->shapes.count = graph->rules.count = graph->names.count = 0;
     graph->lists.count = graph->details.count = 0;
-    graph->stamp += 2;
+    graph->reverts.count = graph->end_of_gradients = 0;
+    graph->first_stamp = graph->stamp += 2;
 }
 
 void eg_graph_free(eg_graph *graph)
@@ -86,12 +87,13 @@ void eg_graph_free(eg_graph *graph)
         graph->walked.items,         graph->contributions.items,   graph->requests.items,
         graph->outputs.items,        graph->text.chars.items,      graph->rules.items,
         graph->names.items,          graph->spare_walked.items,    graph->terms.items,
-        graph->fetched.items,        graph->workspace.items,       graph->lists.items,
-        graph->details.items};
+        graph->fetched.items,        graph->parts.items,           graph->reverts.items,
+        graph->workspace.items,      graph->lists.items,           graph->details.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();
-    *graph = (eg_graph){.stamp = graph->stamp, .next_free = free_graphs};
+    *graph =
+        (eg_graph){.stamp = graph->stamp, .first_stamp = graph->stamp, .next_free = free_graphs};
     free_graphs = graph;
     shared_unlock();
 }

@@ -142,12 +142,24 @@ struct request {
     bool keep;
     void *place; /* host memory of the device's type to compute it in, if that is possible */
     struct gradient *destination; /* where eg_backward adds it */
+    bool is_lookups; /* it holds rows of a table's gradient, and the next request says which */
+};
+
+/* Expressions with this stamp, or an earlier one, lost their nodes from this number on. */
+struct revert {
+    uint32_t stamp;
+    node_id nodes_left;
 };
 
 struct eg_graph {
     uint32_t
         stamp; /* of the expressions that are current; see graph/indices.h for its lowest bit */
     eg_graph *next_free;
+
+    /* See graph/revert.c. */
+    uint32_t first_stamp; /* since it was cleared */
+    ARRAY(struct revert) reverts;
+    size_t end_of_gradients; /* no node that a gradient refers to lies from here on */
 
     struct allocator allocator;
     ARRAY(struct node) nodes;
@@ -174,6 +186,7 @@ struct eg_graph {
     ARRAY(struct contribution) contributions;
     ARRAY(struct request) requests;
     ARRAY(int32_t) fetched;
+    ARRAY(eg_expr) parts;
     ARRAY(double) workspace; /* of the ops that the host computes */
     ARRAY(struct byte_range) outputs;
     struct text text;
@@ -248,9 +261,12 @@ static inline const eg_shape *expr_shape(eg_expr x)
     return node_shape(x.graph_, node_of(x));
 }
 
+/* For an expression whose stamp is not the current one. */
+__attribute__((cold, pure)) bool expr_has_survived(eg_expr x);
+
 static inline bool expr_is_live(eg_expr x)
 {
-    return x.graph_ && x.stamp_ == x.graph_->stamp;
+    return x.graph_ && (__builtin_expect(x.stamp_ == x.graph_->stamp, 1) || expr_has_survived(x));
 }
 
 static inline bool expr_is_error(eg_expr x)
@@ -260,7 +276,7 @@ static inline bool expr_is_error(eg_expr x)
 
 static inline bool exprs_are_live(eg_expr a, eg_expr b)
 {
-    return expr_is_live(a) && a.graph_ == b.graph_ && a.stamp_ == b.stamp_;
+    return expr_is_live(a) && a.graph_ == b.graph_ && expr_is_live(b);
 }
 
 /* In these, `call` and the names say in a message where the fault lies. */
@@ -319,8 +335,7 @@ eg_status graph_add_details(eg_graph *graph, const void *details, size_t bytes, 
 /* Gives a new input its value. If it is an error, releases that. */
 eg_expr graph_set_value(eg_graph *graph, eg_expr input, struct buffer *value);
 
-/* Drops all but the first `count` nodes. No gradient may have been built since there were so many,
- * and no parameter or view added. */
+/* Drops all but the first `count` nodes, and nothing else that has been added with them. */
 void graph_truncate(eg_graph *graph, size_t count);
 
 #endif

@@ -36,15 +36,17 @@ eg_status views_add(struct views *views, const void *array, size_t bytes)
     return status;
 }
 
-void views_clear(struct views *views)
+void views_truncate(struct views *views, size_t count)
 {
-    if (views->ranges.count == 0)
+    if (views->ranges.count == count)
         return;
     shared_lock();
-    *views->link = views->next;
-    if (views->next)
-        views->next->link = views->link;
-    views->ranges.count = 0;
+    if (count == 0) {
+        *views->link = views->next;
+        if (views->next)
+            views->next->link = views->link;
+    }
+    views->ranges.count = count;
     shared_unlock();
 }
 

@@ -24,7 +24,7 @@ struct views {
 };
 
 eg_status views_add(struct views *views, const void *array, size_t bytes);
-void views_clear(struct views *views);
+void views_truncate(struct views *views, size_t count);
 
 /* Checks an array that is to receive a tensor: its count, and that no graph has borrowed it. */
 eg_status check_output(const eg_shape *shape, const void *out, size_t count, size_t element_size);

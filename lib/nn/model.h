@@ -17,6 +17,7 @@ struct eg_model {
 
 eg_device *model_device(const eg_model *model);
 eg_model *model_retain(eg_model *model);
+void model_release(eg_model *model);
 
 /* The parameter's name from `model` down. */
 static inline const char *name_within(const eg_model *model, const eg_parameter *parameter)

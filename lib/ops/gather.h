@@ -27,4 +27,12 @@ eg_expr gather(const struct op *op, eg_expr whole, struct placement placement,
 /* Zeros of this shape, plus the part's elements where they belong, in their order. */
 eg_expr scatter(eg_expr part, struct placement placement, const eg_shape *shape);
 
+/* For whole entries along the first axis of a table. These pass error expressions on, and take
+ * marked indices too. */
+eg_expr look_up_rows(eg_expr table, eg_expr indices);
+eg_expr scatter_rows(eg_expr rows, eg_expr indices, const eg_shape *table);
+
+/* Whether x is a scatter of such entries alone. If so, lists them and their indices, in order. */
+bool is_scatter_of_rows(eg_expr x, eg_expr *rows, eg_expr *indices);
+
 #endif

@@ -140,6 +140,12 @@ eg_expr eg_take(eg_expr x, int axis, eg_expr indices)
     return look_up(&op, align_take, x, axis, indices);
 }
 
+eg_expr look_up_rows(eg_expr table, eg_expr indices)
+{
+    static const struct op op = GATHER_OP("lookup", 2, 0);
+    return look_up(&op, align_take, table, 0, indices);
+}
+
 eg_expr eg_pick(eg_expr x, int axis, eg_expr indices)
 {
     static const struct op op = GATHER_OP("pick", 2, HAS_AXIS);

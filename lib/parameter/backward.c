@@ -4,25 +4,42 @@
 #include "check/report.h"
 #include "check/watch.h"
 #include "graph/differentiate.h"
+#include "ops/gather.h"
 #include "parameter/parameter.h"
 #include "plan/evaluate.h"
 #include "plan/lower.h"
+
+static eg_status request_gradient(eg_expr gradient, const eg_gradients *set,
+                                  eg_parameter *parameter)
+{
+    eg_graph *graph = gradient.graph_;
+    struct gradient *entry = gradients_entry(set, parameter);
+    if (!entry)
+        return EG_OUT_OF_MEMORY;
+    eg_expr rows, entries;
+    if (!parameter->is_table || !is_scatter_of_rows(gradient, &rows, &entries)) {
+        requests_add(graph, (struct request){.node = gradient.node_, .destination = entry});
+        return EG_OK;
+    }
+    TRY(eg_expr_status(rows));
+    TRY(eg_expr_status(entries));
+    requests_add(graph,
+                 (struct request){.node = rows.node_, .destination = entry, .is_lookups = true});
+    requests_add(graph, (struct request){.node = entries.node_});
+    return EG_OK;
+}
 
 /* Asks for each parameter's gradient, oldest node first, and for the loss after them. */
 static eg_status request_gradients(eg_expr loss, const eg_gradients *set)
 {
     eg_graph *graph = loss.graph_;
     TRY(differentiate_parameters(loss));
-    TRY(requests_begin(graph, graph->parameter_uses.count + 1));
+    TRY(requests_begin(graph, 2 * graph->parameter_uses.count + 1));
     for (size_t i = graph->walked.count; i-- > 0;) {
         const struct node *node = &graph->nodes.items[graph->walked.items[i]];
-        if (!(node->op->attributes & HAS_PARAMETER))
-            continue;
-        struct gradient *entry =
-            gradients_entry(set, graph->parameter_uses.items[node->index].parameter);
-        if (!entry)
-            return EG_OUT_OF_MEMORY;
-        requests_add(graph, (struct request){.node = node->gradient, .destination = entry});
+        if (node->op->attributes & HAS_PARAMETER && node->leads_to_target)
+            TRY(request_gradient(expr_at(graph, node->gradient), set,
+                                 graph->parameter_uses.items[node->index].parameter));
     }
     requests_add(graph, (struct request){.node = loss.node_, .keep = true});
     return EG_OK;
@@ -50,8 +67,31 @@ static eg_status add_to_pending(eg_graph *graph, struct gradient *entry, const s
                : status;
 }
 
+static eg_status add_lookups(eg_graph *graph, const struct request *request)
+{
+    struct gradient *entry = request->destination;
+    const struct node *rows = &graph->nodes.items[request[0].node];
+    const struct node *entries = &graph->nodes.items[request[1].node];
+    if (node_count(graph, rows) == 0)
+        return EG_OK;
+    const size_t place = entry->lookups.count + entry->pending_lookups;
+    TRY(ARRAY_RESERVE(&entry->lookups, place + 1));
+    struct lookups *lookups = &entry->lookups.items[place];
+    TRY(hold_value(graph, rows, &lookups->rows));
+    lookups->entries = buffer_share(entries->value);
+    lookups->count = node_count(graph, entries);
+    entry->pending_lookups++;
+    return EG_OK;
+}
+
 static void settle_pending(eg_device *device, struct gradient *entry, bool commit)
 {
+    for (size_t i = 0; !commit && i < entry->pending_lookups; i++) {
+        pool_release_locked(device, entry->lookups.items[entry->lookups.count + i].rows);
+        pool_release_locked(device, entry->lookups.items[entry->lookups.count + i].entries);
+    }
+    entry->lookups.count += commit ? entry->pending_lookups : 0;
+    entry->pending_lookups = 0;
     if (!entry->pending)
         return;
     pool_release_locked(device, commit ? entry->value : entry->pending);
@@ -69,13 +109,17 @@ static eg_status accumulate(eg_graph *graph, eg_gradients *set)
 
     float_mode callers = float_mode_enter();
     for (size_t i = 0; i < count && status == EG_OK; i++)
-        status =
-            add_to_pending(graph, requests[i].destination, &graph->nodes.items[requests[i].node]);
+        if (requests[i].is_lookups)
+            status = add_lookups(graph, &requests[i]);
+        else if (requests[i].destination)
+            status = add_to_pending(graph, requests[i].destination,
+                                    &graph->nodes.items[requests[i].node]);
     float_mode_leave(&callers);
 
     shared_lock();
     for (size_t i = 0; i < count; i++)
-        settle_pending(set->device, requests[i].destination, status == EG_OK);
+        if (requests[i].destination)
+            settle_pending(set->device, requests[i].destination, status == EG_OK);
     shared_unlock();
 
     gradients_unlock(set);

@@ -1,7 +1,6 @@
-/* Gradient sets: their life, and reading from them. */
+/* The life of gradient sets. */
 #include "base/lock.h"
-#include "device/transfer.h"
-#include "ops/internal.h"
+
 #include "parameter/parameter.h"
 
 #include <stdlib.h>
@@ -15,11 +14,32 @@ static struct gradient **find_link(const eg_gradients *set, eg_parameter *parame
     return link;
 }
 
+static void empty_entry(eg_device *device, struct gradient *entry)
+{
+    if (!entry)
+        return;
+    pool_release_locked(device, entry->value);
+    entry->value = NULL;
+    while (entry->lookups.count > 0) {
+        const struct lookups *lookups = &entry->lookups.items[--entry->lookups.count];
+        pool_release_locked(device, lookups->rows);
+        pool_release_locked(device, lookups->entries);
+    }
+}
+
+void gradient_reset(const eg_gradients *set, eg_parameter *parameter)
+{
+    shared_lock();
+    empty_entry(set->device, *find_link(set, parameter));
+    shared_unlock();
+}
+
 static void remove_entry(eg_device *device, struct gradient **link)
 {
     struct gradient *entry = *link;
     *link = entry->next;
-    pool_release_locked(device, entry->value);
+    empty_entry(device, entry);
+    free(entry->lookups.items);
     free(entry);
 }
 
@@ -55,8 +75,10 @@ static void abandon_change(eg_gradients *set)
     for (eg_parameter *parameter = set->device->parameters; parameter;
          parameter = parameter->next) {
         struct gradient *entry = *find_link(set, parameter);
-        if (entry)
+        if (entry) {
             entry->pending = NULL;
+            entry->pending_lookups = 0;
+        }
     }
 }
 
@@ -119,69 +141,8 @@ void eg_gradients_clear(eg_gradients *set)
         return;
     gradients_lock(set);
     shared_lock();
-    for (eg_parameter *parameter = set->device->parameters; parameter;
-         parameter = parameter->next) {
-        struct gradient *entry = *find_link(set, parameter);
-        if (entry) {
-            pool_release_locked(set->device, entry->value);
-            entry->value = NULL;
-        }
-    }
+    for (eg_parameter *parameter = set->device->parameters; parameter; parameter = parameter->next)
+        empty_entry(set->device, *find_link(set, parameter));
     shared_unlock();
     gradients_unlock(set);
-}
-
-static eg_status check_pair(const eg_gradients *set, const eg_parameter *parameter,
-                            const char *call)
-{
-    if (!set)
-        return FAIL(EG_INVALID_ARGUMENT, "%s: set is NULL", call);
-    return parameter_check(parameter, set->device, call, "the gradient set");
-}
-
-/* A hold on the gradient's current value; NULL is zero. */
-static struct buffer *hold_gradient(const eg_gradients *set, eg_parameter *parameter)
-{
-    shared_lock();
-    const struct gradient *entry = *find_link(set, parameter);
-    struct buffer *value = entry && entry->value ? buffer_share(entry->value) : NULL;
-    shared_unlock();
-    return value;
-}
-
-static eg_status read_gradient(eg_gradients *set, eg_parameter *parameter, float *out, size_t count)
-{
-    TRY(check_output(&parameter->shape, out, count, sizeof *out));
-    struct buffer *value = hold_gradient(set, parameter);
-    if (!value) {
-        for (size_t i = 0; i < count; i++)
-            out[i] = 0;
-        return EG_OK;
-    }
-    eg_status status = transfer_out(set->device, value, out, EG_FLOAT32, (int64_t)count);
-    pool_release(set->device, value);
-    return status;
-}
-
-eg_status eg_gradients_read(eg_gradients *set, eg_parameter *parameter, float *out, size_t count)
-{
-    TRY(check_pair(set, parameter, "gradients_read"));
-    return parameter_outcome(read_gradient(set, parameter, out, count), "gradients_read",
-                             parameter);
-}
-
-eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter *parameter)
-{
-    static const struct op op = {.name = "use_gradient"};
-    eg_status status = graph_check(graph, op.name);
-    if (status == EG_OK)
-        status = check_pair(set, parameter, op.name);
-    if (status == EG_OK)
-        status = parameter_check(parameter, graph->allocator.device, op.name, "the graph");
-    if (status != EG_OK)
-        return error_expr(status);
-    struct buffer *value = hold_gradient(set, parameter);
-    return value ? graph_set_value(
-                       graph, graph_add(graph, &parameter->shape, &(struct node){.op = &op}), value)
-                 : fill_like(eg_use(graph, parameter), 0);
 }

@@ -2,6 +2,8 @@
 #ifndef EG_GRADIENTS_H
 #define EG_GRADIENTS_H
 
+#include "base/array.h"
+
 #include <equigrad/parameter.h>
 
 #include <pthread.h>
@@ -12,11 +14,19 @@ struct eg_gradients {
     unsigned generation;      /* of the process that `changing` belongs to */
 };
 
-/* One parameter's gradient in one set. */
+/* What one backward pass adds to a table that it only looked up: a row for each of `entries`. */
+struct lookups {
+    struct buffer *rows, *entries;
+    int64_t count;
+};
+
+/* One parameter's gradient in one set: its value, and then its lookups in order. */
 struct gradient {
     const eg_gradients *set;
-    struct buffer *value;   /* NULL is zero; under the shared lock */
-    struct buffer *pending; /* the next value, while the set is changing */
+    struct buffer *value;          /* NULL is zero; under the shared lock */
+    struct buffer *pending;        /* the next value, while the set is changing */
+    ARRAY(struct lookups) lookups; /* under the set's lock */
+    size_t pending_lookups;        /* which follow those, while the set is changing */
     struct gradient *next;
 };
 
@@ -28,6 +38,9 @@ void gradients_unlock(eg_gradients *set);
 
 /* The parameter's entry in the set, made if it has none; NULL if memory ran out. */
 struct gradient *gradients_entry(const eg_gradients *set, eg_parameter *parameter);
+
+/* Sets the parameter's gradient to zero. The caller holds the set's lock. */
+void gradient_reset(const eg_gradients *set, eg_parameter *parameter);
 
 /* Frees the entries of a parameter that nothing else can reach. */
 void gradients_forget(eg_parameter *parameter);

@@ -4,7 +4,11 @@
 #include "base/lock.h"
 #include "device/transfer.h"
 #include "plan/evaluate.h"
+#include "plan/lower.h"
 
+#include <equigrad/model.h>
+
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,11 +45,61 @@ eg_status parameter_upload(const eg_parameter *parameter, const void *values, eg
     return upload(parameter->device, &parameter->shape, values, type, value);
 }
 
-static eg_status download(eg_parameter *parameter, void *out, eg_type type)
+bool parameter_is_claimed(const eg_parameter *parameter)
 {
-    shared_lock();
+    return parameter->claimed_in && parameter->claimed_in == process_generation();
+}
+
+/* Takes the shared lock. A claim lasts only while a few rows are written. */
+static void lock_unclaimed(const eg_parameter *parameter)
+{
+    for (shared_lock(); parameter_is_claimed(parameter); shared_lock()) {
+        shared_unlock();
+        sched_yield();
+    }
+}
+
+struct buffer *parameter_hold(eg_parameter *parameter)
+{
+    lock_unclaimed(parameter);
     struct buffer *value = buffer_share(parameter->value);
     shared_unlock();
+    return value;
+}
+
+eg_status parameter_claim(eg_parameter *parameter, struct allocator *allocator,
+                          struct buffer **next)
+{
+    lock_unclaimed(parameter);
+    struct buffer *own = buffer_share(parameter->value);
+    /* A guard would poison what lies beyond the buffer, and a packed form would go stale. */
+    const bool is_free = own->holders == 2 && !allocator->is_guarded && !own->was_multiplied[0] &&
+                         !own->was_multiplied[1];
+    parameter->claimed_in = is_free ? process_generation() : 0;
+    shared_unlock();
+    if (is_free) {
+        *next = own;
+        return EG_OK;
+    }
+    const int64_t count = shape_count(&parameter->shape);
+    eg_status status = buffer_acquire(allocator, count, next);
+    if (status == EG_OK)
+        status = lower_primitive(allocator, MAP_COPY, own->memory, NULL, (*next)->memory, count);
+    pool_release(parameter->device, own);
+    return status;
+}
+
+void parameter_abandon(eg_parameter *parameter, struct buffer *next)
+{
+    shared_lock();
+    parameter->claimed_in = 0;
+    pool_release_locked(parameter->device, next);
+    shared_unlock();
+}
+
+static eg_status download(eg_parameter *parameter, void *out, eg_type type)
+{
+    struct buffer *value = parameter_hold(parameter);
     eg_status status =
         transfer_out(parameter->device, value, out, type, shape_count(&parameter->shape));
     pool_release(parameter->device, value);
@@ -109,6 +163,8 @@ eg_status eg_parameter_clone(eg_parameter *source, eg_device *device, eg_paramet
     eg_status status = values ? download(source, values, type) : EG_OUT_OF_MEMORY;
     if (status == EG_OK)
         status = create(device, source->name, &source->shape, values, type, clone);
+    if (status == EG_OK)
+        (*clone)->is_table = source->is_table;
     free(values);
     return parameter_outcome(status, "parameter_clone", source);
 }
@@ -144,6 +200,22 @@ eg_shape eg_parameter_shape(const eg_parameter *parameter)
     return parameter ? parameter->shape : (eg_shape){.rank = -1};
 }
 
+bool eg_parameter_is_table(const eg_parameter *parameter)
+{
+    return parameter && parameter->is_table;
+}
+
+void eg_parameter_freeze(eg_parameter *parameter, bool frozen)
+{
+    if (parameter)
+        parameter->is_frozen = frozen;
+}
+
+bool eg_parameter_is_frozen(const eg_parameter *parameter)
+{
+    return parameter && parameter->is_frozen;
+}
+
 uint64_t eg_parameter_version(const eg_parameter *parameter)
 {
     return parameter ? parameter->version : 0;
@@ -164,6 +236,7 @@ void parameter_replace(eg_parameter *parameter, struct buffer *value)
     pool_release_locked(parameter->device, parameter->value);
     parameter->value = value;
     parameter->version++;
+    parameter->claimed_in = 0;
     shared_unlock();
 }
 

@@ -1,5 +1,5 @@
-/* A parameter. Its buffer is never written again: a new version is a new buffer, so a pass that
- * holds the old one is safe from other threads. */
+/* A parameter. A buffer that anything else holds is never written again: a new version is a new
+ * buffer, so a pass that holds the old one is safe from other threads. */
 #ifndef EG_PARAMETER_H
 #define EG_PARAMETER_H
 
@@ -15,6 +15,8 @@ struct eg_parameter {
     /* Under the shared lock. */
     struct buffer *value;
     _Atomic uint64_t version;
+    unsigned
+        claimed_in; /* the generation of the process while its buffer is being rewritten, or 0 */
     struct gradient *gradients;
     eg_parameter *next, **link; /* in the device's list */
 
@@ -30,6 +32,26 @@ eg_status parameter_upload(const eg_parameter *parameter, const void *values, eg
 
 /* Makes the buffer the parameter's next version, and takes it over. It cannot fail. */
 void parameter_replace(eg_parameter *parameter, struct buffer *value);
+
+/* A hold on the current value. */
+struct buffer *parameter_hold(eg_parameter *parameter);
+
+/* A buffer with the current value, to be changed in part and then handed to parameter_replace, or
+ * untouched to parameter_abandon. If nothing else holds the parameter's own, it is that one, and
+ * the version counts as overwritten meanwhile. */
+eg_status parameter_claim(eg_parameter *parameter, struct allocator *allocator,
+                          struct buffer **next);
+void parameter_abandon(eg_parameter *parameter, struct buffer *next);
+
+/* The caller holds the shared lock. */
+bool parameter_is_claimed(const eg_parameter *parameter);
+
+/* For a caller who holds the set's lock. An entry of NULL means that memory ran out. */
+eg_expr dense_gradient(eg_graph *graph, const struct gradient *gradient,
+                       const eg_parameter *parameter);
+
+/* An input that takes over `value`. */
+eg_expr gradient_input(eg_graph *graph, const eg_shape *shape, struct buffer *value);
 
 /* Checks that there is a parameter, and that it lives on `device`. `owner` names what has that. */
 eg_status parameter_check(const eg_parameter *parameter, const eg_device *device, const char *call,

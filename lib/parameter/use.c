@@ -3,7 +3,10 @@
 #include "parameter/use.h"
 
 #include "base/lock.h"
+#include "ops/gather.h"
 #include "parameter/parameter.h"
+
+#include <equigrad/model.h>
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,6 +25,13 @@ static uint32_t *find_slot(const eg_graph *graph, const eg_parameter *parameter)
     }
 }
 
+static void fill_slots(eg_graph *graph)
+{
+    memset(graph->parameter_slots.items, 0, graph->parameter_slots.count * sizeof(uint32_t));
+    for (uint32_t i = 0; i < graph->parameter_uses.count; i++)
+        *find_slot(graph, graph->parameter_uses.items[i].parameter) = i + 1;
+}
+
 static eg_status make_room_for_use(eg_graph *graph)
 {
     TRY(ARRAY_MAKE_ROOM(&graph->parameter_uses));
@@ -31,9 +41,7 @@ static eg_status make_room_for_use(eg_graph *graph)
     slots = slots ? 2 * slots : 16;
     TRY(ARRAY_RESERVE(&graph->parameter_slots, slots));
     graph->parameter_slots.count = slots;
-    memset(graph->parameter_slots.items, 0, slots * sizeof(uint32_t));
-    for (uint32_t i = 0; i < graph->parameter_uses.count; i++)
-        *find_slot(graph, graph->parameter_uses.items[i].parameter) = i + 1;
+    fill_slots(graph);
     return EG_OK;
 }
 
@@ -69,7 +77,7 @@ eg_status parameter_use_fetch(const eg_graph *graph, const struct node *node, st
 {
     const struct parameter_use *use = &graph->parameter_uses.items[node->index];
     shared_lock();
-    uint64_t version = use->parameter->version;
+    uint64_t version = use->parameter->version + parameter_is_claimed(use->parameter);
     if (version == use->version)
         *value = buffer_share(use->parameter->value);
     shared_unlock();
@@ -81,9 +89,34 @@ eg_status parameter_use_fetch(const eg_graph *graph, const struct node *node, st
     return EG_OK;
 }
 
-void parameter_uses_clear(eg_graph *graph)
+bool parameter_use_is_frozen(const eg_graph *graph, const struct node *node)
 {
-    for (size_t i = 0; i < graph->parameter_uses.count; i++)
-        eg_parameter_free(graph->parameter_uses.items[i].parameter);
-    graph->parameter_uses.count = graph->parameter_slots.count = 0;
+    return graph->parameter_uses.items[node->index].parameter->is_frozen;
+}
+
+void parameter_uses_truncate(eg_graph *graph, size_t count)
+{
+    if (graph->parameter_uses.count == count)
+        return;
+    while (graph->parameter_uses.count > count)
+        eg_parameter_free(graph->parameter_uses.items[--graph->parameter_uses.count].parameter);
+    if (count == 0)
+        graph->parameter_slots.count = 0;
+    else
+        fill_slots(graph);
+}
+
+eg_expr eg_lookup(eg_parameter *table, eg_expr indices)
+{
+    indices = unmarked(indices);
+    REQUIRE_LIVE("lookup", indices);
+    eg_status status =
+        parameter_check(table, indices.graph_->allocator.device, "lookup", "the graph");
+    if (status != EG_OK)
+        return error_expr(status);
+    eg_expr entries = look_up_rows(eg_use(indices.graph_, table), indices);
+    if (expr_is_live(entries))
+        return entries;
+    status = error_recall(entries);
+    return error_expr(FAIL_IN(status, "table \"%.200s\"", table->name));
 }

@@ -8,6 +8,8 @@
 eg_status parameter_use_fetch(const eg_graph *graph, const struct node *node,
                               struct buffer **value);
 
-void parameter_uses_clear(eg_graph *graph);
+bool parameter_use_is_frozen(const eg_graph *graph, const struct node *node);
+
+void parameter_uses_truncate(eg_graph *graph, size_t count);
 
 #endif

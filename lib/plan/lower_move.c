@@ -20,6 +20,12 @@ struct pattern pattern_of(const eg_shape *whole)
     return pattern;
 }
 
+struct pattern row_pattern(int64_t count, const eg_shape *table)
+{
+    const int64_t entry = lines_along(table, dim_bit(1)).inner;
+    return (struct pattern){.per_index = entry, .rank = 2, .dims = {{count, 0, 1}, {entry, 1, 0}}};
+}
+
 static void append_dim(struct move *move, struct pattern_dim dim, int64_t part_step)
 {
     int at = move->layout.rank++;

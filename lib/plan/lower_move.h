@@ -22,6 +22,9 @@ static inline size_t pattern_bytes(const struct pattern *pattern)
 /* The pattern of all of a tensor, in its own order, with a dimension for each of its own. */
 struct pattern pattern_of(const eg_shape *whole);
 
+/* The pattern of `count` whole entries along a table's first axis. */
+struct pattern row_pattern(int64_t count, const eg_shape *table);
+
 /* `indices` may be NULL. A scatter writes only where the pattern leads. */
 eg_status lower_gather(struct allocator *allocator, const struct pattern *pattern, void *whole,
                        void *indices, void *part);

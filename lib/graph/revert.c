@@ -1,0 +1,101 @@
+/* Checkpoints. One is a node, whose details say how long the graph's arrays were.
+ *
+ * Reverting changes the graph's stamp, since new nodes will take the numbers of those it drops. An
+ * expression with an earlier stamp is still live if no revert since then has reached its node. */
+#include "graph/graph.h"
+#include "parameter/use.h"
+
+struct lengths {
+    size_t shapes, lists, details, views, parameter_uses, rules, names;
+};
+
+static const struct op checkpoint_op = {.name = "checkpoint"};
+
+bool expr_has_survived(eg_expr x)
+{
+    const eg_graph *graph = x.graph_;
+    const uint32_t age = graph->stamp - x.stamp_;
+    if (age % 2 || age > graph->stamp - graph->first_stamp)
+        return false;
+    size_t low = 0;
+    for (size_t high = graph->reverts.count - 1; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (graph->stamp - graph->reverts.items[middle].stamp > age)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return x.node_ < graph->reverts.items[low].nodes_left;
+}
+
+eg_mark eg_graph_checkpoint(eg_graph *graph)
+{
+    eg_status status = graph_check(graph, "graph_checkpoint");
+    if (status != EG_OK)
+        return (eg_mark){error_expr(status)};
+    if (graph->nodes.count > 0 && graph->nodes.items[graph->nodes.count - 1].op == &checkpoint_op)
+        return (eg_mark){expr_at(graph, (node_id)graph->nodes.count - 1)};
+
+    struct node node = {.op = &checkpoint_op};
+    status = graph_add_details(graph, NULL, sizeof(struct lengths), &node);
+    if (status != EG_OK)
+        return (eg_mark){error_expr(FAIL_IN(status, "graph_checkpoint"))};
+    eg_expr added = graph_add(graph, &(eg_shape){.rank = 1, .batch = 1}, &node);
+    const struct lengths lengths = {graph->shapes.count,         graph->lists.count,
+                                    graph->details.count,        graph->views.ranges.count,
+                                    graph->parameter_uses.count, graph->rules.count,
+                                    graph->names.count};
+    memcpy(graph->details.items + node.index, &lengths, sizeof lengths);
+    return (eg_mark){added};
+}
+
+static void forget_dropped_gradients(eg_graph *graph)
+{
+    const size_t left = graph->nodes.count;
+    for (size_t id = 0; graph->end_of_gradients > left && id < left; id++) {
+        struct node *node = &graph->nodes.items[id];
+        const struct origin origin = node->gradient_of;
+        if (origin.y >= left || node->gradient >= left ||
+            (origin.upstream != NO_NODE && origin.upstream >= left))
+            node->gradient_of.y = NO_NODE;
+    }
+    if (graph->end_of_gradients > left)
+        graph->end_of_gradients = left;
+}
+
+/* A revert that goes as far back as an earlier one says all that the earlier one did. */
+static void note_revert(eg_graph *graph)
+{
+    const node_id left = (node_id)graph->nodes.count;
+    while (graph->reverts.count > 0 &&
+           graph->reverts.items[graph->reverts.count - 1].nodes_left >= left)
+        graph->reverts.count--;
+    graph->reverts.items[graph->reverts.count++] = (struct revert){graph->stamp, left};
+    graph->stamp += 2;
+}
+
+eg_status eg_graph_revert(eg_graph *graph, eg_mark mark)
+{
+    TRY(graph_check(graph, "graph_revert"));
+    TRY(expr_check(mark.last_, "graph_revert", "mark"));
+    if (mark.last_.graph_ != graph)
+        return FAIL(EG_INVALID_ARGUMENT, "graph_revert: mark belongs to another graph");
+    if (graph->running_rules)
+        return FAIL(EG_INVALID_ARGUMENT, "graph_revert: it cannot be called from a gradient rule");
+    if (ARRAY_MAKE_ROOM(&graph->reverts) != EG_OK)
+        return FAIL_IN(EG_OUT_OF_MEMORY, "graph_revert");
+
+    struct lengths lengths;
+    memcpy(&lengths, node_details(graph, node_of(mark.last_)), sizeof lengths);
+    graph_truncate(graph, mark.last_.node_ + 1);
+    forget_dropped_gradients(graph);
+    parameter_uses_truncate(graph, lengths.parameter_uses);
+    views_truncate(&graph->views, lengths.views);
+    graph->shapes.count = lengths.shapes;
+    graph->lists.count = lengths.lists;
+    graph->details.count = lengths.details;
+    graph->rules.count = lengths.rules;
+    graph->names.count = lengths.names;
+    note_revert(graph);
+    return EG_OK;
+}

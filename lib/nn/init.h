@@ -1,0 +1,13 @@
+/* Initialisers. */
+#ifndef EG_NN_INIT_H
+#define EG_NN_INIT_H
+
+#include "parameter/parameter.h"
+
+#include <equigrad/model.h>
+#include <equigrad/ops.h>
+
+/* For a parameter of zeros, and a caller in the default float mode. */
+eg_status initialise(eg_parameter *parameter, eg_init init, eg_random random);
+
+#endif

@@ -1,0 +1,354 @@
+/* Models: their life, their names and their parameters. */
+#include "nn/model.h"
+
+#include "base/float_mode.h"
+#include "io/quote.h"
+#include "nn/init.h"
+
+#include <search.h>
+#include <stdalign.h>
+#include <stdlib.h>
+
+struct allocation {
+    struct allocation *next;
+    alignas(max_align_t) char bytes[];
+};
+
+struct model_root {
+    eg_device *device;
+    uint64_t seed;
+    atomic_size_t users;
+    eg_model *top;
+    ARRAY(eg_model *) models;
+    struct allocation *allocations;
+    eg_status status;
+    struct message cause;
+};
+
+/* A parameter or a nested model, in the tree of its parent. */
+struct part {
+    const char *name;
+    size_t length, repeats;
+    eg_parameter *parameter;
+    eg_model *model;
+};
+
+enum { LONGEST_NAME = 1000, SUFFIX_ROOM = 24 };
+
+eg_device *model_device(const eg_model *model)
+{
+    return model->root->device;
+}
+
+eg_model *model_retain(eg_model *model)
+{
+    atomic_fetch_add(&model->root->users, 1);
+    return model;
+}
+
+void *model_fail(eg_model *model, eg_status status)
+{
+    if (model->root->status == EG_OK) {
+        model->root->status = status;
+        model->root->cause = *last_error();
+    }
+    return NULL;
+}
+
+static void *allocate_in(struct model_root *root, size_t bytes)
+{
+    struct allocation *allocation = allocate_zeroed(1, sizeof *allocation + bytes);
+    if (!allocation)
+        return NULL;
+    allocation->next = root->allocations;
+    root->allocations = allocation;
+    return allocation->bytes;
+}
+
+void *model_allocate(eg_model *model, size_t bytes)
+{
+    void *memory = allocate_in(model->root, bytes);
+    return memory ? memory : model_fail(model, EG_OUT_OF_MEMORY);
+}
+
+/* `name` is a full one. */
+static eg_model *new_model(struct model_root *root, eg_model *parent, const char *name)
+{
+    const size_t size = strlen(name) + 2;
+    eg_model *model = allocate_in(root, sizeof *model + size);
+    if (!model || ARRAY_APPEND(&root->models, model) != EG_OK)
+        return NULL;
+    model->parent = parent;
+    model->root = root;
+    (void)snprintf(model->prefix, size, "%s%s", name, parent ? "." : "");
+    return model;
+}
+
+static void keep_part(void *part)
+{
+    (void)part;
+}
+
+static void free_root(struct model_root *root)
+{
+    for (size_t i = 0; root->top && i < root->top->parameters.count; i++)
+        eg_parameter_free(root->top->parameters.items[i]);
+    for (size_t i = 0; i < root->models.count; i++) {
+        tdestroy(root->models.items[i]->names, keep_part);
+        free(root->models.items[i]->parameters.items);
+    }
+    for (struct allocation *next; root->allocations; root->allocations = next) {
+        next = root->allocations->next;
+        free(root->allocations);
+    }
+    eg_device_close(root->device);
+    free(root->models.items);
+    free(root);
+}
+
+eg_status eg_model_new(eg_device *device, uint64_t seed, eg_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!device || !model)
+        return FAIL(EG_INVALID_ARGUMENT, "model_new: %s is NULL", device ? "model" : "device");
+    struct model_root *root = allocate_zeroed(1, sizeof *root);
+    if (!root)
+        return FAIL_IN(EG_OUT_OF_MEMORY, "model_new");
+    root->device = device_retain(device);
+    root->seed = seed;
+    atomic_init(&root->users, 1);
+    if ((*model = root->top = new_model(root, NULL, "")))
+        return EG_OK;
+    free_root(root);
+    return FAIL_IN(EG_OUT_OF_MEMORY, "model_new");
+}
+
+void model_release(eg_model *model)
+{
+    if (atomic_fetch_sub(&model->root->users, 1) == 1)
+        free_root(model->root);
+}
+
+void eg_model_free(eg_model *model)
+{
+    if (model && !model->parent)
+        model_release(model);
+}
+
+eg_status eg_model_status(const eg_model *model)
+{
+    if (!model)
+        return FAIL(EG_INVALID_ARGUMENT, "model_status: model is NULL");
+    if (model->root->status != EG_OK)
+        *last_error() = model->root->cause;
+    return model->root->status;
+}
+
+static int compare_parts(const void *a, const void *b)
+{
+    const struct part *first = a, *second = b;
+    if (first->length != second->length)
+        return first->length < second->length ? -1 : 1;
+    return memcmp(first->name, second->name, first->length);
+}
+
+static struct part *find_part(const eg_model *model, const char *name, size_t length)
+{
+    void *found = tfind(&(struct part){name, .length = length}, &model->names, compare_parts);
+    return found ? *(struct part **)found : NULL;
+}
+
+static bool is_plain_text(const char *text)
+{
+    for (size_t left = strlen(text), width; left > 0; left -= width, text += width)
+        if (!(width = utf8_width(text, left)) || (unsigned char)*text < ' ' || *text == 0x7f)
+            return false;
+    return true;
+}
+
+static eg_status check_name(const eg_model *model, const char *name)
+{
+    if (strlen(model->prefix) + strlen(name) > LONGEST_NAME)
+        return FAIL(EG_INVALID_ARGUMENT, "a full name may have at most %d bytes", LONGEST_NAME);
+    if (!is_plain_text(name))
+        return FAIL(EG_INVALID_ARGUMENT, "a name must be UTF-8 without control characters");
+    if (strpbrk(name, "./"))
+        return FAIL(EG_INVALID_ARGUMENT, "\"%.200s\": a name may hold no dot or slash", name);
+    /* Files keep that name for themselves. */
+    if (!model->parent && strcmp(name, "__metadata__") == 0)
+        return FAIL(EG_INVALID_ARGUMENT, "the name \"%s\" is reserved", name);
+    return EG_OK;
+}
+
+/* A part that is not in the tree yet. Its full name lies before its own. */
+static eg_status name_part(eg_model *model, const char *name, struct part **named)
+{
+    name = name ? name : "";
+    TRY(check_name(model, name));
+    const size_t start = strlen(model->prefix), end = start + strlen(name);
+    struct part *part = *named = allocate_in(model->root, sizeof *part + end + SUFFIX_ROOM);
+    if (!part)
+        return EG_OUT_OF_MEMORY;
+    char *full = (char *)(part + 1);
+    (void)snprintf(full, end + 1, "%s%s", model->prefix, name);
+    part->name = full + start;
+    struct part *first = find_part(model, name, end - start);
+    for (bool is_taken = first || !*name; is_taken;) {
+        (void)snprintf(full + end, SUFFIX_ROOM, "_%zu",
+                       first ? ++first->repeats : model->unnamed_parts++);
+        is_taken = find_part(model, part->name, strlen(part->name));
+    }
+    part->length = strlen(part->name);
+    return EG_OK;
+}
+
+static const char *full_name(const struct part *part)
+{
+    return (const char *)(part + 1);
+}
+
+static eg_status enter_part(eg_model *model, struct part *part)
+{
+    return tsearch(part, &model->names, compare_parts)
+               ? EG_OK
+               : FAIL(EG_OUT_OF_MEMORY, "out of host memory");
+}
+
+eg_model *eg_model_nest(eg_model *model, const char *name)
+{
+    if (!model)
+        return NULL;
+    struct part *part;
+    eg_status status = name_part(model, name, &part);
+    if (status == EG_OK)
+        status = (part->model = new_model(model->root, model, full_name(part)))
+                     ? enter_part(model, part)
+                     : EG_OUT_OF_MEMORY;
+    return status == EG_OK ? part->model : model_fail(model, FAIL_IN(status, "model_nest"));
+}
+
+static eg_status make_parameter(eg_model *model, struct part *part, eg_shape shape, bool is_table,
+                                eg_init init)
+{
+    TRY(shape_check(&shape));
+    if (shape.batch != 1)
+        return FAIL(EG_INVALID_ARGUMENT, "shape %s has a batch", SHAPE_TEXT(&shape));
+    for (eg_model *holder = model; holder; holder = holder->parent)
+        TRY(ARRAY_MAKE_ROOM(&holder->parameters));
+    const struct model_root *root = model->root;
+    TRY(eg_parameter_new(root->device, full_name(part), shape, NULL, &part->parameter));
+    part->parameter->is_table = is_table;
+
+    /* These streams lie far from those that a user would pick with the same seed. */
+    const eg_random random = {root->seed,
+                              .stream = (UINT64_C(1) << 63) + root->top->parameters.count};
+    float_mode callers = float_mode_enter();
+    eg_status status = initialise(part->parameter, init, random);
+    float_mode_leave(&callers);
+    part->parameter->version = 0;
+    return status == EG_OK ? enter_part(model, part) : status;
+}
+
+static eg_parameter *add(const char *call, eg_model *model, const char *name, eg_shape shape,
+                         bool is_table, eg_init init)
+{
+    struct part *part;
+    eg_status status = name_part(model, name, &part);
+    if (status != EG_OK)
+        return model_fail(model, FAIL_IN(status, "%s", call));
+    status = make_parameter(model, part, shape, is_table, init);
+    if (status != EG_OK) {
+        eg_parameter_free(part->parameter);
+        return model_fail(model, FAIL_IN(status, "%s: \"%.200s\"", call, full_name(part)));
+    }
+    for (; model; model = model->parent)
+        model->parameters.items[model->parameters.count++] = part->parameter;
+    return part->parameter;
+}
+
+eg_parameter *eg_model_add(eg_model *model, const char *name, eg_shape shape, eg_init init)
+{
+    return model ? add("model_add", model, name, shape, false, init) : NULL;
+}
+
+eg_parameter *eg_model_add_table(eg_model *model, const char *name, int64_t entries, eg_shape entry,
+                                 eg_init init)
+{
+    if (!model)
+        return NULL;
+    eg_status status = shape_check(&entry);
+    if (status == EG_OK && entry.rank == EG_MAX_RANK)
+        status = FAIL(EG_INVALID_ARGUMENT, "an entry may have at most %d axes", EG_MAX_RANK - 1);
+    if (status == EG_OK && entries > INT32_MAX)
+        status = FAIL(EG_INVALID_ARGUMENT, "a table may have at most %d entries", INT32_MAX);
+    if (status != EG_OK)
+        return model_fail(model, FAIL_IN(status, "model_add_table"));
+    return add("model_add_table", model, name, shape_inserted(&entry, 1, entries), true, init);
+}
+
+size_t eg_model_size(const eg_model *model)
+{
+    return model ? model->parameters.count : 0;
+}
+
+eg_parameter *eg_model_parameter(const eg_model *model, size_t number)
+{
+    return number < eg_model_size(model) ? model->parameters.items[number] : NULL;
+}
+
+eg_parameter *eg_model_find(const eg_model *model, const char *name)
+{
+    while (model && name) {
+        const size_t length = strcspn(name, ".");
+        const struct part *part = find_part(model, name, length);
+        if (!part || !name[length])
+            return part ? part->parameter : NULL;
+        model = part->model;
+        name += length + 1;
+    }
+    return NULL;
+}
+
+size_t eg_model_count(const eg_model *model)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < eg_model_size(model); i++)
+        count += (size_t)shape_count(&model->parameters.items[i]->shape);
+    return count;
+}
+
+void eg_model_freeze(eg_model *model, bool frozen)
+{
+    for (size_t i = 0; i < eg_model_size(model); i++)
+        eg_parameter_freeze(model->parameters.items[i], frozen);
+}
+
+static eg_status hash_parameter(eg_parameter *parameter, uint64_t *hash)
+{
+    const size_t count = (size_t)shape_count(&parameter->shape);
+    float *values = allocate_zeroed(count, sizeof *values);
+    eg_status status = values ? eg_parameter_read(parameter, values, count) : EG_OUT_OF_MEMORY;
+    for (size_t i = 0; status == EG_OK && i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        bits = (bits & 0x7fffffff) > 0x7f800000 ? 0x7fc00000 : bits;
+        for (int byte = 0; byte < 4; byte++)
+            *hash = (*hash ^ (bits >> 8 * byte & 0xff)) * UINT64_C(0x100000001b3);
+    }
+    free(values);
+    return status;
+}
+
+eg_status eg_model_hash(const eg_model *model, uint64_t *hash)
+{
+    if (!model || !hash)
+        return FAIL(EG_INVALID_ARGUMENT, "model_hash: %s is NULL", model ? "hash" : "model");
+    *hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < model->parameters.count; i++) {
+        eg_status status = hash_parameter(model->parameters.items[i], hash);
+        if (status != EG_OK)
+            return FAIL_IN(status, "model_hash");
+    }
+    return EG_OK;
+}

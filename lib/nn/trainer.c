@@ -1,0 +1,181 @@
+/* A trainer's life and its settings. */
+#include "nn/methods.h"
+#include "nn/update.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const struct setting_range {
+    const char *name;
+    double lowest, highest;
+    bool is_whole;
+} ranges[SETTING_COUNT] = {
+    [EG_RATE] = {"rate", 0, 1e30, false},
+    [EG_CLIP_NORM] = {"clip_norm", 0, FLT_MAX, false},
+    [EG_WEIGHT_DECAY] = {"weight_decay", 0, 1, false},
+    [EG_SPARSE] = {"sparse", 0, 1, true},
+    [EG_BETA1] = {"beta1", 0, 0.9999999, false},
+    [EG_BETA2] = {"beta2", 0, 0.9999999, false},
+    [EG_EPSILON] = {"epsilon", 1e-30, 1e30, false},
+    [EG_PEAK_RATE] = {"peak_rate", 0, 1e30, false},
+    [EG_CYCLE_RISE] = {"cycle_rise", 1, 1e15, true},
+    [EG_CYCLE_DECAY] = {"cycle_decay", 0, 1, false},
+    [EG_AVERAGE_PERIOD] = {"average_period", 0, 1e15, true},
+    [EG_AVERAGE_DECAY] = {"average_decay", 0, 1, false},
+};
+
+const char *method_name(eg_method method)
+{
+    return methods[method].name;
+}
+
+const char *setting_name(eg_setting setting)
+{
+    return ranges[setting].name;
+}
+
+const char *slot_name(enum slot slot)
+{
+    static const char *const names[SLOT_COUNT] = {"moment1", "moment2", "moment3", "average"};
+    return names[slot];
+}
+
+static double default_setting(eg_method method, eg_setting setting)
+{
+    const struct method *own = &methods[method];
+    const bool is_cycle = setting >= EG_PEAK_RATE && setting <= EG_CYCLE_DECAY;
+    const double defaults[SETTING_COUNT] = {[EG_RATE] = own->rate,
+                                            [EG_CLIP_NORM] = 5,
+                                            [EG_WEIGHT_DECAY] = method == EG_ADAMW ? 0.01 : 0,
+                                            [EG_SPARSE] = 1,
+                                            [EG_BETA1] = own->beta1,
+                                            [EG_BETA2] = own->beta2,
+                                            [EG_EPSILON] = own->epsilon,
+                                            [EG_PEAK_RATE] = method == EG_CYCLICAL_SGD ? 0.1 : 0,
+                                            [EG_CYCLE_RISE] = 2000,
+                                            [EG_CYCLE_DECAY] = 1,
+                                            [EG_AVERAGE_DECAY] = 1};
+    return is_cycle && isnan(own->rate) ? NAN : defaults[setting];
+}
+
+eg_status setting_check(eg_method method, eg_setting setting, double value)
+{
+    if ((unsigned)setting >= SETTING_COUNT)
+        return FAIL(EG_INVALID_ARGUMENT, "setting %d is not an eg_setting", (int)setting);
+    const struct setting_range *range = &ranges[setting];
+    if (isnan(default_setting(method, setting)))
+        return FAIL(EG_INVALID_ARGUMENT, "%s has no %s", method_name(method), range->name);
+    if (!(value >= range->lowest && value <= range->highest) ||
+        (range->is_whole && value != (double)(uint64_t)value))
+        return FAIL(EG_INVALID_ARGUMENT, "%s is %g, but must be %sfrom %.7g to %.7g", range->name,
+                    value, range->is_whole ? "a whole number " : "", range->lowest, range->highest);
+    return EG_OK;
+}
+
+eg_status eg_trainer_new(eg_model *model, eg_method method, eg_trainer **trainer)
+{
+    if (trainer)
+        *trainer = NULL;
+    if (!model || !trainer)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_new: %s is NULL", model ? "trainer" : "model");
+    if ((unsigned)method >= METHOD_COUNT)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_new: method %d is not an eg_method", (int)method);
+    eg_trainer *fresh = allocate_zeroed(1, sizeof *fresh);
+    eg_status status = fresh ? update_new(model_device(model), &fresh->update) : EG_OUT_OF_MEMORY;
+    if (status != EG_OK) {
+        free(fresh);
+        return FAIL_IN(status, "trainer_new");
+    }
+    fresh->model = model_retain(model);
+    fresh->method = method;
+    for (int setting = 0; setting < SETTING_COUNT; setting++)
+        fresh->progress.settings[setting] = default_setting(method, (eg_setting)setting);
+    *trainer = fresh;
+    return EG_OK;
+}
+
+static void drop_slots(eg_trainer *trainer, enum slot end)
+{
+    for (size_t i = 0; i < trainer->states.count; i++) {
+        for (enum slot slot = 0; slot < end; slot++) {
+            eg_parameter_free(trainer->states.items[i].slots[slot]);
+            trainer->states.items[i].slots[slot] = NULL;
+        }
+    }
+}
+
+void eg_trainer_free(eg_trainer *trainer)
+{
+    if (!trainer)
+        return;
+    drop_slots(trainer, SLOT_COUNT);
+    for (size_t i = 0; i < trainer->states.count; i++)
+        pool_release(model_device(trainer->model), trainer->states.items[i].set_aside);
+    update_free(trainer->update);
+    model_release(trainer->model);
+    free(trainer->states.items);
+    free(trainer);
+}
+
+eg_status trainer_cover_model(eg_trainer *trainer)
+{
+    TRY(ARRAY_RESERVE(&trainer->states, trainer->model->parameters.count));
+    trainer->states.count = trainer->model->parameters.count;
+    return EG_OK;
+}
+
+eg_status eg_trainer_set(eg_trainer *trainer, eg_setting setting, double value)
+{
+    if (!trainer)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_set: trainer is NULL");
+    eg_status status = setting_check(trainer->method, setting, value);
+    if (status != EG_OK)
+        return FAIL_IN(status, "trainer_set");
+    trainer->progress.settings[setting] = value;
+    return EG_OK;
+}
+
+double eg_trainer_get(const eg_trainer *trainer, eg_setting setting)
+{
+    return trainer && (unsigned)setting < SETTING_COUNT ? trainer->progress.settings[setting] : NAN;
+}
+
+uint64_t eg_trainer_steps(const eg_trainer *trainer)
+{
+    return trainer ? trainer->progress.steps : 0;
+}
+
+double eg_trainer_norm(const eg_trainer *trainer)
+{
+    return trainer ? trainer->norm : NAN;
+}
+
+eg_status eg_trainer_restart(eg_trainer *trainer)
+{
+    if (!trainer)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_restart: trainer is NULL");
+    drop_slots(trainer, AVERAGE);
+    trainer->progress.steps = 0;
+    return EG_OK;
+}
+
+eg_status eg_trainer_use_average(eg_trainer *trainer, bool in_use)
+{
+    if (!trainer)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_use_average: trainer is NULL");
+    if (in_use && trainer->progress.averages == 0)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_use_average: no average has been taken; set "
+                                         "EG_AVERAGE_PERIOD, then update");
+    for (size_t i = 0; in_use != trainer->uses_average && i < trainer->states.count; i++) {
+        struct parameter_state *state = &trainer->states.items[i];
+        eg_parameter *parameter = trainer->model->parameters.items[i];
+        if (!state->slots[AVERAGE])
+            continue;
+        struct buffer *next = in_use ? parameter_hold(state->slots[AVERAGE]) : state->set_aside;
+        state->set_aside = in_use ? parameter_hold(parameter) : NULL;
+        parameter_replace(parameter, next);
+    }
+    trainer->uses_average = in_use;
+    return EG_OK;
+}

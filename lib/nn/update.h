@@ -1,0 +1,46 @@
+/* The scratch space of a trainer's updates, kept so that a steady one allocates nothing. */
+#ifndef EG_NN_UPDATE_H
+#define EG_NN_UPDATE_H
+
+#include "nn/trainer.h"
+
+/* A parameter that is to be updated. */
+struct trainee {
+    eg_parameter *parameter;
+    struct parameter_state *state;
+    eg_expr gradient;
+
+    /* For a sparse update: which entries the gradient has, each once. */
+    bool is_sparse;
+    eg_expr entries;
+};
+
+/* A new value for a parameter or a slot, or for some of its entries. */
+struct change {
+    eg_parameter *target;
+    eg_expr value, entries;
+    bool is_sparse;
+    struct buffer *next;
+};
+
+struct update {
+    eg_graph *graph;
+    ARRAY(struct trainee) trainees;
+    ARRAY(struct change) changes;
+    ARRAY(eg_expr) exprs;
+    ARRAY(double) squares;
+    ARRAY(int32_t) read, distinct;
+    ARRAY(int32_t)
+    places; /* of each of a table's entries among the distinct, plus 1; all 0 at rest */
+};
+
+eg_status update_new(eg_device *device, struct update **update);
+void update_free(struct update *update);
+
+/* intake.c. The caller holds the set's lock. */
+eg_status take_gradients(eg_trainer *trainer, eg_gradients *set);
+
+/* Fails if a gradient is not finite. */
+eg_status measure_gradients(struct update *update, double *norm);
+
+#endif

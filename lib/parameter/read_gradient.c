@@ -1,0 +1,104 @@
+/* Reading a gradient from a set, as a dense tensor. */
+#include "base/float_mode.h"
+#include "device/transfer.h"
+#include "ops/gather.h"
+#include "parameter/parameter.h"
+
+static eg_status add_lookups(struct allocator *allocator, const struct gradient *gradient,
+                             const eg_shape *shape, void *sum)
+{
+    TRY(lower_primitive(allocator, MAP_COPY, gradient->value ? gradient->value->memory : NULL, NULL,
+                        sum, shape_count(shape)));
+    for (size_t i = 0; i < gradient->lookups.count; i++) {
+        const struct lookups *lookups = &gradient->lookups.items[i];
+        const struct pattern pattern = row_pattern(lookups->count, shape);
+        TRY(lower_scatter(allocator, &pattern, true, lookups->rows->memory,
+                          lookups->entries->memory, sum, shape_count(shape)));
+    }
+    return EG_OK;
+}
+
+/* Leaves NULL for zero. The caller releases `*value`, even on failure. */
+static eg_status hold_dense(struct allocator *allocator, const struct gradient *gradient,
+                            const eg_shape *shape, struct buffer **value)
+{
+    *value = NULL;
+    if (!gradient)
+        return EG_OUT_OF_MEMORY;
+    if (gradient->lookups.count == 0) {
+        *value = gradient->value ? buffer_share(gradient->value) : NULL;
+        return EG_OK;
+    }
+    TRY(buffer_acquire(allocator, shape_count(shape), value));
+    float_mode callers = float_mode_enter();
+    eg_status status = add_lookups(allocator, gradient, shape, (*value)->memory);
+    float_mode_leave(&callers);
+    return status;
+}
+
+eg_expr gradient_input(eg_graph *graph, const eg_shape *shape, struct buffer *value)
+{
+    static const struct op op = {.name = "use_gradient"};
+    return graph_set_value(graph, graph_add(graph, shape, &(struct node){.op = &op}), value);
+}
+
+eg_expr dense_gradient(eg_graph *graph, const struct gradient *gradient,
+                       const eg_parameter *parameter)
+{
+    struct buffer *value;
+    eg_status status = hold_dense(&graph->allocator, gradient, &parameter->shape, &value);
+    if (status != EG_OK) {
+        buffer_release(&graph->allocator, value);
+        return error_expr(status);
+    }
+    return value ? gradient_input(graph, &parameter->shape, value)
+                 : eg_constant(graph, parameter->shape, 0);
+}
+
+static eg_status check_pair(const eg_gradients *set, const eg_parameter *parameter,
+                            const char *call)
+{
+    if (!set)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: set is NULL", call);
+    return parameter_check(parameter, set->device, call, "the gradient set");
+}
+
+static eg_status read_gradient(eg_gradients *set, eg_parameter *parameter, float *out, size_t count)
+{
+    TRY(check_output(&parameter->shape, out, count, sizeof *out));
+    struct allocator allocator = {.device = set->device};
+    struct buffer *value;
+    gradients_lock(set);
+    eg_status status =
+        hold_dense(&allocator, gradients_entry(set, parameter), &parameter->shape, &value);
+    gradients_unlock(set);
+    if (status == EG_OK && value)
+        status = transfer_out(set->device, value, out, EG_FLOAT32, (int64_t)count);
+    for (size_t i = 0; status == EG_OK && !value && i < count; i++)
+        out[i] = 0;
+    pool_release(set->device, value);
+    return status;
+}
+
+eg_status eg_gradients_read(eg_gradients *set, eg_parameter *parameter, float *out, size_t count)
+{
+    TRY(check_pair(set, parameter, "gradients_read"));
+    return parameter_outcome(read_gradient(set, parameter, out, count), "gradients_read",
+                             parameter);
+}
+
+eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter *parameter)
+{
+    static const char call[] = "use_gradient";
+    eg_status status = graph_check(graph, call);
+    if (status == EG_OK)
+        status = check_pair(set, parameter, call);
+    if (status == EG_OK)
+        status = parameter_check(parameter, graph->allocator.device, call, "the graph");
+    if (status != EG_OK)
+        return error_expr(status);
+    gradients_lock(set);
+    eg_expr gradient = dense_gradient(graph, gradients_entry(set, parameter), parameter);
+    gradients_unlock(set);
+    return named(call, gradient);
+}

@@ -1,0 +1,154 @@
+/* Models: names, initialisers, freezing and tables. */
+#include "support.h"
+
+static eg_model *new_model(eg_device *on, uint64_t seed)
+{
+    eg_model *model;
+    CHECK_OK(eg_model_new(on, seed, &model));
+    return model;
+}
+
+static const char *add_named(eg_model *model, const char *name)
+{
+    return eg_parameter_name(eg_model_add(model, name, EG_SHAPE(2), eg_init_constant(1)));
+}
+
+static void names_nest_and_never_repeat(void)
+{
+    eg_model *model = new_model(device, 0), *inner = eg_model_nest(model, "layer");
+    CHECK_TEXT(add_named(inner, "w"), "layer.w");
+    CHECK_TEXT(add_named(inner, "w_1"), "layer.w_1");
+    CHECK_TEXT(add_named(inner, "w"), "layer.w_2");
+    CHECK_TEXT(add_named(model, NULL), "_0");
+    CHECK_TEXT(add_named(eg_model_nest(eg_model_nest(model, "layer"), ""), "größe"),
+               "layer_1._0.größe");
+    CHECK(eg_model_size(model) == 5 && eg_model_size(inner) == 3 && eg_model_count(model) == 10);
+    CHECK(eg_model_find(model, "layer.w_2") == eg_model_parameter(inner, 2));
+    CHECK(eg_model_find(inner, "w") == eg_model_parameter(model, 0));
+    CHECK(!eg_model_find(model, "layer") && !eg_model_find(model, "_0.w") &&
+          !eg_model_parameter(model, 5));
+    CHECK_OK(eg_model_status(model));
+    eg_model_free(inner);
+    eg_model_free(model);
+}
+
+static void the_first_failure_is_remembered(void)
+{
+    eg_model *model = new_model(device, 0);
+    CHECK(!eg_model_add(eg_model_nest(model, "a.b"), "w", EG_SHAPE(2), eg_init_constant(0)));
+    CHECK(!eg_model_add(model, "bad\n", EG_SHAPE(2), eg_init_constant(0)));
+    CHECK(!eg_model_add(model, "\xff", EG_SHAPE(2), eg_init_constant(0)));
+    CHECK(!eg_model_add(model, "w", EG_SHAPE(2), eg_init_identity()));
+    CHECK(strstr(eg_last_error(), "model_add: \"w\": this initialiser needs a matrix") != NULL);
+    CHECK(!eg_model_add(model, "w", EG_SHAPE(2), (eg_init){0}));
+    CHECK(!eg_model_add(model, "w", EG_SHAPE(2), eg_init_normal(0, -1)));
+    CHECK(!eg_model_add(model, "w", EG_SHAPE(2), eg_init_values(NULL)));
+    CHECK(!eg_model_add(model, "w", EG_SHAPE(2), eg_init_file("no such file")));
+    CHECK(!eg_model_add(model, "w", eg_batched(EG_SHAPE(2), 2), eg_init_constant(0)));
+    CHECK(!eg_model_add_table(model, "w", -1, EG_SHAPE(2), eg_init_constant(0)));
+    CHECK_TEXT(add_named(model, "w"), "w");
+    CHECK_FAILS(eg_model_status(model), EG_INVALID_ARGUMENT,
+                "model_nest: \"a.b\": a name may hold no dot");
+    CHECK(eg_model_size(model) == 1);
+    eg_model_free(model);
+}
+
+static bool spans(eg_parameter *parameter, float limit)
+{
+    float largest = *value_of(eg_max(eg_abs(eg_use(graph, parameter)), EG_ALL_AXES));
+    return largest <= limit && largest > 0.99F * limit;
+}
+
+static void initialisers_give_what_they_say(void)
+{
+    eg_model *model = new_model(device, 1);
+    CHECK(spans(eg_model_add(model, "", EG_SHAPE(100, 50), eg_init_glorot(1)), 0.2F));
+    CHECK(spans(eg_model_add(model, "", EG_SHAPE(1200), eg_init_glorot(2)), 0.1F));
+    CHECK(spans(eg_model_add(model, "", EG_SHAPE(2, 3, 40, 60), eg_init_glorot(1)), 0.1F));
+    CHECK(spans(eg_model_add_table(model, "", 1000, EG_SHAPE(12), eg_init_glorot(1)), 0.5F));
+    CHECK(spans(eg_model_add(model, "", EG_SHAPE(2000), eg_init_uniform(-3, 1)), 3));
+    eg_expr normal = eg_use(graph, eg_model_add(model, "", EG_SHAPE(9000), eg_init_normal(1, 4)));
+    CHECK(fabsf(*value_of(eg_std(normal, EG_ALL_AXES)) - 4) < 0.2F);
+    CHECK_VALUE(eg_use(graph, eg_model_add(model, "", EG_SHAPE(2, 3), eg_init_identity())), 1, 0, 0,
+                0, 1, 0);
+    CHECK_VALUE(eg_use(graph, eg_model_add(model, "", EG_SHAPE(2), eg_init_values(FLOATS(4, 5)))),
+                4, 5);
+
+    eg_expr tall = eg_use(graph, eg_model_add(model, "", EG_SHAPE(30, 7), eg_init_orthogonal(2)));
+    const float *products = value_of(eg_matmul(eg_transpose(tall, EG_AXES(1, 0)), tall));
+    for (int i = 0; i < 49; i++)
+        CHECK(fabsf(products[i] - (i % 8 ? 0.0F : 4.0F)) < 1e-5F);
+    CHECK(eg_parameter_version(eg_model_parameter(model, 0)) == 0);
+    eg_model_free(model);
+}
+
+static uint64_t hash_of_fresh(eg_device *on, uint64_t seed)
+{
+    eg_model *model = new_model(on, seed);
+    eg_model_add(model, "", EG_SHAPE(9, 9), eg_init_glorot(1));
+    eg_model_add(model, "", EG_SHAPE(9, 9), eg_init_orthogonal(1));
+    uint64_t hash = 0;
+    CHECK_OK(eg_model_hash(model, &hash));
+    eg_model_free(model);
+    return hash;
+}
+
+static void the_seed_decides_the_weights_on_every_backend(void)
+{
+    eg_device *cpu;
+    CHECK_OK(eg_device_open("cpu", &cpu));
+    CHECK(hash_of_fresh(device, 5) == hash_of_fresh(cpu, 5));
+    CHECK(hash_of_fresh(device, 5) != hash_of_fresh(device, 6));
+    eg_device_close(cpu);
+}
+
+static void a_frozen_parameter_gets_no_gradient(void)
+{
+    eg_model *model = new_model(device, 0), *inner = eg_model_nest(model, "fixed");
+    eg_parameter *a = eg_model_add(inner, "a", EG_SCALAR, eg_init_constant(2));
+    eg_parameter *b = eg_model_add(model, "b", EG_SCALAR, eg_init_constant(3));
+    eg_model_freeze(inner, true);
+    eg_expr used = eg_use(graph, a), loss = eg_mul(used, eg_use(graph, b));
+    CHECK_OK(eg_backward(loss));
+    CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), a), 0);
+    CHECK_VALUE(eg_grad(loss, used), 3);
+    CHECK_OK(eg_backward(used));
+    eg_parameter_freeze(a, false);
+    CHECK_OK(eg_backward(loss));
+    CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), a), 3);
+    CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), b), 4);
+    eg_model_free(model);
+}
+
+static void lookups_and_dense_uses_add_up(void)
+{
+    eg_model *model = new_model(device, 0);
+    eg_parameter *table = eg_model_add_table(model, "words", 3, EG_SHAPE(2),
+                                             eg_init_values(FLOATS(1, 2, 3, 4, 5, 6)));
+    eg_expr batch = eg_lookup(table, INDICES(eg_batched(EG_SCALAR, 3), 2, 0, 2));
+    eg_expr loss = eg_sum(eg_mul(batch, eg_lookup(table, eg_index(graph, 0))), EG_ALL_AXES);
+    float gradient[6];
+    CHECK_OK(eg_backward(loss));
+    CHECK_OK(eg_backward(loss));
+    CHECK_OK(eg_gradients_read(eg_default_gradients(device), table, gradient, 6));
+    CHECK(same_floats(gradient, FLOATS(24, 32, 0, 0, 4, 8), 6));
+    CHECK_OK(eg_backward(eg_sum(eg_use(graph, table), EG_ALL_AXES)));
+    CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), table), 25, 33, 1, 1, 5, 9);
+    eg_gradients_clear(eg_default_gradients(device));
+    CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), table), 0, 0, 0, 0, 0, 0);
+    CHECK_ERROR(eg_lookup(table, eg_index(graph, 3)), EG_INVALID_ARGUMENT,
+                "table \"words\": lookup: index 3 is out of range for size 3");
+    CHECK_ERROR(eg_lookup(NULL, eg_index(graph, 0)), EG_INVALID_ARGUMENT,
+                "lookup: parameter is NULL");
+    eg_model_free(model);
+}
+
+const struct test tests[] = {
+    TEST(names_nest_and_never_repeat),
+    TEST(the_first_failure_is_remembered),
+    TEST(initialisers_give_what_they_say),
+    TEST(the_seed_decides_the_weights_on_every_backend),
+    TEST(a_frozen_parameter_gets_no_gradient),
+    TEST(lookups_and_dense_uses_add_up),
+    {0},
+};
