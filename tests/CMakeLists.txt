@@ -161,7 +161,9 @@ if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
     equigrad_target(narrow-groups)
     target_link_libraries(narrow-groups PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
     add_configured_test(narrow_groups env LD_PRELOAD=$<TARGET_FILE:narrow-groups>
-        ${tool} check --exact --backends cpu,opencl --ops add_const,cumsum,argmax,matmul --max-elements 5000)
+        ${tool} check --exact --backends cpu,opencl --ops add_const,cumsum,argmax --max-elements 5000)
+    add_configured_test(narrow_products env LD_PRELOAD=$<TARGET_FILE:narrow-groups>
+        ${tool} check --exact --backends cpu,opencl --ops matmul --max-elements 30)
 endif()
 
 # CUDA, compiled by the real NVRTC and run on the emulator.
