@@ -56,7 +56,10 @@ MATH_FUNCTION vfloat math_pow_slope(vfloat a, vfloat b)
     vfloat lost = v_select(v_abs(b) < 1.0f, b - (lowered + 1.0f), (b - lowered) - 1.0f);
     struct wide logarithm = wide_log(v_abs(a));
     vfloat small = v_fma(lowered, logarithm.low, lost * logarithm.high);
-    vfloat y = times_exp(v_abs(b), wide_fma(lowered, logarithm.high, small));
+    vmask is_tiny = v_abs(b) < 0x1p-100f; /* so that a subnormal b loses no digits on the way */
+    vfloat y = times_exp(v_select(is_tiny, v_abs(b) * 0x1p64f, v_abs(b)),
+                         wide_fma(lowered, logarithm.high, small));
+    y = v_select(is_tiny, y * 0x1p-64f, y);
     if (v_any(is_unusual_power(a, b))) {
         vmask is_even = is_whole(b * 0.5f) & is_whole(b) & (v_abs(b) < INFINITY);
         y = settle_power(y, v_abs(b), a, lowered, is_not_whole(b), is_even);
