@@ -156,7 +156,8 @@ static void measure_error(const struct judge *judge, const struct trial *trial,
     double worst_excess = 0, limit_there = 0;
     size_t at = 0;
     for (size_t i = 0; i < want->count; i++) {
-        double error = ulp_error(got[i], want->data[i], fabs(scales[i]) + spread);
+        bool has_floor = !bound.is_reflected || trial->steps[0].tensor.data[i] < 0;
+        double error = ulp_error(got[i], want->data[i], fabs(scales[i]) + (has_floor ? spread : 0));
         if (may_flush && fabs(got[i] - want->data[i]) <= FLT_MIN)
             continue;
         double limit = terms && terms[i] > 1 ? most + (terms[i] - 1) / 2 : most;

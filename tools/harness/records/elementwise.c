@@ -21,6 +21,12 @@ static eg_expr where(const struct call *call)
     return eg_where(call->x[0], call->x[1], call->x[2]);
 }
 
+static void draw_power(struct draw *draw)
+{
+    draw_broadcast(draw);
+    draw->ranges[1] = (struct range){-3, 3};
+}
+
 /* clang-format off */
 #define FUNCTION(function) UNARY(function), {0}, NULL
 #define WITH_NUMBER(function, id) {1, 1, call_with_number, .with_number = (function)}, {id}, NULL
@@ -55,9 +61,19 @@ static const struct op_record records[] = {
     {"exp", FUNCTION(eg_exp), {-5, 5}, ULP(2, 8)},
     {"log", FUNCTION(eg_log), {0.01F, 10}, ULP(2, 8)},
     {"sqrt", FUNCTION(eg_sqrt), {0.01F, 10}, ULP(0.5F, 8)},
+    {"erf", FUNCTION(eg_erf), {-3, 3}, ULP(2, 8)},
+    {"lgamma", FUNCTION(eg_lgamma), {0.1F, 10}, {RESULT, 2, 16, .is_reflected = true},
+     {RESULT, 8, 8, .is_reflected = true}, ELEMENTWISE},
+    {"pow", BINARY(eg_pow), {0}, draw_power, {0.25F, 4}, BOUND(RESULT, 2), BOUND(CONDITIONED, 16),
+     ELEMENTWISE},
 
     {"sigmoid", FUNCTION(eg_sigmoid), {-10, 10}, ULP(2, 8)},
+    {"log_sigmoid", FUNCTION(eg_log_sigmoid), {-10, 10}, ULP(2, 8)},
     {"relu", FUNCTION(eg_relu), {-10, 10}, ULP(0, 0)},
+    {"elu", WITH_NUMBER(eg_elu, WITH_ALPHA), {-5, 5}, ULP(2, 8)},
+    {"selu", FUNCTION(eg_selu), {-5, 5}, ULP(2, 8)},
+    {"silu", WITH_NUMBER(eg_silu, WITH_BETA), {-5, 5}, ULP(2, 8)},
+    {"softsign", FUNCTION(eg_softsign), {-10, 10}, ULP(2, 8)},
 
     {"neg", FUNCTION(eg_neg), {-10, 10}, ULP(0, 0)},
     {"abs", FUNCTION(eg_abs), {-10, 10}, ULP(0, 0)},
