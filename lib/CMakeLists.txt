@@ -40,6 +40,16 @@ add_library(equigrad SHARED
     io/source.c
     io/text_values.c
     io/words.c
+    nn/attention.c
+    nn/embedding.c
+    nn/gru.c
+    nn/layer.c
+    nn/layer_norm.c
+    nn/linear.c
+    nn/lstm.c
+    nn/rnn.c
+    nn/simple_rnn.c
+    nn/tree_lstm.c
     ops/activations.c
     ops/compose.c
     ops/concat.c

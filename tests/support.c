@@ -16,7 +16,8 @@ eg_graph *graph;
 
 static float *arrays[MOST_OWNED];
 static eg_graph *graphs[MOST_OWNED];
-static size_t array_count, graph_count;
+static eg_model *models[MOST_OWNED];
+static size_t array_count, graph_count, model_count;
 static uint32_t random_state;
 
 void record(bool passed, const char *condition, const char *file, unsigned line)
@@ -105,6 +106,12 @@ float *value_of(eg_expr x)
     return value;
 }
 
+eg_model *empty_model(void)
+{
+    CHECK_OK(eg_model_new(device, 1, &models[model_count]));
+    return models[model_count++];
+}
+
 eg_status open_with(const char *variable, const char *value, const char *spec, eg_device **opened)
 {
     const char *current = getenv(variable);
@@ -153,6 +160,8 @@ static void tear_down(void)
         free(arrays[--array_count]);
     while (graph_count > 0)
         eg_graph_free(graphs[--graph_count]);
+    while (model_count > 0)
+        eg_model_free(models[--model_count]);
 }
 
 int main(int argc, char **argv)

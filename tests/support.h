@@ -63,6 +63,7 @@ bool is_close(eg_expr x, const float *want, size_t count, double relative, doubl
 float *new_floats(size_t count);
 float *random_floats(size_t count, float low, float high);
 float *value_of(eg_expr x);
+eg_model *empty_model(void);
 
 /* A graph on another device, opened with `variable` set to `value` unless that is NULL. */
 eg_graph *graph_on(const char *spec, const char *variable, const char *value);

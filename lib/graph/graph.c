@@ -58,6 +58,8 @@ void graph_truncate(eg_graph *graph, size_t count)
             graph->lists.count = node->arguments[0];
     }
     graph->nodes.count = count;
+    while (graph->memos.count > 0 && graph->memos.items[graph->memos.count - 1].node >= count)
+        graph->memos.count--;
 }
 
 void eg_graph_clear(eg_graph *graph)
@@ -88,7 +90,8 @@ void eg_graph_free(eg_graph *graph)
         graph->outputs.items,        graph->text.chars.items,      graph->rules.items,
         graph->names.items,          graph->spare_walked.items,    graph->terms.items,
         graph->fetched.items,        graph->parts.items,           graph->reverts.items,
-        graph->workspace.items,      graph->lists.items,           graph->details.items};
+        graph->workspace.items,      graph->lists.items,           graph->details.items,
+        graph->memos.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();

@@ -134,6 +134,13 @@ struct rule {
     bool is_estimate;
 };
 
+/* See graph/memo.h. */
+struct memo {
+    const void *owner;
+    unsigned number;
+    node_id node;
+};
+
 typedef ARRAY(node_id) node_list;
 
 /* A node that a pass is to compute. */
@@ -171,6 +178,7 @@ struct eg_graph {
     ARRAY(struct parameter_use) parameter_uses;
     ARRAY(uint32_t) parameter_slots; /* a hash table of indices into the uses, plus one */
 
+    ARRAY(struct memo) memos;
     ARRAY(struct rule) rules;
     ARRAY(char) names;
     bool watches_nan;

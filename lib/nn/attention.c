@@ -1,0 +1,172 @@
+/* Multi-head attention. */
+#include "base/float_mode.h"
+#include "nn/layer.h"
+#include "ops/product.h"
+
+#include <math.h>
+
+enum { QUERY, KEY, VALUE, OUTPUT, PROJECTIONS };
+
+struct eg_attention {
+    struct core core; /* whose inputs are the memory's */
+    const eg_layer *projections[PROJECTIONS];
+    int64_t heads;
+    float scale, dropout;
+    bool is_causal;
+};
+
+/* Both steps are correctly rounded everywhere, once the caller's mode is out of the way. */
+static float inverse_root(int64_t n)
+{
+    float_mode callers = float_mode_enter();
+    volatile int64_t count = n;
+    volatile float scale = 1 / __builtin_sqrtf((float)count);
+    float_mode_leave(&callers);
+    return scale;
+}
+
+static eg_status check_heads(int64_t width, int64_t heads)
+{
+    TRY(check_size("width", width));
+    TRY(check_size("heads", heads));
+    if (width % heads != 0)
+        return FAIL(EG_INVALID_ARGUMENT, "%" PRId64 " heads do not divide a width of %" PRId64,
+                    heads, width);
+    return EG_OK;
+}
+
+eg_attention *eg_model_add_attention(eg_model *model, const char *name, int64_t width,
+                                     int64_t heads, const eg_attention_options *options)
+{
+    static const char call[] = "model_add_attention";
+    static const char *const names[PROJECTIONS] = {"query", "key", "value", "output"};
+    eg_attention_options chosen = {0};
+    if (!model)
+        return NULL;
+    REQUIRE_OF_LAYER(model, call, READ_OPTIONS(options, &chosen, memory_width));
+    const int64_t memory_width = chosen.memory_width ? chosen.memory_width : width;
+    REQUIRE_OF_LAYER(model, call, check_heads(width, heads));
+    REQUIRE_OF_LAYER(model, call, check_size("options.memory_width", memory_width));
+    REQUIRE_OF_LAYER(model, call, check_chance("options.dropout", chosen.dropout));
+
+    eg_attention *attention = add_layer(model, name, sizeof *attention, memory_width, width);
+    if (!attention)
+        return NULL;
+    attention->heads = heads;
+    attention->scale = inverse_root(width / heads);
+    attention->dropout = chosen.dropout;
+    attention->is_causal = chosen.causal;
+    const eg_layer_options linear = {sizeof linear, .no_bias = chosen.no_bias};
+    for (int i = 0; i < PROJECTIONS; i++) {
+        const int64_t inputs = i == KEY || i == VALUE ? memory_width : width;
+        attention->projections[i] =
+            eg_model_add_linear(attention->core.model, names[i], inputs, width, &linear);
+        if (!attention->projections[i])
+            return NULL;
+    }
+    return attention;
+}
+
+static eg_expr projected(const eg_attention *attention, int which, eg_expr x)
+{
+    const eg_layer *layer = attention->projections[which];
+    return plus_bias(weighted(layer->weight, x), layer->bias);
+}
+
+/* From {length, inputs} to {heads, length, width / heads}. */
+static eg_expr in_heads(const eg_attention *attention, int which, eg_expr x)
+{
+    const eg_shape *own = expr_shape(x);
+    const eg_shape split = eg_batched(
+        EG_SHAPE(own->sizes[0], attention->heads, attention->core.outputs / attention->heads),
+        own->batch);
+    return eg_transpose(eg_reshape(projected(attention, which, x), split), EG_AXES(1, 0, 2));
+}
+
+/* Counts down to 0 along the first axis. */
+static eg_expr distances_from_end(eg_graph *graph, eg_shape shape)
+{
+    eg_expr counts = eg_cumsum(eg_constant(graph, shape, 1), 0);
+    return eg_const_sub((float)shape.sizes[0], counts);
+}
+
+static eg_expr causal_mask(eg_graph *graph, int64_t queries, int64_t keys)
+{
+    eg_expr of_queries = distances_from_end(graph, EG_SHAPE(queries, 1));
+    return eg_less_equal(of_queries, distances_from_end(graph, EG_SHAPE(keys)));
+}
+
+static eg_expr hidden_unless(eg_expr mask, eg_expr scores)
+{
+    return scores.graph_ ? eg_where(mask, scores, eg_constant(scores.graph_, EG_SCALAR, -INFINITY))
+                         : scores;
+}
+
+static eg_expr attend(const eg_attention *attention, eg_expr queries, eg_expr memory,
+                      const eg_expr *mask, eg_random *random)
+{
+    const int64_t length = expr_shape(queries)->sizes[0], keys = expr_shape(memory)->sizes[0];
+    eg_expr asked = eg_mul_const(in_heads(attention, QUERY, queries), attention->scale);
+    eg_expr scores = matmul_transposed(asked, false, in_heads(attention, KEY, memory), true);
+    if (attention->is_causal)
+        scores = hidden_unless(causal_mask(queries.graph_, length, keys), scores);
+    if (mask)
+        scores = hidden_unless(*mask, scores);
+    eg_expr weights = eg_softmax(scores, -1);
+    if (random && attention->dropout > 0)
+        weights = eg_dropout(weights, attention->dropout, EG_NO_AXES, random);
+    eg_expr mixed = eg_matmul(weights, in_heads(attention, VALUE, memory));
+    if (!mixed.graph_)
+        return mixed;
+    const eg_shape joined =
+        eg_batched(EG_SHAPE(length, attention->core.outputs), expr_shape(mixed)->batch);
+    return projected(attention, OUTPUT, eg_reshape(eg_transpose(mixed, EG_AXES(1, 0, 2)), joined));
+}
+
+static eg_status check_sequence(const char *name, eg_expr x, int64_t width, eg_expr like)
+{
+    TRY(check_vectors(name, x, width, like));
+    if (expr_shape(x)->rank != 2)
+        return FAIL(EG_INVALID_ARGUMENT, "%s has shape %s, but must be {length,%" PRId64 "}", name,
+                    SHAPE_TEXT(expr_shape(x)), width);
+    return EG_OK;
+}
+
+static eg_status check_operands(const eg_attention *attention, eg_expr queries, eg_expr memory,
+                                const eg_expr *mask)
+{
+    TRY(check_sequence("queries", queries, attention->core.outputs, queries));
+    TRY(check_sequence("memory", memory, attention->core.inputs, queries));
+    const eg_shape *asking = expr_shape(queries), *asked = expr_shape(memory);
+    if (asking->batch != asked->batch && asking->batch != 1 && asked->batch != 1)
+        return FAIL(EG_INVALID_ARGUMENT, "queries has shape %s and memory has %s, another batch",
+                    SHAPE_TEXT(asking), SHAPE_TEXT(asked));
+    if (!mask)
+        return EG_OK;
+
+    TRY(check_operand("mask", *mask, queries));
+    const eg_shape scores =
+        eg_batched(EG_SHAPE(attention->heads, asking->sizes[0], asked->sizes[0]),
+                   asking->batch == 1 ? asked->batch : asking->batch);
+    eg_shape both;
+    if (shape_broadcast(expr_shape(*mask), &scores, &both) != EG_OK ||
+        !eg_shape_equal(eg_batched(both, scores.batch), scores))
+        return FAIL(EG_INVALID_ARGUMENT, "mask has shape %s, which does not stretch to %s",
+                    SHAPE_TEXT(expr_shape(*mask)), SHAPE_TEXT(&scores));
+    return EG_OK;
+}
+
+eg_expr eg_attention_apply(const eg_attention *attention, eg_expr queries, eg_expr memory,
+                           const eg_expr *mask, eg_random *random)
+{
+    static const char call[] = "attention_apply";
+    const eg_expr operands[] = {queries, memory, mask ? *mask : queries};
+    if (expr_is_error(queries) || expr_is_error(memory) || expr_is_error(operands[2]))
+        return reject_listed(call, 3, operands, "queries, memory, mask");
+    if (!attention)
+        return reject_no_layer(call);
+    eg_status status = check_operands(attention, queries, memory, mask);
+    if (status != EG_OK)
+        return reject_in(call, &attention->core, status);
+    return outcome_of(call, &attention->core, attend(attention, queries, memory, mask, random));
+}

@@ -1,0 +1,118 @@
+/* What the layers share. */
+#include "nn/layer.h"
+
+#include "graph/indices.h"
+#include "ops/layout.h"
+#include "ops/product.h"
+
+eg_status read_options(const void *given, void *options, size_t size, size_t first_size)
+{
+    enum { LARGEST_SIZE = 4096 };
+    if (!given)
+        return EG_OK;
+    const size_t given_size = *(const size_t *)given;
+    if (given_size < first_size || given_size > LARGEST_SIZE)
+        return FAIL(EG_INVALID_ARGUMENT, "options.size is %zu; set it to sizeof options",
+                    given_size);
+    memcpy(options, given, given_size < size ? given_size : size);
+    return EG_OK;
+}
+
+/* The bound keeps the product of two sizes from overflowing. */
+eg_status check_size(const char *name, int64_t size)
+{
+    if (size < 1 || size > INT32_MAX)
+        return FAIL(EG_INVALID_ARGUMENT, "%s is %" PRId64 ", but must be from 1 to %d", name, size,
+                    INT32_MAX);
+    return EG_OK;
+}
+
+eg_status check_chance(const char *name, float chance)
+{
+    if (!(chance >= 0 && chance <= 1))
+        return FAIL(EG_INVALID_ARGUMENT, "%s is %g, but must be from 0 to 1", name, chance);
+    return EG_OK;
+}
+
+void *add_layer(eg_model *model, const char *name, size_t bytes, int64_t inputs, int64_t outputs)
+{
+    eg_model *nested = eg_model_nest(model, name);
+    struct core *core = nested ? model_allocate(nested, bytes) : NULL;
+    if (core)
+        *core = (struct core){nested, inputs, outputs};
+    return core;
+}
+
+eg_parameter *add_zeros(eg_model *model, const char *name, int64_t width)
+{
+    return eg_model_add(model, name, EG_SHAPE(width), eg_init_constant(0));
+}
+
+eg_status check_operand(const char *name, eg_expr x, eg_expr like)
+{
+    if (expr_is_live(x) && x.graph_ == like.graph_)
+        return EG_OK;
+    if (!x.graph_)
+        return FAIL(EG_INVALID_ARGUMENT, "%s is a NULL expression: it was never set", name);
+    if (!expr_is_live(unmarked(x)))
+        return FAIL(EG_STALE, "%s is stale: its graph has been cleared, reverted or freed", name);
+    if (!expr_is_live(x))
+        return FAIL(EG_INVALID_ARGUMENT, "%s holds indices, where numbers are needed", name);
+    return FAIL(EG_INVALID_ARGUMENT, "%s belongs to another graph", name);
+}
+
+eg_status check_vectors(const char *name, eg_expr x, int64_t width, eg_expr like)
+{
+    TRY(check_operand(name, x, like));
+    const eg_shape *shape = expr_shape(x);
+    if (shape->rank == 0 || shape->sizes[shape->rank - 1] != width)
+        return FAIL(EG_INVALID_ARGUMENT, "%s has shape %s, but its last axis must be %" PRId64,
+                    name, SHAPE_TEXT(shape), width);
+    return EG_OK;
+}
+
+eg_expr reject_no_layer(const char *call)
+{
+    return REFUSE("%s: the layer is NULL; if adding it failed, eg_model_status says why", call);
+}
+
+eg_expr reject_in(const char *call, const struct core *core, eg_status status)
+{
+    const char *prefix = core->model->prefix;
+    return error_expr(FAIL_IN(status, "%s: \"%.*s\"", call, (int)strlen(prefix) - 1, prefix));
+}
+
+eg_expr outcome_of(const char *call, const struct core *core, eg_expr result)
+{
+    return result.graph_ ? result : reject_in(call, core, error_recall(result));
+}
+
+eg_expr use_beside(eg_expr x, eg_parameter *parameter)
+{
+    return x.graph_ ? eg_use(x.graph_, parameter) : x;
+}
+
+eg_expr weighted(eg_parameter *weight, eg_expr x)
+{
+    return matmul_transposed(x, false, use_beside(x, weight), true);
+}
+
+eg_expr plus_bias(eg_expr x, eg_parameter *bias)
+{
+    return bias ? eg_add(x, use_beside(x, bias)) : x;
+}
+
+eg_expr block_of(eg_expr x, int64_t number, int64_t width)
+{
+    return x.graph_ ? slice_of(x, dim_bit(expr_shape(x)->rank), number * width, width, 1) : x;
+}
+
+eg_expr eg_layer_apply(const eg_layer *layer, eg_expr x)
+{
+    static const char call[] = "layer_apply";
+    if (expr_is_error(x))
+        return REJECT_X(call, x);
+    if (!layer)
+        return reject_no_layer(call);
+    return outcome_of(call, &layer->core, layer->apply(layer, x));
+}

@@ -1,0 +1,63 @@
+/* What the layers share. Checks leave it to their callers to name the call. */
+#ifndef EG_NN_LAYER_H
+#define EG_NN_LAYER_H
+
+#include "nn/model.h"
+#include "ops/compose.h"
+
+#include <equigrad/layers.h>
+
+/* The first member of every layer. */
+struct core {
+    eg_model *model; /* nested, and holds the layer's parameters */
+    int64_t inputs, outputs;
+};
+
+struct eg_layer {
+    struct core core;
+    eg_expr (*apply)(const eg_layer *layer, eg_expr x); /* x is unchecked, but no error */
+    eg_parameter *weight, *bias;
+    float epsilon;
+};
+
+/* Copies the caller's options, or NULL, over a zeroed struct. `last` is the last field that the
+ * struct had in its first version. */
+#define READ_OPTIONS(given, options, last)          \
+    read_options(given, options, sizeof *(options), \
+                 (size_t)((char *)(&(options)->last + 1) - (char *)(options)))
+eg_status read_options(const void *given, void *options, size_t size, size_t first_size);
+
+eg_status check_size(const char *name, int64_t size);
+eg_status check_chance(const char *name, float chance);
+
+/* Returns NULL from the call that adds a layer to `model` if `check` fails. */
+#define REQUIRE_OF_LAYER(model, call, check)                        \
+    do {                                                            \
+        eg_status checked = (check);                                \
+        if (checked != EG_OK)                                       \
+            return model_fail(model, FAIL_IN(checked, "%s", call)); \
+    } while (0)
+
+/* A layer of so many bytes, with its core filled in and the rest zeroed. */
+void *add_layer(eg_model *model, const char *name, size_t bytes, int64_t inputs, int64_t outputs);
+
+eg_parameter *add_zeros(eg_model *model, const char *name, int64_t width);
+
+/* Checks that x is live and in the graph of `like`; and that it has a last axis of `width`. */
+eg_status check_operand(const char *name, eg_expr x, eg_expr like);
+eg_status check_vectors(const char *name, eg_expr x, int64_t width, eg_expr like);
+
+/* What a call returns for a NULL layer, and for a failure whose cause is the current message. */
+eg_expr reject_no_layer(const char *call);
+eg_expr reject_in(const char *call, const struct core *core, eg_status status);
+
+/* The call's result. If it is an error, the names of the call and the layer go before it. */
+eg_expr outcome_of(const char *call, const struct core *core, eg_expr result);
+
+/* These pass error expressions on. */
+eg_expr use_beside(eg_expr x, eg_parameter *parameter);
+eg_expr weighted(eg_parameter *weight, eg_expr x);
+eg_expr plus_bias(eg_expr x, eg_parameter *bias); /* which may be NULL */
+eg_expr block_of(eg_expr x, int64_t number, int64_t width);
+
+#endif

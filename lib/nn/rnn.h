@@ -1,0 +1,86 @@
+/* What the recurrent layers share. Here one layer of a stack is called a level. */
+#ifndef EG_NN_RNN_H
+#define EG_NN_RNN_H
+
+#include "nn/layer.h"
+
+/* input_weight x + state_weight h + cell_weight c + bias. Only a peephole has a cell_weight. */
+struct gate {
+    eg_parameter *input_weight, *state_weight, *cell_weight, *bias;
+};
+
+struct norm {
+    eg_parameter *weight, *bias;
+};
+
+enum { MOST_GATES = 3 };
+
+struct level {
+    struct gate gates[MOST_GATES];
+    struct norm state_norm, input_norm, cell_norm;
+};
+
+/* One step of one level. All but x may be unset. */
+struct step {
+    eg_expr x; /* after dropout */
+    eg_expr h, c;
+    eg_expr h_mask, c_mask;
+};
+
+struct cell {
+    const char *call;
+    bool has_peepholes;
+    bool drops_afresh; /* its inputs and its output, at each step */
+
+    /* Adds the level's parameters to `model`, which may be NULL. Returns whether it could. */
+    bool (*add)(const eg_rnn *rnn, struct level *level, eg_model *model, int64_t inputs);
+
+    /* Replaces h and c. */
+    void (*advance)(const eg_rnn *rnn, const struct level *level, struct step *step);
+};
+
+struct eg_rnn {
+    struct core core;
+    const struct cell *cell;
+    int depth;
+    float dropout, state_dropout, forget_bias;
+    bool layer_norm;
+    struct level levels[];
+};
+
+/* Checks the caller's options, and fills in the defaults. */
+eg_status read_rnn_options(const eg_rnn_options *given, bool is_lstm, eg_rnn_options *options);
+
+/* For a model that is not NULL, and options that have been read. */
+eg_rnn *add_rnn(eg_model *model, const char *name, const struct cell *cell, int64_t inputs,
+                int64_t hidden, const eg_rnn_options *options);
+
+eg_status choose_depth(int *layers);
+eg_model *nest_level(const struct core *core, int level);
+
+bool add_gate(eg_model *model, struct gate *gate, int64_t rows, int64_t inputs, int64_t hidden,
+              bool has_peephole);
+
+static inline bool is_set(eg_expr x)
+{
+    return x.graph_ || x.node_ != EG_OK;
+}
+
+static inline eg_expr masked(eg_expr x, eg_expr mask)
+{
+    return is_set(x) && is_set(mask) ? eg_mul(x, mask) : x;
+}
+
+/* The gate's sum, without the terms whose h or c is unset. */
+eg_expr gate_sum(const struct gate *gate, eg_expr x, eg_expr h, eg_expr c);
+
+/* The first error expression among the state's h and c, or an unset one. */
+eg_expr error_in_state(const eg_rnn_state *state, int depth);
+
+/* Checks each h and c that is set. */
+eg_status check_state(const eg_rnn_state *state, int depth, int64_t hidden, eg_expr like);
+
+/* Fills the state, if there is one, with the error expression, and returns that. */
+eg_expr spoil_state(eg_rnn_state *state, eg_expr error);
+
+#endif
