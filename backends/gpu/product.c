@@ -100,33 +100,33 @@ static int64_t even_piece(int64_t length, int64_t most, int64_t unit)
     return divide_up(divide_up(length, divide_up(length, most)), unit) * unit;
 }
 
-/* Returns whether more tiles would pay. */
-static bool tile_for_cores(int cores, const struct product_layout *layout,
-                           struct product_pass *pass)
+struct tiles {
+    int64_t rows, columns, count;
+    bool are_too_few;
+};
+
+static struct tiles tile_for_cores(int cores, const struct product_layout *layout)
 {
-    int64_t rows = pass->tile_rows = even_piece(layout->rows, CORE_TILE_ROWS, CORE_STRIP_ROWS);
+    struct tiles tiles = {.rows = even_piece(layout->rows, CORE_TILE_ROWS, CORE_STRIP_ROWS)};
     for (int64_t most = CORE_TILE_COLUMNS;; most /= 2) {
-        int64_t columns = even_piece(layout->columns, most, CORE_STRIP_COLUMNS);
-        int64_t tiles = count_tiles(layout, rows, columns);
-        pass->tile_columns = columns;
-        if (tiles >= (int64_t)TILES_PER_CORE * cores ||
-            layout->depth < LEAST_CUT_FMAS / (rows * columns))
-            return false;
+        tiles.columns = even_piece(layout->columns, most, CORE_STRIP_COLUMNS);
+        tiles.count = count_tiles(layout, tiles.rows, tiles.columns);
+        bool is_long = layout->depth >= LEAST_CUT_FMAS / (tiles.rows * tiles.columns);
         /* Each tile copies its rows, which a narrow one would not repay. */
-        if (most == CORE_STRIP_COLUMNS || columns <= rows)
-            return tiles < cores;
+        bool is_narrow = most == CORE_STRIP_COLUMNS || tiles.columns <= tiles.rows;
+        tiles.are_too_few = is_long && tiles.count < cores;
+        if (!is_long || is_narrow || tiles.count >= (int64_t)TILES_PER_CORE * cores)
+            return tiles;
     }
 }
 
-/* Likewise. */
-static bool tile_for_groups(const struct kernel_shape *shape, const struct kernel *kernel,
-                            const struct product_layout *layout, struct product_pass *pass)
+static struct tiles tile_for_groups(int processors, const struct kernel *kernel,
+                                    const struct product_layout *layout)
 {
     struct group_tiling tiling = tile_group(kernel->key.variant, kernel->group_size);
-    pass->tile_rows = tiling.tile_rows;
-    pass->tile_columns = tiling.tile_columns;
-    return count_tiles(layout, tiling.tile_rows, tiling.tile_columns) <
-           (int64_t)BUSY_GROUPS * shape->processors;
+    int64_t count = count_tiles(layout, tiling.tile_rows, tiling.tile_columns);
+    return (struct tiles){tiling.tile_rows, tiling.tile_columns, count,
+                          count < (int64_t)BUSY_GROUPS * processors};
 }
 
 static eg_status build(const struct launcher *launcher, enum product_kernel which,
@@ -175,20 +175,21 @@ eg_status run_product(const struct launcher *launcher, const struct command *com
     struct product_pass *pass = &job.pass;
     struct kernel *kernel;
     TRY(build(launcher, choose_kernel(shape, &job.layout), &kernel, why));
-    bool wants_more = kernel->key.variant == PRODUCT_CORES
-                          ? tile_for_cores(shape->cores, &job.layout, pass)
-                          : tile_for_groups(shape, kernel, &job.layout, pass);
-    int64_t tiles = count_tiles(&job.layout, pass->tile_rows, pass->tile_columns);
+    struct tiles tiles = kernel->key.variant == PRODUCT_CORES
+                             ? tile_for_cores(shape->cores, &job.layout)
+                             : tile_for_groups(shape->processors, kernel, &job.layout);
+    pass->tile_rows = tiles.rows;
+    pass->tile_columns = tiles.columns;
     int64_t blocks = divide_up(job.layout.depth, PRODUCT_BLOCK);
     int64_t spreadable = spreadable_blocks(shape, &job.layout);
-    pass->spreads = wants_more && spreadable > 1;
+    pass->spreads = tiles.are_too_few && spreadable > 1;
 
     int64_t most = pass->spreads              ? spreadable
                    : shape->has_slow_products ? MOST_SLOW_BLOCKS
                                               : MOST_BLOCKS;
     for (; pass->first_block < blocks; pass->first_block += most) {
         pass->blocks = least(most, blocks - pass->first_block);
-        TRY((pass->spreads ? launch_spread : launch)(launcher, kernel, tiles, job, why));
+        TRY((pass->spreads ? launch_spread : launch)(launcher, kernel, tiles.count, job, why));
     }
     return EG_OK;
 }

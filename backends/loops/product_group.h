@@ -6,6 +6,12 @@
  * running totals would double the registers. */
 #ifdef BUILD_product_groups
 
+/* On a CPU, or with our own FMA, it cannot be fast, and unrolling only makes it slow to build. */
+#if defined(ON_HOST) || defined(SOFTWARE_FMA)
+#undef UNROLLED
+#define UNROLLED _Pragma("nounroll")
+#endif
+
 enum {
     GROUP_ROWS = GROUP_SIZE / GROUP_COLUMNS,
     TILE_ROWS = GROUP_ROWS * OWN_ROWS,
@@ -89,9 +95,7 @@ MATH_FUNCTION int own_column(int j)
 MATH_FUNCTION void multiply_slabs(const LOCAL float *a, const LOCAL float *b,
                                   float sums[OWN_ROWS][OWN_COLUMNS])
 {
-#ifndef SOFTWARE_FMA
     UNROLLED
-#endif
     for (int term = 0; term < SLAB; term++) {
         float y[OWN_COLUMNS];
         UNROLLED

@@ -94,9 +94,9 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
     tuning->gains_from_fusion = !software_fma;
     tuning->shape.summed_elements = tuning->shape.map_lanes > 1 ? tuning->shape.map_lanes : 0;
 
-    (void)snprintf(tuning->build_options, sizeof tuning->build_options, "-cl-std=CL1.2 -w %s%s%s",
+    (void)snprintf(tuning->build_options, sizeof tuning->build_options, "-cl-std=CL1.2 -w %s%s%s%s",
                    software_divide ? "-DSOFTWARE_DIVIDE" : "-cl-fp32-correctly-rounded-divide-sqrt",
-                   software_fma ? " -DSOFTWARE_FMA" : "",
+                   software_fma ? " -DSOFTWARE_FMA" : "", tuning->on_host ? " -DON_HOST" : "",
                    fails_to_inline(device) ? " -DNO_INLINING" : "");
     return EG_OK;
 }
