@@ -87,6 +87,20 @@ static void batches(void)
     check_product(EG_SHAPE(2, 5), EG_SHAPE(3, 5, 4), false);
 }
 
+/* Padded to whole tiles, this vector would have 2^31 elements. */
+static void what_clblast_cannot_count_is_refused(void)
+{
+    enum { LENGTH = 1 << 23 };
+    eg_expr x = eg_input_view(graph, EG_SHAPE(LENGTH), random_floats(LENGTH, 1, 1));
+    eg_expr square = eg_matmul(x, x);
+    CHECK_OK(eg_device_set_blas(device, EG_BLAS_VENDOR));
+    if (strncmp(eg_device_name(device), "opencl", 6) == 0) {
+        CHECK_FAILS(eg_eval(&square, 1), EG_INVALID_ARGUMENT, "CLBlast counts in 32 bits");
+        CHECK_OK(eg_device_set_blas(device, EG_BLAS_EXACT));
+    }
+    CHECK_VALUE(square, LENGTH);
+}
+
 /* With so deep a sum, the vendor's order shows. */
 static eg_expr deep_model(eg_graph *on, const float *data)
 {
@@ -140,6 +154,7 @@ const struct test tests[] = {
     TEST(threads_may_start_together),
     TEST(matrices_and_vectors),
     TEST(batches),
+    TEST(what_clblast_cannot_count_is_refused),
     TEST(checks_allow_for_the_vendors_order),
     {0},
 };
