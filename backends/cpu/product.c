@@ -69,6 +69,8 @@ static int64_t choose_block_columns(const struct plan *plan, int64_t depth)
 {
     const struct product_layout *layout = &plan->layout;
     int64_t panel = panel_columns(plan);
+    if (plan->method.source == B_PACKED_WHOLE && layout->rows <= TILE_ROWS)
+        return 8 * panel;
     if (plan->method.source == B_IN_SLICES)
         return layout->rows == 1 ? 4 * PAGE_ELEMENTS : PAGE_ELEMENTS;
     /* Such a block is in the first-level cache when the tiles come to it. */
@@ -298,6 +300,18 @@ static void share_out(const struct product_crew *crew, struct task *task, job_pa
                         &(struct job){run, task, count, divide_up(count, task->plan.threads)});
 }
 
+/* A weight that is too large for the cache still has its last columns there from the step before,
+ * so such products run from either end in turn. */
+static bool goes_backwards(const struct plan *plan)
+{
+    static _Thread_local bool went_backwards;
+    const struct product_layout *layout = &plan->layout;
+    if (plan->method.source != B_PACKED_WHOLE || layout->rows > TILE_ROWS ||
+        layout->depth * layout->columns < BLOCK_ELEMENTS)
+        return false;
+    return went_backwards = !went_backwards;
+}
+
 void product_run(const struct product_crew *crew, const struct command *command)
 {
     struct task task;
@@ -305,6 +319,7 @@ void product_run(const struct product_crew *crew, const struct command *command)
     const struct product_layout *layout = &plan->layout;
     begin_plan(plan, crew, &command->product);
     choose_method(plan, command->aids.packed != NULL);
+    plan->method.goes_backwards = goes_backwards(plan);
     bool is_flipped = plan->method.is_flipped;
     task.a = (struct factor){command->in[is_flipped], layout->a.along, layout->a.across};
     task.b = (struct factor){command->in[!is_flipped], layout->b.along, layout->b.across};

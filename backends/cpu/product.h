@@ -49,7 +49,7 @@ enum source {
 /* How a thread goes through its pieces. */
 struct product_method {
     enum source source;
-    bool packs_a, prefetches_a;
+    bool packs_a, prefetches_a, goes_backwards;
     bool is_flipped; /* a and b have changed places, so the result is to be stored transposed */
     int64_t block_columns;
     int64_t packed_columns; /* of the whole, with the padding of its last panel */

@@ -173,13 +173,20 @@ static void multiply_columns(const struct product_method *method, const struct p
             piece->out[(column + i) * piece->out_stride + row] = flipped[row * width + i];
 }
 
-static void multiply(const struct product_method *method, const struct product_piece *piece,
-                     float *scratch)
+static void multiply_backwards(const struct product_method *method,
+                               const struct product_piece *piece, float *scratch)
 {
-    if (method->packs_a) {
-        multiply_in_slabs(method, piece, scratch);
-        return;
+    for (int64_t end = piece->end_column, width; end > piece->first_column; end -= width) {
+        /* Blocks start where panels do. */
+        int64_t padding = -end & (PANEL - 1);
+        width = width_of_next_block(method, end + padding - piece->first_column) - padding;
+        multiply_columns(method, piece, end - width, width, scratch);
     }
+}
+
+static void multiply_forwards(const struct product_method *method,
+                              const struct product_piece *piece, float *scratch)
+{
     for (int64_t column = piece->first_column, width; column < piece->end_column; column += width) {
         width = width_of_next_block(method, piece->end_column - column);
         if (method->source == B_TURNED_IN_REGISTERS && width >= PANEL)
@@ -188,6 +195,17 @@ static void multiply(const struct product_method *method, const struct product_p
         else
             multiply_columns(method, piece, column, width, scratch);
     }
+}
+
+static void multiply(const struct product_method *method, const struct product_piece *piece,
+                     float *scratch)
+{
+    if (method->packs_a)
+        multiply_in_slabs(method, piece, scratch);
+    else if (method->goes_backwards)
+        multiply_backwards(method, piece, scratch);
+    else
+        multiply_forwards(method, piece, scratch);
 }
 
 static void add_in_order(const float *terms, int64_t count, int64_t size, float *out)

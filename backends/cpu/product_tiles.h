@@ -121,19 +121,24 @@ MATH_FUNCTION void multiply_tiles(struct strip strip, int64_t begin, int64_t end
 
 /* Few rows need more vectors to keep the FMAs from waiting on each other. */
 /* clang-format off */
-#define TILES_FOR_16_REGISTERS(X)                                   \
-    X(1, 1) X(1, 2) X(1, 3) X(1, 4) X(1, 5) X(1, 6) X(1, 7) X(1, 8) \
-    X(2, 1) X(2, 2) X(2, 3) X(2, 4)                                 \
-    X(3, 1) X(3, 2) X(3, 3) X(3, 4)                                 \
-    X(4, 1) X(4, 2) X(5, 1) X(5, 2) X(6, 1) X(6, 2)
+#define TILES_OF_ONE_PANEL(X) \
+    X(1, 1) X(1, 2) X(2, 1) X(2, 2) X(3, 1) X(3, 2) X(4, 1) X(4, 2) X(5, 1) X(5, 2) X(6, 1) X(6, 2)
+#define TILES_FOR_16_REGISTERS(X) TILES_OF_ONE_PANEL(X) \
+    X(1, 3) X(1, 4) X(1, 5) X(1, 6) X(1, 7) X(1, 8) X(2, 3) X(2, 4) X(3, 3) X(3, 4)
+#define TILES_FOR_32_REGISTERS(X) TILES_FOR_16_REGISTERS(X) \
+    X(4, 3) X(4, 4) X(5, 3) X(5, 4) X(6, 3) X(6, 4)
 /* clang-format on */
 
+/* The widest tile for each number of rows is a power of two. */
 #if defined(VECTOR_AVX512) || defined(VECTOR_NEON)
-#define TILES(X) TILES_FOR_16_REGISTERS(X) X(4, 3) X(4, 4) X(5, 3) X(5, 4) X(6, 3) X(6, 4)
+#define TILES TILES_FOR_32_REGISTERS
 static const int widest_tile[1 + TILE_ROWS] = {0, 8, 4, 4, 4, 4, 4};
-#else
-#define TILES(X) TILES_FOR_16_REGISTERS(X)
+#elif defined(VECTOR_AVX2)
+#define TILES TILES_FOR_16_REGISTERS
 static const int widest_tile[1 + TILE_ROWS] = {0, 8, 4, 4, 2, 2, 2};
+#else
+#define TILES TILES_OF_ONE_PANEL
+static const int widest_tile[1 + TILE_ROWS] = {0, 2, 2, 2, 2, 2, 2};
 #endif
 
 #define DEFINE_TILES(rows, vectors)                                                                \

@@ -138,9 +138,10 @@ eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *nod
     uint32_t *index = recent_shape(graph, shape);
     if (*index >= graph->shapes.count ||
         !eg_shape_equal(graph->shapes.items[*index].shape, *shape)) {
-        struct counted_shape entry = {
-            eg_batched(eg_shape_from(shape->rank, shape->sizes), shape->batch),
-            .count = shape_count(shape)};
+        struct counted_shape entry = {{shape->rank, .batch = shape->batch},
+                                      .count = shape_count(shape)};
+        for (int axis = 0; axis < EG_MAX_RANK; axis++)
+            entry.shape.sizes[axis] = axis < shape->rank ? shape->sizes[axis] : 0;
         eg_status status = ARRAY_APPEND(&graph->shapes, entry);
         if (status != EG_OK)
             return error_expr(FAIL_IN(status, "%s", node->op->name));

@@ -192,6 +192,16 @@ static eg_shape leading_shape(const eg_shape *shape)
     return leading;
 }
 
+static eg_status broadcast_leading(const eg_shape *a, const eg_shape *b, eg_shape *result)
+{
+    if (a->rank <= 2 && b->rank <= 2 && (a->batch == 1 || b->batch == 1)) {
+        *result = (eg_shape){.batch = a->batch * b->batch};
+        return EG_OK;
+    }
+    const eg_shape of_a = leading_shape(a), of_b = leading_shape(b);
+    return shape_broadcast(&of_a, &of_b, result);
+}
+
 static eg_status find_result_shape(const eg_shape *a, const eg_shape *b, unsigned form,
                                    eg_shape *result)
 {
@@ -202,8 +212,7 @@ static eg_status find_result_shape(const eg_shape *a, const eg_shape *b, unsigne
     if (a->sizes[a_depth] != b->sizes[b_depth])
         return FAIL(EG_INVALID_ARGUMENT, "inner sizes %" PRId64 " and %" PRId64 " differ",
                     a->sizes[a_depth], b->sizes[b_depth]);
-    eg_shape of_a = leading_shape(a), of_b = leading_shape(b);
-    TRY(shape_broadcast(&of_a, &of_b, result));
+    TRY(broadcast_leading(a, b, result));
     if (!(form & NO_ROWS))
         result->sizes[result->rank++] = a->sizes[a->rank - (form & TRANSPOSED_A ? 1 : 2)];
     if (!(form & NO_COLUMNS))
