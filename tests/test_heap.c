@@ -162,7 +162,61 @@ static void a_pass_that_runs_out_of_memory_anywhere_can_be_repeated(void)
     fail_each_call(2003);
 }
 
+enum { SIDE = 96, WEIGHTS = SIDE * SIDE };
+
+/* A recurrence, so that the weight is packed both ways, and its gradient is a sum of products. */
+static eg_expr build_recurrence(eg_graph *in, eg_parameter *weights, const float *data)
+{
+    eg_graph_clear(in);
+    eg_expr w = eg_use(in, weights), x = eg_input_view(in, eg_batched(EG_SHAPE(SIDE), 2), data);
+    for (int i = 0; i < 4; i++)
+        x = eg_tanh(eg_matmul(w, x));
+    return eg_grad(eg_sum(x, EG_ALL_AXES), w);
+}
+
+/* Returns the calls of the first read. If that fails, another must not. */
+static long run_recurrence(long granted, const float *data, float *gradient, int steps)
+{
+    eg_device *own;
+    eg_graph *in;
+    eg_parameter *weights;
+    CHECK_OK(eg_device_open(NULL, &own));
+    CHECK_OK(eg_graph_new(own, &in));
+    CHECK_OK(eg_parameter_new(own, "weights", EG_SHAPE(SIDE, SIDE), data, &weights));
+    eg_expr dw = build_recurrence(in, weights, data);
+    long before = calls;
+    first_failure = calls + granted;
+    eg_status status = eg_read(dw, gradient, WEIGHTS);
+    first_failure = LONG_MAX;
+    long used = calls - before;
+    if (status != EG_OK)
+        CHECK(status == EG_OUT_OF_MEMORY && is_ok(eg_read(dw, gradient, WEIGHTS)));
+    for (int step = 0; step < steps; step++) {
+        before = calls;
+        dw = build_recurrence(in, weights, data);
+        status = eg_parameter_assign(weights, eg_sub(eg_use(in, weights), dw));
+        long in_step = calls - before;
+        CHECK(is_ok(status) && (step < 4 || in_step == 0));
+    }
+    eg_graph_free(in);
+    eg_parameter_free(weights);
+    eg_device_close(own);
+    return used;
+}
+
+static void products_reuse_their_memory_and_survive_the_lack_of_it(void)
+{
+    const float *data = random_floats(WEIGHTS, -0.1F, 0.1F);
+    float *want = new_floats(WEIGHTS);
+    for (long granted = run_recurrence(INT_MAX, data, want, 8); granted-- > 0;) {
+        float *got = new_floats(WEIGHTS);
+        (void)run_recurrence(granted, data, got, 0);
+        CHECK(same_floats(got, want, WEIGHTS));
+    }
+}
+
 const struct test tests[] = {TEST(a_steady_step_leaves_the_heap_alone),
                              TEST(a_steady_read_of_many_leaves_the_heap_alone),
                              TEST(a_pass_that_runs_out_of_memory_anywhere_can_be_repeated),
+                             TEST(products_reuse_their_memory_and_survive_the_lack_of_it),
                              {0}};

@@ -322,6 +322,17 @@ static void a_packed_weight_is_never_stale(void)
     eg_parameter_free(weight);
 }
 
+/* Such a product runs from either end in turn. */
+static void a_large_weight_gives_the_same_bits_every_time(void)
+{
+    enum { M = 293, K = 259 };
+    float *w_data, *x_data;
+    eg_expr w = random_input(EG_SHAPE(M, K), &w_data), x = random_input(EG_SHAPE(K), &x_data);
+    const float *want = model(dense(w_data, K), dense(x_data, 1), M, K, 1);
+    for (int use = 0; use < 4; use++)
+        CHECK(has_value(eg_matmul(w, x), want, M));
+}
+
 static void a_weight_is_packed_at_its_second_use_and_the_memory_is_reused(void)
 {
     eg_device *cpu;
@@ -461,6 +472,7 @@ const struct test tests[] = {TEST(products_follow_the_order_at_every_edge),
                              TEST(a_sum_of_products_stretches_factors_and_has_gradients),
                              TEST(a_shared_matrixs_gradient_runs_through_the_batch),
                              TEST(a_packed_weight_is_never_stale),
+                             TEST(a_large_weight_gives_the_same_bits_every_time),
                              TEST(a_weight_is_packed_at_its_second_use_and_the_memory_is_reused),
                              TEST(threads_share_a_weight_as_it_is_packed),
                              TEST(nothing_but_the_terms_reaches_a_result),

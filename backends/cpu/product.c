@@ -13,7 +13,7 @@ enum { FEW_ROWS = 64 };
 enum { MANY_ROWS = 256 };
 
 /* In multiply-adds: what pays for a thread, and for several pieces each in case one is held up. */
-enum { THREAD_WORK = 1 << 18, BALANCED_WORK = 1 << 25 };
+enum { THREAD_WORK = 1 << 18, BALANCED_WORK = 1 << 27 };
 
 enum { MATRICES, TERMS, ROWS, COLUMNS, DIMENSIONS };
 
@@ -113,19 +113,26 @@ static double estimate_work(const struct product_layout *layout)
            (double)(layout->depth + 8);
 }
 
-/* A cut between rows has b packed twice, and one between columns has a read twice. A small result
- * is not worth either. */
+static int64_t result_size(const struct product_layout *layout)
+{
+    return layout->count * layout->rows * layout->columns;
+}
+
+/* A cut between rows has b packed twice, and one between columns has a read twice. One in the depth
+ * has each block's result stored, which costs less if the result is small. */
 static int dimension_to_cut(const struct plan *plan, int64_t parts)
 {
-    enum { SMALL_SIDE = 32 };
+    enum { SMALL_RESULT = 1 << 15, SHORT_SIDE = 32 };
     const int64_t *piece = plan->piece;
     if (piece[MATRICES] >= 4 * parts || piece[MATRICES] % parts == 0)
         return MATRICES;
-    int longer =
-        (plan->layout.a.along == 1 ? 2 : 1) * piece[COLUMNS] >= piece[ROWS] ? COLUMNS : ROWS;
-    if (piece[longer] >= SMALL_SIDE * parts)
-        return longer;
-    return piece[MATRICES] > 1 ? MATRICES : piece[TERMS] > PRODUCT_BLOCK ? TERMS : longer;
+    int64_t weight_of_columns = plan->layout.a.along == 1 ? 2 : 1;
+    int longer = weight_of_columns * piece[COLUMNS] >= piece[ROWS] ? COLUMNS : ROWS;
+    bool is_short = piece[longer] < SHORT_SIDE * parts;
+    if (result_size(&plan->layout) <= SMALL_RESULT &&
+        piece[TERMS] > (is_short ? 1 : 8 * parts) * PRODUCT_BLOCK)
+        return TERMS;
+    return is_short && piece[MATRICES] > 1 ? MATRICES : longer;
 }
 
 static void cut_into_pieces(struct plan *plan, int threads)
@@ -152,8 +159,7 @@ static void cut_into_pieces(struct plan *plan, int threads)
         plan->pieces *= plan->cuts[i] = divide_up(whole[i], plan->piece[i]);
     plan->threads = (int)least(threads, plan->pieces);
     if (plan->cuts[TERMS] > 1)
-        plan->partial_sums = divide_up(layout->depth, PRODUCT_BLOCK) * layout->count *
-                             layout->rows * layout->columns;
+        plan->partial_sums = divide_up(layout->depth, PRODUCT_BLOCK) * result_size(layout);
 }
 
 static int64_t scratch_elements(const struct plan *plan)
@@ -239,11 +245,6 @@ static float *partial_sums(const struct task *task)
     return task->scratch + task->plan.threads * task->plan.scratch_each;
 }
 
-static int64_t result_size(const struct product_layout *layout)
-{
-    return layout->count * layout->rows * layout->columns;
-}
-
 static void run_piece(const struct task *task, int64_t number, float *scratch)
 {
     const struct plan *plan = &task->plan;
@@ -290,6 +291,15 @@ static void pack_panels(void *context, int64_t begin, int64_t end)
     }
 }
 
+static void add_blocks(void *context, int64_t begin, int64_t end)
+{
+    const struct task *task = context;
+    const struct product_layout *layout = &task->plan.layout;
+    task->plan.kernels->add_in_order(partial_sums(task) + begin,
+                                     divide_up(layout->depth, PRODUCT_BLOCK), result_size(layout),
+                                     end - begin, task->out + begin);
+}
+
 static void share_out(const struct product_crew *crew, struct task *task, job_part *run,
                       int64_t count)
 {
@@ -331,7 +341,8 @@ void product_run(const struct product_crew *crew, const struct command *command)
     if (command->aids.must_pack)
         share_out(crew, &task, pack_panels, plan->method.packed_columns / panel_columns(plan));
     share_out(crew, &task, take_seats, plan->threads);
-    if (plan->partial_sums)
-        plan->kernels->add_in_order(partial_sums(&task), divide_up(layout->depth, PRODUCT_BLOCK),
-                                    result_size(layout), task.out);
+    if (plan->partial_sums >= BLOCK_ELEMENTS && result_size(layout) >= PAGE_ELEMENTS)
+        share_out(crew, &task, add_blocks, result_size(layout));
+    else if (plan->partial_sums)
+        add_blocks(&task, 0, result_size(layout));
 }

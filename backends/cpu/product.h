@@ -80,8 +80,9 @@ struct product_kernels {
     /* Packs some columns of one block. */
     void (*pack)(struct factor b, int64_t depth, int64_t columns, float *packed);
 
-    /* Adds `count` arrays that follow one another, from the first to the last. */
-    void (*add_in_order)(const float *terms, int64_t count, int64_t size, float *out);
+    /* Adds `count` arrays that lie `stride` apart, from the first to the last. */
+    void (*add_in_order)(const float *terms, int64_t count, int64_t stride, int64_t size,
+                         float *out);
 };
 
 extern const struct product_kernels portable_products, avx2_products, avx512_products,

@@ -208,11 +208,12 @@ static void multiply(const struct product_method *method, const struct product_p
         multiply_forwards(method, piece, scratch);
 }
 
-static void add_in_order(const float *terms, int64_t count, int64_t size, float *out)
+static void add_in_order(const float *terms, int64_t count, int64_t stride, int64_t size,
+                         float *out)
 {
     memcpy(out, terms, (size_t)size * sizeof *out);
     while (--count > 0) {
-        terms += size;
+        terms += stride;
         int64_t i = 0;
         for (; i + LANES <= size; i += LANES)
             store_sums(out + i, v_load(terms + i), true);

@@ -133,19 +133,28 @@ static uint32_t *recent_shape(eg_graph *graph, const eg_shape *shape)
     return &graph->recent_shapes[hash >> 58];
 }
 
+/* Field by field, since a trip through the stack would show in a graph of one small product. */
+static void set_entry(struct counted_shape *entry, const eg_shape *shape)
+{
+    entry->shape.rank = shape->rank;
+    entry->shape.batch = shape->batch;
+    for (int axis = 0; axis < EG_MAX_RANK; axis++)
+        entry->shape.sizes[axis] = axis < shape->rank ? shape->sizes[axis] : 0;
+    entry->count = shape_count(shape);
+    entry->range = (struct index_range){0};
+}
+
 eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node)
 {
     uint32_t *index = recent_shape(graph, shape);
     if (*index >= graph->shapes.count ||
         !eg_shape_equal(graph->shapes.items[*index].shape, *shape)) {
-        struct counted_shape entry = {{shape->rank, .batch = shape->batch},
-                                      .count = shape_count(shape)};
-        for (int axis = 0; axis < EG_MAX_RANK; axis++)
-            entry.shape.sizes[axis] = axis < shape->rank ? shape->sizes[axis] : 0;
-        eg_status status = ARRAY_APPEND(&graph->shapes, entry);
+        const eg_shape wanted = *shape; /* which may lie in the table that is to grow */
+        eg_status status = ARRAY_MAKE_ROOM(&graph->shapes);
         if (status != EG_OK)
             return error_expr(FAIL_IN(status, "%s", node->op->name));
-        *index = (uint32_t)graph->shapes.count - 1;
+        *index = (uint32_t)graph->shapes.count++;
+        set_entry(&graph->shapes.items[*index], &wanted);
     }
     return graph_append(graph, *index, node);
 }
