@@ -230,6 +230,15 @@ static void a_transpose_has_its_value_for_all_other_readers(void)
     CHECK(same_floats(product, FLOATS(31, 42), 2) && same_floats(own, FLOATS(1, 3, 2, 4), 4));
 }
 
+static void a_transposed_upstream_may_be_a_stack_of_vectors(void)
+{
+    eg_expr a = INPUT(EG_SHAPE(2, 3, 1), 1, 2, 3, 4, 5, 6), v = VECTOR(10);
+    eg_expr y = eg_matmul(a, v), g = flipped(INPUT(EG_SHAPE(3, 2), 1, 2, 3, 4, 5, 6));
+    CHECK_VALUE(eg_matmul(g, VECTOR(1, 0, 0)), 1, 2);
+    CHECK_VALUE(eg_vjp(y, a, g), 10, 30, 50, 20, 40, 60);
+    CHECK_VALUE(eg_vjp(y, v, g), 86);
+}
+
 /* The steps have batches of different sizes, and use the weight in each of the ways. */
 static void a_weights_gradient_from_many_steps_is_one_product(void)
 {
@@ -468,6 +477,7 @@ const struct test tests[] = {TEST(products_follow_the_order_at_every_edge),
                              TEST(the_batch_and_leading_axes_broadcast_in_every_pattern),
                              TEST(a_transpose_is_read_in_place_and_keeps_its_own_gradient),
                              TEST(a_transpose_has_its_value_for_all_other_readers),
+                             TEST(a_transposed_upstream_may_be_a_stack_of_vectors),
                              TEST(a_weights_gradient_from_many_steps_is_one_product),
                              TEST(a_sum_of_products_stretches_factors_and_has_gradients),
                              TEST(a_shared_matrixs_gradient_runs_through_the_batch),

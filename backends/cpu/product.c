@@ -52,7 +52,7 @@ static void orient(struct plan *plan, const struct product_layout *layout)
 
 static enum source source_of_unpacked(const struct product_layout *layout)
 {
-    enum { COMPACT = 4096, SLICED_ROWS = 12 };
+    enum { COMPACT = 4096, NARROW = 64, SLICED_ROWS = 12 };
     if (layout->b.across != 1)
         return layout->rows == 1 && layout->a.along == 1 ? B_TURNED_IN_REGISTERS
                                                          : B_PACKED_BY_BLOCK;
@@ -60,7 +60,7 @@ static enum source source_of_unpacked(const struct product_layout *layout)
         return B_IN_PLACE;
     if (layout->rows > SLICED_ROWS)
         return B_PACKED_BY_BLOCK;
-    bool is_narrow = layout->b.along <= 4 * LINE_ELEMENTS;
+    bool is_narrow = layout->b.along <= NARROW;
     bool stays_in_cache = layout->depth * layout->b.along < BLOCK_ELEMENTS;
     return is_narrow || stays_in_cache ? B_IN_PLACE : B_IN_SLICES;
 }
@@ -88,7 +88,7 @@ static void choose_method(struct plan *plan, bool is_packed)
     int64_t panel = panel_columns(plan), depth = least(layout->depth, PRODUCT_BLOCK);
     method->source = is_packed ? B_PACKED_WHOLE : source_of_unpacked(layout);
     method->packs_a = !method->is_flipped && method->source != B_IN_SLICES &&
-                      layout->a.along > 2 * LINE_ELEMENTS && layout->rows > TILE_ROWS &&
+                      layout->a.along > INT64_C(2) * LINE_ELEMENTS && layout->rows > TILE_ROWS &&
                       layout->columns > panel && depth > 8;
     method->prefetches_a = layout->rows > FEW_ROWS;
     method->packed_columns = round_up(layout->columns, panel);

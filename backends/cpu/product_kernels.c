@@ -5,7 +5,7 @@
 /* The last two tiles share what is left evenly, since one of few rows is slow. */
 static int rows_of_next_tile(int64_t left)
 {
-    return (int)(left <= TILE_ROWS ? left : left < 2 * TILE_ROWS ? (left + 1) / 2 : TILE_ROWS);
+    return (int)(left <= TILE_ROWS ? left : left / 2 < TILE_ROWS ? (left + 1) / 2 : TILE_ROWS);
 }
 
 static int64_t count_tiles(const struct strip *strip)
@@ -114,7 +114,7 @@ static int64_t width_of_next_block(const struct product_method *method, int64_t 
     /* The last two share what is left, if the last would be narrow. */
     int64_t most = method->block_columns;
     int64_t width = left <= most          ? left
-                    : 2 * left < 3 * most ? divide_up(left, 2 * PANEL) * PANEL
+                    : 2 * left < 3 * most ? divide_up(left, INT64_C(2) * PANEL) * PANEL
                                           : most;
 
     /* What is left of a vector, or of a panel, must be packed. */

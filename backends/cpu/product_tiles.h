@@ -56,14 +56,14 @@ __attribute__((noinline)) static void store_last_sums(float *to, int64_t stride,
 
 /* The last vector may be only partly inside the result. */
 MATH_FUNCTION void multiply_tile(const struct strip *strip, const float *b, int64_t column,
-                                 int64_t columns, int rows, int vectors)
+                                 int64_t columns, int rows, int64_t vectors)
 {
     vfloat sums[TILE_ROWS][MOST_VECTORS];
     float *out = strip->out + column;
     UNROLLED
     for (int row = 0; row < rows; row++) {
         UNROLLED
-        for (int v = 0; v < vectors; v++)
+        for (int64_t v = 0; v < vectors; v++)
             sums[row][v] =
                 strip->chains
                     ? v_load(strip->chains + row * strip->chains_stride + column + v * LANES)
@@ -80,7 +80,7 @@ MATH_FUNCTION void multiply_tile(const struct strip *strip, const float *b, int6
         for (int row = 0; row < rows; row++) {
             vfloat term = v_splat(a[k * strip->a.along + row * strip->a.across]);
             UNROLLED
-            for (int v = 0; v < vectors; v++) {
+            for (int64_t v = 0; v < vectors; v++) {
                 const float *panel = b + v / PANEL_VECTORS * strip->b_panel;
                 vfloat other = v_load(panel + k * strip->b_along + v % PANEL_VECTORS * LANES);
                 sums[row][v] = v_fma(term, other, sums[row][v]);
@@ -93,7 +93,7 @@ MATH_FUNCTION void multiply_tile(const struct strip *strip, const float *b, int6
     UNROLLED
     for (int row = 0; row < rows; row++) {
         UNROLLED
-        for (int v = 0; v < vectors; v++) {
+        for (int64_t v = 0; v < vectors; v++) {
             if (v == vectors - 1 && is_ragged)
                 last[row] = sums[row][v];
             else
@@ -109,7 +109,7 @@ MATH_FUNCTION void multiply_tile(const struct strip *strip, const float *b, int6
 typedef void tile_loop(const struct strip *strip, int64_t begin, int64_t end);
 
 MATH_FUNCTION void multiply_tiles(struct strip strip, int64_t begin, int64_t end, int rows,
-                                  int vectors)
+                                  int64_t vectors)
 {
     const float *b = strip.b + begin / PANEL * strip.b_panel;
     for (int64_t passed = 0; begin < end; begin += vectors * LANES, passed += vectors / 2) {

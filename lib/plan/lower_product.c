@@ -11,7 +11,6 @@ struct stage {
     bool is_stacked;     /* it has a matrix for each of the result's, rather than one for all */
     bool depth_is_inner; /* as in the first product, so that the copies are of long runs */
     int64_t breadth;     /* its rows or columns */
-    struct buffer *buffer;
 };
 
 struct sum {
@@ -135,7 +134,7 @@ static eg_status arrange(struct allocator *allocator, const struct sum *sum,
 }
 
 static eg_status copy_to_stage(struct allocator *allocator, const struct sum *sum, int factor,
-                               void *part, int64_t first_term, int64_t depth)
+                               void *part, int64_t first_term, int64_t depth, void *staged)
 {
     const struct stage *stage = &sum->stages[factor];
     const struct factor_layout layout = layout_of_stage(stage, sum->depth);
@@ -145,15 +144,16 @@ static eg_status copy_to_stage(struct allocator *allocator, const struct sum *su
     pattern.dims[1 + stage->depth_is_inner] = (struct pattern_dim){depth, layout.along, 0};
     pattern.dims[2 - stage->depth_is_inner] =
         (struct pattern_dim){stage->breadth, layout.across, 0};
-    return lower_scatter(allocator, &pattern, false, part, NULL, stage->buffer->memory,
+    return lower_scatter(allocator, &pattern, false, part, NULL, staged,
                          count * sum->depth * stage->breadth);
 }
 
-static eg_status fill_stage(struct allocator *allocator, struct sum *sum, int factor,
-                            const struct product_list *list, const eg_shape *result)
+/* The caller releases `*staged`, even on failure. */
+static eg_status fill_stage(struct allocator *allocator, const struct sum *sum, int factor,
+                            const struct product_list *list, const eg_shape *result,
+                            struct buffer **staged)
 {
-    struct stage *stage = &sum->stages[factor];
-    TRY(acquire_stage(allocator, sum, stage, sum->depth, &stage->buffer));
+    TRY(acquire_stage(allocator, sum, &sum->stages[factor], sum->depth, staged));
     int64_t term = 0;
     for (int number = 0; number < list->count; number++) {
         const struct product product = list->product_at(list->context, number);
@@ -166,7 +166,7 @@ static eg_status fill_stage(struct allocator *allocator, struct sum *sum, int fa
         if (status == EG_OK)
             status = copy_to_stage(allocator, sum, factor,
                                    (arranged ? arranged : product.factors[factor])->memory, term,
-                                   depth_of(loops));
+                                   depth_of(loops), (*staged)->memory);
         buffer_release(allocator, arranged);
         TRY(status);
         term += depth_of(loops);
@@ -174,23 +174,17 @@ static eg_status fill_stage(struct allocator *allocator, struct sum *sum, int fa
     return EG_OK;
 }
 
-/* Releases the stages' buffers. One that has none is the factor's own. */
-static eg_status finish_sum(struct allocator *allocator, const struct sum *sum, eg_status status,
-                            struct buffer *const *factors, void *out)
+static eg_status multiply_stages(struct allocator *allocator, const struct sum *sum,
+                                 struct buffer *a, struct buffer *b, void *out)
 {
-    const struct stage *a = &sum->stages[A], *b = &sum->stages[B];
+    const struct stage *stages = sum->stages;
     const struct product_layout layout = {sum->count,
-                                          a->breadth,
-                                          b->breadth,
+                                          stages[A].breadth,
+                                          stages[B].breadth,
                                           sum->depth,
-                                          layout_of_stage(a, sum->depth),
-                                          layout_of_stage(b, sum->depth)};
-    if (status == EG_OK)
-        status = submit_product(allocator, &layout, a->buffer ? a->buffer : factors[A],
-                                b->buffer ? b->buffer : factors[B], out);
-    buffer_release(allocator, b->buffer);
-    buffer_release(allocator, a->buffer);
-    return status;
+                                          layout_of_stage(&stages[A], sum->depth),
+                                          layout_of_stage(&stages[B], sum->depth)};
+    return submit_product(allocator, &layout, a, b, out);
 }
 
 static eg_status fill_with_zeros(struct allocator *allocator, const eg_shape *result, void *out)
@@ -204,10 +198,15 @@ eg_status lower_product_sum(struct allocator *allocator, const struct product_li
     struct sum sum = describe_sum(list, result);
     if (sum.depth == 0)
         return fill_with_zeros(allocator, result, out);
-    eg_status status = fill_stage(allocator, &sum, A, list, result);
+    struct buffer *a = NULL, *b = NULL;
+    eg_status status = fill_stage(allocator, &sum, A, list, result, &a);
     if (status == EG_OK)
-        status = fill_stage(allocator, &sum, B, list, result);
-    return finish_sum(allocator, &sum, status, NULL, out);
+        status = fill_stage(allocator, &sum, B, list, result, &b);
+    if (status == EG_OK)
+        status = multiply_stages(allocator, &sum, a, b, out);
+    buffer_release(allocator, b);
+    buffer_release(allocator, a);
+    return status;
 }
 
 static struct product only_product(const void *context, int number)
@@ -220,10 +219,16 @@ static eg_status lower_rearranged(struct allocator *allocator, const struct prod
                                   const struct loop *loops, const eg_shape *result, void *out)
 {
     struct sum sum = describe_sum(&(struct product_list){1, only_product, product}, result);
-    eg_status status = arrange(allocator, &sum, product, loops, A, &sum.stages[A].buffer);
+    struct buffer *a = NULL, *b = NULL;
+    eg_status status = arrange(allocator, &sum, product, loops, A, &a);
     if (status == EG_OK)
-        status = arrange(allocator, &sum, product, loops, B, &sum.stages[B].buffer);
-    return finish_sum(allocator, &sum, status, product->factors, out);
+        status = arrange(allocator, &sum, product, loops, B, &b);
+    if (status == EG_OK)
+        status = multiply_stages(allocator, &sum, a ? a : product->factors[A],
+                                 b ? b : product->factors[B], out);
+    buffer_release(allocator, b);
+    buffer_release(allocator, a);
+    return status;
 }
 
 eg_status lower_product(struct allocator *allocator, const struct product *product,

@@ -1,31 +1,30 @@
 /* Finding a product's loops, and merging them into the four of a command. */
 #include "plan/product_loops.h"
 
-static int64_t lay_axis(struct loop *loop, int tensor, int64_t size, int64_t stride)
-{
-    if (size > 1) {
-        loop->size = size;
-        loop->strides[tensor] = stride;
-    }
-    return size * stride;
-}
-
 /* The tensor's matrix has these two axes, or NULL for one that it lacks. */
 static inline void lay_over(struct loop *loops, int tensor, const eg_shape *shape, bool is_turned,
                             struct loop *first, struct loop *second)
 {
-    const int64_t *size = shape->sizes + shape->rank;
+    struct loop *loop_of[MAX_DIMS];
+    int dim = shape->rank;
+    if (second)
+        loop_of[dim--] = second;
+    if (first)
+        loop_of[dim--] = first;
+    for (struct loop *leading = &loops[ROWS]; dim > 0;)
+        loop_of[dim--] = --leading;
+    loop_of[0] = loops;
+
     int64_t stride = 1;
-    if (is_turned) {
-        size -= 2;
-        stride = lay_axis(second, tensor, size[1], lay_axis(first, tensor, size[0], 1));
-    } else {
-        stride = second ? lay_axis(second, tensor, *--size, stride) : stride;
-        stride = first ? lay_axis(first, tensor, *--size, stride) : stride;
+    for (int place = shape->rank; place >= 0; place--) {
+        dim = is_turned && place >= shape->rank - 1 ? 2 * shape->rank - 1 - place : place;
+        int64_t size = dim_size(shape, dim);
+        if (size > 1) {
+            loop_of[dim]->size = size;
+            loop_of[dim]->strides[tensor] = stride;
+            stride *= size;
+        }
     }
-    for (struct loop *leading = &loops[ROWS]; size > shape->sizes;)
-        stride = lay_axis(--leading, tensor, *--size, stride);
-    (void)lay_axis(loops, tensor, shape->batch, stride);
 }
 
 void find_loops(const struct product *product, const eg_shape *result, struct loop *loops)
