@@ -35,10 +35,20 @@ add_library(equigrad SHARED
     graph/indices.c
     graph/print.c
     graph/views.c
+    io/checkpoint.c
+    io/contents.c
+    io/convert.c
+    io/draft.c
+    io/dtypes.c
+    io/dynet.c
+    io/file.c
+    io/json.c
     io/numbers.c
     io/quote.c
+    io/safetensors.c
     io/source.c
     io/text_values.c
+    io/weights.c
     io/words.c
     nn/attention.c
     nn/embedding.c

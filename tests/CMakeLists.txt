@@ -195,3 +195,5 @@ add_configured_test(missing "${here}/cuda/test_missing.sh" ${tool} "${emulator_f
 if(NOT EQUIGRAD_SANITIZE)
     add_configured_test(gpu_check "${here}/cuda/test_gpu_check.sh" "${PROJECT_BINARY_DIR}")
 endif()
+
+add_subdirectory(files)

@@ -28,7 +28,7 @@ add_subdirectory(bench)
 # The tests link these objects again, around a wrong gradient rule.
 add_library(equigrad-commands OBJECT
     equigrad/check.c equigrad/check_digest.c equigrad/check_options.c
-    equigrad/devices.c equigrad/json_report.c equigrad/junit_report.c equigrad/main.c
+    equigrad/devices.c equigrad/files.c equigrad/json_report.c equigrad/junit_report.c equigrad/main.c
     equigrad/output_file.c equigrad/progress.c equigrad/report.c
     equigrad/reproduce.c equigrad/score.c equigrad/table.c)
 equigrad_target(equigrad-commands)

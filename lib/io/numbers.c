@@ -15,13 +15,14 @@ eg_status number_mode_enter(struct number_mode *mode)
     if (!plain)
         return FAIL(EG_OUT_OF_MEMORY, "out of host memory for a locale");
     mode->callers_locale = uselocale(plain);
-    mode->callers_floats = float_mode_enter();
+    fegetenv(&mode->callers_floats);
+    fesetenv(FE_DFL_ENV);
     return EG_OK;
 }
 
 void number_mode_leave(const struct number_mode *mode)
 {
-    float_mode_leave(&mode->callers_floats);
+    fesetenv(&mode->callers_floats);
     freelocale(uselocale(mode->callers_locale));
 }
 

@@ -2,16 +2,16 @@
 #ifndef EG_IO_NUMBERS_H
 #define EG_IO_NUMBERS_H
 
-#include "base/float_mode.h"
-
 #include <equigrad/shape.h>
 
+#include <fenv.h>
 #include <locale.h>
 
-/* Puts the thread in the C locale and the default float mode. */
+/* Puts the thread in the C locale and the default float mode. float_mode_enter would not do, since
+ * on x86-64 strtof and printf take their rounding from the x87 state. */
 struct number_mode {
     locale_t callers_locale;
-    float_mode callers_floats;
+    fenv_t callers_floats;
 };
 
 eg_status number_mode_enter(struct number_mode *mode);

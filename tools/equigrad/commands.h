@@ -7,6 +7,8 @@ enum exit_code { EXIT_AGREEMENT = 0, EXIT_MISMATCH = 1, EXIT_CANNOT_RUN = 2 };
 enum exit_code devices_command(int count, char **arguments);
 enum exit_code check_command(int count, char **arguments);
 enum exit_code bench_command(int count, char **arguments);
+enum exit_code inspect_command(int count, char **arguments);
+enum exit_code convert_command(int count, char **arguments);
 
 /* Prints a line to stderr, and returns EXIT_CANNOT_RUN. */
 __attribute__((format(printf, 1, 2))) enum exit_code give_up(const char *format, ...);

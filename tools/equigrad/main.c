@@ -32,6 +32,8 @@ static const char usage[] =
     "    --save-failures FILE\n"
     "                       write the failures as a case file\n"
     "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers; see bench --help\n"
+    "  inspect FILE         list the tensors of a safetensors file or a DyNet text model\n"
+    "  convert IN OUT       save a DyNet text model as safetensors\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 for agreement, 1 for a mismatch, and 2 for bad usage, a bad file, a missing\n"
@@ -53,8 +55,11 @@ static enum exit_code dispatch(int argc, char **argv)
     static const struct {
         const char *name;
         enum exit_code (*run)(int count, char **arguments);
-    } commands[] = {
-        {"devices", devices_command}, {"check", check_command}, {"bench", bench_command}};
+    } commands[] = {{"devices", devices_command},
+                    {"check", check_command},
+                    {"bench", bench_command},
+                    {"inspect", inspect_command},
+                    {"convert", convert_command}};
 
     if (argc < 2) {
         (void)fputs(usage, stderr);

@@ -87,6 +87,20 @@ void write_xml_attribute(FILE *out, const char *name, const char *text)
     put(out, "\"");
 }
 
+void write_terminal_text(FILE *out, const char *text)
+{
+    for (const char *start = text; *text; start = text) {
+        uint32_t code = next_character(&text);
+        bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+        bool turns_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+        if (is_control || turns_text || code == REPLACEMENT)
+            while (start < text)
+                put(out, "\\x%02x", (unsigned char)*start++);
+        else
+            put(out, "%.*s", (int)(text - start), start);
+    }
+}
+
 void write_shell_word(FILE *out, const char *text)
 {
     static const char plain[] =

@@ -15,6 +15,9 @@ void write_json_number(FILE *out, double number);
 void write_xml_text(FILE *out, const char *text);
 void write_xml_attribute(FILE *out, const char *name, const char *text);
 
+/* On one line, with \xNN for the bytes that could steer a terminal or are not UTF-8. */
+void write_terminal_text(FILE *out, const char *text);
+
 /* In quotes only if it needs them. */
 void write_shell_word(FILE *out, const char *text);
 

@@ -1,0 +1,37 @@
+/* What is to go into a safetensors file. A failure is remembered until the save. */
+#ifndef EG_IO_CONTENTS_H
+#define EG_IO_CONTENTS_H
+
+#include "base/text.h"
+
+#include <equigrad/parameter.h>
+
+/* Where a tensor's values are: in a parameter, or else in an array. */
+struct outgoing {
+    eg_parameter *parameter;
+    const float *values;
+    eg_shape shape;
+};
+
+struct contents {
+    struct text notes, entries; /* the two parts of the header */
+    struct text order, tables, name;
+    ARRAY(struct outgoing) tensors;
+    uint64_t data_bytes;
+    eg_status status;
+};
+
+void contents_start(struct contents *contents);
+void contents_note(struct contents *contents, const char *key, const char *value);
+void contents_note_count(struct contents *contents, const char *key, uint64_t count);
+
+/* The name is a path in either form. */
+void contents_add_weights(struct contents *contents, const char *name, bool is_table,
+                          struct outgoing tensor);
+void contents_add_state(struct contents *contents, const char *slot, const char *name,
+                        eg_parameter *state);
+
+/* Saves the contents, and frees them. */
+eg_status contents_save(struct contents *contents, const char *path);
+
+#endif

@@ -1,0 +1,54 @@
+/* From DyNet's text to safetensors, without a device. */
+#include "base/error.h"
+#include "io/contents.h"
+#include "io/file.h"
+#include "io/quote.h"
+
+#include <sys/stat.h>
+
+static bool is_same_file(const struct source *source, const char *path)
+{
+    struct stat a, b;
+    return fstat(source->descriptor, &a) == 0 && stat(path, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static eg_status check_input(const eg_file *file, const char *path)
+{
+    if (file->header)
+        return FAIL(EG_BAD_FILE, "it is safetensors already");
+    if (is_same_file(&file->source, path))
+        return FAIL(EG_INVALID_ARGUMENT, "the output would replace it");
+    for (size_t i = 0; i < file->tensors.count; i++)
+        if (file->tensors.items[i].has_namesake)
+            return FAIL(EG_BAD_FILE, "tensor %s is given twice, which safetensors cannot hold",
+                        QUOTED(file->tensors.items[i].about.name));
+    return EG_OK;
+}
+
+static eg_status save(const eg_file *file, const char *path)
+{
+    struct contents contents;
+    contents_start(&contents);
+    for (size_t i = 0; i < file->tensors.count; i++) {
+        const struct stored *tensor = &file->tensors.items[i];
+        contents_add_weights(
+            &contents, tensor->about.name, tensor->about.is_table,
+            (struct outgoing){.values = tensor->values, .shape = tensor->about.shape});
+    }
+    return contents_save(&contents, path);
+}
+
+eg_status eg_file_convert(const char *dynet_path, const char *path)
+{
+    if (!dynet_path || !path)
+        return FAIL(EG_INVALID_ARGUMENT, "file_convert: %s is NULL", path ? "dynet_path" : "path");
+    eg_file *file;
+    eg_status status = file_open(dynet_path, &file);
+    if (status == EG_OK)
+        status = check_input(file, path);
+    status = status == EG_OK ? file_outcome(save(file, path), "file_convert", path)
+                             : file_outcome(status, "file_convert", dynet_path);
+    eg_file_close(file);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* The element types of safetensors. */
+#ifndef EG_IO_DTYPES_H
+#define EG_IO_DTYPES_H
+
+#include "io/source.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files hold little-endian numbers");
+
+struct dtype {
+    const char *name;
+    unsigned bits;
+    bool is_integer;
+
+    /* NULL for a type that does not load. False if a finite value is too large for a float. */
+    bool (*convert)(const void *elements, size_t count, float *out);
+};
+
+/* NULL for a type that we have not heard of. */
+const struct dtype *dtype_named(const char *name);
+
+/* Reads elements of a type that loads. */
+eg_status dtype_read(const struct dtype *dtype, const struct source *source, uint64_t offset,
+                     float *out, size_t count);
+
+#endif

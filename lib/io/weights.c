@@ -1,0 +1,255 @@
+/* Saving a model, and matching a file's tensors with its parameters. */
+#include "io/weights.h"
+
+#include "base/error.h"
+#include "base/shape.h"
+#include "io/quote.h"
+
+#include <stdlib.h>
+
+void contents_add_model(struct contents *contents, const eg_model *model)
+{
+    for (size_t i = 0; i < model->parameters.count; i++) {
+        eg_parameter *parameter = model->parameters.items[i];
+        contents_add_weights(contents, name_within(model, parameter), parameter->is_table,
+                             (struct outgoing){.parameter = parameter, .shape = parameter->shape});
+    }
+}
+
+/* A model that failed to make a part would be saved or loaded without it. */
+static eg_status check_arguments(const eg_model *model, const char *path, const char *call)
+{
+    if (!model || !path)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: %s is NULL", call, model ? "path" : "model");
+    return file_outcome(eg_model_status(model), call, path);
+}
+
+eg_status eg_model_save(const eg_model *model, const char *path)
+{
+    TRY(check_arguments(model, path, "model_save"));
+    struct contents contents;
+    contents_start(&contents);
+    contents_add_model(&contents, model);
+    return file_outcome(contents_save(&contents, path), "model_save", path);
+}
+
+/* Which of the file's tensors count, and how far a search by position has come. */
+struct search {
+    const eg_file *file;
+    eg_matching matching;
+    const char *prefix;
+    size_t prefix_length;
+    size_t next[2]; /* among dense tensors, and among tables */
+    struct text name;
+};
+
+static bool counts(const struct search *search, const struct stored *tensor)
+{
+    const char *name = path_start(tensor->about.name);
+    for (size_t i = 0; i < search->prefix_length; i++, name++)
+        if (path_char(*name) != path_char(search->prefix[i]))
+            return false;
+    return !tensor->about.is_state &&
+           (search->prefix_length == 0 || *name == '\0' || path_char(*name) == '.');
+}
+
+static eg_status check_search(const struct search *search)
+{
+    const eg_file *file = search->file;
+    bool is_empty = true;
+    for (size_t i = 0; i < file->tensors.count; i++) {
+        const struct stored *tensor = &file->tensors.items[i];
+        if (!counts(search, tensor))
+            continue;
+        is_empty = false;
+        if (search->matching == EG_BY_POSITION && tensor->position == NOWHERE)
+            return FAIL(EG_BAD_FILE, "it records no position for tensor %s; load it by name",
+                        QUOTED(tensor->about.name));
+    }
+    if (is_empty && search->prefix_length > 0 && file->tensors.count > 0)
+        return FAIL(EG_BAD_FILE, "no tensor lies under the prefix %s; the first is %s",
+                    QUOTED(search->prefix), QUOTED(file->tensors.items[0].about.name));
+    return EG_OK;
+}
+
+static const struct stored *next_by_position(struct search *search, bool is_table)
+{
+    for (size_t *next = &search->next[is_table]; *next < search->file->tensors.count;) {
+        const struct stored *tensor = &search->file->tensors.items[(*next)++];
+        if (tensor->about.is_table == is_table && counts(search, tensor))
+            return tensor;
+    }
+    return NULL;
+}
+
+static eg_status find_by_name(struct search *search, const char *name, const struct stored **found)
+{
+    text_reset(&search->name);
+    text_add(&search->name, "%.*s%s%s", (int)search->prefix_length, search->prefix,
+             search->prefix_length > 0 ? "." : "", name);
+    if (!text_result(&search->name))
+        return EG_OUT_OF_MEMORY;
+    *found = file_find(search->file, text_result(&search->name));
+    if (*found && (*found)->has_namesake)
+        return FAIL(EG_BAD_FILE, "tensor %s is given twice", QUOTED((*found)->about.name));
+    return EG_OK;
+}
+
+/* Whole numbers are no weights: PyTorch keeps counters and indices among its parameters. */
+static const struct stored *first_left_over(const struct load *load, const struct search *search)
+{
+    for (size_t i = 0; i < load->file->tensors.count; i++) {
+        const struct stored *tensor = &load->file->tensors.items[i];
+        if (load->takers[i] == NOWHERE && counts(search, tensor) &&
+            !(tensor->dtype && tensor->dtype->is_integer))
+            return tensor;
+    }
+    return NULL;
+}
+
+static const char *kind_name(bool is_table)
+{
+    return is_table ? "table" : "dense tensor";
+}
+
+static eg_status explain_missing(const struct load *load, const struct search *search,
+                                 const eg_parameter *parameter, const struct stored *left_over)
+{
+    eg_short_text name =
+        quote(name_within(load->model, parameter), strlen(name_within(load->model, parameter)));
+    const char *kind =
+        search->matching == EG_BY_POSITION ? kind_name(parameter->is_table) : "tensor";
+    if (!left_over)
+        return FAIL(EG_BAD_FILE, "it has no %s for parameter %s", kind, name.chars);
+    return FAIL(EG_BAD_FILE, "it has no %s for parameter %s, and no parameter takes its %s %s",
+                kind, name.chars, kind_name(left_over->about.is_table),
+                QUOTED(left_over->about.name));
+}
+
+static eg_status match(struct load *load, struct search *search)
+{
+    TRY(check_search(search));
+    const eg_parameter *missing = NULL;
+    for (size_t i = 0; i < load->model->parameters.count; i++) {
+        const eg_parameter *parameter = load->model->parameters.items[i];
+        const struct stored *tensor;
+        if (search->matching == EG_BY_POSITION)
+            tensor = next_by_position(search, parameter->is_table);
+        else
+            TRY(find_by_name(search, name_within(load->model, parameter), &tensor));
+        if (tensor)
+            load->takers[tensor - load->file->tensors.items] = i;
+        else if (!missing)
+            missing = parameter;
+    }
+    const struct stored *left_over = first_left_over(load, search);
+    if (missing)
+        return explain_missing(load, search, missing, left_over);
+    if (left_over && search->matching != EG_BY_NAME_SUBSET)
+        return FAIL(EG_BAD_FILE, "no parameter takes its %s %s",
+                    kind_name(left_over->about.is_table), QUOTED(left_over->about.name));
+    return EG_OK;
+}
+
+/* DyNet has no rank 0, and reads sizes past the rank as 1. */
+static eg_shape without_trailing_ones(eg_shape shape)
+{
+    while (shape.rank > 0 && shape.rank <= EG_MAX_RANK && shape.sizes[shape.rank - 1] == 1)
+        shape.rank--;
+    return shape;
+}
+
+static eg_status check_fit(const struct load *load, const struct stored *tensor,
+                           const eg_parameter *parameter)
+{
+    const eg_file_tensor *about = &tensor->about;
+    if (about->shape.rank > EG_MAX_RANK)
+        return FAIL(EG_BAD_FILE, "tensor %s has rank %d, but the limit is %d", QUOTED(about->name),
+                    about->shape.rank, EG_MAX_RANK);
+    if (!eg_shape_equal(without_trailing_ones(about->shape),
+                        without_trailing_ones(parameter->shape)))
+        return FAIL(EG_BAD_FILE, "tensor %s has shape %s, but parameter %s has shape %s",
+                    QUOTED(about->name), SHAPE_TEXT(&about->shape),
+                    QUOTED(name_within(load->model, parameter)), SHAPE_TEXT(&parameter->shape));
+    return stored_check_type(tensor);
+}
+
+eg_status load_upload(struct load *load, const struct stored *tensor, const eg_parameter *parameter,
+                      struct buffer **value)
+{
+    TRY(check_fit(load, tensor, parameter));
+    if (!tensor->values) {
+        TRY(ARRAY_RESERVE(&load->scratch, tensor->about.count));
+        TRY(stored_read(load->file, tensor, load->scratch.items));
+    }
+    const float *values = tensor->values ? tensor->values : load->scratch.items;
+    return tensor_outcome(parameter_upload(parameter, values, EG_FLOAT32, value),
+                          tensor->about.name);
+}
+
+eg_status load_start(struct load *load, eg_model *model, const char *path)
+{
+    *load = (struct load){.model = model};
+    TRY(file_open(path, &load->file));
+    load->takers = allocate_zeroed(load->file->tensors.count, sizeof *load->takers);
+    load->values = allocate_zeroed(model->parameters.count, sizeof(struct buffer *));
+    if (!load->takers || !load->values)
+        return EG_OUT_OF_MEMORY;
+    for (size_t i = 0; i < load->file->tensors.count; i++)
+        load->takers[i] = NOWHERE;
+    return EG_OK;
+}
+
+eg_status load_prepare(struct load *load, const char *prefix, eg_matching matching)
+{
+    struct search search = {.file = load->file, .matching = matching};
+    search.prefix = path_start(prefix ? prefix : "");
+    search.prefix_length = strlen(search.prefix);
+    if (search.prefix_length > 0 && path_char(search.prefix[search.prefix_length - 1]) == '.')
+        search.prefix_length--;
+    eg_status status = match(load, &search);
+    free(search.name.chars.items);
+
+    for (size_t i = 0; status == EG_OK && i < load->file->tensors.count; i++) {
+        size_t taker = load->takers[i];
+        if (taker != NOWHERE)
+            status = load_upload(load, &load->file->tensors.items[i],
+                                 load->model->parameters.items[taker], &load->values[taker]);
+    }
+    return status;
+}
+
+void load_commit(struct load *load)
+{
+    for (size_t i = 0; i < load->model->parameters.count; i++) {
+        parameter_replace(load->model->parameters.items[i], load->values[i]);
+        load->values[i] = NULL;
+    }
+}
+
+void load_end(struct load *load)
+{
+    for (size_t i = 0; load->values && i < load->model->parameters.count; i++)
+        if (load->values[i])
+            pool_release(model_device(load->model), load->values[i]);
+    free(load->values);
+    free(load->takers);
+    free(load->scratch.items);
+    eg_file_close(load->file);
+}
+
+eg_status eg_model_load(eg_model *model, const char *path, const char *prefix, eg_matching matching)
+{
+    TRY(check_arguments(model, path, "model_load"));
+    if ((unsigned)matching > EG_BY_NAME_SUBSET)
+        return FAIL(EG_INVALID_ARGUMENT, "model_load: matching is %d, which is no eg_matching",
+                    (int)matching);
+    struct load load;
+    eg_status status = load_start(&load, model, path);
+    if (status == EG_OK)
+        status = load_prepare(&load, prefix, matching);
+    if (status == EG_OK)
+        load_commit(&load);
+    load_end(&load);
+    return file_outcome(status, "model_load", path);
+}

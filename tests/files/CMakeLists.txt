@@ -1,0 +1,31 @@
+add_library(test-scratch STATIC scratch.c)
+equigrad_target(test-scratch)
+target_compile_definitions(test-scratch PUBLIC "DATA_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")
+target_link_libraries(test-scratch PUBLIC test-support)
+
+set(suites checkpoints locale readers saving weights)
+if(NOT EQUIGRAD_SANITIZE)
+    list(APPEND suites file_heap)
+endif()
+foreach(suite IN LISTS suites)
+    add_executable(test_${suite} test_${suite}.c)
+    equigrad_target(test_${suite})
+    target_link_libraries(test_${suite} PRIVATE test-scratch)
+endforeach()
+
+add_executable(resave resave.c)
+equigrad_target(resave)
+target_link_libraries(resave PRIVATE equigrad)
+
+configuration(cpu cpu)
+list(REMOVE_ITEM suites locale)
+add_suites(${suites})
+add_configured_test(locale "${here}/files/with_commas.sh" $<TARGET_FILE:test_locale>)
+add_configured_test(file_commands "${here}/files/test_commands.sh" ${tool})
+add_configured_test(python "${here}/files/test_python.py" ${tool} $<TARGET_FILE:resave>)
+
+configuration(opencl opencl)
+add_suites(checkpoints weights)
+
+configuration(cuda cuda ${emulated})
+add_suites(checkpoints weights)

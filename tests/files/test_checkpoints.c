@@ -1,0 +1,186 @@
+/* Stopping a run, and going on from its checkpoint. */
+#include "scratch.h"
+
+enum { WORDS = 5, WIDTH = 2 };
+
+struct run {
+    eg_model *model;
+    eg_trainer *trainer;
+    eg_graph *graph;
+    eg_random random;
+};
+
+/* Its weights are positive, for the sake of the exponentiated gradient. */
+static struct run start(eg_device *on, eg_method method, uint64_t seed)
+{
+    struct run run = {.random = {.seed = seed, .stream = UINT64_MAX}};
+    CHECK_OK(eg_model_new(on, seed, &run.model));
+    eg_model_add_table(run.model, "words", WORDS, EG_SHAPE(WIDTH), eg_init_uniform(0.5F, 1));
+    eg_model_add(eg_model_nest(run.model, "trainer"), "gain", EG_SHAPE(WIDTH),
+                 eg_init_uniform(0.5F, 1));
+    CHECK_OK(eg_trainer_new(run.model, method, &run.trainer));
+    CHECK_OK(eg_graph_new(on, &run.graph));
+    return run;
+}
+
+static void configure(struct run *run)
+{
+    CHECK_OK(eg_trainer_set(run->trainer, EG_WEIGHT_DECAY, 0.01 / 3));
+    CHECK_OK(eg_trainer_set(run->trainer, EG_AVERAGE_PERIOD, 2));
+    CHECK_OK(eg_trainer_set(run->trainer, EG_AVERAGE_DECAY, 0.9));
+}
+
+static void train(struct run *run, int steps)
+{
+    for (int i = 0; i < steps; i++) {
+        eg_graph_clear(run->graph);
+        int32_t step = (int32_t)eg_trainer_steps(run->trainer);
+        eg_expr ids = eg_input_indices(run->graph, EG_SHAPE(2), INTS(step % WORDS, step % 2));
+        eg_expr x = eg_lookup(eg_model_parameter(run->model, 0), ids);
+        x = eg_dropout(x, 0.25F, EG_NO_AXES, &run->random);
+        x = eg_mul(x, eg_use(run->graph, eg_model_parameter(run->model, 1)));
+        CHECK_OK(eg_backward(eg_sum(eg_mul(x, x), EG_ALL_AXES)));
+        CHECK_OK(eg_trainer_update(run->trainer));
+    }
+}
+
+static const char *save(struct run *run, const char *name)
+{
+    CHECK_OK(eg_trainer_save(run->trainer, &run->random, scratch(name)));
+    return scratch(name);
+}
+
+static uint64_t hash_of_average(struct run *run)
+{
+    CHECK_OK(eg_trainer_use_average(run->trainer, true));
+    uint64_t hash = hash_of(run->model);
+    CHECK_OK(eg_trainer_use_average(run->trainer, false));
+    return hash;
+}
+
+static void end(struct run *run)
+{
+    eg_graph_free(run->graph);
+    eg_trainer_free(run->trainer);
+    eg_model_free(run->model);
+}
+
+static void check_relay(eg_method method, eg_device *first, eg_device *second)
+{
+    struct run unbroken = start(first, method, 1), resumed = start(second, method, 2);
+    configure(&unbroken);
+    train(&unbroken, 5);
+    CHECK_OK(eg_trainer_load(resumed.trainer, &resumed.random, save(&unbroken, "halfway")));
+    CHECK(eg_trainer_norm(resumed.trainer) == eg_trainer_norm(unbroken.trainer));
+    uint64_t halfway = hash_of(resumed.model);
+    train(&unbroken, 4);
+    train(&resumed, 4);
+    CHECK(hash_of(resumed.model) == hash_of(unbroken.model) && hash_of(resumed.model) != halfway);
+    CHECK(hash_of_average(&resumed) == hash_of_average(&unbroken));
+    CHECK(same_bytes(read_bytes(save(&resumed, "resumed")), read_bytes(save(&unbroken, "whole"))));
+    end(&unbroken);
+    end(&resumed);
+}
+
+static void a_run_resumes_on_another_backend(void)
+{
+    eg_device *cpu;
+    CHECK_OK(eg_device_open("cpu:portable", &cpu));
+    check_relay(EG_ADAM, device, cpu);
+    check_relay(EG_ADAM, cpu, device);
+    for (eg_method method = EG_SGD; method <= EG_ADAMW; method++)
+        check_relay(method, cpu, cpu);
+    eg_device_close(cpu);
+}
+
+static void loading_forgets_later_state(void)
+{
+    struct run run = start(device, EG_ADAM, 1);
+    const char *fresh = save(&run, "fresh");
+    configure(&run);
+    train(&run, 2);
+    CHECK_OK(eg_trainer_load(run.trainer, &run.random, fresh));
+    CHECK(same_bytes(read_bytes(save(&run, "again")), read_bytes(fresh)));
+    end(&run);
+}
+
+static void a_model_takes_its_weights_from_a_checkpoint(void)
+{
+    struct run run = start(device, EG_ADAM, 1);
+    train(&run, 1);
+    for (eg_matching matching = EG_BY_NAME; matching <= EG_BY_POSITION; matching++) {
+        struct run other = start(device, EG_SGD, 2);
+        CHECK_OK(eg_model_load(other.model, save(&run, "checkpoint"), NULL, matching));
+        CHECK(hash_of(other.model) == hash_of(run.model));
+        end(&other);
+    }
+    end(&run);
+}
+
+#define VERSION_1 DATA("version1.safetensors")
+
+static void version_1_loads_for_ever(void)
+{
+    struct run run = start(device, EG_ADAM, 2);
+    CHECK_OK(eg_trainer_load(run.trainer, &run.random, VERSION_1));
+    CHECK(hash_of(run.model) == UINT64_C(0xc4312f5c8187818e));
+    CHECK(hash_of_average(&run) == UINT64_C(0x629dc1a6e9dd9765));
+    CHECK(eg_trainer_steps(run.trainer) == 5);
+    CHECK(eg_trainer_get(run.trainer, EG_WEIGHT_DECAY) == 0.01 / 3);
+    CHECK(run.random.seed == 1 && run.random.stream == UINT64_MAX && run.random.counter == 80);
+    CHECK_OK(
+        eg_trainer_load(run.trainer, NULL, edited(VERSION_1, "numerics\":\"1", "numerics\":\"9")));
+    end(&run);
+}
+
+static void a_bad_checkpoint_changes_nothing(void)
+{
+    static const char *const edits[][3] = {
+        {"\"adam\"", "\"sgd\" ", "its method is \"sgd\", but the trainer's is \"adam\""},
+        {"format\":\"1", "format\":\"2", "format version 2"},
+        {"trainer.method", "trainer.xxxxxx", "holds no trainer's state"},
+        {"random.seed", "random.xxxx", "holds no random state"},
+        {"setting.beta1", "setting.xxxxx", "lacks equigrad.setting.beta1"},
+        {"beta1\":\"0.9", "beta1\":\"1.9", "beta1 is 1.9, but must be"},
+        {"beta1\":\"0.9", "beta1\":\"nan", "not a number"},
+        {"steps\":\"5", "steps\":\"-", "not a whole number"},
+        {"weight\":\"2.71", "weight\":\"-2.5", "the weight -2.5"},
+        {"tensors\":\"6", "tensors\":\"7", "6 tensors of state, but was saved with 7"},
+        {"moment2/words", "moment9/words",
+         "\"trainer/moment9/words\" is the state of no parameter"},
+        {"moment2/words", "moment2/birds", "the state of no parameter"},
+        {"average/words\":{\"dtype\":\"F32\",\"shape\":[5,2]",
+         "average/words\":{\"dtype\":\"F32\",\"shape\":[2,5]",
+         "tensor \"trainer/average/words\" has shape {2,5}"},
+    };
+    struct run run = start(device, EG_ADAM, 2);
+    train(&run, 1);
+    struct bytes before = read_bytes(save(&run, "before"));
+    for (size_t i = 0; i < COUNT(edits); i++) {
+        const char *path = edited(VERSION_1, edits[i][0], edits[i][1]);
+        CHECK_FAILS(eg_trainer_load(run.trainer, &run.random, path), EG_BAD_FILE, edits[i][2]);
+    }
+    CHECK(same_bytes(read_bytes(save(&run, "after")), before));
+    end(&run);
+}
+
+static void the_average_must_not_be_in_use(void)
+{
+    struct run run = start(device, EG_ADAM, 2);
+    CHECK_OK(eg_trainer_load(run.trainer, NULL, VERSION_1));
+    CHECK_OK(eg_trainer_use_average(run.trainer, true));
+    CHECK_FAILS(eg_trainer_save(run.trainer, NULL, scratch("a")), EG_INVALID_ARGUMENT, "in use");
+    CHECK_FAILS(eg_trainer_load(run.trainer, NULL, VERSION_1), EG_INVALID_ARGUMENT, "in use");
+    CHECK_OK(eg_model_save(run.model, scratch("a")));
+    end(&run);
+}
+
+const struct test tests[] = {
+    TEST(a_run_resumes_on_another_backend),
+    TEST(loading_forgets_later_state),
+    TEST(a_model_takes_its_weights_from_a_checkpoint),
+    TEST(version_1_loads_for_ever),
+    TEST(a_bad_checkpoint_changes_nothing),
+    TEST(the_average_must_not_be_in_use),
+    {0},
+};

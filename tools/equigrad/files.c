@@ -1,0 +1,100 @@
+/* `equigrad inspect` and `equigrad convert`. */
+#include "commands.h"
+
+#include "harness/escape.h"
+
+#include <equigrad/equigrad.h>
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *kind_of(const eg_file_tensor *tensor)
+{
+    return tensor->is_state ? "state" : tensor->is_table ? "table" : "dense";
+}
+
+static eg_short_text shape_of(const eg_file_tensor *tensor)
+{
+    eg_short_text text = eg_shape_text(tensor->shape);
+    if (tensor->shape.rank > EG_MAX_RANK)
+        (void)snprintf(text.chars, sizeof text.chars, "rank %d", tensor->shape.rank);
+    return text;
+}
+
+static void print_notes(const eg_file *file)
+{
+    const eg_file_note *note;
+    for (size_t i = 0; (note = eg_file_note_at(file, i)); i++) {
+        /* The list of tensors shows these two. */
+        if (strcmp(note->key, "equigrad.order") == 0 || strcmp(note->key, "equigrad.tables") == 0)
+            continue;
+        printf("  ");
+        write_terminal_text(stdout, note->key);
+        printf(" = ");
+        write_terminal_text(stdout, note->value);
+        printf("\n");
+    }
+}
+
+static void print_tensors(const eg_file *file)
+{
+    const eg_file_tensor *tensor;
+    int width = (int)strlen("shape");
+    for (size_t i = 0; (tensor = eg_file_tensor_at(file, i)); i++) {
+        int length = (int)strlen(shape_of(tensor).chars);
+        width = length > width ? length : width;
+    }
+    printf("kind   type     %-*s  name\n", width, "shape");
+
+    size_t count = 0;
+    uint64_t weights = 0, state = 0;
+    for (; (tensor = eg_file_tensor_at(file, count)); count++) {
+        printf("%s  ", kind_of(tensor));
+        write_terminal_text(stdout, tensor->type);
+        size_t length = strlen(tensor->type);
+        printf("%*s %-*s  ", length < 8 ? (int)(8 - length) : 0, "", width, shape_of(tensor).chars);
+        write_terminal_text(stdout, tensor->name);
+        printf("\n");
+        *(tensor->is_state ? &state : &weights) += tensor->count;
+    }
+    printf("tensors: %zu; weights: %" PRIu64, count, weights);
+    if (state > 0)
+        printf("; trainer state: %" PRIu64, state);
+    printf("\n");
+}
+
+static bool are_paths(int count, char **arguments, int wanted)
+{
+    for (int i = 0; i < count; i++)
+        if (arguments[i][0] == '-')
+            return false;
+    return count == wanted;
+}
+
+/* The library's message starts with the name of its call. */
+static enum exit_code fail_as(const char *command)
+{
+    return give_up("%s%s", command, strchr(eg_last_error(), ':'));
+}
+
+enum exit_code inspect_command(int count, char **arguments)
+{
+    if (!are_paths(count, arguments, 1))
+        return give_up("inspect takes one file and no options: equigrad inspect FILE");
+    eg_file *file;
+    if (eg_file_open(arguments[0], &file) != EG_OK)
+        return fail_as("inspect");
+    printf("format: %s\n", eg_file_format(file));
+    print_notes(file);
+    print_tensors(file);
+    eg_file_close(file);
+    return EXIT_AGREEMENT;
+}
+
+enum exit_code convert_command(int count, char **arguments)
+{
+    if (!are_paths(count, arguments, 2))
+        return give_up("convert takes two files and no options: equigrad convert IN OUT");
+    return eg_file_convert(arguments[0], arguments[1]) == EG_OK ? EXIT_AGREEMENT
+                                                                : fail_as("convert");
+}
