@@ -10,7 +10,7 @@ equigrad_target(test-support)
 target_include_directories(test-support SYSTEM PUBLIC "${CUNIT_INCLUDE_DIR}")
 target_link_libraries(test-support PUBLIC equigrad-harness "${CUNIT_LIBRARY}" Threads::Threads)
 
-set(backend_suites check_model convolution errors float_mode functions fusion gradients graph indices layout model ops order parameters product random revert rules selection statistics statistics_edges training watch)
+set(backend_suites check_model convolution errors float_mode functions fusion gradients graph indices layout model ops order parameters product random reproducible revert rules selection statistics statistics_edges training watch)
 list(APPEND backend_suites layers recurrent tree_lstm)
 foreach(suite IN LISTS backend_suites ITEMS blas check_gradients compare compiled devices divide fma large product_kernels)
     add_executable(test_${suite} test_${suite}.c)

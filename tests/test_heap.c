@@ -215,7 +215,76 @@ static void products_reuse_their_memory_and_survive_the_lack_of_it(void)
     }
 }
 
-const struct test tests[] = {TEST(a_steady_step_leaves_the_heap_alone),
+struct learner {
+    eg_model *model;
+    eg_trainer *trainer;
+};
+
+static struct learner new_learner(void)
+{
+    struct learner learner;
+    CHECK_OK(eg_model_new(device, 1, &learner.model));
+    eg_model_add_table(learner.model, "table", 9, EG_SHAPE(40), eg_init_glorot(1));
+    eg_model_add(learner.model, "w", EG_SHAPE(40, 40), eg_init_glorot(1));
+    CHECK_OK(eg_trainer_new(learner.model, EG_ADAM, &learner.trainer));
+    return learner;
+}
+
+static void add_gradients(struct learner learner)
+{
+    eg_graph_clear(graph);
+    eg_expr x = eg_lookup(eg_model_parameter(learner.model, 0), eg_index(graph, 3));
+    for (int i = 0; i < 3; i++)
+        x = eg_tanh(eg_matmul(eg_use(graph, eg_model_parameter(learner.model, 1)), x));
+    if (eg_backward(eg_cross_entropy(x, eg_index(graph, 5))) != EG_OK)
+        CHECK(false);
+}
+
+static uint64_t retire(struct learner learner)
+{
+    uint64_t hash = 0;
+    CHECK_OK(eg_model_hash(learner.model, &hash));
+    eg_trainer_free(learner.trainer);
+    eg_model_free(learner.model);
+    return hash;
+}
+
+static void a_steady_update_leaves_the_heap_alone(void)
+{
+    struct learner learner = new_learner();
+    long before = 0;
+    bool is_right = true;
+    for (int step = 0; step < 12; step++) {
+        before = step <= 8 ? calls : before;
+        add_gradients(learner);
+        is_right &= eg_trainer_update(learner.trainer) == EG_OK;
+    }
+    CHECK(calls == before && is_right);
+    (void)retire(learner);
+}
+
+static void an_update_that_runs_out_of_memory_anywhere_can_be_repeated(void)
+{
+    struct learner learner = new_learner();
+    add_gradients(learner);
+    CHECK_OK(eg_trainer_update(learner.trainer));
+    const uint64_t want = retire(learner);
+    eg_status status = EG_OUT_OF_MEMORY;
+    for (long granted = 0; status == EG_OUT_OF_MEMORY; granted++) {
+        learner = new_learner();
+        add_gradients(learner);
+        first_failure = calls + granted;
+        status = eg_trainer_update(learner.trainer);
+        first_failure = LONG_MAX;
+        CHECK(status == EG_OK ? granted > 10 : is_ok(eg_trainer_update(learner.trainer)));
+        CHECK(retire(learner) == want);
+    }
+    CHECK_OK(status);
+}
+
+const struct test tests[] = {TEST(a_steady_update_leaves_the_heap_alone),
+                             TEST(an_update_that_runs_out_of_memory_anywhere_can_be_repeated),
+                             TEST(a_steady_step_leaves_the_heap_alone),
                              TEST(a_steady_read_of_many_leaves_the_heap_alone),
                              TEST(a_pass_that_runs_out_of_memory_anywhere_can_be_repeated),
                              TEST(products_reuse_their_memory_and_survive_the_lack_of_it),
