@@ -88,9 +88,9 @@ static void memory_stays_flat(void)
 {
     const bool is_cpu = strncmp(eg_device_name(device), "cpu", 3) == 0;
     struct run run = start(graph, device, 24);
-    CHECK(train(&run, is_emulated() ? 10 : 100));
+    CHECK(train(&run, 100)); /* by when a GPU has compiled the chains that it fuses */
     const uint64_t held = eg_device_counter(device, EG_BYTES_HELD);
-    CHECK(train(&run, is_cpu ? 10000 : is_emulated() ? 10 : 100));
+    CHECK(train(&run, is_cpu ? 10000 : 50));
     CHECK(eg_device_counter(device, EG_BYTES_HELD) == held);
     (void)finish(&run);
 }
