@@ -12,7 +12,7 @@
         size_t count, capacity;                                       \
     }
 
-#define ITEM_SIZE(array) sizeof *(array)->items /* NOLINT(bugprone-sizeof-expression) */
+#define ITEM_SIZE(array) (sizeof *(array)->items) /* NOLINT(bugprone-sizeof-expression) */
 
 /* Makes room for `wanted` items in all; new room is zeroed. On failure nothing changes. */
 #define ARRAY_RESERVE(array, wanted) \
