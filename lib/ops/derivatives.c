@@ -57,7 +57,7 @@ static eg_expr log_gradient(const struct backward_step *step)
     return eg_div(step->upstream, unary(MAP_LOG_DOMAIN, step->arguments[0]));
 }
 
-/* log a, but 0 where a is 0 and no power of it with an exponent near b is infinite. */
+/* log a, but 0 where a is 0 and b is not negative: those powers do not grow with b. */
 static eg_expr log_of_base(eg_expr a, eg_expr b)
 {
     return eg_log(eg_add(a, keep_unless(a, const_compare(MAP_LESS_EQUAL, 0, b))));
@@ -100,7 +100,7 @@ static eg_expr hurwitz_zeta(eg_expr x, float s)
     return with_constant(&op, x, s);
 }
 
-/* Twice over, since the divisor's square overflows while the slope is still a float. */
+/* Divides twice, since the divisor's square overflows while the slope is still a float. */
 static eg_expr softsign_gradient(const struct backward_step *step)
 {
     eg_expr divisor = eg_add_const(eg_abs(step->arguments[0]), 1);
@@ -114,7 +114,7 @@ static eg_expr softsign_gradient(const struct backward_step *step)
 #define elu_gradient NULL
 #define elu_slope_gradient NULL
 
-/* Rules for the selections. A condition's path is pruned, so no rule is asked about it. */
+/* Rules for the selections. No gradient passes a condition, or an op without a rule. */
 
 #define sign_gradient NULL
 #define less_gradient NULL
@@ -199,7 +199,7 @@ DERIVATIVE(acosh_slope, eg_neg(eg_mul(eg_mul(eg_mul(x, y), y), y)))
 DERIVATIVE(atanh_slope, eg_mul(eg_mul_const(eg_mul(x, y), 2), y))
 DERIVATIVE(erf_slope, eg_mul_const(weigh(y, x), -2))
 DERIVATIVE(digamma, hurwitz_zeta(x, 2))
-DERIVATIVE(sigmoid_slope, eg_mul(eg_tanh(eg_mul_const(x, -0.5f)), y))
+DERIVATIVE(sigmoid_slope, eg_mul(eg_tanh(eg_mul_const(x, -0.5F)), y))
 
 #define IS_ROUNDING(primitive) \
     ((primitive) == MAP_ROUND || (primitive) == MAP_CEIL || (primitive) == MAP_FLOOR)

@@ -190,6 +190,11 @@ static void plain_tiny(const struct problem *problem, const struct array *output
     }
 }
 
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
 #define FUNCTION(f, from, to)                                                                  \
     .name = #f, .low = (from), .high = (to), .build = build_function, .plain = plain_function, \
     .function = eg_##f, .exact = (f), .builtins = "y = " #f "(x);"
@@ -207,6 +212,11 @@ const struct formula basic_formulas[] = {
     {FUNCTION(asinh, -10, 10)},
     {FUNCTION(acosh, 1.01F, 10)},
     {FUNCTION(atanh, -0.99F, 0.99F)},
+    {FUNCTION(exp, -10, 10)},
+    {FUNCTION(log, 0.01F, 10)},
+    {FUNCTION(erf, -3, 3)},
+    {FUNCTION(lgamma, 0.1F, 10)},
+    {FUNCTION(sigmoid, -10, 10)},
     {FORMULA(add_const, -10, 10)},
     {FORMULA(const_sub, -10, 10)},
     {FORMULA(mul_const, -10, 10)},

@@ -10,6 +10,8 @@ static const struct group
     functions = {"functions", "the 12 functions on 65,536 elements",
                  .mean = {&libmvec, .speed = 1.25}},
     gradients = {"gradients", "the same, value and gradient", .mean = {.who = &pytorch_eager}},
+    more_functions = {"more_functions", "exp, log, erf, lgamma and sigmoid on 65,536 elements",
+                      .mean = {.who = &pytorch_eager}},
     lines = {"lines", .description = "scans and reductions of 65,536 elements"},
     axes = {"axes", "cumsum.SHAPE.AXIS, on about 65,536 elements", .mean = {.who = &pytorch_eager}},
     pairs = {"pairs", .description = "x + bias by rows of 3 and 512, and sum(mul(a, b))"},
@@ -126,6 +128,12 @@ const struct workload workloads[] = {
     EACH_FUNCTION(&functions, "", &vector_math, .setup = {{64 * K}, .threads = 1}),
     EACH_FUNCTION(&gradients, ".grad", &autograd,
                   .setup = {{64 * K}, .threads = 1, .gradients = 1}),
+
+    {&more_functions, "exp",     &vector_math, .setup = {{64 * K}, .threads = 1}},
+    {&more_functions, "log",     &vector_math, .setup = {{64 * K}, .threads = 1}},
+    {&more_functions, "erf",     &vector_math, .setup = {{64 * K}, .threads = 1}},
+    {&more_functions, "lgamma",  &autograd,    .setup = {{64 * K}, .threads = 1}},
+    {&more_functions, "sigmoid", &autograd,    .setup = {{64 * K}, .threads = 1}},
 
     {&lines, "cumsum", &plain_3x, .setup = {{64 * K}, .threads = 1}},
     {&lines, "argmax", &plain_4x, .setup = {{64 * K}, .threads = 1}},
