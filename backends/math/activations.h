@@ -12,6 +12,7 @@ MATH_RARE_FUNCTION vfloat saturated_sigmoid(vfloat x)
     return v_select(x > 0.0f, 1.0f, math_exp(x));
 }
 
+/* Within 2.00 ULP; worst at -0x1.69c008p-12. */
 MATH_FUNCTION vfloat math_sigmoid(vfloat x)
 {
     /* 2^n / (2^n + e^r), where r = n log 2 - x. */
@@ -26,13 +27,14 @@ MATH_FUNCTION vfloat math_sigmoid(vfloat x)
     return y;
 }
 
+/* Within 2.38 ULP; worst at 0x1.6275dcp+2. */
 MATH_FUNCTION vfloat math_sigmoid_slope(vfloat x)
 {
     vfloat small = math_exp(-v_abs(x));
     return v_div(small, v_fma(small, small + 2.0f, 1.0f));
 }
 
-/* -softplus(-x). */
+/* Within 1.94 ULP; worst at -0x1.6bf4ap-6. */
 MATH_FUNCTION vfloat math_log_sigmoid(vfloat x)
 {
     vfloat small = math_exp(-v_abs(x));
@@ -46,7 +48,8 @@ MATH_RARE_FUNCTION vfloat saturated_silu(vfloat x, vfloat beta)
     return v_select(gate.high > 0.0f, x, v_flip(vanishing, v_sign(x)));
 }
 
-/* x / (1 + e^(-beta x)). */
+/* x / (1 + e^(-beta x)), for a beta of 0 or at least 2^-64 in size. With 1 it is within 1.38 ULP;
+ * worst at -0x1.76b704p+5. */
 MATH_FUNCTION vfloat math_silu(vfloat x, vfloat beta)
 {
     struct wide gate = wide_product(x, beta);
@@ -69,6 +72,7 @@ MATH_FUNCTION vfloat math_silu(vfloat x, vfloat beta)
     return y;
 }
 
+/* With a beta of 1, within 5.32 ULP; worst at -0x1.479252p+0, beside its zero. */
 MATH_FUNCTION vfloat math_silu_slope(vfloat x, vfloat beta)
 {
     /* With t = beta x and e = e^-|t|, it is (1 + e (1 + t)) / (1 + e)^2 for a positive t, and
@@ -78,6 +82,7 @@ MATH_FUNCTION vfloat math_silu_slope(vfloat x, vfloat beta)
     vfloat lifted = times_exp(v_splat(0x1p32f), gate);
     vfloat e = lifted * 0x1p-32f;
 
+    /* 1 + t + e would cancel beside its zero. */
     vfloat d = (gate.high - SILU_ROOT_HIGH) + (gate.low - SILU_ROOT_LOW);
     vfloat bend =
         v_select(v_abs(d) < 0.125f, d * silu_root_polynomial(d), v_fma(x, beta, 1.0f) + e);
@@ -99,6 +104,7 @@ MATH_FUNCTION vfloat times_expm1(vfloat alpha, vfloat x)
     return v_flip(y, v_sign(x) ^ v_sign(alpha));
 }
 
+/* With an alpha of 1, within 1.23 ULP; worst at -0x1.89119ap-2. */
 MATH_FUNCTION vfloat math_elu(vfloat x, vfloat alpha)
 {
     return v_select(x > 0.0f, x, times_expm1(alpha, x));
@@ -109,12 +115,14 @@ MATH_FUNCTION vfloat math_elu_slope(vfloat x, vfloat alpha)
     return v_select(x > 0.0f, 1.0f, alpha * math_exp(v_min(0.0f, x)));
 }
 
+/* Within 1.67 ULP; worst at -0x1.ae3822p-1. */
 MATH_FUNCTION vfloat math_selu(vfloat x)
 {
     return v_select(x > 0.0f, x * 1.0507009873554805f,
                     times_expm1(v_splat(1.7580993408473768f), x));
 }
 
+/* Within 1.50 ULP; worst at 0x1.ffd7fep+10. */
 MATH_FUNCTION vfloat math_softsign(vfloat x)
 {
     vfloat size = v_min(0x1p30f, v_abs(x));

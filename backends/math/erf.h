@@ -6,6 +6,7 @@
 #include "coefficients.h"
 #include "wide.h"
 
+/* Within 1.79 ULP; worst at 0x1.c14716p-1. */
 MATH_FUNCTION vfloat math_erf(vfloat x)
 {
     vfloat size = v_min(4.0f, v_abs(x));
@@ -20,7 +21,7 @@ MATH_FUNCTION vfloat math_erf(vfloat x)
     return v_flip(v_select(size < 0.875f, near_zero, near_one), v_sign(x));
 }
 
-/* 2/sqrt(pi) e^(-x^2). */
+/* 2/sqrt(pi) e^(-x^2). Within 1.45 ULP; worst at 0x1.573f56p+2. */
 MATH_FUNCTION vfloat math_erf_slope(vfloat x)
 {
     return times_exp(v_splat(TWO_OVER_SQRT_PI), wide_product(-x, x));

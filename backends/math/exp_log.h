@@ -53,6 +53,7 @@ MATH_FUNCTION vfloat log_of_sum(vfloat larger, vfloat smaller, unsigned octaves)
 /* Up to this size of x, e^x is a normal float. */
 #define NORMAL_EXP_LIMIT 87.0f
 
+/* Within 1.03 ULP; worst at -0x1.049e74p+4. */
 MATH_FUNCTION vfloat math_exp(vfloat x)
 {
     vfloat shifted = v_fma(x, ONE_OVER_LN2, INTEGER_SHIFT);
@@ -80,6 +81,7 @@ MATH_RARE_FUNCTION vfloat unusual_log(vfloat x)
     return v_select(x < 0.0f, NAN, v_select(x == 0.0f, -INFINITY, y));
 }
 
+/* Within 1.14 ULP; worst at 0x1.925ff8p-1. */
 MATH_FUNCTION vfloat math_log(vfloat x)
 {
     vfloat y = normal_log(x, 0u);

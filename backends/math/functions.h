@@ -31,7 +31,7 @@
  * NaN's sign or payload, and which NaN comes out is unspecified.
  *
  * A slope is a derivative. It is NaN where its function is, and its limit at a pole or an infinity.
- * Each error bound is the worst over all floats, in ULP of the true value. */
+ * Each error bound is in ULP of the true value; docs/numerics.md says how it was measured. */
 #ifndef EG_MATH_FUNCTIONS_H
 #define EG_MATH_FUNCTIONS_H
 

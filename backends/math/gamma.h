@@ -33,6 +33,8 @@ MATH_RARE_FUNCTION vfloat reflected_lgamma(vfloat size, vfloat mirrored)
     return v_select(size < NEAR_GAMMA_POLE, mirrored, v_select(sine > 0.0f, y, INFINITY));
 }
 
+/* Within 1.30 ULP for a positive x; worst at 0x1.072566p+0. For a negative x, within 4.55 ULP of
+ * the larger of the result and 1; worst at -0x1.fffdeap+2. */
 MATH_FUNCTION vfloat math_lgamma(vfloat x)
 {
     vfloat size = v_abs(x);
@@ -67,7 +69,9 @@ MATH_RARE_FUNCTION vfloat reflected_digamma(vfloat size, vfloat mirrored)
     return v_select(size < NEAR_GAMMA_POLE, -mirrored, v_select(r == 0.0f, NAN, y));
 }
 
-/* The slope of lgamma. It is NaN at the negative poles, where it has no one sign. */
+/* The slope of lgamma. It is NaN at the negative poles, where it has no one sign. Within 4.78 ULP
+ * for a positive x; worst at 0x1.0800ecp-5. For a negative x, within 18.92 ULP of the larger of the
+ * result and 1; worst at -0x1.dec99ep+19. */
 MATH_FUNCTION vfloat math_digamma(vfloat x)
 {
     vfloat size = v_abs(x);
@@ -113,12 +117,14 @@ MATH_RARE_FUNCTION vfloat positive_zeta(vfloat x, vfloat s)
 }
 
 /* Hurwitz's zeta function, the sum of (x + k)^-s over k >= 0, for a whole s from 2 to 255. The
- * higher derivatives of lgamma are multiples of it. */
+ * higher derivatives of lgamma are multiples of it. Samples were within 5 ULP for an s of 2, and 11
+ * for 7; with an odd s and a negative x, terms of size 2^s cancel. */
 MATH_FUNCTION vfloat math_zeta(vfloat x, vfloat s)
 {
     vmask is_negative = x < 0.0f;
     vfloat y = positive_zeta(v_select(is_negative, x - v_floor(x), x), s);
     if (v_any(is_negative)) {
+        /* The terms with a negative x + k are the start of another such sum. */
         vfloat negatives = positive_zeta(v_abs(v_ceil(x) - x), s) - positive_zeta(1.0f - x, s);
         y = v_select(is_negative, y + v_flip(negatives, v_bits(s + INTEGER_SHIFT) << 31), y);
     }

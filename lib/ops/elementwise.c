@@ -9,14 +9,6 @@ eg_expr with_constant(const struct op *op, eg_expr x, float constant)
                           &(struct node){.op = op, .arguments = {x.node_}, .constant = constant});
 }
 
-eg_expr pruned(const struct op *op, eg_expr x, float constant)
-{
-    eg_expr y = with_constant(op, x, constant);
-    if (expr_is_live(y))
-        node_of(y)->zero_gradient = true;
-    return y;
-}
-
 eg_expr unary(enum map_op primitive, eg_expr x)
 {
     return with_constant(&map_ops[primitive], x, 0);
@@ -64,8 +56,6 @@ static eg_expr rounding(enum map_op primitive, eg_expr x, eg_gradient_mode mode)
         return error_expr(FAIL_IN(status, "%s", node.op->name));
     return graph_add_like(x, &node);
 }
-
-/* The public functions. */
 
 #define FUNCTION(name, primitive)   \
     eg_expr eg_##name(eg_expr x)    \
@@ -188,7 +178,7 @@ eg_expr eg_floor(eg_expr x, eg_gradient_mode mode)
 eg_expr eg_stop_gradient(eg_expr x)
 {
     static const struct op op = {"stop_gradient", 1, IS_MAP, MAP_COPY, .gradient = NULL};
-    return pruned(&op, x, 0);
+    return with_constant(&op, x, 0);
 }
 
 eg_expr eg_scale_gradient(eg_expr x, float factor)

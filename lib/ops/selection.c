@@ -41,7 +41,7 @@ eg_expr compare_const(enum map_op comparison, eg_expr x, float c)
     _Static_assert(MAP_LESS_EQUAL == MAP_LESS + 1 && MAP_EQUAL == MAP_LESS + 2 &&
                        MAP_NOT_EQUAL == MAP_LESS + 3,
                    "the comparisons stand together");
-    return pruned(&ops[comparison - MAP_LESS], x, c);
+    return with_constant(&ops[comparison - MAP_LESS], x, c);
 }
 
 eg_expr const_compare(enum map_op comparison, float c, eg_expr x)
@@ -52,12 +52,12 @@ eg_expr const_compare(enum map_op comparison, float c, eg_expr x)
     };
     if (comparison == MAP_EQUAL || comparison == MAP_NOT_EQUAL)
         return compare_const(comparison, x, c);
-    return pruned(&ops[comparison - MAP_LESS], x, c);
+    return with_constant(&ops[comparison - MAP_LESS], x, c);
 }
 
 eg_expr sign_of(eg_expr x)
 {
-    return pruned(&map_ops[MAP_SIGN], x, 0);
+    return unary(MAP_SIGN, x);
 }
 
 eg_expr keep_if(eg_expr condition, eg_expr x)
@@ -116,5 +116,5 @@ eg_expr unless_zero(eg_expr x, float stand_in)
 {
     static const struct op op = {"where_zero", 1, IS_MAP | HAS_CONSTANT, MAP_KEEP_UNLESS,
                                  .gradient = NULL};
-    return eg_add(x, pruned(&op, x, stand_in));
+    return eg_add(x, with_constant(&op, x, stand_in));
 }

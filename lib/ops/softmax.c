@@ -6,7 +6,7 @@
 eg_expr shift_for(eg_expr peak)
 {
     static const struct op op = {"shift", 1, IS_MAP | HAS_CONSTANT, MAP_MAXIMUM, .gradient = NULL};
-    return pruned(&op, peak, -FLT_MAX);
+    return with_constant(&op, peak, -FLT_MAX);
 }
 
 eg_expr below_peak(eg_expr x, dim_set dims)

@@ -29,9 +29,9 @@ EG_API eg_expr eg_pow(eg_expr a, eg_expr b);
 EG_API eg_expr eg_sigmoid(eg_expr x);
 EG_API eg_expr eg_log_sigmoid(eg_expr x);
 EG_API eg_expr eg_relu(eg_expr x);             /* the slope at 0 is 0, and a NaN passes */
-EG_API eg_expr eg_elu(eg_expr x, float alpha); /* x > 0 ? x : alpha (e^x - 1) */
+EG_API eg_expr eg_elu(eg_expr x, float alpha); /* x > 0 ? x : alpha (e^x - 1), for a finite alpha */
 EG_API eg_expr eg_selu(eg_expr x);
-EG_API eg_expr eg_silu(eg_expr x, float beta); /* x sigmoid(beta x) */
+EG_API eg_expr eg_silu(eg_expr x, float beta); /* x sigmoid(beta x), for a finite beta */
 EG_API eg_expr eg_softsign(eg_expr x);         /* x / (1 + |x|) */
 
 EG_API eg_expr eg_neg(eg_expr x);
