@@ -99,32 +99,66 @@ MATH_FUNCTION void pad_cells(float padding, GLOBAL float *to, int64_t count, int
         store_up_to(to + done, v_splat(padding), room - done);
 }
 
+/* Any window, from its corner in the images to `to`. Neither array is touched from its end on. */
+MATH_FUNCTION void unfold_window(struct window_layout layout, struct extent rows,
+                                 struct extent columns, const GLOBAL float *in, struct extent from,
+                                 GLOBAL float *out, struct extent to)
+{
+    const int64_t run = layout.columns.span * layout.channels;
+    const int64_t left = columns.first * layout.channels, right = columns.end * layout.channels;
+    for (int64_t down = 0; down < layout.rows.span; down++, to.first += run) {
+        const int64_t source = from.first + down * layout.columns.size * layout.channels + left;
+        const int64_t room = to.end - to.first;
+        pad_cells(layout.padding, out + to.first, holds(rows, down) ? left : run, room);
+        if (!holds(rows, down))
+            continue;
+        copy_cells(in + source, out + to.first + left, right - left,
+                   lesser(from.end - source, room - left));
+        pad_cells(layout.padding, out + to.first + right, run - right, room - right);
+    }
+}
+
+/* Windows with no padding, and with room to spill. */
+MATH_FUNCTION void unfold_inner(struct window_layout layout, int64_t count, const GLOBAL float *in,
+                                GLOBAL float *out)
+{
+    const int64_t run = layout.columns.span * layout.channels;
+    const int64_t line = layout.columns.size * layout.channels;
+    for (int64_t window = 0; window < count; window++) {
+        const GLOBAL float *corner = in + window * layout.columns.stride * layout.channels;
+        for (int64_t down = 0; down < layout.rows.span; down++, out += run)
+            copy_cells(corner + down * line, out, run, LANES);
+    }
+}
+
 /* It writes in order, so each run covers what the one before has spilt. */
 MATH_FUNCTION void unfold_tile(struct window_layout layout, int64_t number, const GLOBAL float *in,
                                GLOBAL float *out)
 {
-    const struct extent tile = take_tile(&number, layout.columns.count);
-    const int64_t run = layout.columns.span * layout.channels;
-    const int64_t line = layout.columns.size * layout.channels;
-    const int64_t in_end = layout.images * layout.rows.size * line;
-    const int64_t out_end = (number * layout.columns.count + tile.end) * layout.rows.span * run;
-    int64_t to = (number * layout.columns.count + tile.first) * layout.rows.span * run;
+    const struct window_axis across = layout.columns;
+    const struct extent tile = take_tile(&number, across.count);
+    const int64_t size = layout.rows.span * across.span * layout.channels;
+    const int64_t in_end = layout.images * layout.rows.size * across.size * layout.channels;
+    out += number * across.count * size;
     const int64_t row = take_digit(&number, layout.rows.count);
     const struct extent rows = cells_inside(layout.rows, row);
 
+    /* Inner windows stop short of the right edge, and of a vector before either array's end. */
+    int64_t inner_end = lesser(tile.end, windows_over(across, across.size).first);
+    inner_end = lesser(inner_end, tile.end - count_pieces(LANES, (int)lesser(size, LANES)));
+    const int64_t last_row = number * layout.rows.size + window_origin(layout.rows, row) + rows.end;
+    if (rows.end - rows.first < layout.rows.span ||
+        in_end - last_row * across.size * layout.channels < LANES)
+        inner_end = 0;
+
     for (int64_t column = tile.first; column < tile.end; column++) {
-        const struct extent cells = cells_inside(layout.columns, column);
-        const int64_t left = cells.first * layout.channels, right = cells.end * layout.channels;
-        int64_t from = window_corner(layout, number, row, column) + left;
-        for (int64_t down = 0; down < layout.rows.span; down++, from += line, to += run) {
-            if (!holds(rows, down)) {
-                pad_cells(layout.padding, out + to, run, out_end - to);
-                continue;
-            }
-            pad_cells(layout.padding, out + to, left, out_end - to);
-            copy_cells(in + from, out + to + left, right - left,
-                       lesser(in_end - from, out_end - to - left));
-            pad_cells(layout.padding, out + to + right, run - right, out_end - to - right);
+        const struct extent from = {window_corner(layout, number, row, column), in_end};
+        const struct extent to = {column * size, tile.end * size};
+        if (column < inner_end && column * across.stride >= across.before) {
+            unfold_inner(layout, inner_end - column, in + from.first, out + to.first);
+            column = inner_end - 1;
+        } else {
+            unfold_window(layout, rows, cells_inside(across, column), in, from, out, to);
         }
     }
 }
@@ -179,11 +213,31 @@ MATH_FUNCTION void fold_channels(struct window_layout layout, struct pixel pixel
             store_up_to(out + i * LANES, sums[i], width);
 }
 
+MATH_FUNCTION void fold_pixel(struct window_layout layout, struct pixel pixel,
+                              const GLOBAL float *in, GLOBAL float *out)
+{
+    const int64_t at_once = (int64_t)FOLDED_VECTORS * LANES;
+    int64_t done = 0;
+    for (; done + at_once <= layout.channels; done += at_once)
+        fold_channels(layout, pixel, FOLDED_VECTORS, LANES, in + done, out + done);
+    for (; done < layout.channels; done += LANES)
+        fold_channels(layout, pixel, 1, layout.channels - done, in + done, out + done);
+}
+
+MATH_FUNCTION float fold_channel(struct window_layout layout, struct pixel pixel,
+                                 const GLOBAL float *in)
+{
+    float sum = 0.0f;
+    for (int64_t row = pixel.rows.first; row < pixel.rows.end; row++)
+        for (int64_t column = pixel.columns.first; column < pixel.columns.end; column++)
+            sum += in[cell_of(layout, pixel, row, column)];
+    return sum;
+}
+
 MATH_FUNCTION void fold_unit(struct window_layout layout, int64_t number, const GLOBAL float *in,
                              GLOBAL float *out)
 {
-    const int64_t first = TILE == 1 ? take_digit(&number, layout.channels) : 0;
-    const int64_t end = TILE == 1 ? first + 1 : layout.channels;
+    const int64_t channel = TILE == 1 ? take_digit(&number, layout.channels) : 0;
     const struct extent tile = take_tile(&number, layout.columns.size);
     out += (number * layout.columns.size + tile.first) * layout.channels;
 
@@ -193,12 +247,10 @@ MATH_FUNCTION void fold_unit(struct window_layout layout, int64_t number, const 
     pixel.rows = windows_over(layout.rows, pixel.down);
     for (pixel.across = tile.first; pixel.across < tile.end; pixel.across++) {
         pixel.columns = windows_over(layout.columns, pixel.across);
-        const int64_t at_once = (int64_t)FOLDED_VECTORS * LANES;
-        int64_t channel = first;
-        for (; TILE > 1 && channel + at_once <= end; channel += at_once)
-            fold_channels(layout, pixel, FOLDED_VECTORS, LANES, in + channel, out + channel);
-        for (; channel < end; channel += LANES)
-            fold_channels(layout, pixel, 1, end - channel, in + channel, out + channel);
+        if (TILE == 1 || layout.channels == 1)
+            out[channel] = fold_channel(layout, pixel, in + channel);
+        else
+            fold_pixel(layout, pixel, in, out);
         out += layout.channels;
     }
 }
