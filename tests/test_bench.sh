@@ -28,6 +28,7 @@ expect 0 '^on reference' env EQUIGRAD_BACKEND=reference "${briefly[@]}" chain
 expect 0 "^cumsum +$number ms$" "${bench[@]}" --resident 1000
 expect 0 "^weight.200x200.2.t2 +$number" "${briefly[@]}" 'weight.200x200.[12].t2' outer.512x1x512 \
     fresh.512x512x1 matmul.1x512x512 matmul.many_4x4
+expect 0 "^max_pool2d.28x32.2 +$number" "${briefly[@]}" conv2d.28x1.3x32 max_pool2d.28x32.2
 
 mkdir "$scratch/vendors"
 without_opencl=(env "OCL_ICD_VENDORS=$scratch/vendors" OCL_ICD_FILENAMES=)

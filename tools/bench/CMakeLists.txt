@@ -2,7 +2,7 @@
 add_library(equigrad-bench STATIC
     bench.c formulas.c host_peers.c json.c limits.c measure.c opencl_peer.c ours.c problem.c
     pytorch_peer.c resident.c statistics.c support.c table.c workloads.c)
-target_sources(equigrad-bench PRIVATE openblas_peer.c products.c)
+target_sources(equigrad-bench PRIVATE convolutions.c openblas_peer.c products.c)
 equigrad_target(equigrad-bench)
 equigrad_embed(equigrad-bench pytorch_script tools/bench/pytorch_peer.py)
 target_include_directories(equigrad-bench PRIVATE ..)

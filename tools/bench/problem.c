@@ -36,6 +36,7 @@ static void add_output(struct problem *problem, eg_shape shape)
 
 static const struct formula *const formula_lists[] = {
     basic_formulas,
+    convolution_formulas,
     product_formulas,
     statistics_formulas,
 };

@@ -45,6 +45,7 @@ struct formula {
 
 /* Each file's formulas. One without a name ends the list. */
 extern const struct formula basic_formulas[];
+extern const struct formula convolution_formulas[];
 extern const struct formula product_formulas[];
 extern const struct formula statistics_formulas[];
 

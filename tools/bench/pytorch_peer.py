@@ -93,7 +93,38 @@ def eager_with_gradient(problem: Problem) -> Call:
     return call
 
 
+def of_images(problem: Problem, layout: torch.memory_format) -> Call:
+    """The tensors change to PyTorch's layout before the timing, and results come back as views."""
+    image, filter_ = (0, 3, 1, 2), (3, 2, 0, 1)
+    orders = [image, filter_, image] if problem.formula == "conv2d" else [image, image]
+    *arguments, upstream = (
+        x.permute(order).clone(memory_format=layout)
+        for x, order in zip(problem.inputs, orders, strict=True)
+    )
+    x = arguments[0]
+    for argument in arguments:
+        argument.requires_grad_()
+
+    def call() -> Sequence[Tensor]:
+        if problem.formula == "conv2d":
+            y = functional.conv2d(x, arguments[1], padding=arguments[1].shape[-1] // 2)
+        else:
+            y = functional.max_pool2d(x, int(problem.constant), 2, ceil_mode=True)
+        dx, *dw = torch.autograd.grad(y, arguments, upstream)
+        return y.movedim(1, 3), dx.movedim(1, 3), *[w.permute(2, 3, 1, 0) for w in dw]
+
+    return call
+
+
+def fastest(calls: Sequence[Call]) -> Call:
+    trials = [(nanoseconds(call, 1), i) for _ in range(8) for i, call in enumerate(calls)]
+    return calls[min(trials)[1]]
+
+
 def eager(problem: Problem) -> Call:
+    if problem.formula in ("conv2d", "max_pool2d"):
+        layouts = torch.channels_last, torch.contiguous_format
+        return fastest([of_images(problem, layout) for layout in layouts])
     if problem.gradients:
         return eager_with_gradient(problem)
     x, other, axis = problem.inputs[0], problem.inputs[-1], problem.axis

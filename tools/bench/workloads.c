@@ -40,6 +40,13 @@ static const struct group
     sums = {"sums", "sum.SIZE and sum_along.AXIS.SIZE of a square matrix, value and gradient",
             .mean = {.who = &pytorch_eager}};
 
+static const struct group
+    convolutions = {"convolutions",
+                    "conv2d.SIDExCHANNELS.WINDOWxCHANNELS on 32 images, value and gradients",
+                    .mean = {.who = &pytorch_eager}},
+    pooling = {"pooling", "max_pool2d.SIDExCHANNELS.WINDOW with a stride of 2, likewise",
+               .mean = {.who = &pytorch_eager}};
+
 typedef const struct rival rivals[MAX_RIVALS];
 
 /* clang-format off */
@@ -112,6 +119,21 @@ static rivals device_blas = {{&openblas, .speed = 0.6}, {&ours_with_clblast, .sp
     SHAPED(t, "matmul", 1024, 1024, 16), SHAPED(t, "matmul", 8, 8, 8),       \
     PRODUCT(t, &products, "matmul.many_4x4", &any_blas, 4, 4, 4, 1024),      \
     PRODUCT(t, &products, "matmul.many_32x32", &any_blas, 32, 32, 32, 128)
+
+static rivals half_torch  = {{&pytorch_eager, .speed = 0.5}, PEAK};
+
+#define IMAGES(t, group, name, rivals, count, ...) \
+    {group, name SUFFIX_##t, rivals, .setup = {{32, __VA_ARGS__}, .threads = (t), .gradients = (count)}}
+#define CONVOLUTION(t, side, in, span, out)                                                \
+    IMAGES(t, &convolutions, "conv2d." #side "x" #in "." #span "x" #out, &half_torch, 2, \
+           side, in, span, out)
+#define EACH_CONVOLUTION(t)                                       \
+    CONVOLUTION(t, 28, 1, 3, 32),  CONVOLUTION(t, 28, 1, 5, 32),  \
+    CONVOLUTION(t, 32, 3, 3, 64),  CONVOLUTION(t, 14, 32, 3, 64), \
+    CONVOLUTION(t, 14, 32, 5, 64), CONVOLUTION(t, 32, 64, 3, 64), \
+    CONVOLUTION(t, 8, 256, 3, 256), CONVOLUTION(t, 16, 256, 1, 64)
+#define POOLING(t, side, in, span) \
+    IMAGES(t, &pooling, "max_pool2d." #side "x" #in "." #span, &any_copy, 1, side, in, span)
 
 #define EACH_FUNCTION(group, variant, ...)                                             \
     {group, "sin" variant, __VA_ARGS__},   {group, "cos" variant, __VA_ARGS__},        \
@@ -198,6 +220,9 @@ const struct workload workloads[] = {
     EACH_WEIGHT(1), EACH_WEIGHT(2),
     EACH_SHAPE(1), EACH_SHAPE(2),
     OPENCL_SQUARE(256), OPENCL_SQUARE(512), OPENCL_SQUARE(1024), OPENCL_SQUARE(2048),
+
+    EACH_CONVOLUTION(1), EACH_CONVOLUTION(2),
+    POOLING(1, 28, 32, 2), POOLING(1, 32, 64, 3), POOLING(2, 28, 32, 2), POOLING(2, 32, 64, 3),
 
     EACH_FUNCTION(&opencl, ".opencl", &near_cpu, .setup = {.sizes = {4 * M}}),
     {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradients = 1},

@@ -1,0 +1,112 @@
+/* Convolution and pooling of square images, padded as EG_SAME, with their gradients. A setup's
+ * sizes are the batch, the side, the channels, the window's side, and for a convolution the
+ * channels out. Convolutions have a stride of 1, and pooling one of 2. */
+#include "problem.h"
+
+#include <string.h>
+
+enum { BATCH, SIDE, CHANNELS, SPAN, CHANNELS_OUT };
+enum { POOL_STRIDE = 2, PADDING = -1 };
+
+/* The pixel in a window's cell. Windows and pixels count through the batch. */
+static int64_t pixel_at(const int64_t *sizes, int64_t stride, int64_t window, int64_t cell)
+{
+    int64_t side = sizes[SIDE], count = side / stride, before = (sizes[SPAN] - stride) / 2;
+    int64_t down = window / count % count * stride - before + cell / sizes[SPAN];
+    int64_t across = window % count * stride - before + cell % sizes[SPAN];
+    if (down < 0 || down >= side || across < 0 || across >= side)
+        return PADDING;
+    return (window / count / count * side + down) * side + across;
+}
+
+static void clear_outputs(const struct problem *problem, const struct array *outputs)
+{
+    for (int i = 0; i < problem->output_count; i++)
+        memset(outputs[i].data, 0, outputs[i].count * sizeof(float));
+}
+
+static eg_shape lay_out_conv2d(struct problem *problem, eg_shape s)
+{
+    const int64_t *n = s.sizes;
+    problem_add_input(problem, EG_SHAPE(n[BATCH], n[SIDE], n[SIDE], n[CHANNELS]));
+    problem_add_input(problem, EG_SHAPE(n[SPAN], n[SPAN], n[CHANNELS], n[CHANNELS_OUT]));
+    problem->usual_size = 2;
+    problem->multiply_adds = 3 * (size_t)(n[BATCH] * n[SIDE] * n[SIDE]) * problem->inputs[1].count;
+    return EG_SHAPE(n[BATCH], n[SIDE], n[SIDE], n[CHANNELS_OUT]);
+}
+
+static eg_expr build_conv2d(const struct problem *problem, const eg_expr *inputs)
+{
+    (void)problem;
+    return eg_conv2d(inputs[0], inputs[1], NULL, 1, 1, EG_SAME);
+}
+
+/* One input element meets one tap of each filter. Returns its share of the input's gradient. */
+static float apply_taps(float x, const float *taps, const float *upstream, int64_t count,
+                        float *restrict y, float *restrict tap_gradients)
+{
+    float gradient = 0;
+    for (int64_t i = 0; i < count; i++) {
+        y[i] += x * taps[i];
+        tap_gradients[i] += x * upstream[i];
+        gradient += taps[i] * upstream[i];
+    }
+    return gradient;
+}
+
+static void plain_conv2d(const struct problem *problem, const struct array *outputs)
+{
+    const int64_t *n = problem->setup.sizes;
+    const struct array *inputs = problem->inputs;
+    clear_outputs(problem, outputs);
+    for (int64_t window = 0; window < n[BATCH] * n[SIDE] * n[SIDE]; window++) {
+        for (int64_t cell = 0; cell < n[SPAN] * n[SPAN]; cell++) {
+            int64_t pixel = pixel_at(n, 1, window, cell), out = window * n[CHANNELS_OUT];
+            for (int64_t channel = 0; pixel != PADDING && channel < n[CHANNELS]; channel++) {
+                int64_t in = pixel * n[CHANNELS] + channel;
+                int64_t tap = (cell * n[CHANNELS] + channel) * n[CHANNELS_OUT];
+                outputs[1].data[in] +=
+                    apply_taps(inputs[0].data[in], inputs[1].data + tap, inputs[2].data + out,
+                               n[CHANNELS_OUT], outputs[0].data + out, outputs[2].data + tap);
+            }
+        }
+    }
+}
+
+static eg_shape lay_out_max_pool2d(struct problem *problem, eg_shape s)
+{
+    const int64_t *n = s.sizes;
+    problem_add_input(problem, EG_SHAPE(n[BATCH], n[SIDE], n[SIDE], n[CHANNELS]));
+    problem->constant = (float)n[SPAN]; /* for pytorch_peer.py */
+    return EG_SHAPE(n[BATCH], n[SIDE] / POOL_STRIDE, n[SIDE] / POOL_STRIDE, n[CHANNELS]);
+}
+
+static eg_expr build_max_pool2d(const struct problem *problem, const eg_expr *inputs)
+{
+    int64_t span = problem->setup.sizes[SPAN];
+    return eg_max_pool2d(inputs[0], span, span, POOL_STRIDE, POOL_STRIDE, EG_SAME);
+}
+
+static void plain_max_pool2d(const struct problem *problem, const struct array *outputs)
+{
+    const int64_t *n = problem->setup.sizes;
+    const float *x = problem->inputs[0].data;
+    clear_outputs(problem, outputs);
+    for (int64_t out = 0; out < (int64_t)outputs[0].count; out++) {
+        int64_t best = PADDING;
+        for (int64_t cell = 0; cell < n[SPAN] * n[SPAN]; cell++) {
+            int64_t pixel = pixel_at(n, POOL_STRIDE, out / n[CHANNELS], cell);
+            int64_t in = pixel * n[CHANNELS] + out % n[CHANNELS];
+            if (pixel != PADDING && (best == PADDING || x[in] > x[best]))
+                best = in;
+        }
+        outputs[0].data[out] = x[best];
+        outputs[1].data[best] += problem->inputs[1].data[out];
+    }
+}
+
+const struct formula convolution_formulas[] = {
+    {FORMULA(conv2d, -1, 1), .lay_out = lay_out_conv2d},
+    {FORMULA(max_pool2d, -1, 1), .lay_out = lay_out_max_pool2d},
+    {0},
+};
