@@ -10,7 +10,7 @@ equigrad_target(test-support)
 target_include_directories(test-support SYSTEM PUBLIC "${CUNIT_INCLUDE_DIR}")
 target_link_libraries(test-support PUBLIC equigrad-harness "${CUNIT_LIBRARY}" Threads::Threads)
 
-set(backend_suites check_model convolution errors float_mode functions fusion gradients graph indices layout model ops order parameters product random reproducible revert rules selection statistics statistics_edges training watch)
+set(backend_suites check_model convolution errors float_mode functions fusion gradients graph indices layout linear lstm model ops order parameters product random reproducible revert rules selection statistics statistics_edges training watch)
 list(APPEND backend_suites layers recurrent tree_lstm)
 foreach(suite IN LISTS backend_suites ITEMS blas check_gradients compare compiled devices divide fma large product_kernels)
     add_executable(test_${suite} test_${suite}.c)
@@ -124,7 +124,7 @@ if(NOT EQUIGRAD_SANITIZE)
 endif()
 
 configuration(portable cpu EQUIGRAD_ISA=portable)
-add_suites(fusion ops order product)
+add_suites(convolution fusion ops order product)
 
 # Every instruction set that runs here, and whatever other devices there are.
 configuration(every_device cpu ASAN_OPTIONS=detect_leaks=0)

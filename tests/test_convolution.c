@@ -95,7 +95,7 @@ static void check_convolution(const struct setup *setup, int64_t filters)
         }
     }
 
-    eg_expr x = eg_input(graph, of_x, xs), f = eg_input(graph, of_f, fs);
+    eg_expr x = eg_input_view(graph, of_x, xs), f = eg_input(graph, of_f, fs);
     eg_expr g = eg_input(graph, of_y, gs), bias = VECTOR(0, 1, 2);
     eg_expr y = eg_conv2d(x, f, &bias, setup->rows.stride, setup->columns.stride, setup->padding);
     CHECK(eg_shape_equal(eg_shape_of(y), of_y));
@@ -121,7 +121,7 @@ static void check_pooling(const struct setup *setup)
         dxs[best] += gs[out];
     }
 
-    eg_expr x = eg_input(graph, of_x, xs), g = eg_input(graph, of_y, gs);
+    eg_expr x = eg_input_view(graph, of_x, xs), g = eg_input(graph, of_y, gs);
     eg_expr y = eg_max_pool2d(x, setup->rows.span, setup->columns.span, setup->rows.stride,
                               setup->columns.stride, setup->padding);
     CHECK(eg_shape_equal(eg_shape_of(y), of_y));

@@ -89,6 +89,20 @@ static void a_steady_step_leaves_the_heap_alone(void)
     CHECK(calls_in_a_steady_step(LONGEST) == 0);
 }
 
+static void a_steady_inverse_leaves_the_heap_alone(void)
+{
+    long before = 0;
+    float gradient[4];
+    for (int step = 0; step < 3; step++) {
+        before = calls;
+        eg_graph_clear(graph);
+        eg_expr a = INPUT(EG_SHAPE(2, 2), 2, 0, 0, 4);
+        (void)eg_read(eg_grad(eg_logdet(eg_inverse(a)), a), gradient, 4);
+    }
+    CHECK(calls == before);
+    CHECK(gradient[0] == -0.5F && gradient[3] == -0.25F);
+}
+
 static void a_steady_read_of_many_leaves_the_heap_alone(void)
 {
     enum { MANY = 300 };
@@ -285,6 +299,7 @@ static void an_update_that_runs_out_of_memory_anywhere_can_be_repeated(void)
 const struct test tests[] = {TEST(a_steady_update_leaves_the_heap_alone),
                              TEST(an_update_that_runs_out_of_memory_anywhere_can_be_repeated),
                              TEST(a_steady_step_leaves_the_heap_alone),
+                             TEST(a_steady_inverse_leaves_the_heap_alone),
                              TEST(a_steady_read_of_many_leaves_the_heap_alone),
                              TEST(a_pass_that_runs_out_of_memory_anywhere_can_be_repeated),
                              TEST(products_reuse_their_memory_and_survive_the_lack_of_it),

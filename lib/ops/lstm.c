@@ -23,8 +23,8 @@ static eg_status check_weights(eg_expr weights, const char *name, eg_expr x, eg_
                 name, SHAPE_TEXT(shape), BLOCKS * width_of(h), width_of(x));
 }
 
-/* Every block takes both functions and keeps one. That is one fused map in each direction, where
- * slicing and joining would take nine commands. */
+/* Every block takes both functions and keeps one. That fuses with its neighbours, where slicing and
+ * joining would take eight more commands in each direction. */
 static eg_expr activate(eg_expr sums)
 {
     static const float shifts[BLOCKS] = {[FORGET] = 1, [CANDIDATE] = -1};

@@ -15,11 +15,14 @@ EG_API eg_expr eg_affine(const eg_expr *terms, size_t n);
 /* The sum of a * b over each item. The items have one shape. */
 EG_API eg_expr eg_dot(eg_expr a, eg_expr b);
 
-/* y[i,j] = sum over k of a[i,j,k] v[k], and y[i] = sum over j and k of a[i,j,k] u[k] v[j]. */
+/* y[i,j] = sum over k of a[i,j,k] v[k], and y[i] = sum over j and k of a[i,j,k] u[k] v[j].
+ * Further axes of a come first, and are kept. `bias` broadcasts with the result. */
 EG_API eg_expr eg_contract3d_1d(eg_expr a, eg_expr v, const eg_expr *bias);
 EG_API eg_expr eg_contract3d_1d_1d(eg_expr a, eg_expr u, eg_expr v, const eg_expr *bias);
 
-/* Of the square matrices in the last two axes. The logdet is NaN if the determinant is negative. */
+/* Of the square matrices in the last two axes. The logdet is NaN if the determinant is negative,
+ * with the gradient of log |det|. Where elimination meets a zero pivot, the logdet is -inf and the
+ * inverse all NaN. The host computes these in float64, so they wait for the device. */
 EG_API eg_expr eg_inverse(eg_expr a);
 EG_API eg_expr eg_logdet(eg_expr a);
 

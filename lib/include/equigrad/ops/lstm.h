@@ -5,7 +5,8 @@
 #include <equigrad/graph.h>
 
 /* From a = bias + input_weights x + state_weights h: sigmoid(a_i), sigmoid(a_f + 1), sigmoid(a_o)
- * and tanh(a_g). */
+ * and tanh(a_g). The weights are {4H, size of x} and {4H, H}. Leading axes of x and h broadcast.
+ * For dropout, weight noise or several inputs, apply eg_dropout, eg_noise or eg_concat first. */
 EG_API eg_expr eg_lstm_gates(eg_expr x, eg_expr h, eg_expr input_weights, eg_expr state_weights,
                              eg_expr bias);
 
