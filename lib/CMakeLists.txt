@@ -28,6 +28,7 @@ add_library(equigrad SHARED
     device/profile.c
     device/registry.c
     device/spec.c
+    device/strip_queue.c
     device/transfer.c
     graph/differentiate.c
     graph/expr.c

@@ -8,7 +8,7 @@
 #include <sched.h>
 
 struct cpu {
-    cpu_kernel *kernel;
+    const struct cpu_kernels *kernels;
     int threads;
     struct thread_pool *pool;
     struct product_crew crew;
@@ -104,8 +104,7 @@ static eg_status cpu_open(int index, void **state, struct device_traits *traits,
         free(cpu);
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     }
-    *cpu = (struct cpu){
-        isas[index].kernels->run, threads, pool, {isas[index].products, threads, pool}};
+    *cpu = (struct cpu){isas[index].kernels, threads, pool, {isas[index].products, threads, pool}};
     *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit(),
                                      .map_loops = isas[index].kernels->map_loops};
     *state = cpu;
@@ -135,11 +134,10 @@ static bool cpu_fuses(void *state, const struct map *map)
 /* In copied elements. */
 static int64_t estimate_work(const struct command *command)
 {
-    int cost = command->kind == COMMAND_MERGE    ? 16
+    int cost = command->kind == COMMAND_MAP      ? chain_cost(&command->map.chain)
+               : command->kind == COMMAND_MERGE  ? 16
                : command->kind == COMMAND_RANDOM ? 4
-                                                 : command->kind != COMMAND_MAP;
-    for (int i = 0; command->kind == COMMAND_MAP && i < command->map.chain.step_count; i++)
-        cost += map_op_cost(command->map.chain.steps[i].op);
+                                                 : 1;
     return count_elements(command) * cost;
 }
 
@@ -168,17 +166,49 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
         return EG_OK;
     }
     bool is_map = command->kind == COMMAND_MAP;
-    int64_t count = is_map ? command->map.layout.count : count_units(command, CORE_TILE);
+    int64_t count = count_shares(command);
     if (cpu->threads == 1 || count == 1 || estimate_work(command) < PARALLEL_WORK) {
-        cpu->kernel(command, 0, count);
+        cpu->kernels->run(command, 0, count);
         return EG_OK;
     }
     /* Several pieces a thread, in case one is held up; a map's are whole cache lines. */
     int64_t piece = divide_up(count, INT64_C(8) * cpu->threads);
-    struct kernel_call call = {cpu->kernel, command};
+    struct kernel_call call = {cpu->kernels->run, command};
     thread_pool_run(cpu->pool, &(struct job){call_kernel, &call, count,
                                              is_map ? divide_up(piece, 1024) * 1024 : piece});
     return EG_OK;
+}
+
+struct strips_call {
+    const struct cpu_kernels *kernels;
+    const struct strips *strips;
+};
+
+static void call_strips(void *context, int64_t begin, int64_t end)
+{
+    const struct strips_call *call = context;
+    call->kernels->run_strips(call->strips, begin, end);
+}
+
+static void cpu_run_strips(void *state, const struct strips *strips)
+{
+    const struct cpu *cpu = state;
+    int64_t work = 0;
+    for (int i = 0; i < strips->command_count; i++)
+        work += estimate_work(&strips->commands[i]);
+    const int64_t threads = work < PARALLEL_WORK ? 1 : cpu->threads;
+
+    struct strips_call call = {cpu->kernels, strips};
+    if (strips->command_count == 1 || strips->rows < 2 * threads) {
+        for (int i = 0; i < strips->command_count; i++)
+            (void)cpu_run(state, &strips->commands[i], NULL);
+    } else if (threads == 1) {
+        call_strips(&call, 0, strips->rows);
+    } else {
+        /* Few pieces, since each has a part of the scratch arrays to itself. */
+        const int64_t piece = divide_up(strips->rows, 4 * threads);
+        thread_pool_run(cpu->pool, &(struct job){call_strips, &call, strips->rows, piece});
+    }
 }
 
 const struct backend cpu_backend = {
@@ -192,4 +222,5 @@ const struct backend cpu_backend = {
     .fuses = cpu_fuses,
     .product_needs = cpu_product_needs,
     .run = cpu_run,
+    .run_strips = cpu_run_strips,
 };

@@ -15,6 +15,7 @@
 #include "loops/windows.h"
 #include "map_tiles.h"
 #include "short_lines.h"
+#include "strips.h"
 
 /* Whole lines follow one another at a fixed distance, which spares short ones the divisions. */
 MATH_FUNCTION struct unit unit_after(struct line_layout layout, struct unit unit, int64_t number)
@@ -87,19 +88,43 @@ __attribute__((noinline)) static void run_windows(const struct command *command,
     }
 }
 
+static bool sums_whole_rows(const struct command *command)
+{
+    const struct line_layout *line = &command->line;
+    return command->kind == COMMAND_SUM && line->lines.inner == 1 && !line->reverse &&
+           line->lines.length <= lesser(line->block, LARGEST_TILE / 2);
+}
+
+static void run_row_sums(const struct command *command, int64_t begin, int64_t end)
+{
+    const int64_t length = command->line.lines.length, height = LARGEST_TILE / length;
+    for (int64_t row = begin; row < end; row += height)
+        (void)sum_rows((const float *)command->in[0] + row * length,
+                       lesser(height, end - row) * length, length, length,
+                       (float *)command->out + row);
+}
+
+static void run_blocks(const struct command *command, int64_t begin, int64_t end)
+{
+    if (is_short(command))
+        run_short_lines(command, begin, end);
+    else if (sums_whole_rows(command))
+        run_row_sums(command, begin, end);
+    else
+        run_lines(command, begin, end);
+}
+
 static void run(const struct command *command, int64_t begin, int64_t end)
 {
     if (command->kind == COMMAND_MAP)
         run_map(&command->map, begin, end);
     else if (is_of_windows(command->kind))
         run_windows(command, begin, end);
-    else if (!is_of_blocks(command->kind) && command->kind != COMMAND_TREE)
+    else if (is_of_blocks(command->kind) || command->kind == COMMAND_TREE)
+        run_blocks(command, begin, end);
+    else
         while (begin < end)
             run_unit(command, begin++);
-    else if (is_short(command))
-        run_short_lines(command, begin, end);
-    else
-        run_lines(command, begin, end);
 }
 
-const struct cpu_kernels KERNELS = {run, map_loops};
+const struct cpu_kernels KERNELS = {run, run_strips, map_loops};

@@ -3,51 +3,66 @@
 #ifndef EG_CPU_MAP_TILES_H
 #define EG_CPU_MAP_TILES_H
 
+#include "fetcher.h"
 #include "kernels.h"
 #include "loops/cursor.h"
-#include "loops/sum.h"
 #include "map_loops.h"
+#include "row_sums.h"
 
 #include <stdalign.h>
 
-enum { SLOTS = MAP_STEPS + MAP_STRETCHED_INPUTS };
-
 /* Room for a tile. What follows it takes the overhang of a vector store. */
-struct slot {
-    alignas(64) float at[MAP_TILE + 16];
+enum {
+    SLOTS = MAP_STEPS + MAP_STRETCHED_INPUTS,
+    OVERHANG = 16,
+    ROOM = SLOTS * (MAP_TILE + OVERHANG)
 };
+
+/* How a value lies over a tile of whole rows. */
+enum spacing { DENSE, SAME_ROW, ONE_A_ROW };
 
 struct tiling {
     const struct map *map;
+    float *in[MAP_INPUTS], *out[MAP_STEPS], *sums; /* the map's, which strips may move */
+    uint32_t reread_steps; /* a bit for each result that must not bypass the cache */
 
     /* Each value in the tile in hand: an array, or NULL and a constant. */
     const float *arrays[MAP_VALUES];
     float constants[MAP_VALUES];
+    uint8_t spacings[MAP_VALUES];
 
     /* Where a result goes, unless straight to its array; or where a broadcast input is spread. */
     float *scratch[MAP_VALUES];
     struct cursor cursors[MAP_INPUTS];
     bool has_streams;
+
+    /* Where the next sum goes, where in its row the next tile begins, and how many sums a row has.
+     */
+    float *next_sum;
+    int64_t column, row_sums;
+
+    int64_t width;      /* of a row, if every tile is whole rows; else 0 */
+    int64_t whole_rows; /* as many as fit a tile, in elements */
 };
 
-static bool is_streamed(const struct map *map, int step)
+static bool is_streamed(const struct tiling *tiling, int step)
 {
-    bool replaces_input = false;
+    const struct map *map = tiling->map;
+    if (map->layout.count < STREAMED_ELEMENTS || tiling->reread_steps >> step & 1)
+        return false;
     for (int input = 0; input < map->chain.input_count; input++)
-        replaces_input |= map->in[input] == map->out[step];
+        if (map->in[input] == map->out[step])
+            return false;
     /* One long function does better to overlap its stores with its arithmetic. */
-    bool is_lone_function = map->chain.step_count == 1 && map_op_cost(map->chain.steps[0].op) > 1;
-    return map->layout.count >= STREAMED_ELEMENTS && !replaces_input && !is_lone_function;
+    return map->chain.step_count > 1 || map_op_cost(map->chain.steps[0].op) == 1;
 }
 
-/* A slot is free again after the last step that reads it. */
-static void assign_slots(struct tiling *tiling, struct slot *slots)
+/* Numbers each step's slot, or gives -1, and returns how many there are. A slot is free again after
+ * the last step that reads it. */
+static int number_slots(struct tiling *tiling, int *slots)
 {
     const struct chain *chain = &tiling->map->chain;
-    float *idle[SLOTS];
-    int idle_count = 0, last_readers[MAP_VALUES];
-    for (int input = 0; input < chain->input_count; input++)
-        tiling->scratch[input] = is_stretched(chain, input) ? slots++->at : NULL;
+    int idle[SLOTS], idle_count = 0, slot_count = 0, last_readers[MAP_VALUES];
     for (int i = 0; i < chain->step_count; i++)
         last_readers[chain->steps[i].operands[0]] = last_readers[chain->steps[i].operands[1]] = i;
 
@@ -55,17 +70,60 @@ static void assign_slots(struct tiling *tiling, struct slot *slots)
         const struct map_step *step = &chain->steps[i];
         for (int which = 0; which < MAX_OPERANDS; which++) {
             int value = step->operands[which];
-            if (value >= FIRST_RESULT && last_readers[value] == i && tiling->scratch[value]) {
-                idle[idle_count++] = tiling->scratch[value];
+            if (value >= FIRST_RESULT && last_readers[value] == i &&
+                slots[value - FIRST_RESULT] >= 0) {
+                idle[idle_count++] = slots[value - FIRST_RESULT];
                 last_readers[value] = -1;
             }
         }
-        bool streams = step->fate & STORED && is_streamed(tiling->map, i);
+        bool streams = step->fate & STORED && is_streamed(tiling, i);
         tiling->has_streams |= streams;
-        tiling->scratch[FIRST_RESULT + i] = step->fate & STORED && !streams ? NULL
-                                            : idle_count > 0                ? idle[--idle_count]
-                                                                            : slots++->at;
+        slots[i] = step->fate & STORED && !streams ? -1
+                   : idle_count > 0                ? idle[--idle_count]
+                                                   : slot_count++;
     }
+    return slot_count;
+}
+
+/* The length of the rows along which every broadcast input is dense or fixed, and any sum runs; or
+ * 0. Shorter rows than these would cost more in calls than spreading does. */
+static int64_t find_width(const struct map *map)
+{
+    enum { NARROWEST = 32 };
+    int64_t width = map->sums ? map->row_length : 0;
+    for (int input = 0; map->chain.stretched >> input; input++) {
+        const struct stretch *stretch = &map->stretches[input];
+        if (!is_stretched(&map->chain, input) || stretch->rank == 1)
+            continue;
+        if (stretch->rank > 2 || stretch->sizes[0] < NARROWEST ||
+            (width && stretch->sizes[0] != width))
+            return 0;
+        width = stretch->sizes[0];
+    }
+    return width;
+}
+
+/* Tiles are whole rows where they can be, and then no broadcast input needs a slot. */
+static void share_room(struct tiling *tiling, float *room, int64_t begin, int64_t end)
+{
+    const struct chain *chain = &tiling->map->chain;
+    int slots[MAP_STEPS];
+    const int slot_count = number_slots(tiling, slots);
+    int64_t size = LARGEST_TILE, width = find_width(tiling->map);
+    while (slot_count * (size + OVERHANG) > ROOM)
+        size /= 2;
+    if (width > 0 && width <= size && begin % width == 0 && end % width == 0) {
+        tiling->width = width;
+        tiling->whole_rows = size - size % width;
+    } else {
+        size = MAP_TILE;
+        for (int input = 0, used = slot_count; input < chain->input_count; input++)
+            if (is_stretched(chain, input))
+                tiling->scratch[input] = room + used++ * (size + OVERHANG);
+    }
+    for (int i = 0; i < chain->step_count; i++)
+        tiling->scratch[FIRST_RESULT + i] =
+            slots[i] < 0 ? NULL : room + slots[i] * (size + OVERHANG);
 }
 
 /* Runs shorter than a vector, as far as they follow one another. Returns how many elements. */
@@ -109,7 +167,7 @@ static void spread_runs(const struct stretch *stretch, struct cursor *at, const 
 static void load_stretched(struct tiling *tiling, int input, int64_t position, int64_t count)
 {
     const struct stretch *stretch = &tiling->map->stretches[input];
-    const float *in = tiling->map->in[input];
+    const float *in = tiling->in[input];
     struct cursor *cursor = &tiling->cursors[input];
     if (cursor->run == 0)
         *cursor = cursor_next_run(stretch, *cursor, position);
@@ -123,26 +181,74 @@ static void load_stretched(struct tiling *tiling, int input, int64_t position, i
     *cursor = cursor_advance(stretch, *cursor, count);
 }
 
+static void load_rows(struct tiling *tiling, int input, int64_t position)
+{
+    const struct stretch *stretch = &tiling->map->stretches[input];
+    const float *in = tiling->in[input];
+    if (stretch->rank == 1) {
+        tiling->constants[input] = *in;
+        tiling->arrays[input] = NULL;
+    } else {
+        tiling->arrays[input] = stretch->first_moves ? in : in + position / tiling->width;
+        tiling->spacings[input] = stretch->first_moves ? SAME_ROW : ONE_A_ROW;
+    }
+}
+
+/* A loop takes one constant, so of two the first is written out. */
+MATH_FUNCTION void run_loop(enum map_op op, const float *a, const float *b, float a_constant,
+                            float b_constant, float *out, int64_t count)
+{
+    if (!a && !b && op != MAP_COPY) {
+        map_copy(NULL, NULL, a_constant, out, count);
+        a = out;
+    }
+    map_loops[op](a, b, a ? b_constant : a_constant, out, count);
+}
+
+/* An operand as it moves from row to row. */
+struct row_operand {
+    const float *array, *constant;
+    int64_t array_step, constant_step;
+};
+
+MATH_FUNCTION struct row_operand first_row(const struct tiling *tiling, int value)
+{
+    const float *array = tiling->arrays[value];
+    if (tiling->spacings[value] == ONE_A_ROW)
+        return (struct row_operand){NULL, array, 0, 1};
+    return (struct row_operand){array, &tiling->constants[value],
+                                array && tiling->spacings[value] == DENSE ? tiling->width : 0, 0};
+}
+
+MATH_FUNCTION void next_row(struct row_operand *operand)
+{
+    if (operand->array)
+        operand->array += operand->array_step;
+    operand->constant += operand->constant_step;
+}
+
 static void run_step(const struct tiling *tiling, const struct map_step *step, float *out,
                      int64_t count)
 {
-    const uint8_t *operands = step->operands;
-    const float *a = tiling->arrays[operands[0]], *b = tiling->arrays[operands[1]];
-    if (!a && !b && step->op != MAP_COPY) {
-        map_copy(NULL, NULL, tiling->constants[operands[0]], out, count);
-        a = out;
+    const int first = step->operands[0], second = step->operands[1];
+    if (tiling->spacings[first] == DENSE && tiling->spacings[second] == DENSE) {
+        run_loop(step->op, tiling->arrays[first], tiling->arrays[second], tiling->constants[first],
+                 tiling->constants[second], out, count);
+        return;
     }
-    map_loops[step->op](a, b, a && b ? 0 : tiling->constants[operands[a != NULL]], out, count);
+    struct row_operand a = first_row(tiling, first), b = first_row(tiling, second);
+    const int64_t width = tiling->width;
+    for (float *row = out; row < out + count; row += width, next_row(&a), next_row(&b))
+        run_loop(step->op, a.array, b.array, *a.constant, *b.constant, row, width);
 }
 
-/* A tile with a sum is one block of a row, or several whole rows. */
-static void sum_tile(const struct map *map, const float *tile, int64_t position, int64_t count)
+/* A tile with a sum is one block of a row, or whole rows. */
+static void sum_tile(struct tiling *tiling, const float *tile, int64_t count)
 {
-    int64_t blocks = divide_up(map->row_length, map->block), row = position / map->row_length;
-    float *sums =
-        (float *)map->sums + row * blocks + (position - row * map->row_length) / map->block;
-    for (int64_t done = 0; done < count; done += map->row_length)
-        *sums++ = sum_row(tile + done, lesser(map->row_length, count));
+    const struct map *map = tiling->map;
+    tiling->next_sum =
+        sum_rows(tile, count, lesser(map->row_length, count), map->block, tiling->next_sum);
+    tiling->column = tiling->column + count < map->row_length ? tiling->column + count : 0;
 }
 
 static void stream_tile(const float *tile, float *out, int64_t count)
@@ -154,25 +260,30 @@ static void stream_tile(const float *tile, float *out, int64_t count)
         store_or_stream(out + done, v_load(tile + done), count - done, true);
 }
 
-static void run_tile(struct tiling *tiling, int64_t position, int64_t count)
+static void run_tile(struct tiling *tiling, int64_t position, int64_t count,
+                     struct fetcher *fetcher)
 {
-    const struct map *map = tiling->map;
-    for (int input = 0; input < map->chain.input_count; input++) {
-        if (is_stretched(&map->chain, input))
-            load_stretched(tiling, input, position, count);
+    const struct chain *chain = &tiling->map->chain;
+    for (int input = 0; input < chain->input_count; input++) {
+        if (!is_stretched(chain, input))
+            tiling->arrays[input] = tiling->in[input] + position;
+        else if (tiling->width)
+            load_rows(tiling, input, position);
         else
-            tiling->arrays[input] = (const float *)map->in[input] + position;
+            load_stretched(tiling, input, position, count);
     }
-    for (int i = 0; i < map->chain.step_count; i++) {
-        const struct map_step *step = &map->chain.steps[i];
+    for (int i = 0; i < chain->step_count; i++) {
+        const struct map_step *step = &chain->steps[i];
         float *out = tiling->scratch[FIRST_RESULT + i];
-        out = out ? out : (float *)map->out[i] + position;
+        out = out ? out : tiling->out[i] + position;
         run_step(tiling, step, out, count);
         tiling->arrays[FIRST_RESULT + i] = out;
         if (step->fate & STORED && tiling->scratch[FIRST_RESULT + i])
-            stream_tile(out, (float *)map->out[i] + position, count);
+            stream_tile(out, tiling->out[i] + position, count);
         if (step->fate & SUMMED)
-            sum_tile(map, out, position, count);
+            sum_tile(tiling, out, count);
+        if (fetcher)
+            fetch_for_work(fetcher, count * map_op_cost(step->op));
     }
 }
 
@@ -185,39 +296,87 @@ static int64_t align_to_block(const struct map *map, int64_t position)
     return position - column + lesser(divide_up(column, map->block) * map->block, map->row_length);
 }
 
-static int64_t tile_length(const struct tiling *tiling, int64_t position)
+/* A tile that ends with a broadcast input's run reads it in place. Shorter runs are spread out. */
+static int64_t length_within_runs(const struct tiling *tiling)
+{
+    enum { LONG_RUN = 128 };
+    const struct map *map = tiling->map;
+    int64_t length = MAP_TILE;
+    for (int input = 0; map->chain.stretched >> input; input++) {
+        if (is_stretched(&map->chain, input) && map->stretches[input].sizes[0] >= LONG_RUN) {
+            const int64_t left = tiling->cursors[input].run;
+            length = lesser(length, left > 0 ? left : map->stretches[input].sizes[0]);
+        }
+    }
+    return length;
+}
+
+static int64_t tile_length(const struct tiling *tiling)
 {
     const struct map *map = tiling->map;
+    if (tiling->width)
+        return tiling->whole_rows;
     if (!map->sums)
         return map->chain.step_count == 1 && !map->chain.stretched && !tiling->has_streams
                    ? INT64_MAX
-                   : MAP_TILE;
+                   : length_within_runs(tiling);
     if (map->row_length <= map->block)
-        return MAP_TILE - MAP_TILE % map->row_length;
-    return lesser(map->block, map->row_length - position % map->row_length);
+        return tiling->whole_rows;
+    return lesser(map->block, map->row_length - tiling->column);
+}
+
+static void begin_tiling(struct tiling *tiling, const struct map *map, uint32_t reread_steps)
+{
+    tiling->map = map;
+    tiling->reread_steps = reread_steps;
+    tiling->has_streams = false;
+    tiling->sums = map->sums;
+    tiling->width = 0;
+    tiling->whole_rows = map->sums ? MAP_TILE - MAP_TILE % map->row_length : 0;
+    tiling->row_sums = map->sums ? divide_up(map->row_length, map->block) : 0;
+    memset(tiling->spacings, DENSE, sizeof tiling->spacings);
+    for (int input = 0; input < map->chain.input_count; input++) {
+        tiling->in[input] = map->in[input];
+        tiling->constants[input] = 0;
+    }
+    for (int i = 0; i < map->chain.constant_count; i++) {
+        tiling->arrays[FIRST_CONSTANT + i] = NULL;
+        tiling->constants[FIRST_CONSTANT + i] = map->layout.constants[i];
+    }
+    for (int i = 0; i < map->chain.step_count; i++) {
+        tiling->out[i] = map->chain.steps[i].fate & STORED ? map->out[i] : NULL;
+        tiling->constants[FIRST_RESULT + i] = 0;
+    }
+}
+
+static void run_tiles(struct tiling *tiling, int64_t begin, int64_t end, struct fetcher *fetcher)
+{
+    const struct map *map = tiling->map;
+    if (map->sums) {
+        tiling->next_sum = tiling->sums + begin / map->row_length * tiling->row_sums;
+        tiling->column = begin % map->row_length;
+        if (tiling->column > 0)
+            tiling->next_sum += tiling->column / map->block;
+    }
+    for (int input = 0; !tiling->width && map->chain.stretched >> input; input++)
+        if (is_stretched(&map->chain, input))
+            tiling->cursors[input] = cursor_at(&map->stretches[input], begin);
+
+    for (int64_t position = begin, count; position < end; position += count) {
+        count = lesser(tile_length(tiling), end - position);
+        run_tile(tiling, position, count, fetcher);
+    }
 }
 
 static void run_map(const struct map *map, int64_t begin, int64_t end)
 {
     begin = align_to_block(map, begin);
     end = align_to_block(map, end);
-    struct slot slots[SLOTS];
+    alignas(64) float room[ROOM];
     struct tiling tiling;
-    tiling.map = map;
-    tiling.has_streams = false;
-    assign_slots(&tiling, slots);
-    for (int i = 0; i < map->chain.constant_count; i++) {
-        tiling.arrays[FIRST_CONSTANT + i] = NULL;
-        tiling.constants[FIRST_CONSTANT + i] = map->layout.constants[i];
-    }
-    for (int input = 0; input < map->chain.input_count; input++)
-        if (is_stretched(&map->chain, input))
-            tiling.cursors[input] = cursor_at(&map->stretches[input], begin);
-
-    for (int64_t position = begin, count; position < end; position += count) {
-        count = lesser(tile_length(&tiling, position), end - position);
-        run_tile(&tiling, position, count);
-    }
+    begin_tiling(&tiling, map, 0);
+    share_room(&tiling, room, begin, end);
+    run_tiles(&tiling, begin, end, NULL);
     if (tiling.has_streams)
         v_finish_streams();
 }

@@ -55,9 +55,12 @@ MATH_FUNCTION float sum_row(const GLOBAL float *in, int64_t length)
         return v_total(row_chunk_subtotal(in, length));
     vfloat stack[2 * LEVELS];
     int depth = 0;
-    for (int64_t done = 0; done < length; done += ROW_SPAN)
-        depth = push_subtotal(stack, 1, depth, row_span_subtotal(in + done, length - done),
-                              done / ROW_SPAN, true);
+    for (int64_t done = 0; done < length; done += ROW_SPAN) {
+        vfloat subtotal = row_span_subtotal(in + done, length - done);
+        if (length <= ROW_SPAN)
+            return v_total(subtotal);
+        depth = push_subtotal(stack, 1, depth, subtotal, done / ROW_SPAN, true);
+    }
     float sum = -0.0f;
     while (depth > 0)
         sum += v_total(stack[--depth]);

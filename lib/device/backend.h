@@ -9,6 +9,7 @@
 
 #include "command.h"
 #include "setting.h"
+#include "strips.h"
 
 #include <equigrad/device.h>
 
@@ -74,6 +75,10 @@ struct backend {
 
     /* EG_OUT_OF_MEMORY means that none of the command was done. */
     eg_status (*run)(void *state, const struct command *command, struct message *why);
+
+    /* Optional, with host memory: has the effect of running the commands in turn. A backend that
+     * has this never fails to run a map, a sum or a maximum. */
+    void (*run_strips)(void *state, const struct strips *strips);
 
     /* NULL without a vendor's BLAS. `start_blas` loads it, and may be called again. After that,
      * `run_blas` can stand in for `run` on a product, and may add the terms in any order. */

@@ -141,6 +141,11 @@ static eg_status take(struct allocator *allocator, uint8_t size_class, struct bu
 eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buffer **buffer)
 {
     const eg_device *device = allocator->device;
+    struct buffer *reused = allocator->is_waiting ? strips_reuse(allocator->queue, count) : NULL;
+    if (reused) {
+        *buffer = reused;
+        return EG_OK;
+    }
     count += allocator->is_guarded ? GUARD_ELEMENTS : 0;
     size_t bytes = (size_t)count * type_size(device->traits.type);
     if (bytes > device->traits.max_buffer_bytes)

@@ -2,7 +2,7 @@
 #ifndef EG_BUFFER_H
 #define EG_BUFFER_H
 
-#include "device/backend.h"
+#include "device/strip_queue.h"
 
 /* Four classes to a doubling, from 64 bytes up. The small ones end at 64 KiB. */
 enum { SIZE_CLASSES = 224, SMALL_CLASSES = 42, BORROWED_CLASS = 0 };
@@ -39,8 +39,16 @@ struct buffer_pool {
 struct allocator {
     eg_device *device;
     bool is_guarded; /* each buffer has GUARD_ELEMENTS to spare */
+    bool is_waiting; /* the queue has commands */
+    struct strip_queue *queue;
     struct buffer *idle[SMALL_CLASSES];
 };
+
+static inline void strips_finish(struct allocator *allocator)
+{
+    if (allocator->is_waiting)
+        strips_run(allocator);
+}
 
 /* Room for `count` of the device's elements. Leaves `*buffer` alone on failure. */
 eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buffer **buffer);
@@ -58,7 +66,7 @@ void pool_release_locked(eg_device *device, struct buffer *buffer);
  * allocates. */
 static inline void buffer_release(struct allocator *allocator, struct buffer *buffer)
 {
-    if (!buffer)
+    if (!buffer || (allocator->is_waiting && strips_hold(allocator->queue, buffer)))
         return;
     if (buffer->shared || buffer->size_class >= SMALL_CLASSES) {
         pool_release(allocator->device, buffer);

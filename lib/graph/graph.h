@@ -83,7 +83,8 @@ enum attribute {
     IS_SHORTCUT = 1 << 9,      /* see ops/compose.h */
     MOVES_ELEMENTS = 1 << 10,  /* an element comes from another position in an argument */
     SCALES_GRADIENT = 1 << 11, /* by its constant, on purpose */
-    IS_PRODUCT = 1 << 12       /* see ops/product.c */
+    IS_PRODUCT = 1 << 12,      /* see ops/product.c */
+    IS_MAX = 1 << 13
 };
 
 /* The arity of an op that takes any number of arguments. It is never a map. */

@@ -73,7 +73,7 @@ static eg_expr min_gradient(const struct backward_step *step)
 /* These two reduce neighbouring dimensions, to this shape. */
 static eg_expr max_of_run(eg_expr x, dim_set run, const eg_shape *shape)
 {
-    static const struct op op = {"max", 1, HAS_AXES, .compute = compute_max, max_gradient};
+    static const struct op op = {"max", 1, IS_MAX | HAS_AXES, .compute = compute_max, max_gradient};
     if (!expr_is_live(x))
         return x;
     return graph_add(x.graph_, shape,

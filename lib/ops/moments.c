@@ -123,7 +123,7 @@ eg_expr eg_l2_norm(eg_expr x)
 eg_expr centred(eg_expr x, dim_set dims, line_reduction *mean)
 {
     eg_expr nearly = eg_sub(x, repeat_over(eg_stop_gradient(mean(x, dims)), dims, x));
-    return eg_sub(nearly, repeat_over(mean(nearly, dims), dims, x));
+    return eg_sub(nearly, lined_up(mean(nearly, dims), dims, x));
 }
 
 eg_expr eg_std(eg_expr x, eg_axes axes)

@@ -11,7 +11,7 @@ static eg_expr standardised(eg_expr x, dim_set dims, float epsilon)
     eg_expr deviations = centred(x, dims, unscaled_mean);
     eg_expr variance = eg_div_const(sum_of_squares(deviations, dims), line_length(x, dims));
     eg_expr spread = eg_sqrt(unless_zero(eg_add_const(variance, epsilon), INFINITY));
-    return eg_mul(deviations, repeat_over(reciprocal(spread), dims, x));
+    return eg_mul(deviations, lined_up(reciprocal(spread), dims, x));
 }
 
 eg_expr eg_layer_norm(eg_expr x, eg_expr gain, eg_expr bias, float epsilon)

@@ -62,7 +62,7 @@ eg_expr eg_softmax(eg_expr x, int axis)
 static eg_expr log_softmax_over(eg_expr x, dim_set dims)
 {
     eg_expr shifted = below_peak(x, dims);
-    return eg_sub(shifted, repeat_over(log_total_of(shifted, dims), dims, x));
+    return eg_sub(shifted, lined_up(log_total_of(shifted, dims), dims, x));
 }
 
 eg_expr eg_log_softmax(eg_expr x, int axis)

@@ -4,6 +4,7 @@
 #define EG_OPS_STATISTICS_H
 
 #include "ops/compose.h"
+#include "ops/layout.h"
 #include "ops/masks.h"
 
 #include <float.h>
@@ -23,6 +24,16 @@ static inline eg_status check_broadcast(const char *a_name, eg_expr a, const cha
 static inline eg_expr reciprocal(eg_expr x)
 {
     return eg_div(fill_like(x, 1), x);
+}
+
+/* A reduction of x over `dims`, with those put back at size 1 so that it broadcasts. Where a
+ * gradient reads it again, that saves storing what repeat_over would give. */
+static inline eg_expr lined_up(eg_expr reduced, dim_set dims, eg_expr x)
+{
+    if (!expr_is_live(reduced))
+        return reduced;
+    const eg_shape shape = shape_flattened(expr_shape(x), dims);
+    return reshape_to(reduced, &shape);
 }
 
 /* moments.c */

@@ -36,6 +36,20 @@ static bool adopt_value(eg_graph *graph, struct node *node)
     return true;
 }
 
+/* Any op but a reduction may touch memory in ways that the queue of strips does not know. */
+static eg_status compute_by_op(eg_graph *graph, const struct node *node)
+{
+    struct allocator *allocator = &graph->allocator;
+    struct strip_queue *queue = allocator->queue;
+    if (!(node->op->attributes & (IS_SUM | IS_MAX))) {
+        strips_finish(allocator);
+        allocator->queue = NULL;
+    }
+    eg_status status = node->op->compute(graph, node, node->value->memory);
+    allocator->queue = queue;
+    return status;
+}
+
 static eg_status compute_value(eg_graph *graph, node_id id)
 {
     struct node *node = &graph->nodes.items[id];
@@ -54,7 +68,7 @@ static eg_status compute_value(eg_graph *graph, node_id id)
     }
     if (!node->value)
         TRY(buffer_acquire(&graph->allocator, count, &node->value));
-    return count > 0 ? node->op->compute(graph, node, node->value->memory) : EG_OK;
+    return count > 0 ? compute_by_op(graph, node) : EG_OK;
 }
 
 eg_status compute_node(eg_graph *graph, node_id id)

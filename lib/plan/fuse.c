@@ -226,10 +226,20 @@ static eg_status schedule(struct fuser *fuser, node_id id)
     return compute_node(fuser->graph, id);
 }
 
-eg_status compute_walked(eg_graph *graph)
+/* The tiny path goes straight to memory, so it must not overtake commands that wait to run in
+ * strips. Arithmetic on each of their rows had better wait with them. */
+static bool clear_tiny_path(eg_graph *graph, const struct node *next)
+{
+    struct allocator *allocator = &graph->allocator;
+    if (allocator->is_waiting && is_tiny(graph, next) &&
+        node_count(graph, next) % allocator->queue->strips.rows != 0)
+        strips_run(allocator);
+    return !allocator->is_waiting;
+}
+
+static eg_status schedule_walked(eg_graph *graph, bool fuses)
 {
     eg_device *device = graph->allocator.device;
-    bool fuses = device->fusion != FUSE_NEVER && !graph->watches_nan;
     bool has_tiny_path = can_compute_tiny(graph);
     struct fuser fuser;
     fuser.graph = graph;
@@ -239,7 +249,8 @@ eg_status compute_walked(eg_graph *graph)
         fuser.groups[i].group.member_count = 0;
 
     for (size_t left = graph->walked.count; left > 0;) {
-        if (has_tiny_path && (left = compute_tiny(graph, left)) == 0)
+        if (has_tiny_path && clear_tiny_path(graph, &fuser.nodes[graph->walked.items[left - 1]]) &&
+            (left = compute_tiny(graph, left)) == 0)
             break;
         node_id id = graph->walked.items[--left];
         TRY(fuses ? schedule(&fuser, id) : compute_node(graph, id));
@@ -247,4 +258,17 @@ eg_status compute_walked(eg_graph *graph)
     for (int i = 0; i < OPEN_GROUPS; i++)
         TRY(run_group(&fuser, &fuser.groups[i]));
     return EG_OK;
+}
+
+eg_status compute_walked(eg_graph *graph)
+{
+    struct allocator *allocator = &graph->allocator;
+    bool fuses = allocator->device->fusion != FUSE_NEVER && !graph->watches_nan;
+    struct strip_queue queue;
+    if (fuses)
+        strips_begin(allocator, &queue);
+    eg_status status = schedule_walked(graph, fuses);
+    strips_finish(allocator);
+    allocator->queue = NULL;
+    return status;
 }

@@ -8,6 +8,8 @@
 
 static inline eg_status submit(struct allocator *allocator, const struct command *command)
 {
+    if (allocator->queue)
+        return strips_submit(allocator, command);
     return allocator->is_guarded ? run_guarded(allocator->device, command)
                                  : device_run(allocator->device, command);
 }

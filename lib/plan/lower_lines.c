@@ -55,6 +55,8 @@ static eg_status reduce(struct allocator *allocator, enum command_kind kind, str
 {
     struct command command;
     begin(&command, allocator->device, kind, lines, in, out);
+    if (allocator->is_waiting)
+        command.line.block = strips_block(allocator->queue, &lines, command.line.block);
     if (command.line.block >= lines.length)
         return submit(allocator, &command);
     struct buffer *summary = NULL;

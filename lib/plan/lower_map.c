@@ -116,6 +116,17 @@ static struct map_step describe_step(struct builder *builder, const struct node 
     return (struct map_step){(uint8_t)op->primitive, {operands[0], operands[count - 1]}, fate};
 }
 
+/* A copy of a result that goes nowhere else needs no step: that result meets its fate instead. */
+static bool take_over(struct builder *builder, const struct map_step *copy, struct node *node)
+{
+    const int source = copy->operands[0] - FIRST_RESULT;
+    if (source < 0 || builder->map->chain.steps[source].fate)
+        return false;
+    builder->map->chain.steps[source].fate = copy->fate;
+    builder->lowering->results[source] = node;
+    return true;
+}
+
 static void add_member(struct builder *builder, int member)
 {
     struct chain *chain = &builder->map->chain;
@@ -129,6 +140,10 @@ static void add_member(struct builder *builder, int member)
 
     /* Fills, repeats and rules' links cost nothing unless they are wanted for themselves. */
     if (step.op == MAP_COPY && !step.fate) {
+        builder->values[member] = step.operands[0];
+        return;
+    }
+    if (step.op == MAP_COPY && take_over(builder, &step, node)) {
         builder->values[member] = step.operands[0];
         return;
     }

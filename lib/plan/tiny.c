@@ -13,6 +13,11 @@ bool can_compute_tiny(const eg_graph *graph)
            !graph->watches_nan && !graph->allocator.is_guarded;
 }
 
+bool is_tiny(const eg_graph *graph, const struct node *node)
+{
+    return node->op->attributes & IS_MAP && node_count(graph, node) <= TINY;
+}
+
 static inline bool is_ready(const eg_graph *graph, const struct node *argument, uint32_t shape)
 {
     return !argument->group && (argument->shape == shape ||

@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 
 bool can_compute_tiny(const eg_graph *graph);
+bool is_tiny(const eg_graph *graph, const struct node *node);
 
 /* Takes nodes off the end of the first `left` in `graph->walked`, and computes them, for as long as
  * they suit it. Returns how many are then left. */

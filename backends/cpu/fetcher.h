@@ -1,0 +1,36 @@
+/* Fetches the next strip of some arrays a little at a time, so that memory stays busy while the
+ * arithmetic runs. Part of kernels.c. */
+#ifndef EG_CPU_FETCHER_H
+#define EG_CPU_FETCHER_H
+
+#include "lanes.h"
+#include "loops/unit.h"
+
+enum { MOST_FETCHED = 6, FETCHED_ELEMENTS = 16, PACE_BITS = 16 };
+
+/* For each unit of work, `due` grows by `pace`. Both are in 2^-PACE_BITS elements. */
+struct fetcher {
+    int array_count;
+    const float *arrays[MOST_FETCHED];
+    int64_t position, end, due, pace;
+};
+
+static void fetch_between(struct fetcher *fetcher, int64_t begin, int64_t end)
+{
+    fetcher->position = begin;
+    fetcher->due = begin << PACE_BITS;
+    fetcher->end = end;
+}
+
+static void fetch_for_work(struct fetcher *fetcher, int64_t work)
+{
+    fetcher->due += work * fetcher->pace;
+    const int64_t stop = lesser(fetcher->due >> PACE_BITS, fetcher->end);
+    int64_t at = fetcher->position;
+    for (; at < stop; at += FETCHED_ELEMENTS)
+        for (int i = 0; i < fetcher->array_count; i++)
+            __builtin_prefetch(fetcher->arrays[i] + at, 0, 2);
+    fetcher->position = at;
+}
+
+#endif
