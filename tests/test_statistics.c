@@ -152,6 +152,14 @@ EXAMPLE(log_loss_targets, eg_binary_log_loss(w, eg_sigmoid(x)),
         {6.545924F},
         {0.1800689F, -0.2852626F, 0.3590732F, 0, 0.5400436F, -0.7046517F},
         {0.04410223F, -0.07910327F, -0.2573531F, 0, 0.06883261F, -0.195893F})
+EXAMPLE(poisson_rates, eg_poisson_loss(x, eg_mul_const(w, 8)),
+        {1.940481F, 14.36576F, 1.310147F, 1.659743F, 1.955217F, 11.83745F},
+        {-2.026918F, 2.856748F, 0.234F, 0.1204223F, -2.080217F, -4.734533F},
+        {-2.473082F, -0.0716262F, 8.468F, 1.120422F, 0.7700542F, 0.7732004F})
+EXAMPLE(poisson_counts, eg_poisson_loss(w, eg_square(x)),
+        {1.26297F, 1.274703F, 1.026692F, 1.459523F, 1.108831F, 2.209903F},
+        {-0.9036803F, -0.02081052F, -0.4699453F, 0.3877432F, -1.02649F, 0.6986332F},
+        {0.01136687F, -0.7354569F, 6.717392F, 1.068042F, 0.9275218F, -1.933126F})
 EXAMPLE(layer_norm_of_rows, layer_norm_by_rows_of(x, w),
         {0.6958374F, -0.8541868F, 1.070837F, 0.8181981F, 0.4431981F, 0.5568019F},
         {0.1345146F, -0.0969296F, -0.03758495F, 0.4355778F, -0.5953839F, 0.1598061F},
@@ -198,7 +206,8 @@ const struct test tests[] = {
     TEST(huber_distance),
     TEST(log_loss_probabilities),
     TEST(log_loss_targets),
-
+    TEST(poisson_rates),
+    TEST(poisson_counts),
     TEST(layer_norm_of_rows),
     TEST(layer_norm_gain_and_bias),
     TEST(layer_norm_of_all),

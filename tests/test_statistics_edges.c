@@ -229,6 +229,10 @@ static void likelihoods_at_certainty(void)
     CHECK_CLOSE(gradient_of_sum(losses, p), 0, 0, -1 / FLT_MIN, 1 / FLT_MIN, 1);
     CHECK_CLOSE(gradient_of_sum(losses, targets), -LOG_FLT_MIN, LOG_FLT_MIN, -LOG_FLT_MIN,
                 LOG_FLT_MIN, 23.0258509F);
+
+    eg_expr x = VECTOR(-INF, -INF, INF, 3e38F), poisson = eg_poisson_loss(x, VECTOR(0, 2, 2, 2));
+    CHECK_VALUE(poisson, 0, INF, INF, INF);
+    CHECK_CLOSE(eg_vjp(poisson, x, VECTOR(3)), 0, -6, INF, INF);
 }
 
 /* In DyNet, an unbatched term gets one item's gradient, batches of 2 and 3 add up, and the maximum
@@ -310,6 +314,7 @@ static void bad_arguments_name_the_op(void)
     CHECK_REFUSES(constrained_softmax, "bounds has shape {2}", x, pair);
     CHECK_REFUSES(moment, "order is 0", x, EG_ITEM_AXES, 0);
     CHECK_REFUSES(huber_distance, "delta is -1", x, x, -1);
+    CHECK_REFUSES(poisson_loss, "counts has shape {2}", x, pair);
     CHECK_REFUSES(layer_norm, "more axes", scalar, x, x, 0);
     CHECK_REFUSES(layer_norm, "bias has shape {2}", x, x, pair, 0);
     CHECK_REFUSES(layer_norm, "epsilon", x, x, x, -1);

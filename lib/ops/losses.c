@@ -117,3 +117,13 @@ eg_expr eg_binary_log_loss(eg_expr probabilities, eg_expr targets)
     eg_expr if_false = weigh(eg_const_sub(1, targets), log_false);
     return named("binary_log_loss", eg_const_sub(0, sum_of_item(eg_add(if_true, if_false))));
 }
+
+eg_expr eg_poisson_loss(eg_expr log_rates, eg_expr counts)
+{
+    REQUIRE_PAIR("poisson_loss", log_rates, counts);
+    /* Where the product overflows, the exponential is infinite and must prevail. */
+    eg_expr product = weigh(counts, log_rates);
+    product = eg_minimum(fill_like(product, FLT_MAX), product);
+    eg_expr varying = eg_sub(weight_of(log_rates), product);
+    return named("poisson_loss", eg_add(varying, eg_lgamma(eg_add_const(counts, 1))));
+}
