@@ -479,7 +479,8 @@ def polynomial(fit: Fit) -> Iterator[str]:
     # Given a polynomial, fpminimax looks for one of floats that meets f at the same points.
     guide = "" if fit.weight == "1" else f", floating, remez(f * w, [|{monomials}|], domain, w)"
     *coefficients, worst = sollya(
-        [f"coeff(p - ({fit.head}), {power})" for power in powers] + [f"dirtyinfnorm({error}, domain)"],
+        [f"coeff(p - ({fit.head}), {power})" for power in powers]
+        + [f"dirtyinfnorm({error}, domain)"],
         f"f = {fit.function}; w = {fit.weight}; domain = {fit.interval};"
         f"p = fpminimax(f, [|{monomials}|], [|single...|], domain, {fit.error}, {fit.head}{guide});",
     )
