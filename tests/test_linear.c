@@ -62,7 +62,7 @@ static void logdet_is_the_nearest_float(void)
     float *values = random_floats(MANY, -80, 80), *logs = new_floats(MANY);
     for (int i = 0; i < MANY; i++) {
         values[i] = i % 2 ? expf(values[i]) : 1 + values[i] / 100;
-        logs[i] = (float)log(values[i]);
+        logs[i] = (float)log((double)values[i]);
     }
     CHECK(has_value(eg_logdet(eg_input(graph, EG_SHAPE(MANY, 1, 1), values)), logs, MANY));
 }
