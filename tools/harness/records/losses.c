@@ -16,6 +16,13 @@ static eg_expr hinge(const struct call *call)
     return eg_hinge(call->x[0], call->with->axis, indices_of(call), call->with->c);
 }
 
+static eg_expr poisson_loss(const struct call *call)
+{
+    eg_expr counts =
+        call->count > 1 ? call->x[1] : eg_constant(call->graph, EG_SCALAR, call->with->c);
+    return eg_poisson_loss(call->x[0], counts);
+}
+
 static eg_expr layer_norm(const struct call *call)
 {
     return eg_layer_norm(call->x[0], call->x[1], call->x[2], call->with->c);
@@ -68,6 +75,12 @@ static void draw_hinge(struct draw *draw)
     draw_labels(draw, draw->with.axis);
 }
 
+static void draw_counts(struct draw *draw)
+{
+    draw_broadcast(draw);
+    draw->ranges[1] = (struct range){0, 6};
+}
+
 /* Fewer elements normalise to constants, whose gradients are all rounding error. */
 static void draw_layer_norm(struct draw *draw)
 {
@@ -106,6 +119,7 @@ static const struct op_record records[] = {
     {"sparsemax_loss", INDEXED(eg_sparsemax_loss, WITH_INDEX_LIST), draw_listed, {-1, 1}, CANCELS},
     {"pairwise_rank_loss", WITH_NUMBER(eg_pairwise_rank_loss, WITH_MARGIN), draw_broadcast, {-3, 3},
      COMPOSITE},
+    {"poisson_loss", ADAPTED(1, 2, poisson_loss), {WITH_COUNT}, draw_counts, {-2, 2}, COMPOSITE},
     {"squared_distance", BINARY(eg_squared_distance), {0}, draw_alike, {-3, 3}, COMPOSITE},
     {"l1_distance", BINARY(eg_l1_distance), {0}, draw_alike, {-3, 3}, COMPOSITE},
     {"huber_distance", WITH_NUMBER(eg_huber_distance, WITH_DELTA), draw_alike, {-2, 2}, COMPOSITE},
