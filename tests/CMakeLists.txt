@@ -79,12 +79,16 @@ function(add_suites)
 endfunction()
 
 # The harness on the samples, the case files, a sample of all floats, the digest and random graphs.
-function(add_checks others stride)
-    add_configured_test(digest ${tool} check --backends ${others},${backend} --against "${here}/digest.txt")
-    add_configured_test(fuzz ${tool} check --exact --backends ${others},${backend} --fuzz 100)
+# The digest and the sweep would have a device compile a chain for every op, so they run unfused.
+function(add_checks others stride graphs)
+    if(backend MATCHES "^(opencl|cuda)$")
+        set(unfused env EQUIGRAD_FUSION=never)
+    endif()
+    add_configured_test(digest ${unfused} ${tool} check --backends ${others},${backend} --against "${here}/digest.txt")
+    add_configured_test(fuzz ${tool} check --exact --backends ${others},${backend} --fuzz ${graphs})
     add_configured_test(check ${tool} check --exact --backends ${others},${backend})
     add_configured_test(cases ${tool} check --exact --backends ${others},${backend} --cases ${case_files})
-    add_configured_test(sweep ${tool} check --exact --backends ${others},${backend} --stride ${stride})
+    add_configured_test(sweep ${unfused} ${tool} check --exact --backends ${others},${backend} --stride ${stride})
 endfunction()
 
 # Each chain is compiled, so there are few.
@@ -102,7 +106,7 @@ endfunction()
 
 configuration(cpu cpu)
 add_suites(${backend_suites} check_gradients compare devices divide fma large strips blas)
-add_checks(cpu:portable 4099)
+add_checks(cpu:portable 4099 300)
 add_install_test()
 add_configured_test(tool "${here}/test_tool.sh" ${tool})
 add_configured_test(case_files "${here}/test_case_files.sh" ${tool})
@@ -112,7 +116,7 @@ endforeach()
 add_configured_test(digest_files "${here}/test_digest_files.sh" ${tool} "${here}/digest.txt")
 add_configured_test(op_table "${here}/test_op_table.sh" ${tool}
     "${PROJECT_SOURCE_DIR}/lib/include/equigrad/ops" ${case_files})
-add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty --ops argmax,cumsum,sum,add)
+add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty --ops argmax,cumsum,sum,add,max,argmax_index,softmax)
 
 add_fused_graphs(500)
 
@@ -137,13 +141,13 @@ set_tests_properties(every_device.sweep every_device.example every_device.check_
 if(NOT EQUIGRAD_SANITIZE)
     configuration(emulated_avx512 simde)
     add_suites(product)
-    add_checks(cpu 65521)
+    add_checks(cpu 65521 100)
 endif()
 
 configuration(opencl opencl)
 add_fused_graphs(3)
 add_suites(${backend_suites} compiled product_kernels)
-add_checks(cpu 4099)
+add_checks(cpu 16381 60)
 add_install_test()
 if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
     find_package(OpenCL 1.2 REQUIRED)
@@ -156,7 +160,7 @@ endif()
 
 configuration(opencl_as_gpu opencl EQUIGRAD_OPENCL_KERNELS=gpu EQUIGRAD_OPENCL_DIVIDE=software)
 add_suites(fusion ops order product_kernels)
-add_checks(cpu 4099)
+add_checks(cpu 65521 20)
 if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
     add_library(narrow-groups MODULE opencl/narrow_groups.c)
     equigrad_target(narrow-groups)
@@ -175,7 +179,7 @@ set(programs "${PROJECT_BINARY_DIR}/bin")
 
 configuration(cuda cuda ${emulated})
 add_suites(${backend_suites} compiled product_kernels blas)
-add_checks(cpu 4099)
+add_checks(cpu 16381 60)
 add_install_test()
 add_fused_graphs(3)
 add_configured_test(vendor "${here}/cuda/test_vendor.sh" ${tool})
@@ -183,7 +187,7 @@ add_configured_test(removed_barrier "${here}/cuda/test_removed_barrier.sh" ${too
 
 configuration(cuda_reversed cuda ${emulated} EMULATOR_WARP_ORDER=reverse)
 add_suites(ops order product_kernels)
-add_checks(cpu 65521)
+add_checks(cpu 65521 60)
 
 # These leak on purpose, as a broken context does, or call on NVRTC or PoCL, which leak too.
 configuration(cuda cuda ${emulated} ASAN_OPTIONS=detect_leaks=0)

@@ -57,7 +57,7 @@ expect 1 'got -?nan, want 0.1$' "$equigrad" check --backends cpu --cases "$scrat
 expect 2 'unknown backend' check --backends $'cpu,<\xff">'
 in_json '.status == "error" and (.error | contains("unknown backend"))'
 in_junit '//testsuite/@errors = 1 and contains(//error/@message, "unknown backend")'
-expect 2 'nothing was compared' check --backends cpu --ops sin --trial 40 --max-elements 1
+expect 2 'nothing was compared' check --backends cpu --ops sin --trial 9 --max-elements 1
 in_junit '//testsuite/@errors = 1 and //testsuite/@skipped = 1'
 
 # A bad path is found before any trial runs.

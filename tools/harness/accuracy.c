@@ -18,7 +18,7 @@ static struct bound bound_of(const struct trial *trial, int step)
         return op->value;
     int input = trial->steps[step].arguments[X_ARGUMENT];
     struct bound bound = op->gradient;
-    if (input > 0 && bound.later_ulp)
+    if (input > 0 && bound.later_ulp > 0)
         bound.ulp = bound.later_ulp;
     if (op->is_elementwise && bound.scale == PAIRWISE) {
         bool is_stretched = trial->steps[input].tensor.count != trial_upstream(trial)->count;

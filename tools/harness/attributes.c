@@ -75,10 +75,10 @@ static void print_list(FILE *out, int count, const int *axes, const int64_t *siz
     put(out, "%s", as_json ? "[" : "{");
     for (int i = 0; i < count; i++) {
         put(out, "%s", i == 0 ? "" : as_json ? ", " : ",");
-        if (sizes)
-            put(out, "%" PRId64, sizes[i]);
-        else
+        if (axes)
             print_axis(out, axes[i], as_json);
+        else if (sizes)
+            put(out, "%" PRId64, sizes[i]);
     }
     put(out, "%s", as_json ? "]" : "}");
 }

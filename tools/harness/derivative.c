@@ -22,7 +22,7 @@ static void check_stated_slope(struct judge *judge, const struct trial *trial)
         const struct tensor *gradient = &oracle->outcome.results[step];
         for (size_t i = 0; i < gradient->count && !oracle->fault.kind; i++) {
             struct discrepancy at = {step, i, gradient->data[i],
-                                     factor ? factor * upstream->data[i] : 0};
+                                     factor != 0 ? factor * upstream->data[i] : 0};
             judge->derivative_checked = true;
             if (!same_bits(at.got, at.want))
                 fault_set_at(&oracle->fault, WRONG_DERIVATIVE, trial, at,
@@ -57,6 +57,11 @@ void check_derivative(struct judge *judge, const struct trial *trial)
         else
             judge->derivative_checked = true;
     }
-    if (status != EG_OK)
-        fault_set_from_library(&judge->oracle.fault, status);
+    if (status == EG_OK)
+        return;
+    struct fault *fault = &judge->oracle.fault;
+    fault_set_from_library(fault, status);
+    /* The library names a user's rule, but for a rule of its own only the input. */
+    if (trial->op && !op_named(fault->culprit.chars))
+        fault_set_culprit(fault, trial->op->name);
 }

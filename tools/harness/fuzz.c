@@ -231,6 +231,8 @@ struct trial fuzz_trial(uint64_t seed, size_t number, const bool selected[MAX_OP
     for (int i = 0; i < op_count(); i++)
         if (selected[i])
             fuzzer.ops[fuzzer.op_count++] = op_at(i);
+    if (fuzzer.op_count == 0)
+        return fuzzer.trial;
     (void)subject_build(oracle, &fuzzer.trial);
     while (fuzzer.trial.count == 0) {
         fuzzer.is_ordinary = !by_chance(&fuzzer, 3);

@@ -6,12 +6,12 @@
 
 static const struct family *const families[] = {
     &elementwise_family, &reduction_family,   &layout_family, &linear_family,
-    &loss_family,        &convolution_family, &random_family};
+    &loss_family,        &convolution_family, &random_family, NULL};
 
 int op_count(void)
 {
     int count = 0;
-    for (size_t i = 0; i < COUNT(families); i++)
+    for (size_t i = 0; families[i]; i++)
         count += families[i]->count;
     return count;
 }

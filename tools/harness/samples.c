@@ -108,11 +108,11 @@ static void offer_accumulation(struct sampler *sampler, eg_shape shape, enum ste
     offer_graph(sampler, trial);
 }
 
-/* `add` stands for all accumulation. */
+/* Arithmetic, which rounds once, is exact here. `add` stands for all accumulation into sets. */
 static void offer_accumulations(struct sampler *sampler, eg_shape shape)
 {
     const struct op_record *op = sampler->op;
-    if (op->callee.most == 2 && op->value.ulp <= 0.5F)
+    if (op->callee.most == 2 && op->value.ulp == 0.5F)
         offer_accumulation(sampler, shape, VJP);
     if (op->callee.binary == eg_add)
         offer_accumulation(sampler, eg_batched(shape, 1), BACKWARD_TWICE);
