@@ -107,6 +107,7 @@ static void loading_forgets_later_state(void)
 static void a_model_takes_its_weights_from_a_checkpoint(void)
 {
     struct run run = start(device, EG_ADAM, 1);
+    configure(&run);
     train(&run, 1);
     for (eg_matching matching = EG_BY_NAME; matching <= EG_BY_POSITION; matching++) {
         struct run other = start(device, EG_SGD, 2);
@@ -154,6 +155,7 @@ static void a_bad_checkpoint_changes_nothing(void)
          "tensor \"trainer/average/words\" has shape {2,5}"},
     };
     struct run run = start(device, EG_ADAM, 2);
+    configure(&run);
     train(&run, 1);
     struct bytes before = read_bytes(save(&run, "before"));
     for (size_t i = 0; i < COUNT(edits); i++) {
