@@ -156,11 +156,12 @@ static void measure_error(const struct judge *judge, const struct trial *trial,
     double worst_excess = 0, limit_there = 0;
     size_t at = 0;
     for (size_t i = 0; i < want->count; i++) {
-        bool has_floor = !bound.is_reflected || trial->steps[0].tensor.data[i] < 0;
-        double error = ulp_error(got[i], want->data[i], fabs(scales[i]) + (has_floor ? spread : 0));
+        bool is_negative = bound.negative_ulp > 0 && trial->steps[0].tensor.data[i] < 0;
+        double error = ulp_error(got[i], want->data[i], fabs(scales[i]) + spread + is_negative);
         if (may_flush && fabs(got[i] - want->data[i]) <= FLT_MIN)
             continue;
-        double limit = terms && terms[i] > 1 ? most + (terms[i] - 1) / 2 : most;
+        double limit = is_negative ? bound.negative_ulp : most;
+        limit += terms && terms[i] > 1 ? (terms[i] - 1) / 2 : 0;
         if (error > *worst)
             *worst = error;
         if (error - limit > worst_excess) {

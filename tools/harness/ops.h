@@ -50,9 +50,9 @@ enum scale {
 struct bound {
     enum scale scale;
     float ulp;
-    float floor;       /* is added to the scale, for a result that is a difference of such sizes */
-    bool is_reflected; /* the floor holds only where a pointwise op's input is negative */
-    float later_ulp;   /* if not 0, for the gradients of the inputs after the first */
+    float floor;        /* is added to the scale, for a result that is a difference of such sizes */
+    float negative_ulp; /* if not 0, where a function's input is negative; the floor is then 1 */
+    float later_ulp;    /* if not 0, for the gradients of the inputs after the first */
 };
 
 /* What the gradient must be. */

@@ -62,8 +62,8 @@ static const struct op_record records[] = {
     {"log", FUNCTION(eg_log), {0.01F, 10}, ULP(2, 8)},
     {"sqrt", FUNCTION(eg_sqrt), {0.01F, 10}, ULP(0.5F, 8)},
     {"erf", FUNCTION(eg_erf), {-3, 3}, ULP(2, 8)},
-    {"lgamma", FUNCTION(eg_lgamma), {0.1F, 10}, {RESULT, 2, 16, .is_reflected = true},
-     {RESULT, 8, 8, .is_reflected = true}, ELEMENTWISE},
+    {"lgamma", FUNCTION(eg_lgamma), {0.1F, 10}, {RESULT, 2, .negative_ulp = 5},
+     {RESULT, 8, .negative_ulp = 20}, ELEMENTWISE},
     {"pow", BINARY(eg_pow), {0}, draw_power, {0.25F, 4}, BOUND(RESULT, 2), BOUND(CONDITIONED, 16),
      ELEMENTWISE},
 
