@@ -5,6 +5,9 @@ if(NOT CUNIT_INCLUDE_DIR OR NOT CUNIT_LIBRARY)
     return()
 endif()
 
+# Compiling the tests takes longer than running them.
+add_compile_options(-O1)
+
 add_library(test-support STATIC support.c layer_support.c)
 equigrad_target(test-support)
 target_include_directories(test-support SYSTEM PUBLIC "${CUNIT_INCLUDE_DIR}")
@@ -62,7 +65,8 @@ function(add_configured_test name)
     set(environment EQUIGRAD_BACKEND=${backend} EQUIGRAD_ISA= EQUIGRAD_THREADS=
         EQUIGRAD_BLAS= EQUIGRAD_CHECK= EQUIGRAD_FUSION= EQUIGRAD_PROFILE= ${settings}
         "EQUIGRAD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache"
-        "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache/${configuration}")
+        "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache/${configuration}"
+        POCL_WORK_GROUP_SPECIALIZATION=0)
     # PoCL's compiler leaks, and two processes must not share its cache.
     if(backend STREQUAL "opencl")
         list(APPEND environment ASAN_OPTIONS=detect_leaks=0)

@@ -1,8 +1,7 @@
 /* Growing text. */
 #include "base/text.h"
 
-#include "base/float_mode.h"
-
+#include <fenv.h>
 #include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -36,13 +35,16 @@ void text_add(struct text *text, const char *format, ...)
 void text_add_float(struct text *text, float value)
 {
     char digits[40];
-    float_mode callers = float_mode_enter();
+    /* The C library's conversions follow more of the environment than our arithmetic does. */
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
     for (int precision = FLT_DIG; precision <= FLT_DECIMAL_DIG; precision++) {
         (void)snprintf(digits, sizeof digits, "%.*g", precision, (double)value);
         if (strtof(digits, NULL) == value)
             break;
     }
-    float_mode_leave(&callers);
+    fesetenv(&callers);
 
     size_t whole = strspn(digits, "+-0123456789einfa");
     const char *fraction = digits + whole + strcspn(digits + whole, "0123456789");
