@@ -15,7 +15,7 @@ target_link_libraries(test-support PUBLIC equigrad-harness "${CUNIT_LIBRARY}" Th
 
 set(backend_suites check_model convolution errors float_mode functions fusion gradients graph indices layout linear lstm model ops order parameters product random reproducible revert rules selection statistics statistics_edges training watch)
 list(APPEND backend_suites layers recurrent tree_lstm)
-foreach(suite IN LISTS backend_suites ITEMS blas check_gradients compare compiled devices divide fma large strips product_kernels)
+foreach(suite IN LISTS backend_suites ITEMS saved_cases blas check_gradients compare compiled devices divide fma large strips product_kernels)
     add_executable(test_${suite} test_${suite}.c)
     equigrad_backend_target(test_${suite})
     target_link_libraries(test_${suite} PRIVATE test-support)
@@ -109,7 +109,7 @@ function(add_install_test)
 endfunction()
 
 configuration(cpu cpu)
-add_suites(${backend_suites} check_gradients compare devices divide fma large strips blas)
+add_suites(${backend_suites} check_gradients compare devices divide fma large strips blas saved_cases)
 add_checks(cpu:portable 4099 300)
 add_install_test()
 add_configured_test(tool "${here}/test_tool.sh" ${tool})

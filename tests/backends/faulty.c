@@ -22,6 +22,7 @@ enum fault {
     UNWRITTEN,    /* acos leaves out its last element */
     NOT_A_NUMBER, /* atan's third element is a NaN */
     FUSED,        /* the last element of a chain of three steps or more is one ULP off */
+    DRIFT,        /* the first element of exp is 128 ULP off */
     LOST_TERM,    /* a product's first element lacks its last term, if that starts a block */
     UNBLOCKED,    /* a product's first element is one chain, however deep */
     REPLACE,      /* a scatter through indices overwrites where it should add */
@@ -30,9 +31,23 @@ enum fault {
     FAULT_COUNT
 };
 
-static const char *const fault_names[FAULT_COUNT] = {
-    "",          "ulp", "sign",  "overwrite", "tie",       "carry",   "overrun", "stray",
-    "unwritten", "nan", "fused", "term",      "unblocked", "replace", "flush",   "flush and fused"};
+static const char *const fault_names[FAULT_COUNT] = {"",
+                                                     "ulp",
+                                                     "sign",
+                                                     "overwrite",
+                                                     "tie",
+                                                     "carry",
+                                                     "overrun",
+                                                     "stray",
+                                                     "unwritten",
+                                                     "nan",
+                                                     "fused",
+                                                     "drift",
+                                                     "term",
+                                                     "unblocked",
+                                                     "replace",
+                                                     "flush",
+                                                     "flush and fused"};
 
 static eg_status faulty_list(struct device_list *list, struct message *why)
 {
@@ -115,6 +130,8 @@ static void run_map(enum fault fault, const struct command *command, int64_t cou
         out[count - 1] = nextafterf(out[count - 1], 0);
     if (fault == ULP && computes(command, MAP_COSH) && count > 8 && count % 8 != 0)
         out[count - 1] = nextafterf(out[count - 1], 0);
+    if (fault == DRIFT && computes(command, MAP_EXP))
+        out[0] *= 1 + 0x1p-16F;
     if (fault == NOT_A_NUMBER && computes(command, MAP_ATAN) && count > 2)
         out[2] = NAN;
     if ((fault == OVERRUN || (fault == STRAY && (uintptr_t)out % 16 != 0)) &&

@@ -6,7 +6,7 @@
 static bool read_axis(struct reader *reader, const json_t *json, int *axis)
 {
     int64_t number = EG_BATCH_AXIS;
-    if (!is_text(json, "batch") && !to_integer(json, -INT_MAX, INT_MAX, &number))
+    if (!is_word(json, "batch") && !to_integer(json, -INT_MAX, INT_MAX, &number))
         return REFUSE("an \"axis\" must be given, as a whole number or \"batch\"");
     *axis = (int)number;
     return true;
@@ -115,8 +115,8 @@ static bool read_attribute(struct reader *reader, json_t *json, enum attribute_i
         return to_integers(json, 2, field) ||
                REFUSE("\"attrs\" must give \"%s\", as one whole number or a list of two", name);
     case CHOICE:
-        *(unsigned *)field = is_text(json, choices[1]);
-        return is_text(json, choices[0]) || is_text(json, choices[1]) ||
+        *(unsigned *)field = is_word(json, choices[1]);
+        return is_word(json, choices[0]) || is_word(json, choices[1]) ||
                REFUSE("\"%s\" must be \"%s\" or \"%s\"", name, choices[0], choices[1]);
     case AXIS:
         return read_axis(reader, json, &with->axis);

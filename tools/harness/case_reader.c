@@ -47,7 +47,7 @@ static bool builds(struct reader *reader, const struct trial *trial)
 /* The first output sets the trial's standard. */
 static bool read_output(struct reader *reader, json_t *json, struct trial *trial, struct step *step)
 {
-    enum standard standard = is_text(json, "reference") ? NEAR_REFERENCE : AS_EXPECTED;
+    enum standard standard = is_word(json, "reference") ? NEAR_REFERENCE : AS_EXPECTED;
     for (const struct step *earlier = trial->steps; earlier < step; earlier++)
         if (earlier->is_read && trial->standard != standard)
             return REFUSE("if one \"output\" is \"reference\", all must be");

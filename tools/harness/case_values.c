@@ -33,7 +33,7 @@ bool has_only(struct reader *reader, json_t *object, const char *what, const cha
     return true;
 }
 
-bool is_text(const json_t *json, const char *text)
+bool is_word(const json_t *json, const char *text)
 {
     return json_is_string(json) && strcmp(json_string_value(json), text) == 0;
 }
@@ -41,10 +41,10 @@ bool is_text(const json_t *json, const char *text)
 bool to_number(const json_t *json, double *number)
 {
     *number = json_is_number(json)    ? json_number_value(json)
-              : is_text(json, "inf")  ? INFINITY
-              : is_text(json, "-inf") ? -INFINITY
+              : is_word(json, "inf")  ? INFINITY
+              : is_word(json, "-inf") ? -INFINITY
                                       : NAN;
-    return !isnan(*number) || is_text(json, "nan");
+    return !isnan(*number) || is_word(json, "nan");
 }
 
 bool to_integer(const json_t *json, double low, double high, int64_t *integer)

@@ -19,7 +19,7 @@ __attribute__((format(printf, 2, 3))) void complain(struct reader *reader, const
 #define REFUSE(...) (complain(reader, __VA_ARGS__), false)
 
 /* These three do not complain. */
-bool is_text(const json_t *json, const char *text);
+bool is_word(const json_t *json, const char *text);
 bool to_number(const json_t *json, double *number);
 bool to_integer(const json_t *json, double low, double high, int64_t *integer);
 
