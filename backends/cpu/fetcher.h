@@ -6,7 +6,7 @@
 #include "lanes.h"
 #include "loops/unit.h"
 
-enum { MOST_FETCHED = 6, FETCHED_ELEMENTS = 16, PACE_BITS = 16 };
+enum { MOST_FETCHED = 6, FETCHED_LINES = 4, FETCHED_ELEMENTS = 16 * FETCHED_LINES, PACE_BITS = 16 };
 
 /* For each unit of work, `due` grows by `pace`. Both are in 2^-PACE_BITS elements. */
 struct fetcher {
@@ -27,9 +27,13 @@ static void fetch_for_work(struct fetcher *fetcher, int64_t work)
     fetcher->due += work * fetcher->pace;
     const int64_t stop = lesser(fetcher->due >> PACE_BITS, fetcher->end);
     int64_t at = fetcher->position;
-    for (; at < stop; at += FETCHED_ELEMENTS)
-        for (int i = 0; i < fetcher->array_count; i++)
-            __builtin_prefetch(fetcher->arrays[i] + at, 0, 2);
+    for (; at + FETCHED_ELEMENTS <= stop; at += FETCHED_ELEMENTS) {
+        for (int i = 0; i < fetcher->array_count; i++) {
+            UNROLLED
+            for (int line = 0; line < FETCHED_ELEMENTS; line += FETCHED_ELEMENTS / FETCHED_LINES)
+                __builtin_prefetch(fetcher->arrays[i] + at + line, 0, 2);
+        }
+    }
     fetcher->position = at;
 }
 

@@ -7,6 +7,7 @@
 #include "kernels.h"
 #include "loops/cursor.h"
 #include "map_loops.h"
+#include "product_steps.h"
 #include "row_sums.h"
 
 #include <stdalign.h>
@@ -35,6 +36,7 @@ struct tiling {
     float *scratch[MAP_VALUES];
     struct cursor cursors[MAP_INPUTS];
     bool has_streams;
+    uint32_t added_products, summed_products; /* a bit for each step of product_steps.h */
 
     /* Where the next sum goes, where in its row the next tile begins, and how many sums a row has.
      */
@@ -205,6 +207,11 @@ MATH_FUNCTION void run_loop(enum map_op op, const float *a, const float *b, floa
     map_loops[op](a, b, a ? b_constant : a_constant, out, count);
 }
 
+static bool is_dense(const struct tiling *tiling, int value)
+{
+    return tiling->arrays[value] && tiling->spacings[value] == DENSE;
+}
+
 /* An operand as it moves from row to row. */
 struct row_operand {
     const float *array, *constant;
@@ -217,7 +224,7 @@ MATH_FUNCTION struct row_operand first_row(const struct tiling *tiling, int valu
     if (tiling->spacings[value] == ONE_A_ROW)
         return (struct row_operand){NULL, array, 0, 1};
     return (struct row_operand){array, &tiling->constants[value],
-                                array && tiling->spacings[value] == DENSE ? tiling->width : 0, 0};
+                                is_dense(tiling, value) ? tiling->width : 0, 0};
 }
 
 MATH_FUNCTION void next_row(struct row_operand *operand)
@@ -242,13 +249,44 @@ static void run_step(const struct tiling *tiling, const struct map_step *step, f
         run_loop(step->op, a.array, b.array, *a.constant, *b.constant, row, width);
 }
 
-/* A tile with a sum is one block of a row, or whole rows. */
-static void sum_tile(struct tiling *tiling, const float *tile, int64_t count)
+/* Runs a product and the addition after it as one, if their operands suit. */
+static bool run_added_product(const struct tiling *tiling, const struct map_step *step, int product,
+                              float *out, int64_t count)
+{
+    const int first = step->operands[0], second = step->operands[1];
+    const int addend = step[1].operands[step[1].operands[0] == product];
+    struct row_operand a = first_row(tiling, first), b = first_row(tiling, second),
+                       c = first_row(tiling, addend);
+    const int64_t width = tiling->width ? tiling->width : count;
+    if (width % ROW_CHUNK != 0 || !c.array || (!a.array && !b.array))
+        return false;
+    for (float *row = out; row < out + count;
+         row += width, next_row(&a), next_row(&b), next_row(&c))
+        add_products(step->op, a.array, b.array, a.array ? *b.constant : *a.constant, c.array, row,
+                     width);
+    return true;
+}
+
+/* A tile with a sum is one block of a row, or whole rows. Here it has been shrunk by a factor. */
+MATH_FUNCTION void sum_tile(struct tiling *tiling, const float *tile, int64_t count, int shrunk)
 {
     const struct map *map = tiling->map;
-    tiling->next_sum =
-        sum_rows(tile, count, lesser(map->row_length, count), map->block, tiling->next_sum);
+    tiling->next_sum = sum_rows(tile, count / shrunk, lesser(map->row_length, count) / shrunk,
+                                map->block / shrunk, tiling->next_sum);
     tiling->column = tiling->column + count < map->row_length ? tiling->column + count : 0;
+}
+
+/* Runs a product and its sum as one, if its operands suit. */
+static bool run_summed_product(struct tiling *tiling, const struct map_step *step, float *scratch,
+                               int64_t count)
+{
+    const int first = step->operands[0], second = step->operands[1];
+    if (count % ROW_CHUNK != 0 || tiling->map->row_length % CHUNK != 0 ||
+        tiling->map->block < CHUNK || !is_dense(tiling, first) || !is_dense(tiling, second))
+        return false;
+    sum_octets_of_products(step->op, tiling->arrays[first], tiling->arrays[second], scratch, count);
+    sum_tile(tiling, scratch, count, CHUNK);
+    return true;
 }
 
 static void stream_tile(const float *tile, float *out, int64_t count)
@@ -258,6 +296,12 @@ static void stream_tile(const float *tile, float *out, int64_t count)
         out[done] = tile[done];
     for (; done < count; done += LANES)
         store_or_stream(out + done, v_load(tile + done), count - done, true);
+}
+
+static float *place_of(const struct tiling *tiling, int step, int64_t position)
+{
+    float *scratch = tiling->scratch[FIRST_RESULT + step];
+    return scratch ? scratch : tiling->out[step] + position;
 }
 
 static void run_tile(struct tiling *tiling, int64_t position, int64_t count,
@@ -274,16 +318,25 @@ static void run_tile(struct tiling *tiling, int64_t position, int64_t count,
     }
     for (int i = 0; i < chain->step_count; i++) {
         const struct map_step *step = &chain->steps[i];
-        float *out = tiling->scratch[FIRST_RESULT + i];
-        out = out ? out : tiling->out[i] + position;
-        run_step(tiling, step, out, count);
-        tiling->arrays[FIRST_RESULT + i] = out;
-        if (step->fate & STORED && tiling->scratch[FIRST_RESULT + i])
-            stream_tile(out, tiling->out[i] + position, count);
-        if (step->fate & SUMMED)
-            sum_tile(tiling, out, count);
+        float *out = place_of(tiling, i, position);
         if (fetcher)
             fetch_for_work(fetcher, count * map_op_cost(step->op));
+        if (tiling->summed_products >> i & 1 && run_summed_product(tiling, step, out, count))
+            continue;
+        if (tiling->added_products >> i & 1 &&
+            run_added_product(tiling, step, FIRST_RESULT + i, place_of(tiling, i + 1, position),
+                              count)) {
+            out = place_of(tiling, ++i, position);
+            if (fetcher)
+                fetch_for_work(fetcher, count);
+        } else {
+            run_step(tiling, step, out, count);
+        }
+        tiling->arrays[FIRST_RESULT + i] = out;
+        if (chain->steps[i].fate & STORED && tiling->scratch[FIRST_RESULT + i])
+            stream_tile(out, tiling->out[i] + position, count);
+        if (chain->steps[i].fate & SUMMED)
+            sum_tile(tiling, out, count, 1);
     }
 }
 
@@ -325,6 +378,26 @@ static int64_t tile_length(const struct tiling *tiling)
     return lesser(map->block, map->row_length - tiling->column);
 }
 
+static void find_product_steps(struct tiling *tiling)
+{
+    const struct chain *chain = &tiling->map->chain;
+    uint8_t reads[MAP_VALUES] = {0};
+    tiling->added_products = tiling->summed_products = 0;
+    for (int i = chain->step_count; i-- > 0;) {
+        const struct map_step *step = &chain->steps[i];
+        const int result = FIRST_RESULT + i;
+        reads[step->operands[0]]++;
+        reads[step->operands[1]]++;
+        if (step->op != MAP_MUL && step->op != MAP_WEIGH)
+            continue;
+        if (step->fate == SUMMED && reads[result] == 0)
+            tiling->summed_products |= UINT32_C(1) << i;
+        if (!step->fate && reads[result] == 1 && step[1].op == MAP_ADD &&
+            (step[1].operands[0] == result || step[1].operands[1] == result))
+            tiling->added_products |= UINT32_C(1) << i;
+    }
+}
+
 static void begin_tiling(struct tiling *tiling, const struct map *map, uint32_t reread_steps)
 {
     tiling->map = map;
@@ -334,6 +407,7 @@ static void begin_tiling(struct tiling *tiling, const struct map *map, uint32_t 
     tiling->width = 0;
     tiling->whole_rows = map->sums ? MAP_TILE - MAP_TILE % map->row_length : 0;
     tiling->row_sums = map->sums ? divide_up(map->row_length, map->block) : 0;
+    find_product_steps(tiling);
     memset(tiling->spacings, DENSE, sizeof tiling->spacings);
     for (int input = 0; input < map->chain.input_count; input++) {
         tiling->in[input] = map->in[input];

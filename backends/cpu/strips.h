@@ -77,8 +77,18 @@ static void move_scratch(struct stage *stage, int64_t rows)
         *stage->movers[i].address += rows * stage->movers[i].row_length;
 }
 
+static bool bypasses_cache(const struct stage *stage, const float *array)
+{
+    const struct command *command = stage->command;
+    for (int i = 0; command->kind == COMMAND_MAP && i < command->map.chain.step_count; i++)
+        if (stage->tiling.out[i] == array && stage->tiling.scratch[FIRST_RESULT + i])
+            return true;
+    return false;
+}
+
 /* Chooses the arrays, and a pace that spreads a strip of them over the steps of the large maps. */
-static bool begin_fetcher(struct fetcher *fetcher, const struct strips *strips)
+static bool begin_fetcher(struct fetcher *fetcher, const struct strips *strips,
+                          const struct stage *stages)
 {
     int64_t cost = 0;
     for (int i = 0; i < strips->command_count; i++) {
@@ -91,7 +101,8 @@ static bool begin_fetcher(struct fetcher *fetcher, const struct strips *strips)
     fetcher->pace = divide_up(INT64_C(1) << PACE_BITS, cost);
     for (int i = 0; i < strips->array_count && fetcher->array_count < MOST_FETCHED; i++) {
         const struct strip_array *array = &strips->arrays[i];
-        if (array->count == strips->largest_count && !array->is_scratch)
+        if (array->count == strips->largest_count && !array->is_scratch &&
+            !bypasses_cache(&stages[array->last_user], array->memory))
             fetcher->arrays[fetcher->array_count++] = array->memory;
     }
     return true;
@@ -124,7 +135,7 @@ static void run_strips(const struct strips *strips, int64_t begin, int64_t end)
         move_scratch(&stages[i], end - lesser(begin + height, end));
     }
     struct fetcher fetcher = {0};
-    const bool fetches = begin_fetcher(&fetcher, strips);
+    const bool fetches = begin_fetcher(&fetcher, strips, stages);
     for (int64_t row = begin; row < end; row += height) {
         const int64_t stop = lesser(row + height, end), next_stop = lesser(stop + height, end);
         fetch_between(&fetcher, stop * row_length, next_stop * row_length);
