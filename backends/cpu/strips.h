@@ -8,9 +8,9 @@
 
 #include "map_tiles.h"
 
-/* In elements: a strip of several arrays fits the second-level cache, and a distant array does not.
- */
-enum { STRIP_ELEMENTS = 1 << 13, DISTANT_ELEMENTS = 1 << 17 };
+/* In elements. A strip of several arrays fits the second-level cache, and distant ones may miss the
+ * third. Fetching nearer ones ahead costs more than it saves. */
+enum { STRIP_ELEMENTS = 1 << 13, DISTANT_ELEMENTS = 1 << 19 };
 
 /* In kernels.c. */
 static void run_blocks(const struct command *command, int64_t begin, int64_t end);
