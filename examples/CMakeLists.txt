@@ -1,5 +1,23 @@
-foreach(example IN ITEMS check_model quantised_fit)
-    add_executable(${example} ${example}.c)
-    equigrad_target(${example})
-    target_link_libraries(${example} PRIVATE equigrad::equigrad)
+add_library(example-support STATIC
+    support/program.c support/text.c support/training.c support/treebank.c)
+equigrad_target(example-support)
+target_link_libraries(example-support PUBLIC equigrad::equigrad)
+
+function(add_example name)
+    add_executable(${name} ${name}.c ${ARGN})
+    equigrad_target(${name})
+    target_link_libraries(${name} PRIVATE example-support)
+endfunction()
+
+foreach(example IN ITEMS check_model lm quantised_fit tagger tree xor)
+    add_example(${example})
 endforeach()
+target_link_libraries(lm PRIVATE m) # to print a perplexity
+
+find_package(ZLIB 1.2.9 QUIET)
+if(ZLIB_FOUND)
+    add_example(fashion support/images.c)
+    target_link_libraries(fashion PRIVATE ZLIB::ZLIB)
+else()
+    message(STATUS "Equigrad: no zlib, so no fashion example")
+endif()

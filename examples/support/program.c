@@ -1,0 +1,130 @@
+/* Command lines and failures. */
+#include "program.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SETTINGS = 24, HELP = 'h', FIRST_SETTING = 256, BAD_USAGE = 2 };
+
+static const char *program = "example";
+
+void fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)fprintf(stderr, "%s: ", program);
+    (void)vfprintf(stderr, format, arguments);
+    (void)fputc('\n', stderr);
+    va_end(arguments);
+    exit(EXIT_FAILURE);
+}
+
+void must(eg_status status)
+{
+    if (status != EG_OK)
+        fail("%s", eg_last_error());
+}
+
+void *resize(void *items, size_t count, size_t item_size)
+{
+    items = reallocarray(items, count ? count : 1, item_size);
+    if (!items)
+        fail("out of memory");
+    return items;
+}
+
+void *grow(void *items, size_t count, size_t item_size)
+{
+    const bool is_full = (count & (count - 1)) == 0;
+    return is_full ? resize(items, 2 * count, item_size) : items;
+}
+
+void print_hash(const eg_model *model)
+{
+    uint64_t hash;
+    must(eg_model_hash(model, &hash));
+    printf("weights: %016" PRIx64 "\n", hash);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fail("cannot write the output");
+}
+
+static _Noreturn void print_help(const struct usage *usage)
+{
+    printf("Usage: %s [OPTION...]%s%s\n\n%s\n\n", program, *usage->operands ? " " : "",
+           usage->operands, usage->summary);
+    for (const struct setting *setting = usage->settings; setting->name; setting++) {
+        const char *value = setting->integer ? "N" : setting->real ? "X" : "";
+        printf("  --%s %-*s%s", setting->name, 14 - (int)strlen(setting->name),
+               setting->path ? "FILE" : value, setting->help);
+        const double given = setting->integer ? (double)*setting->integer
+                             : setting->real  ? *setting->real
+                                              : -1;
+        if (given >= setting->least)
+            printf(" (default %g)", given);
+        printf("\n");
+    }
+    printf("  --help           show this text\n\n"
+           "EQUIGRAD_BACKEND chooses the device. The last line is a hash of the weights, which is "
+           "the same\non every backend.\n");
+    exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void point_to_help(void)
+{
+    (void)fprintf(stderr, "Try '%s --help'.\n", program);
+    exit(BAD_USAGE);
+}
+
+static void read_number(const struct setting *setting, const char *text)
+{
+    char *end;
+    errno = 0;
+    const double value = setting->integer ? (double)(*setting->integer = strtoll(text, &end, 10))
+                                          : (*setting->real = strtod(text, &end));
+    if (end > text && !*end && !errno && value >= setting->least && value <= setting->most)
+        return;
+    (void)fprintf(stderr, "%s: --%s is \"%s\", but must be a %snumber from %.15g to %.15g\n",
+                  program, setting->name, text, setting->integer ? "whole " : "", setting->least,
+                  setting->most);
+    point_to_help();
+}
+
+char **read_command_line(int argc, char **argv, const struct usage *usage)
+{
+    program = argv[0] = basename(argv[0]);
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    struct option options[MOST_SETTINGS + 2] = {{"help", no_argument, NULL, HELP}};
+    for (int i = 0; i < MOST_SETTINGS && usage->settings[i].name; i++)
+        options[i + 1] = (struct option){usage->settings[i].name,
+                                         usage->settings[i].flag ? no_argument : required_argument,
+                                         NULL, FIRST_SETTING + i};
+
+    /* The help shows the defaults, so it comes before any is changed. */
+    for (int found; (found = getopt_long(argc, argv, "h", options, NULL)) != -1;)
+        if (found < FIRST_SETTING)
+            found == HELP ? print_help(usage) : point_to_help();
+    optind = 0;
+    for (int found; (found = getopt_long(argc, argv, "", options, NULL)) >= FIRST_SETTING;) {
+        const struct setting *setting = &usage->settings[found - FIRST_SETTING];
+        if (setting->flag)
+            *setting->flag = true;
+        else if (setting->path)
+            *setting->path = optarg;
+        else
+            read_number(setting, optarg);
+    }
+
+    if (argc - optind < usage->least_operands)
+        (void)fprintf(stderr, "%s: expected %s\n", program, usage->operands);
+    else if (argc - optind > usage->most_operands)
+        (void)fprintf(stderr, "%s: unexpected argument \"%s\"\n", program,
+                      argv[optind + usage->most_operands]);
+    else
+        return argv + optind;
+    point_to_help();
+}

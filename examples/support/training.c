@@ -1,0 +1,150 @@
+/* The loop of epochs and batches. */
+#include "training.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { SECONDS_BETWEEN_REPORTS = 3 };
+
+static double now(void)
+{
+    struct timespec time;
+    (void)clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+struct run open_run(const struct plan *plan)
+{
+    struct run run = {.random = {.seed = (uint64_t)plan->seed, .stream = 1}, .plan = *plan};
+    eg_device *device;
+    must(eg_device_open(NULL, &device));
+    printf("device: %s\n", eg_device_name(device));
+    must(eg_graph_new(device, &run.graph));
+    must(eg_model_new(device, (uint64_t)plan->seed, &run.model));
+    must(eg_trainer_new(run.model, EG_ADAM, &run.trainer));
+    eg_device_close(device);
+    return run;
+}
+
+void begin_training(struct run *run, size_t examples, const char *unit)
+{
+    const struct plan *plan = &run->plan;
+    must(eg_model_status(run->model));
+    printf("model: %zu weights\n", eg_model_count(run->model));
+    if (plan->resume) {
+        must(eg_trainer_load(run->trainer, &run->random, plan->resume));
+        printf("resumed after %" PRIu64 " updates\n", eg_trainer_steps(run->trainer));
+    }
+    must(eg_trainer_set(run->trainer, EG_RATE, plan->rate));
+    run->unit = unit;
+    run->examples = examples;
+    run->order = resize(NULL, examples, sizeof *run->order);
+    run->steps_per_epoch = (examples - 1) / (size_t)plan->batch + 1;
+    run->last_step = run->steps_per_epoch * (uint64_t)plan->epochs;
+    if (plan->steps > 0 && (uint64_t)plan->steps < run->last_step)
+        run->last_step = (uint64_t)plan->steps;
+}
+
+/* The SplitMix64 generator. The C library's differs between systems. */
+static uint64_t next_random(uint64_t *state)
+{
+    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+static void open_epoch(struct run *run, uint64_t step)
+{
+    const uint64_t number = step / run->steps_per_epoch + 1, end = number * run->steps_per_epoch;
+    run->epoch.number = number;
+    run->epoch.end = end < run->last_step ? end : run->last_step;
+    run->epoch.started = run->epoch.reported = now();
+    run->epoch.loss = run->epoch.units = 0;
+    run->epoch.is_open = true;
+
+    uint64_t seed = run->random.seed, state = next_random(&seed) ^ number;
+    for (size_t i = 0; i < run->examples; i++) {
+        const size_t place = (size_t)(next_random(&state) % (i + 1));
+        run->order[i] = place < i ? run->order[place] : i;
+        run->order[place] = i;
+    }
+}
+
+static void close_epoch(struct run *run)
+{
+    const double seconds = now() - run->epoch.started, units = run->epoch.units;
+    if (units > 0)
+        printf("epoch %" PRIu64 ": loss %.4f, %.2f s, %.0f %s/s\n", run->epoch.number,
+               run->epoch.loss / units, seconds, units / seconds, run->unit);
+    if (run->plan.save)
+        must(eg_trainer_save(run->trainer, &run->random, run->plan.save));
+    run->epoch.is_open = false;
+}
+
+bool next_batch(struct run *run)
+{
+    const struct plan *plan = &run->plan;
+    const uint64_t step = eg_trainer_steps(run->trainer);
+    eg_graph_clear(run->graph);
+    if (!run->epoch.is_open)
+        open_epoch(run, step);
+    if (step >= run->epoch.end) {
+        close_epoch(run);
+        return false;
+    }
+    const size_t size = (size_t)plan->batch, first = step % run->steps_per_epoch * size;
+    run->batch = run->order + first;
+    run->batch_size = size < run->examples - first ? size : run->examples - first;
+    if (plan->anneals) {
+        const double done = (double)step / (double)(run->steps_per_epoch * (uint64_t)plan->epochs);
+        must(eg_trainer_set(run->trainer, EG_RATE, plan->rate * (1 - done)));
+    }
+    return true;
+}
+
+void learn(struct run *run, eg_expr loss, size_t units)
+{
+    eg_expr mean = eg_div_const(loss, (float)units);
+    float value;
+    must(eg_backward(mean));
+    must(eg_trainer_update(run->trainer));
+    must(eg_read(mean, &value, 1));
+
+    run->epoch.loss += value * (double)units;
+    run->epoch.units += (double)units;
+    if (now() - run->epoch.reported >= SECONDS_BETWEEN_REPORTS) {
+        run->epoch.reported = now();
+        (void)fprintf(stderr, "  %zu of %zu: loss %.4f\n",
+                      (size_t)(run->batch - run->order) + run->batch_size, run->examples,
+                      run->epoch.loss / run->epoch.units);
+    }
+}
+
+bool has_epochs_left(const struct run *run)
+{
+    return eg_trainer_steps(run->trainer) < run->last_step;
+}
+
+void close_run(struct run *run)
+{
+    print_hash(run->model);
+    free(run->order);
+    eg_trainer_free(run->trainer);
+    eg_model_free(run->model);
+    eg_graph_free(run->graph);
+}
+
+size_t count_correct(eg_expr scores, const int32_t *labels)
+{
+    eg_expr best = eg_argmax_index(scores, -1);
+    size_t count = eg_count_of(best), correct = 0;
+    int32_t *guesses = resize(NULL, count, sizeof *guesses);
+    must(eg_read_indices(best, guesses, count));
+    for (size_t i = 0; i < count; i++)
+        correct += guesses[i] == labels[i];
+    free(guesses);
+    return correct;
+}
