@@ -1,5 +1,5 @@
 add_library(equigrad SHARED
-    base/array.c graph/revert.c nn/model.c nn/init.c nn/methods.c nn/trainer.c nn/intake.c nn/update.c parameter/read_gradient.c
+    base/array.c
     base/elimination.c
     base/error.c
     base/lock.c
@@ -35,6 +35,7 @@ add_library(equigrad SHARED
     graph/graph.c
     graph/indices.c
     graph/print.c
+    graph/revert.c
     graph/views.c
     io/checkpoint.c
     io/contents.c
@@ -54,13 +55,19 @@ add_library(equigrad SHARED
     nn/attention.c
     nn/embedding.c
     nn/gru.c
+    nn/init.c
+    nn/intake.c
     nn/layer.c
     nn/layer_norm.c
     nn/linear.c
     nn/lstm.c
+    nn/methods.c
+    nn/model.c
     nn/rnn.c
     nn/simple_rnn.c
+    nn/trainer.c
     nn/tree_lstm.c
+    nn/update.c
     ops/activations.c
     ops/compose.c
     ops/concat.c
@@ -93,7 +100,9 @@ add_library(equigrad SHARED
     ops/sum.c
     ops/windows.c
     parameter/backward.c
+    parameter/dense_gradient.c
     parameter/gradients.c
+    parameter/lookups.c
     parameter/parameter.c
     parameter/use.c
     plan/compute.c

@@ -211,6 +211,18 @@ static void second_derivatives_keep_their_range(void)
     CHECK_VALUE(eg_grad(eg_div(a, b), b), -0x1p-60F);
 }
 
+static void any_upstream_has_a_gradient(void)
+{
+    eg_expr x = VECTOR(1, 2, 3), zero = eg_constant(graph, EG_SCALAR, 0);
+    eg_expr pulled = eg_vjp(eg_sum(eg_square(x), EG_ALL_AXES), x, zero);
+    CHECK_VALUE(eg_vjp(pulled, zero, VECTOR(1, 10, 100)), 642);
+
+    eg_expr a = INPUT(EG_SHAPE(2, 2), 1, 2, 3, 4), product = eg_matmul(a, a);
+    pulled = eg_vjp(eg_transpose(a, EG_AXES(1, 0)), a, product);
+    CHECK_VALUE(pulled, 7, 15, 10, 22);
+    CHECK_VALUE(eg_vjp(pulled, product, a), 1, 3, 2, 4);
+}
+
 const struct test tests[] = {
     TEST(a_shared_operand_collects_every_use),
     TEST(contributions_add_in_creation_order),
@@ -225,5 +237,6 @@ const struct test tests[] = {
     TEST(a_cubic_has_four_derivatives),
     TEST(higher_derivatives_of_every_smooth_op),
     TEST(second_derivatives_keep_their_range),
+    TEST(any_upstream_has_a_gradient),
     {0},
 };

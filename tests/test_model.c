@@ -137,10 +137,43 @@ static void lookups_and_dense_uses_add_up(void)
     eg_gradients_clear(eg_default_gradients(device));
     CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), table), 0, 0, 0, 0, 0, 0);
     CHECK_ERROR(eg_lookup(table, eg_index(graph, 3)), EG_INVALID_ARGUMENT,
-                "table \"words\": lookup: index 3 is out of range for size 3");
+                "lookup: index 3 is out of range for size 3 (table \"words\")");
     CHECK_ERROR(eg_lookup(NULL, eg_index(graph, 0)), EG_INVALID_ARGUMENT,
                 "lookup: parameter is NULL");
     eg_model_free(model);
+}
+
+static void lookups_that_nothing_clears_take_bounded_memory(void)
+{
+    eg_parameter *table =
+        eg_model_add_table(empty_model(), "words", 4, EG_SHAPE(1), eg_init_constant(0));
+    uint64_t held = 0;
+    for (int step = 0; step < 200; step++) {
+        eg_graph_clear(graph);
+        CHECK_OK(eg_backward(eg_sum(eg_lookup(table, INDEX_LIST(3, step % 2, 3)), EG_ALL_AXES)));
+        held = step == 130 ? eg_device_counter(device, EG_BYTES_HELD) : held;
+    }
+    CHECK(eg_device_counter(device, EG_BYTES_HELD) == held);
+    CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), table), 100, 100, 0, 400);
+}
+
+static void an_entry_can_be_written(void)
+{
+    eg_model *model = empty_model();
+    eg_parameter *table = eg_model_add_table(model, "words", 3, EG_SHAPE(2), eg_init_constant(0));
+    CHECK_OK(eg_parameter_write_entry(table, 2, FLOATS(1, 2), 2));
+    eg_expr held = eg_use(graph, table);
+    CHECK_OK(eg_eval(&held, 1));
+    CHECK_OK(eg_parameter_write_entry(table, 0, FLOATS(3, 4), 2));
+    CHECK_VALUE(held, 0, 0, 0, 0, 1, 2);
+    CHECK_VALUE(eg_use(graph, table), 3, 4, 0, 0, 1, 2);
+    CHECK_FAILS(eg_parameter_write_entry(table, 3, FLOATS(1, 2), 2), EG_INVALID_ARGUMENT,
+                "parameter_write_entry: \"words\": entry 3 is out of range for size 3");
+    CHECK_FAILS(eg_parameter_write_entry(table, 0, FLOATS(1), 1), EG_INVALID_ARGUMENT,
+                "count is 1");
+    eg_parameter *dense = eg_model_add(model, "w", EG_SHAPE(3, 1), eg_init_constant(0));
+    CHECK_FAILS(eg_parameter_write_entry(dense, 0, FLOATS(1), 1), EG_INVALID_ARGUMENT,
+                "not a table");
 }
 
 const struct test tests[] = {
@@ -150,5 +183,7 @@ const struct test tests[] = {
     TEST(the_seed_decides_the_weights_on_every_backend),
     TEST(a_frozen_parameter_gets_no_gradient),
     TEST(lookups_and_dense_uses_add_up),
+    TEST(lookups_that_nothing_clears_take_bounded_memory),
+    TEST(an_entry_can_be_written),
     {0},
 };

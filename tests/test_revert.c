@@ -84,10 +84,46 @@ static void a_loop_of_reverts_stays_flat(void)
     CHECK_OK(eg_read(prefix, borrowed, 3000));
 }
 
+static void an_inner_revert_leaves_gradients_for_an_outer_one_to_forget(void)
+{
+    eg_expr x = INPUT(EG_SCALAR, 3), y = eg_square(x);
+    eg_mark outer = eg_graph_checkpoint(graph);
+    CHECK_VALUE(eg_grad(y, x), 6);
+    eg_mark inner = eg_graph_checkpoint(graph);
+    const size_t size = eg_graph_size(graph);
+    CHECK_OK(eg_graph_revert(graph, inner));
+    CHECK_VALUE(eg_grad(y, x), 6);
+    CHECK(eg_graph_size(graph) == size);
+    CHECK_OK(eg_graph_revert(graph, outer));
+    for (int i = 0; i < 8; i++)
+        (void)INPUT(EG_SCALAR, 9);
+    CHECK_VALUE(eg_grad(y, x), 6);
+}
+
+static void parameters_keep_their_one_node(void)
+{
+    enum { EARLY = 20, ALL = 100 };
+    eg_model *model = empty_model();
+    for (int i = 0; i < ALL; i++)
+        (void)eg_model_add(model, NULL, EG_SCALAR, eg_init_constant((float)i));
+    for (size_t i = 0; i < EARLY; i++)
+        (void)eg_use(graph, eg_model_parameter(model, i));
+    eg_mark mark = eg_graph_checkpoint(graph);
+    CHECK_OK(eg_parameter_write(eg_model_parameter(model, 0), FLOATS(0), 1));
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < ALL; i++)
+            CHECK_VALUE(eg_use(graph, eg_model_parameter(model, i)), (float)i);
+        CHECK(eg_graph_size(graph) == ALL + 2);
+        CHECK_OK(eg_graph_revert(graph, mark));
+    }
+}
+
 const struct test tests[] = {
     TEST(reverting_drops_only_what_came_later),
     TEST(marks_nest),
     TEST(gradients_are_built_again),
     TEST(a_loop_of_reverts_stays_flat),
+    TEST(an_inner_revert_leaves_gradients_for_an_outer_one_to_forget),
+    TEST(parameters_keep_their_one_node),
     {0},
 };

@@ -243,6 +243,56 @@ static void readers_never_see_half_an_update(void)
     eg_trainer_free(rig.trainer);
 }
 
+static void a_gradient_can_be_replaced(void)
+{
+    struct rig rig = new_rig(EG_SGD, 2, FLOATS(0, 0, 0, 0));
+    eg_gradients *set = eg_default_gradients(device);
+    CHECK_OK(eg_backward(eg_sum(eg_lookup(rig.weights, eg_index(graph, 1)), EG_ALL_AXES)));
+    eg_expr gradient = eg_use_gradient(graph, set, rig.weights);
+    CHECK_OK(eg_gradients_assign(set, rig.weights, eg_mul_const(gradient, 3)));
+    CHECK_FAILS(eg_gradients_assign(set, rig.weights, VECTOR(1)), EG_INVALID_ARGUMENT,
+                "gradients_assign: \"w\": its shape is {2,2}, but value has shape {1}");
+    CHECK_OK(eg_trainer_update(rig.trainer));
+    CHECK_WEIGHTS(rig, 0, 0, -0.3F, -0.3F);
+    eg_trainer_free(rig.trainer);
+}
+
+static void *compare_ends_until_done(void *model)
+{
+    eg_parameter *first = eg_model_parameter(model, 0);
+    eg_parameter *last = eg_model_parameter(model, eg_model_size(model) - 1);
+    eg_graph *own;
+    bool is_sound = eg_graph_new(device, &own) == EG_OK;
+    while (is_sound && eg_parameter_version(last) < 2000) {
+        float gap;
+        eg_graph_clear(own);
+        eg_expr start = eg_use(own, first);
+        eg_status status = eg_read(eg_sub(start, eg_use(own, last)), &gap, 1);
+        is_sound = status == EG_STALE || (status == EG_OK && gap == 0);
+    }
+    eg_graph_free(own);
+    return is_sound ? model : NULL;
+}
+
+static void all_parameters_change_at_once(void)
+{
+    struct rig rig = new_rig(EG_SGD, 0, FLOATS(0, 0));
+    eg_model *part = eg_model_nest(rig.model, "part");
+    for (int i = 0; i < 50; i++)
+        (void)eg_model_add(part, NULL, EG_SCALAR, eg_init_constant(1));
+    CHECK_OK(eg_trainer_set(rig.trainer, EG_WEIGHT_DECAY, 0.5));
+    CHECK_OK(eg_trainer_set(rig.trainer, EG_AVERAGE_PERIOD, 100));
+    pthread_t reader;
+    void *outcome;
+    CHECK(pthread_create(&reader, NULL, compare_ends_until_done, part) == 0);
+    for (int i = 0; i < 2; i++)
+        CHECK_OK(eg_trainer_update(rig.trainer));
+    for (int i = 0; i < 2000; i++)
+        CHECK_OK(eg_trainer_use_average(rig.trainer, i % 2 == 0));
+    CHECK(pthread_join(reader, &outcome) == 0 && outcome);
+    eg_trainer_free(rig.trainer);
+}
+
 const struct test tests[] = {
     TEST(each_method_follows_its_trace),
     TEST(amsgrad_keeps_the_largest_mean_square),
@@ -254,5 +304,7 @@ const struct test tests[] = {
     TEST(a_gradient_that_is_not_finite_changes_nothing),
     TEST(bad_settings_are_refused),
     TEST(readers_never_see_half_an_update),
+    TEST(a_gradient_can_be_replaced),
+    TEST(all_parameters_change_at_once),
     {0},
 };

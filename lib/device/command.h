@@ -47,7 +47,6 @@ enum command_kind {
     COMMAND_UNFOLD,
     COMMAND_FOLD,
     COMMAND_KIND_COUNT
-
 };
 
 /* What a backend asks for to run a product, in elements. */

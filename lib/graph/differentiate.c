@@ -155,6 +155,8 @@ static eg_status add_contributions(const struct sweep *sweep, node_id id)
             return error_recall(sum);
         graph->nodes.items[id].gradient = sum.node_;
     }
+    if (id < graph->latest_mark)
+        TRY(ARRAY_APPEND(&graph->late_gradients, id));
     graph->nodes.items[id].gradient_of = sweep->origin;
     return EG_OK;
 }
@@ -183,12 +185,21 @@ static eg_status pass_gradient_on(const struct sweep *sweep, node_id id)
     return EG_OK;
 }
 
+/* Rules look through a fill or a product, which would leave a caller's without a gradient. */
+static eg_expr opaque(eg_expr x)
+{
+    static const struct op op = {"upstream", 1, IS_MAP, MAP_COPY, .gradient = unchanged_gradient};
+    if (node_of(x)->op != &fill_op && !(node_of(x)->op->attributes & IS_PRODUCT))
+        return x;
+    return graph_add_like(x, &(struct node){.op = &op, .arguments = {x.node_}});
+}
+
 static eg_expr seed(const struct sweep *sweep)
 {
     eg_expr y = expr_at(sweep->graph, sweep->origin.y);
     if (sweep->origin.upstream == ONES)
         return fill_like(y, 1);
-    return stretch_like(expr_at(sweep->graph, sweep->origin.upstream), y);
+    return stretch_like(opaque(expr_at(sweep->graph, sweep->origin.upstream)), y);
 }
 
 static eg_status build_gradients(const struct sweep *sweep)
@@ -242,7 +253,6 @@ static eg_status differentiate(const struct sweep *sweep, saved_nodes *saved)
     eg_status status = build_gradients(sweep);
     graph->contributions.count = outer_contributions;
     graph->serving = outer_serving;
-    graph->end_of_gradients = graph->nodes.count;
     return status;
 }
 

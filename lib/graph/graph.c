@@ -72,7 +72,7 @@ void eg_graph_clear(eg_graph *graph)
     graph->has_transposed_factors = false;
     graph->shapes.count = graph->rules.count = graph->names.count = 0;
     graph->lists.count = graph->details.count = 0;
-    graph->reverts.count = graph->end_of_gradients = 0;
+    graph->reverts.count = graph->late_gradients.count = graph->latest_mark = 0;
     graph->first_stamp = graph->stamp += 2;
 }
 
@@ -91,7 +91,7 @@ void eg_graph_free(eg_graph *graph)
         graph->names.items,          graph->spare_walked.items,    graph->terms.items,
         graph->fetched.items,        graph->parts.items,           graph->reverts.items,
         graph->workspace.items,      graph->lists.items,           graph->details.items,
-        graph->memos.items};
+        graph->memos.items,          graph->late_gradients.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();

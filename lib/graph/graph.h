@@ -123,6 +123,7 @@ struct parameter_use {
     eg_parameter *parameter;
     uint64_t version;
     node_id node;
+    uint32_t earlier; /* what its slot held before */
 };
 
 /* A user's gradient rule. See ops/rule.c. */
@@ -150,7 +151,9 @@ struct request {
     bool keep;
     void *place; /* host memory of the device's type to compute it in, if that is possible */
     struct gradient *destination; /* where eg_backward adds it */
-    bool is_lookups; /* it holds rows of a table's gradient, and the next request says which */
+
+    /* The shape of a table, if it holds rows of its gradient. The next request says which. */
+    const eg_shape *table;
 };
 
 /* Expressions with this stamp, or an earlier one, lost their nodes from this number on. */
@@ -160,14 +163,14 @@ struct revert {
 };
 
 struct eg_graph {
-    uint32_t
-        stamp; /* of the expressions that are current; see graph/indices.h for its lowest bit */
+    uint32_t stamp; /* of the current expressions; see graph/indices.h for its lowest bit */
     eg_graph *next_free;
 
     /* See graph/revert.c. */
     uint32_t first_stamp; /* since it was cleared */
     ARRAY(struct revert) reverts;
-    size_t end_of_gradients; /* no node that a gradient refers to lies from here on */
+    node_id latest_mark;      /* or 0 */
+    node_list late_gradients; /* nodes that were given one while a mark lay after them */
 
     struct allocator allocator;
     ARRAY(struct node) nodes;

@@ -6,7 +6,7 @@
 #include "parameter/use.h"
 
 struct lengths {
-    size_t shapes, lists, details, views, parameter_uses, rules, names;
+    size_t shapes, lists, details, views, parameter_uses, rules, names, late_gradients;
 };
 
 static const struct op checkpoint_op = {.name = "checkpoint"};
@@ -44,23 +44,19 @@ eg_mark eg_graph_checkpoint(eg_graph *graph)
     const struct lengths lengths = {graph->shapes.count,         graph->lists.count,
                                     graph->details.count,        graph->views.ranges.count,
                                     graph->parameter_uses.count, graph->rules.count,
-                                    graph->names.count};
+                                    graph->names.count,          graph->late_gradients.count};
     memcpy(graph->details.items + node.index, &lengths, sizeof lengths);
+    if (expr_is_live(added))
+        graph->latest_mark = added.node_;
     return (eg_mark){added};
 }
 
-static void forget_dropped_gradients(eg_graph *graph)
+/* Gradients that were found since the mark may lie among the nodes that go. */
+static void forget_late_gradients(eg_graph *graph, size_t count)
 {
-    const size_t left = graph->nodes.count;
-    for (size_t id = 0; graph->end_of_gradients > left && id < left; id++) {
-        struct node *node = &graph->nodes.items[id];
-        const struct origin origin = node->gradient_of;
-        if (origin.y >= left || node->gradient >= left ||
-            (origin.upstream != NO_NODE && origin.upstream >= left))
-            node->gradient_of.y = NO_NODE;
-    }
-    if (graph->end_of_gradients > left)
-        graph->end_of_gradients = left;
+    node_list *late = &graph->late_gradients;
+    while (late->count > count)
+        graph->nodes.items[late->items[--late->count]].gradient_of.y = NO_NODE;
 }
 
 /* A revert that goes as far back as an earlier one says all that the earlier one did. */
@@ -87,8 +83,9 @@ eg_status eg_graph_revert(eg_graph *graph, eg_mark mark)
 
     struct lengths lengths;
     memcpy(&lengths, node_details(graph, node_of(mark.last_)), sizeof lengths);
+    forget_late_gradients(graph, lengths.late_gradients);
     graph_truncate(graph, mark.last_.node_ + 1);
-    forget_dropped_gradients(graph);
+    graph->latest_mark = mark.last_.node_;
     parameter_uses_truncate(graph, lengths.parameter_uses);
     views_truncate(&graph->views, lengths.views);
     graph->shapes.count = lengths.shapes;

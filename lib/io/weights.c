@@ -2,6 +2,7 @@
 #include "io/weights.h"
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/shape.h"
 #include "io/quote.h"
 
@@ -221,10 +222,12 @@ eg_status load_prepare(struct load *load, const char *prefix, eg_matching matchi
 
 void load_commit(struct load *load)
 {
+    shared_lock();
     for (size_t i = 0; i < load->model->parameters.count; i++) {
-        parameter_replace(load->model->parameters.items[i], load->values[i]);
+        parameter_replace_locked(load->model->parameters.items[i], load->values[i]);
         load->values[i] = NULL;
     }
+    shared_unlock();
 }
 
 void load_end(struct load *load)

@@ -1,4 +1,5 @@
 /* A trainer's life and its settings. */
+#include "base/lock.h"
 #include "nn/methods.h"
 #include "nn/update.h"
 
@@ -160,6 +161,26 @@ eg_status eg_trainer_restart(eg_trainer *trainer)
     return EG_OK;
 }
 
+static void swap_average(eg_trainer *trainer, bool in_use)
+{
+    struct parameter_state *states = trainer->states.items;
+    eg_parameter **parameters = trainer->model->parameters.items;
+    for (size_t i = 0; in_use && i < trainer->states.count; i++)
+        if (states[i].slots[AVERAGE])
+            states[i].set_aside = parameter_hold(parameters[i]);
+    shared_lock();
+    for (size_t i = 0; i < trainer->states.count; i++) {
+        if (!states[i].set_aside)
+            continue;
+        parameter_replace_locked(parameters[i], in_use
+                                                    ? buffer_share(states[i].slots[AVERAGE]->value)
+                                                    : states[i].set_aside);
+        if (!in_use)
+            states[i].set_aside = NULL;
+    }
+    shared_unlock();
+}
+
 eg_status eg_trainer_use_average(eg_trainer *trainer, bool in_use)
 {
     if (!trainer)
@@ -167,15 +188,8 @@ eg_status eg_trainer_use_average(eg_trainer *trainer, bool in_use)
     if (in_use && trainer->progress.averages == 0)
         return FAIL(EG_INVALID_ARGUMENT, "trainer_use_average: no average has been taken; set "
                                          "EG_AVERAGE_PERIOD, then update");
-    for (size_t i = 0; in_use != trainer->uses_average && i < trainer->states.count; i++) {
-        struct parameter_state *state = &trainer->states.items[i];
-        eg_parameter *parameter = trainer->model->parameters.items[i];
-        if (!state->slots[AVERAGE])
-            continue;
-        struct buffer *next = in_use ? parameter_hold(state->slots[AVERAGE]) : state->set_aside;
-        state->set_aside = in_use ? parameter_hold(parameter) : NULL;
-        parameter_replace(parameter, next);
-    }
+    if (in_use != trainer->uses_average)
+        swap_average(trainer, in_use);
     trainer->uses_average = in_use;
     return EG_OK;
 }

@@ -3,6 +3,7 @@
 #include "nn/update.h"
 
 #include "base/float_mode.h"
+#include "base/lock.h"
 #include "nn/methods.h"
 #include "ops/gather.h"
 #include "plan/evaluate.h"
@@ -26,11 +27,10 @@ eg_status update_new(eg_device *device, struct update **update)
 void update_free(struct update *update)
 {
     eg_graph_free(update->graph);
-    void *arrays[] = {update->trainees.items, update->changes.items, update->exprs.items,
-                      update->squares.items,  update->read.items,    update->distinct.items,
-                      update->places.items};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-        free(arrays[i]);
+    free(update->trainees.items);
+    free(update->changes.items);
+    free(update->exprs.items);
+    free(update->squares.items);
     free(update);
 }
 
@@ -100,9 +100,7 @@ static eg_status check_positive(eg_expr weights)
         TRY(eg_read_double(eg_min(weights, EG_ALL_AXES), &least, 1));
     if (!(least >= 0))
         return FAIL(EG_INVALID_ARGUMENT,
-                    "it holds %g, but this method needs weights that are not "
-                    "negative",
-                    least);
+                    "it holds %g, but this method needs weights that are not negative", least);
     return EG_OK;
 }
 
@@ -175,13 +173,17 @@ static eg_status apply_changes(struct update *update)
     for (size_t i = 0; status == EG_OK && i < update->changes.count; i++)
         if (update->changes.items[i].is_sparse)
             status = write_entries(update, &update->changes.items[i]);
+    shared_lock();
     for (size_t i = 0; i < update->changes.count; i++) {
         const struct change *change = &update->changes.items[i];
         if (status == EG_OK)
-            parameter_replace(change->target, change->next);
-        else if (change->next)
-            parameter_abandon(change->target, change->next);
+            parameter_replace_locked(change->target, change->next);
+        else if (change->is_sparse && change->next)
+            parameter_abandon_locked(change->target, change->next);
+        else
+            pool_release_locked(change->target->device, change->next);
     }
+    shared_unlock();
     return status;
 }
 

@@ -29,9 +29,6 @@ struct update {
     ARRAY(struct change) changes;
     ARRAY(eg_expr) exprs;
     ARRAY(double) squares;
-    ARRAY(int32_t) read, distinct;
-    ARRAY(int32_t)
-    places; /* of each of a table's entries among the distinct, plus 1; all 0 at rest */
 };
 
 eg_status update_new(eg_device *device, struct update **update);

@@ -5,12 +5,12 @@
 #include "check/watch.h"
 #include "graph/differentiate.h"
 #include "ops/gather.h"
+#include "parameter/lookups.h"
 #include "parameter/parameter.h"
 #include "plan/evaluate.h"
 #include "plan/lower.h"
 
-static eg_status request_gradient(eg_expr gradient, const eg_gradients *set,
-                                  eg_parameter *parameter)
+static eg_status request_gradient(eg_expr gradient, eg_gradients *set, eg_parameter *parameter)
 {
     eg_graph *graph = gradient.graph_;
     struct gradient *entry = gradients_entry(set, parameter);
@@ -23,14 +23,14 @@ static eg_status request_gradient(eg_expr gradient, const eg_gradients *set,
     }
     TRY(eg_expr_status(rows));
     TRY(eg_expr_status(entries));
-    requests_add(graph,
-                 (struct request){.node = rows.node_, .destination = entry, .is_lookups = true});
+    requests_add(graph, (struct request){
+                            .node = rows.node_, .destination = entry, .table = &parameter->shape});
     requests_add(graph, (struct request){.node = entries.node_});
     return EG_OK;
 }
 
 /* Asks for each parameter's gradient, oldest node first, and for the loss after them. */
-static eg_status request_gradients(eg_expr loss, const eg_gradients *set)
+static eg_status request_gradients(eg_expr loss, eg_gradients *set)
 {
     eg_graph *graph = loss.graph_;
     TRY(differentiate_parameters(loss));
@@ -74,6 +74,8 @@ static eg_status add_lookups(eg_graph *graph, const struct request *request)
     const struct node *entries = &graph->nodes.items[request[1].node];
     if (node_count(graph, rows) == 0)
         return EG_OK;
+    if (entry->pending_lookups == 0)
+        TRY(lookups_condense(&graph->allocator, entry, request->table));
     const size_t place = entry->lookups.count + entry->pending_lookups;
     TRY(ARRAY_RESERVE(&entry->lookups, place + 1));
     struct lookups *lookups = &entry->lookups.items[place];
@@ -86,12 +88,15 @@ static eg_status add_lookups(eg_graph *graph, const struct request *request)
 
 static void settle_pending(eg_device *device, struct gradient *entry, bool commit)
 {
-    for (size_t i = 0; !commit && i < entry->pending_lookups; i++) {
-        pool_release_locked(device, entry->lookups.items[entry->lookups.count + i].rows);
-        pool_release_locked(device, entry->lookups.items[entry->lookups.count + i].entries);
+    for (; entry->pending_lookups > 0; entry->pending_lookups--) {
+        if (commit) {
+            entry->row_count += entry->lookups.items[entry->lookups.count++].count;
+            continue;
+        }
+        const size_t last = entry->lookups.count + entry->pending_lookups - 1;
+        pool_release_locked(device, entry->lookups.items[last].rows);
+        pool_release_locked(device, entry->lookups.items[last].entries);
     }
-    entry->lookups.count += commit ? entry->pending_lookups : 0;
-    entry->pending_lookups = 0;
     if (!entry->pending)
         return;
     pool_release_locked(device, commit ? entry->value : entry->pending);
@@ -109,7 +114,7 @@ static eg_status accumulate(eg_graph *graph, eg_gradients *set)
 
     float_mode callers = float_mode_enter();
     for (size_t i = 0; i < count && status == EG_OK; i++)
-        if (requests[i].is_lookups)
+        if (requests[i].table)
             status = add_lookups(graph, &requests[i]);
         else if (requests[i].destination)
             status = add_to_pending(graph, requests[i].destination,

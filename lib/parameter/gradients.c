@@ -1,6 +1,5 @@
 /* The life of gradient sets. */
 #include "base/lock.h"
-
 #include "parameter/parameter.h"
 
 #include <stdlib.h>
@@ -14,17 +13,23 @@ static struct gradient **find_link(const eg_gradients *set, eg_parameter *parame
     return link;
 }
 
+void gradient_drop_lookups(struct gradient *gradient)
+{
+    while (gradient->lookups.count > 0) {
+        const struct lookups *lookups = &gradient->lookups.items[--gradient->lookups.count];
+        pool_release_locked(gradient->set->device, lookups->rows);
+        pool_release_locked(gradient->set->device, lookups->entries);
+    }
+    gradient->row_count = 0;
+}
+
 static void empty_entry(eg_device *device, struct gradient *entry)
 {
     if (!entry)
         return;
     pool_release_locked(device, entry->value);
     entry->value = NULL;
-    while (entry->lookups.count > 0) {
-        const struct lookups *lookups = &entry->lookups.items[--entry->lookups.count];
-        pool_release_locked(device, lookups->rows);
-        pool_release_locked(device, lookups->entries);
-    }
+    gradient_drop_lookups(entry);
 }
 
 void gradient_reset(const eg_gradients *set, eg_parameter *parameter)
@@ -43,7 +48,7 @@ static void remove_entry(eg_device *device, struct gradient **link)
     free(entry);
 }
 
-struct gradient *gradients_entry(const eg_gradients *set, eg_parameter *parameter)
+struct gradient *gradients_entry(eg_gradients *set, eg_parameter *parameter)
 {
     shared_lock();
     struct gradient **link = find_link(set, parameter);
@@ -64,7 +69,7 @@ void gradients_forget(eg_parameter *parameter)
 
 void gradients_init(eg_gradients *set, eg_device *device)
 {
-    *set = (eg_gradients){device, PTHREAD_MUTEX_INITIALIZER, process_generation()};
+    *set = (eg_gradients){device, PTHREAD_MUTEX_INITIALIZER, .generation = process_generation()};
 }
 
 /* After a fork, the thread that was changing the set is gone, and its change never happens. */
@@ -72,6 +77,7 @@ static void abandon_change(eg_gradients *set)
 {
     set->changing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     set->generation = process_generation();
+    set->tally = (struct tally){0};
     for (eg_parameter *parameter = set->device->parameters; parameter;
          parameter = parameter->next) {
         struct gradient *entry = *find_link(set, parameter);
@@ -107,6 +113,9 @@ void gradients_destroy(eg_gradients *set)
     }
     shared_unlock();
     pthread_mutex_destroy(&set->changing);
+    free(set->tally.read.items);
+    free(set->tally.distinct.items);
+    free(set->tally.places.items);
 }
 
 eg_gradients *eg_default_gradients(eg_device *device)

@@ -8,10 +8,19 @@
 
 #include <pthread.h>
 
+/* Scratch space for parameter/lookups.c, kept so that a steady step allocates nothing. */
+struct tally {
+    ARRAY(int32_t) read, distinct;
+
+    /* Of each of a table's entries among the distinct, plus 1. All are 0 at rest. */
+    ARRAY(int32_t) places;
+};
+
 struct eg_gradients {
     eg_device *device;
     pthread_mutex_t changing; /* taken before the shared lock */
     unsigned generation;      /* of the process that `changing` belongs to */
+    struct tally tally;       /* under `changing` */
 };
 
 /* What one backward pass adds to a table that it only looked up: a row for each of `entries`. */
@@ -22,10 +31,11 @@ struct lookups {
 
 /* One parameter's gradient in one set: its value, and then its lookups in order. */
 struct gradient {
-    const eg_gradients *set;
+    eg_gradients *set;
     struct buffer *value;          /* NULL is zero; under the shared lock */
     struct buffer *pending;        /* the next value, while the set is changing */
     ARRAY(struct lookups) lookups; /* under the set's lock */
+    int64_t row_count;             /* of all those */
     size_t pending_lookups;        /* which follow those, while the set is changing */
     struct gradient *next;
 };
@@ -37,10 +47,13 @@ void gradients_lock(eg_gradients *set);
 void gradients_unlock(eg_gradients *set);
 
 /* The parameter's entry in the set, made if it has none; NULL if memory ran out. */
-struct gradient *gradients_entry(const eg_gradients *set, eg_parameter *parameter);
+struct gradient *gradients_entry(eg_gradients *set, eg_parameter *parameter);
 
 /* Sets the parameter's gradient to zero. The caller holds the set's lock. */
 void gradient_reset(const eg_gradients *set, eg_parameter *parameter);
+
+/* The caller holds the shared lock. */
+void gradient_drop_lookups(struct gradient *gradient);
 
 /* Frees the entries of a parameter that nothing else can reach. */
 void gradients_forget(eg_parameter *parameter);

@@ -1,13 +1,15 @@
 /* A parameter's life, and reading and replacing its value. */
 #include "parameter/parameter.h"
 
+#include "base/float_mode.h"
 #include "base/lock.h"
 #include "device/transfer.h"
 #include "plan/evaluate.h"
-#include "plan/lower.h"
+#include "plan/lower_move.h"
 
 #include <equigrad/model.h>
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,12 +91,10 @@ eg_status parameter_claim(eg_parameter *parameter, struct allocator *allocator,
     return status;
 }
 
-void parameter_abandon(eg_parameter *parameter, struct buffer *next)
+void parameter_abandon_locked(eg_parameter *parameter, struct buffer *next)
 {
-    shared_lock();
     parameter->claimed_in = 0;
     pool_release_locked(parameter->device, next);
-    shared_unlock();
 }
 
 static eg_status download(eg_parameter *parameter, void *out, eg_type type)
@@ -230,13 +230,18 @@ eg_status eg_parameter_read(eg_parameter *parameter, float *out, size_t count)
     return parameter_outcome(status, "parameter_read", parameter);
 }
 
-void parameter_replace(eg_parameter *parameter, struct buffer *value)
+void parameter_replace_locked(eg_parameter *parameter, struct buffer *value)
 {
-    shared_lock();
     pool_release_locked(parameter->device, parameter->value);
     parameter->value = value;
     parameter->version++;
     parameter->claimed_in = 0;
+}
+
+void parameter_replace(eg_parameter *parameter, struct buffer *value)
+{
+    shared_lock();
+    parameter_replace_locked(parameter, value);
     shared_unlock();
 }
 
@@ -252,21 +257,70 @@ eg_status eg_parameter_write(eg_parameter *parameter, const float *values, size_
     return parameter_outcome(status, "parameter_write", parameter);
 }
 
-static eg_status assign(eg_parameter *parameter, eg_expr value)
+static eg_status replace_entry(eg_parameter *table, struct allocator *allocator, int64_t entry,
+                               const struct buffer *row, int64_t count)
+{
+    const struct pattern pattern = {entry * count, .rank = 1, .dims = {{count, 1, 0}}};
+    struct buffer *next = NULL;
+    eg_status status = parameter_claim(table, allocator, &next);
+    if (status == EG_OK)
+        status = lower_scatter(allocator, &pattern, false, row->memory, NULL, next->memory,
+                               shape_count(&table->shape));
+    shared_lock();
+    if (status == EG_OK)
+        parameter_replace_locked(table, next);
+    else if (next)
+        parameter_abandon_locked(table, next);
+    shared_unlock();
+    return status;
+}
+
+static eg_status write_entry(eg_parameter *table, int64_t entry, const float *values, size_t count)
+{
+    if (!table->is_table)
+        return FAIL(EG_INVALID_ARGUMENT, "it is not a table");
+    if (entry < 0 || entry >= table->shape.sizes[0])
+        return FAIL(EG_INVALID_ARGUMENT, "entry %" PRId64 " is out of range for size %" PRId64,
+                    entry, table->shape.sizes[0]);
+    const eg_shape shape = shape_without(&table->shape, dim_bit(1));
+    TRY(shape_check_array(&shape, "values", values, count));
+    if (count == 0)
+        return EG_OK;
+
+    struct allocator allocator = {.device = table->device};
+    struct buffer *row;
+    TRY(transfer_in(&allocator, values, EG_FLOAT32, (int64_t)count, &row));
+    float_mode callers = float_mode_enter();
+    eg_status status = replace_entry(table, &allocator, entry, row, (int64_t)count);
+    float_mode_leave(&callers);
+    pool_release(table->device, row);
+    return status;
+}
+
+eg_status eg_parameter_write_entry(eg_parameter *table, int64_t entry, const float *values,
+                                   size_t count)
+{
+    static const char call[] = "parameter_write_entry";
+    TRY(parameter_check(table, NULL, call, NULL));
+    return parameter_outcome(write_entry(table, entry, values, count), call, table);
+}
+
+eg_status parameter_compute(const eg_parameter *parameter, eg_expr value, struct buffer **held)
 {
     if (!eg_shape_equal(parameter->shape, *expr_shape(value)))
         return FAIL(EG_INVALID_ARGUMENT, "its shape is %s, but value has shape %s",
                     SHAPE_TEXT(&parameter->shape), SHAPE_TEXT(expr_shape(value)));
-    struct buffer *held;
     TRY(evaluate_and_keep(&value, 1));
-    TRY(hold_value(value.graph_, node_of(value), &held));
-    parameter_replace(parameter, held);
-    return EG_OK;
+    return hold_value(value.graph_, node_of(value), held);
 }
 
 eg_status eg_parameter_assign(eg_parameter *parameter, eg_expr value)
 {
     TRY(expr_check(value, "parameter_assign", "value"));
     TRY(parameter_check(parameter, value.graph_->allocator.device, "parameter_assign", "value"));
-    return parameter_outcome(assign(parameter, value), "parameter_assign", parameter);
+    struct buffer *held;
+    eg_status status = parameter_compute(parameter, value, &held);
+    if (status == EG_OK)
+        parameter_replace(parameter, held);
+    return parameter_outcome(status, "parameter_assign", parameter);
 }

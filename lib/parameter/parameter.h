@@ -15,8 +15,7 @@ struct eg_parameter {
     /* Under the shared lock. */
     struct buffer *value;
     _Atomic uint64_t version;
-    unsigned
-        claimed_in; /* the generation of the process while its buffer is being rewritten, or 0 */
+    unsigned claimed_in; /* the process's generation while `value` is being rewritten, or 0 */
     struct gradient *gradients;
     eg_parameter *next, **link; /* in the device's list */
 
@@ -30,23 +29,29 @@ eg_parameter *parameter_retain(eg_parameter *parameter);
 eg_status parameter_upload(const eg_parameter *parameter, const void *values, eg_type type,
                            struct buffer **value);
 
+/* A hold on `value`, which is live and on the parameter's device, if it has its shape. */
+eg_status parameter_compute(const eg_parameter *parameter, eg_expr value, struct buffer **held);
+
 /* Makes the buffer the parameter's next version, and takes it over. It cannot fail. */
 void parameter_replace(eg_parameter *parameter, struct buffer *value);
+
+/* For a caller who holds the shared lock, so that readers see several changes as one. */
+void parameter_replace_locked(eg_parameter *parameter, struct buffer *value);
 
 /* A hold on the current value. */
 struct buffer *parameter_hold(eg_parameter *parameter);
 
 /* A buffer with the current value, to be changed in part and then handed to parameter_replace, or
- * untouched to parameter_abandon. If nothing else holds the parameter's own, it is that one, and
- * the version counts as overwritten meanwhile. */
+ * untouched to parameter_abandon_locked. If nothing else holds the parameter's own, it is that one,
+ * and the version counts as overwritten meanwhile. */
 eg_status parameter_claim(eg_parameter *parameter, struct allocator *allocator,
                           struct buffer **next);
-void parameter_abandon(eg_parameter *parameter, struct buffer *next);
+void parameter_abandon_locked(eg_parameter *parameter, struct buffer *next);
 
 /* The caller holds the shared lock. */
 bool parameter_is_claimed(const eg_parameter *parameter);
 
-/* For a caller who holds the set's lock. An entry of NULL means that memory ran out. */
+/* For a caller who holds the set's lock. A `gradient` of NULL means that memory ran out. */
 eg_expr dense_gradient(eg_graph *graph, const struct gradient *gradient,
                        const eg_parameter *parameter);
 

@@ -67,7 +67,7 @@ eg_expr eg_use(eg_graph *graph, eg_parameter *parameter)
     eg_expr x =
         graph_add(graph, &parameter->shape, &(struct node){.op = &parameter_op, .index = index});
     if (expr_is_live(x)) {
-        uses[index] = (struct parameter_use){parameter_retain(parameter), version, x.node_};
+        uses[index] = (struct parameter_use){parameter_retain(parameter), version, x.node_, *slot};
         *slot = (uint32_t)++graph->parameter_uses.count;
     }
     return x;
@@ -94,16 +94,18 @@ bool parameter_use_is_frozen(const eg_graph *graph, const struct node *node)
     return graph->parameter_uses.items[node->index].parameter->is_frozen;
 }
 
+/* Slots are emptied in the opposite order to their filling, so no search is cut short. */
 void parameter_uses_truncate(eg_graph *graph, size_t count)
 {
-    if (graph->parameter_uses.count == count)
-        return;
-    while (graph->parameter_uses.count > count)
-        eg_parameter_free(graph->parameter_uses.items[--graph->parameter_uses.count].parameter);
     if (count == 0)
         graph->parameter_slots.count = 0;
-    else
-        fill_slots(graph);
+    while (graph->parameter_uses.count > count) {
+        const struct parameter_use *use =
+            &graph->parameter_uses.items[--graph->parameter_uses.count];
+        if (count > 0)
+            *find_slot(graph, use->parameter) = use->earlier;
+        eg_parameter_free(use->parameter);
+    }
 }
 
 eg_expr eg_lookup(eg_parameter *table, eg_expr indices)
@@ -118,5 +120,6 @@ eg_expr eg_lookup(eg_parameter *table, eg_expr indices)
     if (expr_is_live(entries))
         return entries;
     status = error_recall(entries);
-    return error_expr(FAIL_IN(status, "table \"%.200s\"", table->name));
+    const struct message cause = *last_error();
+    return error_expr(FAIL(status, "%s (table \"%.200s\")", cause.text, table->name));
 }

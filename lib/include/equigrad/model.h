@@ -54,6 +54,11 @@ EG_API eg_parameter *eg_model_add_table(eg_model *model, const char *name, int64
                                         eg_shape entry, eg_init init);
 EG_API bool eg_parameter_is_table(const eg_parameter *parameter);
 
+/* Replaces one entry, in time that does not depend on the table's size. That makes a new version.
+ * Only one thread at a time may write a table's entries or train it. */
+EG_API eg_status eg_parameter_write_entry(eg_parameter *table, int64_t entry, const float *values,
+                                          size_t count);
+
 /* The table's entries at `indices`: eg_take along the first axis. */
 EG_API eg_expr eg_lookup(eg_parameter *table, eg_expr indices);
 

@@ -60,4 +60,8 @@ EG_API eg_status eg_gradients_read(eg_gradients *set, eg_parameter *parameter, f
 /* The gradient that `set` now holds for `parameter`, as an input of the graph. */
 EG_API eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter *parameter);
 
+/* Computes `value`, which has the parameter's shape, keeps it as eg_eval does, and makes it the
+ * gradient in `set`: one that is scaled or clipped, say. A table's next update is then dense. */
+EG_API eg_status eg_gradients_assign(eg_gradients *set, eg_parameter *parameter, eg_expr value);
+
 #endif

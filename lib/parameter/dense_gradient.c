@@ -1,5 +1,6 @@
-/* Reading a gradient from a set, as a dense tensor. */
+/* Reading a set's gradient as a dense tensor, and replacing it with one. */
 #include "base/float_mode.h"
+#include "base/lock.h"
 #include "device/transfer.h"
 #include "ops/gather.h"
 #include "parameter/parameter.h"
@@ -101,4 +102,30 @@ eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter *parame
     eg_expr gradient = dense_gradient(graph, gradients_entry(set, parameter), parameter);
     gradients_unlock(set);
     return named(call, gradient);
+}
+
+static eg_status assign_gradient(eg_gradients *set, eg_parameter *parameter, eg_expr value)
+{
+    struct gradient *gradient = gradients_entry(set, parameter);
+    if (!gradient)
+        return EG_OUT_OF_MEMORY;
+    struct buffer *held;
+    TRY(parameter_compute(parameter, value, &held));
+    gradients_lock(set);
+    shared_lock();
+    gradient_drop_lookups(gradient);
+    pool_release_locked(set->device, gradient->value);
+    gradient->value = held;
+    shared_unlock();
+    gradients_unlock(set);
+    return EG_OK;
+}
+
+eg_status eg_gradients_assign(eg_gradients *set, eg_parameter *parameter, eg_expr value)
+{
+    static const char call[] = "gradients_assign";
+    TRY(expr_check(value, call, "value"));
+    TRY(check_pair(set, parameter, call));
+    TRY(parameter_check(parameter, value.graph_->allocator.device, call, "value"));
+    return parameter_outcome(assign_gradient(set, parameter, value), call, parameter);
 }
