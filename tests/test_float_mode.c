@@ -50,4 +50,21 @@ static void an_odd_mode_changes_nothing_and_stays(void)
     CHECK(want[0] > 0 && same_floats(got, want, LENGTH));
 }
 
-const struct test tests[] = {TEST(an_odd_mode_changes_nothing_and_stays), {0}};
+/* The count is no float, and the divisor shows in the graph's text. */
+static void a_large_count_rounds_to_nearest(void)
+{
+    eg_expr x = eg_constant(graph, EG_SHAPE((1 << 24) + 1), 1);
+    (void)fesetround(FE_UPWARD);
+    (void)feclearexcept(FE_ALL_EXCEPT);
+    eg_expr mean = eg_mean(x, EG_ALL_AXES);
+    int raised = fetestexcept(FE_ALL_EXCEPT);
+    (void)fesetenv(FE_DFL_ENV);
+    CHECK(raised == 0);
+    CHECK_TEXT(eg_expr_text(mean), "div_const(v2, 1)");
+}
+
+const struct test tests[] = {
+    TEST(an_odd_mode_changes_nothing_and_stays),
+    TEST(a_large_count_rounds_to_nearest),
+    {0},
+};

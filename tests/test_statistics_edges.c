@@ -194,6 +194,16 @@ static void lengths_span_the_range(void)
     CHECK_CLOSE(eg_mean_n((eg_expr[]){largest, largest}, 2), FLT_MAX, FLT_MAX, FLT_MAX);
 }
 
+static void norms_and_deviations_may_overflow(void)
+{
+    eg_expr x = VECTOR(3e38F, -3e38F, -3e38F, -3e38F), std = eg_std(x, EG_ITEM_AXES);
+    CHECK_CLOSE(std, 2.59807621e38F);
+    CHECK_CLOSE(eg_grad(std, x), 0.433012702F, -0.144337567F, -0.144337567F, -0.144337567F);
+    CHECK_CLOSE(eg_weight_norm(x, VECTOR(2)), 1, -1, -1, -1);
+    CHECK_CLOSE(eg_weight_norm(VECTOR(FLT_TRUE_MIN, FLT_TRUE_MIN), VECTOR(1)), 0.707106781F,
+                0.707106781F);
+}
+
 static void margins_at_infinities(void)
 {
     eg_expr x = INPUT(EG_SHAPE(3, 3), 1, -INF, 2, -INF, -INF, -INF, -INF, 0, -INF);
@@ -226,13 +236,25 @@ static void likelihoods_at_certainty(void)
     eg_expr p = INPUT(shape, 0, 1, 0, 1, 1e-10F), targets = INPUT(shape, 0, 1, 1, 0, 0);
     eg_expr losses = eg_binary_log_loss(p, targets);
     CHECK_CLOSE(losses, 0, 0, -LOG_FLT_MIN, -LOG_FLT_MIN, 1e-10F);
-    CHECK_CLOSE(gradient_of_sum(losses, p), 0, 0, -1 / FLT_MIN, 1 / FLT_MIN, 1);
+    CHECK_CLOSE(gradient_of_sum(losses, p), 0, 0, -1 / FLT_MIN, 1 / FLT_EPSILON, 1);
     CHECK_CLOSE(gradient_of_sum(losses, targets), -LOG_FLT_MIN, LOG_FLT_MIN, -LOG_FLT_MIN,
                 LOG_FLT_MIN, 23.0258509F);
 
     eg_expr x = VECTOR(-INF, -INF, INF, 3e38F), poisson = eg_poisson_loss(x, VECTOR(0, 2, 2, 2));
     CHECK_VALUE(poisson, 0, INF, INF, INF);
     CHECK_CLOSE(eg_vjp(poisson, x, VECTOR(3)), 0, -6, INF, INF);
+}
+
+/* The probabilities are 1, 1, subnormal and 0, and each is wrong. The true gradients are 1 in size.
+ */
+static void a_saturated_sigmoid_gets_a_small_gradient(void)
+{
+    eg_expr x = VECTOR(20, 200, -90, -200);
+    eg_expr slope = eg_grad(eg_binary_log_loss(eg_sigmoid(x), VECTOR(0, 0, 1, 1)), x);
+    const float want[] = {0.0172902097F, 0, -0.0697069471F, 0};
+    CHECK(is_close(slope, want, COUNT(want), 1e-5, 0));
+    CHECK(
+        is_close(eg_abs(gradient_of_sum(slope, x)), value_of(eg_abs(slope)), COUNT(want), 1e-5, 0));
 }
 
 /* In DyNet, an unbatched term gets one item's gradient, batches of 2 and 3 add up, and the maximum
@@ -335,9 +357,11 @@ const struct test tests[] = {
     TEST(spreads_ignore_a_large_mean),
     TEST(constant_lines_have_no_spread),
     TEST(lengths_span_the_range),
+    TEST(norms_and_deviations_may_overflow),
     TEST(margins_at_infinities),
     TEST(hinge_along_any_axis),
     TEST(likelihoods_at_certainty),
+    TEST(a_saturated_sigmoid_gets_a_small_gradient),
     TEST(lists_broadcast),
     TEST(a_list_adds_in_the_order_of_a_sum),
     TEST(empty_lines),

@@ -3,6 +3,8 @@
 #ifndef EG_FLOAT_MODE_H
 #define EG_FLOAT_MODE_H
 
+#include <stdint.h>
+
 #ifdef __x86_64__
 
 /* Only MXCSR matters here, and <fenv.h> would spend a tiny graph's time on the x87 state. */
@@ -51,6 +53,18 @@ static inline float host_difference(float a, float b)
     volatile float first = a, difference = first - b;
     float_mode_leave(&callers);
     return difference;
+}
+
+/* The float nearest to n, likewise. */
+static inline float host_float(int64_t n)
+{
+    if (n >= -(1 << 24) && n <= 1 << 24)
+        return (float)n;
+    float_mode callers = float_mode_enter();
+    volatile int64_t whole = n;
+    volatile float nearest = (float)whole;
+    float_mode_leave(&callers);
+    return nearest;
 }
 
 #endif

@@ -77,13 +77,16 @@ eg_status dtype_read(const struct dtype *dtype, const struct source *source, uin
 {
     if (dtype->convert == from_f32)
         return source_read(source, offset, out, count * sizeof *out);
-    double chunk[2048];
+    union {
+        double doubles[2048];
+        uint16_t halves[8192];
+    } chunk;
     size_t width = dtype->bits / 8, most = sizeof chunk / width;
     for (size_t done = 0; done < count; done += most) {
         size_t length = count - done < most ? count - done : most;
-        TRY(source_read(source, offset + done * width, chunk, length * width));
+        TRY(source_read(source, offset + done * width, &chunk, length * width));
         float_mode callers = float_mode_enter();
-        bool fits = dtype->convert(chunk, length, out + done);
+        bool fits = dtype->convert(&chunk, length, out + done);
         float_mode_leave(&callers);
         if (!fits)
             return FAIL(EG_BAD_FILE, "a value is too large for a float");

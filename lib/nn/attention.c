@@ -87,7 +87,7 @@ static eg_expr in_heads(const eg_attention *attention, int which, eg_expr x)
 static eg_expr distances_from_end(eg_graph *graph, eg_shape shape)
 {
     eg_expr counts = eg_cumsum(eg_constant(graph, shape, 1), 0);
-    return eg_const_sub((float)shape.sizes[0], counts);
+    return eg_const_sub(host_float(shape.sizes[0]), counts);
 }
 
 static eg_expr causal_mask(eg_graph *graph, int64_t queries, int64_t keys)

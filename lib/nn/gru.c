@@ -19,7 +19,7 @@ static void advance(const eg_rnn *rnn, const struct level *level, struct step *s
 {
     (void)rnn;
     const struct gate *gates = level->gates;
-    eg_expr h = masked(step->h, step->h_mask);
+    eg_expr h = dropped(step->h, step->h_mask);
     eg_expr update = eg_sigmoid(gate_sum(&gates[UPDATE], step->x, h, step->c));
     if (is_set(h))
         h = eg_mul(eg_sigmoid(gate_sum(&gates[RESET], step->x, h, step->c)), h);

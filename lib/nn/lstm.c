@@ -41,7 +41,7 @@ static eg_expr normalised_sum(const struct level *level, eg_expr x, eg_expr h)
 
 static void advance_plain(const eg_rnn *rnn, const struct level *level, struct step *step)
 {
-    eg_expr h = masked(step->h, step->h_mask), blocks[BLOCKS];
+    eg_expr h = dropped(step->h, step->h_mask), blocks[BLOCKS];
     eg_expr sums = rnn->layer_norm ? normalised_sum(level, step->x, h)
                                    : gate_sum(&level->gates[0], step->x, h, step->c);
 
@@ -74,13 +74,13 @@ static void advance_coupled(const eg_rnn *rnn, const struct level *level, struct
 {
     (void)rnn;
     const struct gate *gates = level->gates;
-    eg_expr x = step->x, h = masked(step->h, step->h_mask);
+    eg_expr x = step->x, h = dropped(step->h, step->h_mask);
     eg_expr input =
-        eg_sigmoid(gate_sum(&gates[COUPLED_INPUT], x, h, masked(step->c, step->c_mask)));
+        eg_sigmoid(gate_sum(&gates[COUPLED_INPUT], x, h, dropped(step->c, step->c_mask)));
     eg_expr c = eg_mul(input, eg_tanh(gate_sum(&gates[COUPLED_CANDIDATE], x, h, step->c)));
     if (is_set(step->c))
         c = eg_add(c, eg_mul(eg_const_sub(1, input), step->c));
-    eg_expr output = eg_sigmoid(gate_sum(&gates[COUPLED_OUTPUT], x, h, masked(c, step->c_mask)));
+    eg_expr output = eg_sigmoid(gate_sum(&gates[COUPLED_OUTPUT], x, h, dropped(c, step->c_mask)));
     step->h = eg_mul(output, eg_tanh(c));
     step->c = c;
 }

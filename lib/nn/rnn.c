@@ -132,7 +132,7 @@ static void apply_dropout(const eg_rnn *rnn, int level, eg_expr *masks, struct s
         step->x =
             rnn->dropout > 0 ? eg_dropout(step->x, rnn->dropout, EG_NO_AXES, random) : step->x;
     else
-        step->x = masked(step->x, mask_for(&masks[X_MASK], rnn->dropout, inputs, step, random));
+        step->x = dropped(step->x, mask_for(&masks[X_MASK], rnn->dropout, inputs, step, random));
     step->h_mask = mask_for(&masks[H_MASK], rnn->state_dropout, hidden, step, random);
     if (rnn->cell->has_peepholes)
         step->c_mask = mask_for(&masks[C_MASK], rnn->state_dropout, hidden, step, random);

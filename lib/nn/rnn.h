@@ -66,7 +66,7 @@ static inline bool is_set(eg_expr x)
     return x.graph_ || x.node_ != EG_OK;
 }
 
-static inline eg_expr masked(eg_expr x, eg_expr mask)
+static inline eg_expr dropped(eg_expr x, eg_expr mask)
 {
     return is_set(x) && is_set(mask) ? eg_mul(x, mask) : x;
 }

@@ -9,7 +9,7 @@ static bool add_level(const eg_rnn *rnn, struct level *level, eg_model *model, i
 static void advance(const eg_rnn *rnn, const struct level *level, struct step *step)
 {
     (void)rnn;
-    step->h = eg_tanh(gate_sum(&level->gates[0], step->x, masked(step->h, step->h_mask), step->c));
+    step->h = eg_tanh(gate_sum(&level->gates[0], step->x, dropped(step->h, step->h_mask), step->c));
 }
 
 eg_rnn *eg_model_add_simple_rnn(eg_model *model, const char *name, int64_t inputs, int64_t hidden,

@@ -1,4 +1,5 @@
 /* Element by element over a list of tensors. */
+#include "base/float_mode.h"
 #include "ops/statistics.h"
 
 /* Combines terms in the pairwise order of eg_sum. There is a subtotal for each set bit of the
@@ -53,11 +54,11 @@ eg_expr eg_mean_n(const eg_expr *xs, size_t n)
     eg_expr error;
     if (!list_is_live("mean_n", xs, n, &error))
         return error;
-    float headroom = headroom_for((float)n);
+    const float count = host_float((int64_t)n), headroom = headroom_for(count);
     struct fold sum = {.combine = eg_add};
     for (size_t i = 0; i < n; i++)
         fold_in(&sum, eg_mul_const(xs[i], headroom));
-    return named("mean_n", eg_div_const(fold_end(&sum), (float)n * headroom));
+    return named("mean_n", eg_div_const(fold_end(&sum), count * headroom));
 }
 
 eg_expr eg_logsumexp_n(const eg_expr *xs, size_t n)

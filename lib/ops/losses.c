@@ -1,4 +1,5 @@
 /* Margins, distances and likelihoods. */
+#include "ops/maps.h"
 #include "ops/statistics.h"
 
 /* Returns from the op unless a and b are live, and broadcast. */
@@ -90,14 +91,30 @@ eg_expr eg_huber_distance(eg_expr a, eg_expr b, float delta)
     return named("huber_distance", sum_of_item(shortcut(&op, losses, error, 0, delta)));
 }
 
-/* log(1 - p), with the digits of a small p that the subtraction rounds away. */
+static eg_expr floored_log_gradient(const struct backward_step *step)
+{
+    eg_expr x = step->arguments[1];
+    eg_expr is_tiny = compare_const(MAP_LESS, eg_abs(x), FLT_MIN);
+    eg_expr divisor = eg_where(is_tiny, fill_like(x, step->constant), x);
+    return eg_div(step->upstream, unary(MAP_LOG_DOMAIN, divisor));
+}
+
+/* log x, where 0 counts as FLT_MIN. Below FLT_MIN the slope is that at `stand_in`. */
+static eg_expr floored_log(eg_expr x, float stand_in)
+{
+    static const struct op op = SHORTCUT_OP("floored_log", floored_log_gradient);
+    return shortcut(&op, eg_log(unless_zero(x, FLT_MIN)), x, 0, stand_in);
+}
+
+/* log(1 - p), with the digits of a small p that the subtraction rounds away. A sigmoid rounds
+ * to 1 while its slope is still near FLT_EPSILON, so a steeper slope at 1 would give its argument a
+ * huge gradient. */
 static eg_expr log_of_complement(eg_expr p)
 {
     eg_expr complement = eg_const_sub(1, p);
     eg_expr lost = eg_sub(eg_const_sub(1, complement), p);
-    eg_expr floored = unless_zero(complement, FLT_MIN);
-    eg_expr correction = eg_stop_gradient(eg_div(lost, floored));
-    return eg_add(eg_log(floored), correction);
+    eg_expr correction = eg_stop_gradient(eg_div(lost, unless_zero(complement, 1)));
+    return eg_add(floored_log(complement, FLT_EPSILON), correction);
 }
 
 /* A prediction that is certain and right is at the minimum, as any other that equals its target. */
@@ -112,7 +129,7 @@ eg_expr eg_binary_log_loss(eg_expr probabilities, eg_expr targets)
 {
     REQUIRE_PAIR("binary_log_loss", probabilities, targets);
     eg_expr p = settled_at_ends(probabilities, targets);
-    eg_expr if_true = weigh(targets, eg_log(unless_zero(p, FLT_MIN)));
+    eg_expr if_true = weigh(targets, floored_log(p, FLT_MIN));
     eg_expr log_false = log_of_complement(p);
     eg_expr if_false = weigh(eg_const_sub(1, targets), log_false);
     return named("binary_log_loss", eg_const_sub(0, sum_of_item(eg_add(if_true, if_false))));

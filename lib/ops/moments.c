@@ -1,14 +1,15 @@
 /* Means, moments and lengths. */
+#include "base/float_mode.h"
 #include "ops/statistics.h"
 
 float line_length(eg_expr x, dim_set dims)
 {
     const eg_shape *shape = expr_shape(x);
-    double length = 1;
+    int64_t length = 1;
     for (int dim = 0; dim <= shape->rank; dim++)
         if (dims & dim_bit(dim))
-            length *= (double)dim_size(shape, dim);
-    return (float)length;
+            length *= dim_size(shape, dim);
+    return host_float(length);
 }
 
 float headroom_for(float count)
@@ -103,14 +104,27 @@ static eg_expr root_of_squares_gradient(const struct backward_step *step)
     return weigh(direction, repeat_over(upstream, step->dims, x));
 }
 
+static const struct op root_op = SHORTCUT_OP("root_of_squares", root_of_squares_gradient);
+
+static eg_expr unscaled_root(eg_expr x, dim_set dims, float divisor)
+{
+    return eg_sqrt(eg_div_const(sum_over(eg_square(x), dims), divisor));
+}
+
 /* sqrt(sum(x^2) / divisor), even where the squares would leave the range. */
 static eg_expr root_of_squares(eg_expr x, dim_set dims, float divisor)
 {
-    static const struct op op = SHORTCUT_OP("root_of_squares", root_of_squares_gradient);
     eg_expr scale = scale_for_squares(x, dims);
-    eg_expr squares = eg_square(eg_mul(x, repeat_over(scale, dims, x)));
-    eg_expr root = eg_sqrt(eg_div_const(sum_over(squares, dims), divisor));
-    return shortcut(&op, eg_div(root, scale), x, dims, divisor);
+    eg_expr root = unscaled_root(eg_mul(x, repeat_over(scale, dims, x)), dims, divisor);
+    return shortcut(&root_op, eg_div(root, scale), x, dims, divisor);
+}
+
+eg_expr direction_of_item(eg_expr x)
+{
+    const dim_set dims = item_dims(x);
+    eg_expr scaled = eg_mul(x, scale_for_squares(x, dims));
+    eg_expr length = shortcut(&root_op, unscaled_root(scaled, dims, 1), scaled, dims, 1);
+    return eg_div(scaled, unless_zero(length, INFINITY));
 }
 
 eg_expr eg_l2_norm(eg_expr x)
@@ -122,8 +136,17 @@ eg_expr eg_l2_norm(eg_expr x)
 /* The second step undoes any shift, so the first needs no gradient. */
 eg_expr centred(eg_expr x, dim_set dims, line_reduction *mean)
 {
+    if (!expr_is_live(x))
+        return x;
     eg_expr nearly = eg_sub(x, repeat_over(eg_stop_gradient(mean(x, dims)), dims, x));
     return eg_sub(nearly, lined_up(mean(nearly, dims), dims, x));
+}
+
+/* 1 for each line, or a half where the distance from its mean could overflow. */
+static eg_expr scale_for_deviations(eg_expr x, dim_set dims)
+{
+    eg_expr is_huge = const_compare(MAP_LESS, 0x1p100F, eg_abs(mean_over(x, dims)));
+    return unless_zero(eg_mul_const(is_huge, 0.5F), 1);
 }
 
 eg_expr eg_std(eg_expr x, eg_axes axes)
@@ -131,5 +154,7 @@ eg_expr eg_std(eg_expr x, eg_axes axes)
     REQUIRE_LIVE("std", x);
     dim_set dims;
     REQUIRE("std", shape_find_axes(expr_shape(x), &axes, &dims));
-    return named("std", root_of_squares(centred(x, dims, mean_over), dims, line_length(x, dims)));
+    eg_expr scale = scale_for_deviations(x, dims);
+    eg_expr deviations = centred(eg_mul(x, lined_up(scale, dims, x)), dims, mean_over);
+    return named("std", eg_div(root_of_squares(deviations, dims, line_length(x, dims)), scale));
 }

@@ -33,6 +33,5 @@ eg_expr eg_weight_norm(eg_expr w, eg_expr gain)
 {
     REQUIRE_LIVE("weight_norm", w, gain);
     REQUIRE("weight_norm", check_broadcast("w", w, "gain", gain));
-    eg_expr direction = eg_div(w, unless_zero(eg_l2_norm(w), INFINITY));
-    return named("weight_norm", eg_mul(direction, gain));
+    return named("weight_norm", eg_mul(direction_of_item(w), gain));
 }

@@ -46,6 +46,9 @@ float headroom_for(float count);
 
 eg_expr sum_of_item(eg_expr x);
 
+/* x, which is live, over its l2_norm, even where that would leave the range. Zeros stay zeros. */
+eg_expr direction_of_item(eg_expr x);
+
 /* Of each line. */
 eg_expr sum_of_squares(eg_expr x, dim_set dims);
 

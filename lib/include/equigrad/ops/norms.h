@@ -9,7 +9,7 @@
  * than FLT_MAX. */
 EG_API eg_expr eg_layer_norm(eg_expr x, eg_expr gain, eg_expr bias, float epsilon);
 
-/* gain w / l2_norm(w). The gain broadcasts. */
+/* gain w / l2_norm(w), even where that norm would overflow. The gain broadcasts. */
 EG_API eg_expr eg_weight_norm(eg_expr w, eg_expr gain);
 
 #endif
