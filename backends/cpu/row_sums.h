@@ -26,13 +26,21 @@ static void add_pairs(const float *in, int64_t count, float *out)
     }
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot see that vector stores fill the subtotals. */
 MATH_FUNCTION float sum_remnant(const float *in, int64_t length)
 {
-    return length == 1   ? in[0]
-           : length == 2 ? in[0] + in[1]
-           : length == 3 ? (in[0] + in[1]) + in[2]
-                         : sum_row(in, length);
+    switch (length) {
+    case 1:
+        return in[0];
+    case 2:
+        return in[0] + in[1];
+    case 3:
+        return (in[0] + in[1]) + in[2];
+    default:
+        return sum_row(in, length);
+    }
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 /* Gives the sum of each block of each row, and returns where the next would go. The rows hold
  * LARGEST_TILE elements at most. */
