@@ -2,10 +2,17 @@ add_library(equigrad SHARED
     base/array.c
     base/elimination.c
     base/error.c
+    base/hash_index.c
     base/lock.c
     base/shape.c
     base/text.c
     base/version.c
+    batch/batch.c
+    batch/classify.c
+    batch/emit.c
+    batch/loops.c
+    batch/schedule.c
+    batch/stack.c
     check/claims.c
     check/devices.c
     check/gradients.c
@@ -36,6 +43,7 @@ add_library(equigrad SHARED
     graph/indices.c
     graph/print.c
     graph/revert.c
+    graph/tables.c
     graph/views.c
     io/checkpoint.c
     io/contents.c
@@ -68,6 +76,7 @@ add_library(equigrad SHARED
     nn/trainer.c
     nn/tree_lstm.c
     nn/update.c
+    ops/accumulate.c
     ops/activations.c
     ops/compose.c
     ops/concat.c

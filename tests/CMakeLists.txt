@@ -13,8 +13,9 @@ equigrad_target(test-support)
 target_include_directories(test-support SYSTEM PUBLIC "${CUNIT_INCLUDE_DIR}")
 target_link_libraries(test-support PUBLIC equigrad-harness "${CUNIT_LIBRARY}" Threads::Threads)
 
-set(backend_suites check_model convolution errors float_mode functions fusion gradients graph indices layout linear lstm model ops order parameters product random reproducible revert rules selection statistics statistics_edges training watch)
-list(APPEND backend_suites layers recurrent tree_lstm)
+set(backend_suites batching check_model convolution errors float_mode functions fusion gradients
+    graph indices layers layout linear lstm model ops order parameters product random recurrent
+    reproducible revert rules selection statistics statistics_edges training tree_lstm watch)
 foreach(suite IN LISTS backend_suites ITEMS saved_cases blas check_gradients compare compiled devices divide fma large strips product_kernels)
     add_executable(test_${suite} test_${suite}.c)
     equigrad_backend_target(test_${suite})
@@ -63,7 +64,7 @@ endmacro()
 function(add_configured_test name)
     add_test(NAME ${configuration}.${name} COMMAND "${here}/needs.sh" ${tool} ${backend} ${ARGN})
     set(environment EQUIGRAD_BACKEND=${backend} EQUIGRAD_ISA= EQUIGRAD_THREADS=
-        EQUIGRAD_BLAS= EQUIGRAD_CHECK= EQUIGRAD_FUSION= EQUIGRAD_PROFILE= ${settings}
+        EQUIGRAD_AUTOBATCH= EQUIGRAD_BLAS= EQUIGRAD_CHECK= EQUIGRAD_FUSION= EQUIGRAD_PROFILE= ${settings}
         "EQUIGRAD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache"
         "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache/${configuration}"
         POCL_WORK_GROUP_SPECIALIZATION=0)

@@ -1,5 +1,6 @@
 add_library(equigrad-harness STATIC
-    harness/accuracy.c harness/attributes.c harness/basics.c harness/case_file.c harness/compare.c
+    harness/accuracy.c harness/attributes.c harness/basics.c harness/batching.c
+    harness/case_file.c harness/compare.c
     harness/derivative.c harness/describe.c harness/digest_file.c harness/digest_samples.c
     harness/draw.c harness/escape.c harness/fault.c harness/fuzz.c harness/judge.c
     harness/kernel_samples.c harness/ops.c harness/sampler.c harness/samples.c harness/shrink.c

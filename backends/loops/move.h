@@ -115,12 +115,15 @@ MATH_FUNCTION void scatter_row(const struct move_layout *layout, const struct mo
         GLOBAL float *to = out + at.whole + chosen * unit->whole->per_index;
         if ((chosen & (layout->shares - 1)) != unit->share)
             continue;
+        const GLOBAL float *from = in + at.part;
+        if (indices && unit->part->per_index)
+            from += indices[at.index + 1] * unit->part->per_index;
         if (!is_dense)
-            *to = layout->adds ? *to + in[at.part] : in[at.part];
+            *to = layout->adds ? *to + *from : *from;
         else if (layout->adds)
-            add_run(in + at.part, to, unit->width);
+            add_run(from, to, unit->width);
         else
-            copy_run(in + at.part, to, unit->width);
+            copy_run(from, to, unit->width);
     }
 }
 

@@ -24,8 +24,11 @@ void reference_move(const struct command *command)
     for (int64_t i = layout->first_turn * owned; i < layout->end_turn * owned; i++) {
         int64_t part = offset_of(layout, &move->part, i),
                 whole = offset_of(layout, &move->whole, i);
-        if (indices)
-            whole += (int64_t)indices[offset_of(layout, &move->indices, i)] * move->whole.per_index;
+        const double *index = indices ? indices + offset_of(layout, &move->indices, i) : NULL;
+        if (index)
+            whole += (int64_t)index[0] * move->whole.per_index;
+        if (index && move->part.per_index)
+            part += (int64_t)index[1] * move->part.per_index;
         if (command->kind == COMMAND_GATHER)
             out[part] = in[whole];
         else

@@ -66,9 +66,8 @@ eg_status mirror_new(eg_graph *source, const node_list *needed, eg_device *devic
     TRY(eg_graph_new(device, mirror));
     eg_graph *copy = *mirror;
     TRY(eg_graph_watch(copy, source->allocator.is_guarded ? EG_WATCH_MEMORY : 0));
-    TRY(ARRAY_COPY(&copy->shapes, &source->shapes));
-    TRY(ARRAY_COPY(&copy->lists, &source->lists));
-    TRY(ARRAY_COPY(&copy->details, &source->details));
+    copy->autobatch = EG_AUTOBATCH_OFF;
+    TRY(tables_copy(copy, source));
     TRY(ARRAY_RESERVE(&copy->nodes, source->nodes.count));
     for (; copy->nodes.count < source->nodes.count; copy->nodes.count++) {
         const struct node *original = &source->nodes.items[copy->nodes.count];

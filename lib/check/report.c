@@ -77,7 +77,8 @@ static const char *op_name(const eg_graph *graph, const struct node *node)
 eg_status blame(const eg_graph *graph, const struct node *node)
 {
     struct text text = {0};
-    current.report.node = (size_t)(node - graph->nodes.items);
+    current.report.node = original_of(graph, (node_id)(node - graph->nodes.items));
+    node = &graph->nodes.items[current.report.node];
     set_name(current.op, op_name(graph, node));
     add_definition(&text, graph, current.report.node);
     if (node->serves != NO_NODE) {

@@ -48,7 +48,8 @@ struct move_layout {
 };
 
 /* Where the position (i, j, ...) lies in a tensor: at start + i * steps[0] + j * steps[1] ... In
- * the whole, the index that lies at this position moves it on by `per_index` each. */
+ * the whole, the index that lies at this position moves it on by `per_index` each. In a scatter's
+ * part, the index after that one does, unless `per_index` is 0. */
 struct strides {
     int64_t start, per_index;
     int64_t steps[MAX_DIMS + 2];

@@ -148,9 +148,13 @@ static eg_status add_contributions(const struct sweep *sweep, node_id id)
     eg_graph *graph = sweep->graph;
     uint32_t list = graph->nodes.items[id].contributions;
     if (list >= FIRST_CELL) {
-        eg_expr sum = take_term(graph, &list);
-        while (list != EMPTY_LIST)
-            sum = eg_add(sum, take_term(graph, &list));
+        for (graph->addends.count = 0; list != EMPTY_LIST;) {
+            const eg_expr term = take_term(graph, &list);
+            if (!expr_is_live(term))
+                return error_recall(term);
+            TRY(ARRAY_APPEND(&graph->addends, term.node_));
+        }
+        const eg_expr sum = add_in_order(graph, graph->addends.items, graph->addends.count);
         if (!expr_is_live(sum))
             return error_recall(sum);
         graph->nodes.items[id].gradient = sum.node_;

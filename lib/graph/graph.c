@@ -2,6 +2,7 @@
 #include "graph/graph.h"
 
 #include "base/lock.h"
+#include "batch/batch.h"
 #include "check/watch.h"
 #include "parameter/use.h"
 
@@ -31,7 +32,10 @@ eg_status eg_graph_new(eg_device *device, eg_graph **graph)
         return FAIL(EG_INVALID_ARGUMENT, "graph_new: device is NULL");
 
     unsigned watches;
+    eg_autobatch autobatch;
     eg_status status = default_watches(&watches);
+    if (status == EG_OK)
+        status = default_autobatch(&autobatch);
     if (status != EG_OK)
         return FAIL_IN(status, "graph_new");
 
@@ -43,7 +47,8 @@ eg_status eg_graph_new(eg_device *device, eg_graph **graph)
     if (!fresh && !(fresh = allocate_zeroed(1, sizeof *fresh)))
         return FAIL_IN(EG_OUT_OF_MEMORY, "graph_new");
     fresh->allocator.device = device_retain(device);
-    fresh->serving = NO_NODE;
+    fresh->serving = fresh->first_stand_in = NO_NODE;
+    fresh->autobatch = autobatch;
     *graph = fresh;
     return eg_graph_watch(fresh, watches);
 }
@@ -70,8 +75,8 @@ void eg_graph_clear(eg_graph *graph)
     parameter_uses_truncate(graph, 0);
     views_truncate(&graph->views, 0);
     graph->has_transposed_factors = false;
-    graph->shapes.count = graph->rules.count = graph->names.count = 0;
-    graph->lists.count = graph->details.count = 0;
+    tables_truncate(graph, (struct table_lengths){0});
+    graph->rules.count = graph->names.count = graph->joints = 0;
     graph->reverts.count = graph->late_gradients.count = graph->latest_mark = 0;
     graph->first_stamp = graph->stamp += 2;
 }
@@ -83,15 +88,16 @@ void eg_graph_free(eg_graph *graph)
     eg_graph_clear(graph);
     allocator_flush(&graph->allocator);
     eg_device_close(graph->allocator.device);
+    tables_free(graph);
+    batcher_free(graph->batcher);
     void *arrays[] = {
-        graph->nodes.items,          graph->shapes.items,          graph->views.ranges.items,
-        graph->parameter_uses.items, graph->parameter_slots.items, graph->marks.items,
-        graph->walked.items,         graph->contributions.items,   graph->requests.items,
-        graph->outputs.items,        graph->text.chars.items,      graph->rules.items,
-        graph->names.items,          graph->spare_walked.items,    graph->terms.items,
-        graph->fetched.items,        graph->parts.items,           graph->reverts.items,
-        graph->workspace.items,      graph->lists.items,           graph->details.items,
-        graph->memos.items,          graph->late_gradients.items};
+        graph->nodes.items,           graph->views.ranges.items, graph->parameter_uses.items,
+        graph->parameter_slots.items, graph->marks.items,        graph->walked.items,
+        graph->contributions.items,   graph->requests.items,     graph->outputs.items,
+        graph->text.chars.items,      graph->rules.items,        graph->names.items,
+        graph->spare_walked.items,    graph->terms.items,        graph->addends.items,
+        graph->fetched.items,         graph->parts.items,        graph->reverts.items,
+        graph->workspace.items,       graph->memos.items,        graph->late_gradients.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();
@@ -125,69 +131,14 @@ eg_status graph_grow(eg_graph *graph, const struct op *op)
     return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", op->name);
 }
 
-static uint32_t *recent_shape(eg_graph *graph, const eg_shape *shape)
-{
-    uint64_t hash = (uint64_t)shape->rank;
-    for (int dim = 0; dim <= shape->rank; dim++)
-        hash = (hash + (uint64_t)dim_size(shape, dim)) * UINT64_C(0x9e3779b97f4a7c15);
-    return &graph->recent_shapes[hash >> 58];
-}
-
-/* Field by field, since a trip through the stack would show in a graph of one small product. */
-static void set_entry(struct counted_shape *entry, const eg_shape *shape)
-{
-    entry->shape.rank = shape->rank;
-    entry->shape.batch = shape->batch;
-    for (int axis = 0; axis < EG_MAX_RANK; axis++)
-        entry->shape.sizes[axis] = axis < shape->rank ? shape->sizes[axis] : 0;
-    entry->count = shape_count(shape);
-    entry->range = (struct index_range){0};
-}
-
 eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node)
 {
-    uint32_t *index = recent_shape(graph, shape);
-    if (*index >= graph->shapes.count ||
-        !eg_shape_equal(graph->shapes.items[*index].shape, *shape)) {
-        const eg_shape wanted = *shape; /* which may lie in the table that is to grow */
-        eg_status status = ARRAY_MAKE_ROOM(&graph->shapes);
-        if (status != EG_OK)
-            return error_expr(FAIL_IN(status, "%s", node->op->name));
-        *index = (uint32_t)graph->shapes.count++;
-        set_entry(&graph->shapes.items[*index], &wanted);
-    }
-    return graph_append(graph, *index, node);
-}
-
-static eg_status check_room(size_t used, size_t wanted)
-{
-    if (wanted > INT32_MAX - used)
-        return FAIL(EG_OUT_OF_MEMORY, "the graph has reached its limit of %d arguments and details",
-                    INT32_MAX);
-    return EG_OK;
-}
-
-eg_status graph_add_list(eg_graph *graph, size_t count, struct node *node, node_id **list)
-{
-    TRY(check_room(graph->lists.count, count));
-    TRY(ARRAY_RESERVE(&graph->lists, graph->lists.count + count));
-    node->arguments[0] = (uint32_t)graph->lists.count;
-    node->arguments[1] = (uint32_t)count;
-    *list = graph->lists.items + graph->lists.count;
-    graph->lists.count += count;
-    return EG_OK;
-}
-
-eg_status graph_add_details(eg_graph *graph, const void *details, size_t bytes, struct node *node)
-{
-    size_t words = (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
-    TRY(check_room(graph->details.count, words));
-    TRY(ARRAY_RESERVE(&graph->details, graph->details.count + words));
-    node->index = (uint32_t)graph->details.count;
-    if (details)
-        memcpy(graph->details.items + node->index, details, bytes);
-    graph->details.count += words;
-    return EG_OK;
+    uint32_t index;
+    eg_status status = graph_find_shape(graph, shape, NULL, &index);
+    if (status != EG_OK)
+        return error_expr(FAIL_IN(status, "%s", node->op->name));
+    graph->joints++;
+    return graph_append(graph, index, node);
 }
 
 eg_expr graph_set_value(eg_graph *graph, eg_expr input, struct buffer *value)

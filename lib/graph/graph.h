@@ -2,6 +2,7 @@
 #ifndef EG_GRAPH_H
 #define EG_GRAPH_H
 
+#include "base/hash_index.h"
 #include "base/shape.h"
 #include "base/text.h"
 #include "device/device.h"
@@ -84,7 +85,28 @@ enum attribute {
     MOVES_ELEMENTS = 1 << 10,  /* an element comes from another position in an argument */
     SCALES_GRADIENT = 1 << 11, /* by its constant, on purpose */
     IS_PRODUCT = 1 << 12,      /* see ops/product.c */
-    IS_MAX = 1 << 13
+    IS_MAX = 1 << 13,
+
+    /* For batching. */
+    IS_GATHER = 1 << 14,
+    IS_RANGE = 1 << 15,      /* a gather of neighbouring elements */
+    IS_DRAW = 1 << 16,       /* its details are a struct random_layout */
+    LISTS_INDICES = 1 << 17, /* its details are its value */
+    ADDS_CONTRIBUTIONS = 1 << 18,
+    RUNS_ALONE = 1 << 19
+};
+
+/* Nodes of one signature, none of which depends on another. */
+struct members {
+    const node_id *nodes;
+    uint32_t count;
+};
+
+/* One node is to do the work of `count`. Its operands and its result hold theirs one after another,
+ * except that all read a shared operand. */
+struct widening {
+    int64_t count;
+    bool is_shared[MAX_OPERANDS];
 };
 
 /* The arity of an op that takes any number of arguments. It is never a map. */
@@ -103,6 +125,11 @@ struct op {
     /* Optional. Where rules have built several nodes that share this function, as contributions to
      * one gradient, it makes one node of their sum. They come in the order of their users. */
     eg_expr (*combine)(eg_graph *graph, const node_id *terms, size_t count);
+
+    /* For batching; see batch/emit.c. `widen` changes details that describe sizes, in a copy of the
+     * first member. `join` may add a better stand-in than the usual one. */
+    eg_status (*widen)(eg_graph *graph, const struct widening *widening, struct node *node);
+    eg_status (*join)(eg_graph *graph, struct members members, node_id *stand_in);
 };
 
 /* What is known of some indices without computing them. An empty range has `lowest` above
@@ -117,6 +144,12 @@ struct counted_shape {
     eg_shape shape;
     int64_t count;
     struct index_range range; /* for a node that holds indices */
+    uint32_t plain;           /* the entry for the same shape with no range */
+};
+
+/* Among the details. */
+struct details_block {
+    uint32_t start, length;
 };
 
 struct parameter_use {
@@ -156,6 +189,8 @@ struct request {
     const eg_shape *table;
 };
 
+typedef ARRAY(struct request) request_list;
+
 /* Expressions with this stamp, or an earlier one, lost their nodes from this number on. */
 struct revert {
     uint32_t stamp;
@@ -174,10 +209,14 @@ struct eg_graph {
 
     struct allocator allocator;
     ARRAY(struct node) nodes;
+
+    /* See graph/tables.c. */
     ARRAY(struct counted_shape) shapes;
-    uint32_t recent_shapes[64]; /* by hash, so that equal shapes mostly have equal indices */
-    node_list lists;            /* the arguments of LISTED nodes */
-    ARRAY(int64_t) details;     /* attributes that do not fit in a node */
+    node_list lists;                    /* the arguments of LISTED nodes */
+    ARRAY(int64_t) details;             /* attributes that do not fit in a node */
+    ARRAY(struct details_block) blocks; /* the details that nodes may share */
+    struct hash_index shape_index, block_index;
+
     struct views views;
     ARRAY(struct parameter_use) parameter_uses;
     ARRAY(uint32_t) parameter_slots; /* a hash table of indices into the uses, plus one */
@@ -188,15 +227,21 @@ struct eg_graph {
     bool watches_nan;
     bool has_transposed_factors; /* see plan/transposes.h */
 
+    /* See batch/batch.h. */
+    eg_autobatch autobatch;
+    size_t joints;          /* nodes that did not simply take an argument's shape */
+    node_id first_stand_in; /* or NO_NODE; each `serves` a node that it stands for */
+    struct batcher *batcher;
+
     /* While a gradient is being built. */
     node_id serving;
     int running_rules;
 
     /* Scratch space, kept so that a steady step allocates nothing. */
     ARRAY(bool) marks;
-    node_list walked, spare_walked, terms;
+    node_list walked, spare_walked, terms, addends;
     ARRAY(struct contribution) contributions;
-    ARRAY(struct request) requests;
+    request_list requests;
     ARRAY(int32_t) fetched;
     ARRAY(eg_expr) parts;
     ARRAY(double) workspace; /* of the ops that the host computes */
@@ -247,6 +292,12 @@ static inline const struct node *node_argument(const eg_graph *graph, const stru
 static inline int64_t node_count(const eg_graph *graph, const struct node *node)
 {
     return graph->shapes.items[node->shape].count;
+}
+
+/* The node to name in a message about this one. */
+static inline node_id original_of(const eg_graph *graph, node_id id)
+{
+    return id < graph->first_stand_in ? id : graph->nodes.items[id].serves;
 }
 
 /* Whether it is an input or a parameter. */
@@ -338,11 +389,24 @@ static inline eg_expr graph_add_like(eg_expr like, const struct node *node)
 /* Adds a node of a valid shape. */
 eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node);
 
+/* The index of a valid shape in the table. `range` is NULL unless it is for indices. */
+eg_status graph_find_shape(eg_graph *graph, const eg_shape *shape, const struct index_range *range,
+                           uint32_t *found);
+
 /* Gives `node` a list of `count` arguments, for the caller to fill in before it adds anything. */
 eg_status graph_add_list(eg_graph *graph, size_t count, struct node *node, node_id **list);
 
 /* Gives `node` a copy of these details; if they are NULL, room for the caller to fill in. */
 eg_status graph_add_details(eg_graph *graph, const void *details, size_t bytes, struct node *node);
+
+struct table_lengths {
+    size_t shapes, lists, details, blocks;
+};
+
+struct table_lengths tables_measure(const eg_graph *graph);
+void tables_truncate(eg_graph *graph, struct table_lengths lengths);
+eg_status tables_copy(eg_graph *to, const eg_graph *from); /* to a new graph */
+void tables_free(eg_graph *graph);
 
 /* Gives a new input its value. If it is an error, releases that. */
 eg_expr graph_set_value(eg_graph *graph, eg_expr input, struct buffer *value);

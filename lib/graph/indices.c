@@ -36,14 +36,12 @@ eg_status range_check(struct index_range range, int64_t size)
 eg_expr graph_add_indices(eg_graph *graph, const eg_shape *shape, struct index_range range,
                           const struct node *node)
 {
-    int64_t count = shape_count(shape);
-    struct counted_shape entry = {
-        eg_batched(eg_shape_from(shape->rank, shape->sizes), shape->batch), count,
-        count > 0 ? range : empty_range};
-    eg_status status = ARRAY_APPEND(&graph->shapes, entry);
+    uint32_t index;
+    eg_status status =
+        graph_find_shape(graph, shape, shape_count(shape) > 0 ? &range : &empty_range, &index);
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "%s", node->op->name));
-    eg_expr added = graph_append(graph, (uint32_t)graph->shapes.count - 1, node);
+    eg_expr added = graph_append(graph, index, node);
     if (expr_is_live(added))
         node_of(added)->holds_indices = true;
     return added;

@@ -6,7 +6,8 @@
 #include "parameter/use.h"
 
 struct lengths {
-    size_t shapes, lists, details, views, parameter_uses, rules, names, late_gradients;
+    struct table_lengths tables;
+    size_t views, parameter_uses, rules, names, late_gradients;
 };
 
 static const struct op checkpoint_op = {.name = "checkpoint"};
@@ -41,8 +42,7 @@ eg_mark eg_graph_checkpoint(eg_graph *graph)
     if (status != EG_OK)
         return (eg_mark){error_expr(FAIL_IN(status, "graph_checkpoint"))};
     eg_expr added = graph_add(graph, &(eg_shape){.rank = 1, .batch = 1}, &node);
-    const struct lengths lengths = {graph->shapes.count,         graph->lists.count,
-                                    graph->details.count,        graph->views.ranges.count,
+    const struct lengths lengths = {tables_measure(graph),       graph->views.ranges.count,
                                     graph->parameter_uses.count, graph->rules.count,
                                     graph->names.count,          graph->late_gradients.count};
     memcpy(graph->details.items + node.index, &lengths, sizeof lengths);
@@ -88,9 +88,7 @@ eg_status eg_graph_revert(eg_graph *graph, eg_mark mark)
     graph->latest_mark = mark.last_.node_;
     parameter_uses_truncate(graph, lengths.parameter_uses);
     views_truncate(&graph->views, lengths.views);
-    graph->shapes.count = lengths.shapes;
-    graph->lists.count = lengths.lists;
-    graph->details.count = lengths.details;
+    tables_truncate(graph, lengths.tables);
     graph->rules.count = lengths.rules;
     graph->names.count = lengths.names;
     note_revert(graph);

@@ -170,7 +170,7 @@ static void swap_average(eg_trainer *trainer, bool in_use)
             states[i].set_aside = parameter_hold(parameters[i]);
     shared_lock();
     for (size_t i = 0; i < trainer->states.count; i++) {
-        if (!states[i].set_aside)
+        if (!states[i].set_aside || !states[i].slots[AVERAGE])
             continue;
         parameter_replace_locked(parameters[i], in_use
                                                     ? buffer_share(states[i].slots[AVERAGE]->value)

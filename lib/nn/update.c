@@ -19,8 +19,9 @@ eg_status update_new(eg_device *device, struct update **update)
         free(*update);
         return status;
     }
-    /* An update has a message of its own for a NaN. */
+    /* An update has a message of its own for a NaN, and its parameters are no examples. */
     (*update)->graph->watches_nan = false;
+    (*update)->graph->autobatch = EG_AUTOBATCH_OFF;
     return EG_OK;
 }
 
@@ -146,10 +147,14 @@ static eg_status compute_changes(struct update *update)
 {
     const size_t count = update->changes.count;
     struct change *changes = update->changes.items;
-    TRY(ARRAY_RESERVE(&update->exprs, count));
-    for (size_t i = 0; i < count; i++)
-        update->exprs.items[i] = changes[i].value;
-    TRY(eg_eval(update->exprs.items, count));
+    TRY(ARRAY_RESERVE(&update->exprs, 2 * count));
+    eg_expr *end = update->exprs.items;
+    for (size_t i = 0; i < count; i++) {
+        *end++ = changes[i].value;
+        if (changes[i].is_sparse)
+            *end++ = changes[i].entries;
+    }
+    TRY(eg_eval(update->exprs.items, (size_t)(end - update->exprs.items)));
     for (struct change *change = changes; change < changes + count; change++)
         TRY(change->is_sparse
                 ? parameter_claim(change->target, &update->graph->allocator, &change->next)

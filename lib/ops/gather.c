@@ -3,6 +3,7 @@
  * each argument, the details say where its pattern lies among them, or that it holds indices. */
 #include "ops/gather.h"
 
+#include "batch/stack.h"
 #include "ops/layout.h"
 
 enum { INDEX_ARGUMENT = -1 };
@@ -43,6 +44,33 @@ eg_status compute_gather(eg_graph *graph, const struct node *node, void *out)
     struct placement placement = placement_of_gather(graph, node);
     return lower_gather(&graph->allocator, placement.pattern, memory_of(graph, node->arguments[0]),
                         memory_of(graph, placement.indices), out);
+}
+
+/* Gives `node` the pattern, with a slowest dimension before its own. */
+static eg_status add_wider_pattern(eg_graph *graph, const struct pattern *pattern,
+                                   struct pattern_dim slowest, struct node *node)
+{
+    struct pattern wider;
+    wider.start = pattern->start;
+    wider.per_index = pattern->per_index;
+    wider.rank = pattern->rank + 1;
+    wider.dims[0] = slowest;
+    memcpy(wider.dims + 1, pattern->dims, (size_t)pattern->rank * sizeof slowest);
+    return graph_add_details(graph, &wider, pattern_bytes(&wider), node);
+}
+
+static int64_t count_of(const eg_graph *graph, node_id id)
+{
+    return id == NO_NODE ? 0 : node_count(graph, &graph->nodes.items[id]);
+}
+
+eg_status widen_gather(eg_graph *graph, const struct widening *widening, struct node *node)
+{
+    const struct placement placement = placement_of_gather(graph, node);
+    const struct pattern_dim members = {
+        widening->count, widening->is_shared[0] ? 0 : count_of(graph, node->arguments[0]),
+        widening->is_shared[1] ? 0 : count_of(graph, placement.indices)};
+    return add_wider_pattern(graph, placement.pattern, members, node);
 }
 
 eg_expr gather(const struct op *op, eg_expr whole, struct placement placement,
@@ -130,9 +158,89 @@ static eg_expr combine_scatters(eg_graph *graph, const node_id *terms, size_t co
     return graph_add_like(expr_at(graph, terms[0]), &node);
 }
 
-static const struct op scatter_op = {"scatter",        LISTED,
-                                     MOVES_ELEMENTS,   .compute = compute_scatter,
-                                     scatter_gradient, combine_scatters};
+/* Sets the details of the part that is argument `to` of a copy, from those of the original's. */
+static eg_status widen_part(eg_graph *graph, const struct node *original, int which,
+                            struct pattern_dim slowest, const struct node *copy, uint32_t to)
+{
+    const struct placement placement = placement_of_part(graph, original, which);
+    struct node holder = {.index =
+                              (uint32_t)graph->details.items[original->index + (uint32_t)which]};
+    slowest.index = count_of(graph, placement.indices);
+    if (slowest.size > 1)
+        TRY(add_wider_pattern(graph, placement.pattern, slowest, &holder));
+    graph->details.items[copy->index + to] = holder.index;
+    if (placement.indices != NO_NODE)
+        graph->details.items[copy->index + to + 1] = INDEX_ARGUMENT;
+    return EG_OK;
+}
+
+static int arguments_of_part(const eg_graph *graph, const struct node *node, int which)
+{
+    return 1 + (placement_of_part(graph, node, which).indices != NO_NODE);
+}
+
+static eg_status widen_scatter(eg_graph *graph, const struct widening *widening, struct node *node)
+{
+    const struct node original = *node;
+    const struct pattern_dim members = {widening->count, node_count(graph, node), 0};
+    TRY(graph_add_details(graph, NULL, (size_t)node_arity(node) * sizeof(int64_t), node));
+    for (int which = 0; which < node_arity(node);
+         which += arguments_of_part(graph, &original, which))
+        TRY(widen_part(graph, &original, which, members, node, (uint32_t)which));
+    return EG_OK;
+}
+
+/* How many parts from this one on can be a single part with one more dimension. */
+static uint32_t count_like_parts(const eg_graph *graph, const struct node *node, int first)
+{
+    const int64_t *patterns = node_details(graph, node);
+    const struct placement placement = placement_of_part(graph, node, first);
+    const int64_t elements = count_of(graph, argument_id(graph, node, first));
+    if (placement.indices == NO_NODE || placement.pattern->rank == MAX_DIMS || elements == 0)
+        return 1;
+    uint32_t count = 1;
+    for (int which = first + 2;
+         which + 1 < node_arity(node) && patterns[which] == patterns[first] &&
+         patterns[which + 1] == INDEX_ARGUMENT && elements * (count + 1) <= MOST_STACKED &&
+         count_of(graph, argument_id(graph, node, which + 1)) == count_of(graph, placement.indices);
+         which += 2)
+        count++;
+    return count;
+}
+
+/* Many lookups of one tensor become one. */
+static eg_status join_parts(eg_graph *graph, struct members members, node_id *stand_in)
+{
+    const struct node original = graph->nodes.items[members.nodes[0]];
+    if (members.count > 1)
+        return EG_OK;
+    struct node node;
+    node_id *arguments;
+    int64_t *patterns;
+    TRY(begin_scatter(graph, (size_t)node_arity(&original), &node, &arguments, &patterns));
+    uint32_t used = 0;
+    for (int which = 0; which < node_arity(&original);) {
+        const uint32_t parts = count_like_parts(graph, &original, which);
+        const int step = arguments_of_part(graph, &original, which);
+        TRY(widen_part(graph, &original, which, (struct pattern_dim){parts, 0, 0}, &node, used));
+        for (int i = which; i < which + step; i++) {
+            const eg_shape shape =
+                EG_SHAPE(parts, count_of(graph, argument_id(graph, &original, i)));
+            node_id stacked;
+            TRY(stack_operands(graph, members, (struct operand_run){(uint32_t)i, 2, parts}, &shape,
+                               &stacked));
+            graph->lists.items[node.arguments[0] + used++] = stacked;
+        }
+        which += step * (int)parts;
+    }
+    node.arguments[1] = used;
+    const eg_shape shape = *node_shape(graph, &original);
+    return add_stand_in(graph, &shape, &node, stand_in);
+}
+
+static const struct op scatter_op = {
+    "scatter",        LISTED,           MOVES_ELEMENTS, .compute = compute_scatter,
+    scatter_gradient, combine_scatters, widen_scatter,  join_parts};
 
 eg_expr scatter_rows(eg_expr rows, eg_expr indices, const eg_shape *table)
 {

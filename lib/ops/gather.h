@@ -8,10 +8,12 @@
 #include "plan/lower_move.h"
 
 /* A gather under a name of its own. It has two arguments if it takes indices. */
-#define GATHER_OP(name, arity, attributes)                                                     \
-    {                                                                                          \
-        name, arity, MOVES_ELEMENTS | (attributes), .compute = compute_gather, gather_gradient \
+#define GATHER_OP(name, arity, attributes)                                    \
+    {                                                                         \
+        name, arity, MOVES_ELEMENTS | IS_GATHER | (attributes),               \
+            .compute = compute_gather, gather_gradient, .widen = widen_gather \
     }
+eg_status widen_gather(eg_graph *graph, const struct widening *widening, struct node *node);
 eg_status compute_gather(eg_graph *graph, const struct node *node, void *out);
 eg_expr gather_gradient(const struct backward_step *step);
 

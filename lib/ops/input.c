@@ -1,7 +1,7 @@
 /* Ops that bring values into a graph. */
 #include "device/transfer.h"
 #include "graph/indices.h"
-#include "ops/internal.h"
+#include "ops/compose.h"
 
 const struct op input_op = {.name = "input"};
 static const struct op view_op = {.name = "input_view"}, indices_op = {.name = "input_indices"};
@@ -58,9 +58,24 @@ eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
     return add_input(graph, &view_op, &shape, data, EG_FLOAT32);
 }
 
+static eg_status compute_few_indices(eg_graph *graph, const struct node *node, void *out)
+{
+    return memory_write(graph->allocator.device, out, node_details(graph, node), EG_INT32,
+                        (size_t)node_count(graph, node));
+}
+
+/* A few indices wait on the host, so that a batched pass uploads those of all examples at once. */
 eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data)
 {
-    return marked(add_input(graph, &indices_op, &shape, data, EG_INT32));
+    enum { FEW = 256 };
+    static const struct op op = {"input_indices", 0, LISTS_INDICES, .compute = compute_few_indices};
+    const bool is_sound = data && graph && graph->allocator.device && shape_check(&shape) == EG_OK;
+    const int64_t count = is_sound ? shape_count(&shape) : 0;
+    if (count == 0 || count > FEW)
+        return marked(add_input(graph, &indices_op, &shape, data, EG_INT32));
+    struct node node = {.op = &op};
+    REQUIRE(op.name, graph_add_details(graph, data, (size_t)count * sizeof *data, &node));
+    return marked(graph_add_indices(graph, &shape, range_of(data, count), &node));
 }
 
 eg_expr eg_index(eg_graph *graph, int32_t index)

@@ -101,8 +101,20 @@ static eg_expr transpose_gradient(const struct backward_step *step)
     return transpose(step->upstream, &inverse);
 }
 
-static const struct op transpose_op = {"transpose", 1, MOVES_ELEMENTS, .compute = compute_transpose,
-                                       transpose_gradient};
+static eg_status widen_transpose(eg_graph *graph, const struct widening *widening,
+                                 struct node *node)
+{
+    (void)widening;
+    const struct order *order = node_details(graph, node);
+    struct order wider = {0};
+    for (int dim = 0; dim <= node_shape(graph, node)->rank; dim++)
+        wider.sources[dim + 1] = (uint8_t)(order->sources[dim] + 1);
+    return graph_add_details(graph, &wider, sizeof wider, node);
+}
+
+static const struct op transpose_op = {"transpose",        1,
+                                       MOVES_ELEMENTS,     .compute = compute_transpose,
+                                       transpose_gradient, .widen = widen_transpose};
 
 eg_expr eg_transpose(eg_expr x, eg_axes order)
 {
@@ -137,14 +149,17 @@ bool is_matrix_transpose(eg_expr x, eg_expr *original)
 
 eg_expr slice_of(eg_expr x, dim_set dim, int64_t start, int64_t count, int64_t step)
 {
-    static const struct op op = GATHER_OP("slice", 1, HAS_AXIS);
+    static const struct op ops[] = {GATHER_OP("slice", 1, HAS_AXIS),
+                                    GATHER_OP("slice", 1, HAS_AXIS | IS_RANGE)};
     eg_shape shape = *expr_shape(x);
     struct pattern pattern = pattern_of(&shape);
     struct pattern_dim *sliced = &pattern.dims[only_dim(dim)];
+    const bool is_range = count > 0 && (step == 1 || count == 1) && sliced->whole > 0 &&
+                          sliced->size * sliced->whole == node_count(x.graph_, node_of(x));
     pattern.start = start * sliced->whole;
     *sliced = (struct pattern_dim){count, count > 1 ? step * sliced->whole : 0, 0};
     set_dim_size(&shape, only_dim(dim), count);
-    return gather(&op, x, (struct placement){&pattern, NO_NODE}, &shape, dim);
+    return gather(&ops[is_range], x, (struct placement){&pattern, NO_NODE}, &shape, dim);
 }
 
 eg_expr eg_slice(eg_expr x, int axis, int64_t start, int64_t stop, int64_t step)

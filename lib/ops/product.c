@@ -3,6 +3,7 @@
  * of products lists pairs of factors, and has their forms as its details. */
 #include "ops/product.h"
 
+#include "batch/stack.h"
 #include "ops/compose.h"
 #include "ops/layout.h"
 #include "plan/lower_product.h"
@@ -154,12 +155,80 @@ static eg_expr combine_products(eg_graph *graph, const node_id *terms, size_t co
     return graph_add_like(expr_at(graph, terms[0]), &sum);
 }
 
+static bool are_alike(const eg_graph *graph, struct pair first, struct pair other)
+{
+    const struct node *nodes = graph->nodes.items;
+    return other.form == first.form && nodes[other.a].shape == nodes[first.a].shape &&
+           nodes[other.b].shape == nodes[first.b].shape;
+}
+
+/* How many pairs from this one on can be a single pair, whose batch is summed over. */
+static uint32_t count_like_pairs(eg_graph *graph, const struct node *sum, int first)
+{
+    const struct pair pair = pair_of(graph, sum, first);
+    const eg_shape *a = expr_shape(expr_at(graph, pair.a)), *b = expr_shape(expr_at(graph, pair.b));
+    const int64_t elements = shape_count(a) + shape_count(b);
+    if (node_shape(graph, sum)->batch != 1 || a->batch != b->batch || shape_count(a) == 0 ||
+        shape_count(b) == 0)
+        return 1;
+    int end = first + 1;
+    while (end < node_arity(sum) / 2 && are_alike(graph, pair, pair_of(graph, sum, end)) &&
+           elements * (end + 1 - first) <= MOST_STACKED)
+        end++;
+    return (uint32_t)(end - first);
+}
+
+static eg_status stack_factors(eg_graph *graph, struct members sum, struct operand_run run,
+                               node_id *stacked)
+{
+    eg_shape shape =
+        *node_shape(graph, node_argument(graph, &graph->nodes.items[sum.nodes[0]], (int)run.first));
+    shape.batch *= run.count;
+    return stack_operands(graph, sum, run, &shape, stacked);
+}
+
+static eg_status join_pairs(eg_graph *graph, struct members members, node_id *stand_in)
+{
+    const struct node original = graph->nodes.items[members.nodes[0]];
+    const uint32_t count = (uint32_t)node_arity(&original) / 2;
+    struct node sum;
+    struct pair pair = {0};
+    node_id *factors;
+    TRY(begin_sum(graph, count, &sum, &factors));
+    uint32_t used = 0;
+    for (uint32_t first = 0, run; first < count; first += run) {
+        run = count_like_pairs(graph, &original, (int)first);
+        pair = pair_of(graph, &original, (int)first);
+        TRY(stack_factors(graph, members, (struct operand_run){2 * first, 2, run}, &pair.a));
+        TRY(stack_factors(graph, members, (struct operand_run){2 * first + 1, 2, run}, &pair.b));
+        set_pair(graph, &sum, graph->lists.items + sum.arguments[0], used++, pair);
+    }
+    sum.arguments[1] = 2 * used;
+    if (used == 1)
+        sum = node_of_pair(&product_op, pair);
+    const eg_shape shape = *node_shape(graph, &original);
+    return add_stand_in(graph, &shape, &sum, stand_in);
+}
+
+void count_matrix_axes(const struct node *node, int axes[3])
+{
+    const int rows = !(node->dims & NO_ROWS), columns = !(node->dims & NO_COLUMNS);
+    const int depth = !(node->dims & NO_DEPTH);
+    axes[0] = rows + depth;
+    axes[1] = depth + columns;
+    axes[2] = rows + columns;
+}
+
 static const struct op product_op = {"matmul", 2, IS_PRODUCT, .compute = compute_product,
                                      product_gradient};
 static const struct op thin_product_op = {
     "matmul", 2, IS_PRODUCT, .compute = compute_product, product_gradient, combine_products};
-static const struct op product_sum_op = {"matmul_sum", LISTED, IS_PRODUCT,
-                                         .compute = compute_product_sum, product_gradient};
+static const struct op product_sum_op = {"matmul_sum",
+                                         LISTED,
+                                         IS_PRODUCT | RUNS_ALONE,
+                                         .compute = compute_product_sum,
+                                         product_gradient,
+                                         .join = join_pairs};
 
 bool is_product_of_matrices(eg_expr x)
 {

@@ -13,6 +13,9 @@ eg_expr matmul_transposed(eg_expr a, bool transpose_a, eg_expr b, bool transpose
 bool is_product_of_matrices(eg_expr x);
 eg_expr transposed_product(eg_expr x, eg_expr like);
 
+/* For a product of one pair: how many of the last axes of a, b and the result do not broadcast. */
+void count_matrix_axes(const struct node *node, int axes[3]);
+
 /* How many terms each element of a product node adds up. */
 int64_t product_node_depth(eg_graph *graph, const struct node *node);
 

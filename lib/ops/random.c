@@ -16,7 +16,7 @@ static eg_status compute_uniform(eg_graph *graph, const struct node *node, void 
 
 static eg_expr draw(eg_graph *graph, const eg_shape *shape, eg_random *random)
 {
-    static const struct op op = {"random", 0, .compute = compute_uniform};
+    static const struct op op = {"random", 0, IS_DRAW, .compute = compute_uniform};
     const struct random_layout layout = {shape_count(shape), (int64_t)random->seed,
                                          (int64_t)random->stream, (int64_t)random->counter};
     struct node node = {.op = &op};

@@ -17,11 +17,26 @@ static eg_status compute_windows(eg_graph *graph, const struct node *node, void 
     return submit(&graph->allocator, &command);
 }
 
+/* Without the struct's padding, which would make equal layouts differ. */
+static eg_status add_layout(eg_graph *graph, const struct window_layout *layout, struct node *node)
+{
+    return graph_add_details(graph, layout, offsetof(struct window_layout, padding) + sizeof(float),
+                             node);
+}
+
+static eg_status widen_windows(eg_graph *graph, const struct widening *widening, struct node *node)
+{
+    struct window_layout layout;
+    memcpy(&layout, node_details(graph, node), sizeof layout);
+    layout.images *= widening->count;
+    return add_layout(graph, &layout, node);
+}
+
 static eg_expr add_node(const struct op *op, eg_expr x, const struct window_layout *layout,
                         const eg_shape *shape)
 {
     struct node node = {.op = op, .arguments = {x.node_}};
-    REQUIRE(op->name, graph_add_details(x.graph_, layout, sizeof *layout, &node));
+    REQUIRE(op->name, add_layout(x.graph_, layout, &node));
     return graph_add(x.graph_, shape, &node);
 }
 
@@ -34,10 +49,15 @@ static eg_expr opposite_gradient(const struct backward_step *step)
     return add_node(step->op == &fold_op ? &unfold_op : &fold_op, step->upstream, &layout, &shape);
 }
 
-static const struct op unfold_op = {"unfold", 1, MOVES_ELEMENTS, .compute = compute_windows,
-                                    opposite_gradient};
-static const struct op fold_op = {"fold", 1, MOVES_ELEMENTS, .compute = compute_windows,
-                                  opposite_gradient};
+static const struct op unfold_op = {"unfold",          1,
+                                    MOVES_ELEMENTS,    .compute = compute_windows,
+                                    opposite_gradient, .widen = widen_windows};
+static const struct op fold_op = {"fold",
+                                  1,
+                                  MOVES_ELEMENTS,
+                                  .compute = compute_windows,
+                                  opposite_gradient,
+                                  .widen = widen_windows};
 
 eg_status windows_check(const struct window_layout *layout)
 {

@@ -11,12 +11,16 @@
 
 static eg_status explain(const eg_graph *graph, node_id id, eg_status status)
 {
-    const struct node *node = &graph->nodes.items[id];
+    if (status == EG_OK)
+        return EG_OK;
+    const node_id original = original_of(graph, id);
+    const struct node *node = &graph->nodes.items[original];
     if (status == EG_CHECK_FAILED)
         return blame(graph, node);
-    return status == EG_OK ? EG_OK
-                           : FAIL_IN(status, "%s (v%" PRIu32 ", shape %s)", node->op->name, id,
-                                     SHAPE_TEXT(node_shape(graph, node)));
+    const bool is_batch = node_count(graph, &graph->nodes.items[id]) > node_count(graph, node);
+    return FAIL_IN(status, "%s (v%" PRIu32 ", shape %s%s)", node->op->name, original,
+                   SHAPE_TEXT(node_shape(graph, node)),
+                   is_batch ? ", or a node batched with it" : "");
 }
 
 /* A copy that changes no count can have its argument's buffer, unless that is a reader's array. */

@@ -5,7 +5,7 @@
 #include "plan/evaluate.h"
 
 #include "base/float_mode.h"
-
+#include "batch/batch.h"
 #include "device/transfer.h"
 #include "graph/walk.h"
 #include "plan/compute.h"
@@ -21,8 +21,10 @@ eg_status requests_begin(eg_graph *graph, size_t count)
 /* Returns whether this is the first that the pass has heard of it. */
 static bool need(struct node *node, bool for_new_use)
 {
-    if (node->kept)
+    if (node->kept) {
+        node->pending_uses += node->pending_uses < UINT16_MAX; /* batching looks for popular ones */
         return false;
+    }
     if (for_new_use && node->computed_before)
         node->keep_after_pass = true;
     return node->pending_uses++ == 0;
@@ -43,11 +45,15 @@ static eg_status find_needed(eg_graph *graph)
     /* A parameter is never kept, so walking back to it would make every step of a loop cross all
      * the steps before. Parameters wait at the far end of the list instead. */
     size_t first_parameter = graph->nodes.count;
+    /* eg_backward computes all its gradients at once, so it keeps nothing for later ones. */
+    const bool keeps_for_gradients = !graph->requests.items[0].destination;
     while (walk.waiting > 0) {
         const struct node *node = walk_next(&walk);
+        const bool is_new =
+            !node->computed_before && (keeps_for_gradients || node->serves == NO_NODE);
         for (int which = node_operands(node); which-- > 0;) {
             node_id argument = argument_id(graph, node, which);
-            if (!need(&nodes[argument], !node->computed_before))
+            if (!need(&nodes[argument], is_new))
                 continue;
             if (nodes[argument].op->attributes & HAS_PARAMETER)
                 graph->walked.items[--first_parameter] = argument;
@@ -90,15 +96,29 @@ static void abandon_pass(eg_graph *graph)
     }
 }
 
+static eg_status settle_pass(eg_graph *graph, eg_status status)
+{
+    if (status != EG_OK)
+        abandon_pass(graph);
+    return status;
+}
+
+static eg_status run_unbatched(eg_graph *graph)
+{
+    TRY(find_needed(graph));
+    return settle_pass(graph, compute_needed(graph));
+}
+
 eg_status requests_evaluate(eg_graph *graph)
 {
     TRY(find_needed(graph));
     float_mode callers = float_mode_enter();
-    eg_status status = compute_needed(graph);
+    bool is_done = false;
+    eg_status status = may_batch(graph) ? run_batched(graph, run_unbatched, &is_done) : EG_OK;
+    if (status == EG_OK && !is_done)
+        status = compute_needed(graph);
     float_mode_leave(&callers);
-    if (status != EG_OK)
-        abandon_pass(graph);
-    return status;
+    return settle_pass(graph, status);
 }
 
 void requests_end(eg_graph *graph)

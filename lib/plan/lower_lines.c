@@ -173,8 +173,8 @@ eg_status lower_argmax(struct allocator *allocator, struct lines lines, void *in
 
 eg_status lower_locate(struct allocator *allocator, struct lines lines, void *in, void *out)
 {
-    return submit(allocator,
-                  &(struct command){COMMAND_LOCATE, .in = {in}, .out = out, .line = {lines}});
+    return submit(allocator, &(struct command){COMMAND_LOCATE, .in = {in}, .out = out,
+                                               .line = {.lines = lines}});
 }
 
 /* The passes take turns between two buffers, and start with the one that lets them end in `out`. */

@@ -32,18 +32,29 @@ static uint8_t add_input(struct map *map, void *memory)
     return map->chain.input_count++;
 }
 
-eg_status lower_primitive(struct allocator *allocator, enum map_op op, void *a, void *b, void *out,
-                          int64_t count)
+static eg_status lower_step(struct allocator *allocator, enum map_op op, void *a, void *b,
+                            float constant, void *out, int64_t count)
 {
     struct command command;
     struct map *map = &command.map;
     begin_map(&command, count);
-    uint8_t first = a ? add_input(map, a) : add_constant(map, 0);
+    uint8_t first = a ? add_input(map, a) : add_constant(map, constant);
     uint8_t second = b ? add_input(map, b) : first;
     map->chain.steps[map->chain.step_count++] =
         (struct map_step){(uint8_t)op, {first, second}, STORED};
     map->out[0] = out;
     return submit(allocator, &command);
+}
+
+eg_status lower_primitive(struct allocator *allocator, enum map_op op, void *a, void *b, void *out,
+                          int64_t count)
+{
+    return lower_step(allocator, op, a, b, 0, out, count);
+}
+
+eg_status lower_fill(struct allocator *allocator, float value, void *out, int64_t count)
+{
+    return lower_step(allocator, MAP_COPY, NULL, NULL, value, out, count);
 }
 
 static void describe_stretch(struct stretch *stretch, const eg_shape *shape, dim_set stretched)

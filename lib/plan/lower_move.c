@@ -93,7 +93,7 @@ static int64_t describe_move(const eg_device *device, const struct pattern *patt
     struct move *move = &command->move;
     struct move_layout *layout = &move->layout;
     layout->rank = 0;
-    move->part.start = move->indices.start = layout->first_turn = 0;
+    move->part.start = move->part.per_index = move->indices.start = layout->first_turn = 0;
     move->whole.start = pattern->start;
     move->whole.per_index = pattern->per_index;
     int64_t owned = append_dims(command, pattern, false);
@@ -150,4 +150,27 @@ eg_status lower_scatter(struct allocator *allocator, const struct pattern *patte
         TRY(submit(allocator, &command));
     }
     return EG_OK;
+}
+
+eg_status lower_rows(struct allocator *allocator, const struct row_move *move, void *from,
+                     void *indices, void *to, int64_t to_count)
+{
+    struct pattern pattern;
+    pattern.start = move->is_listed ? 0 : move->start;
+    pattern.per_index = 1;
+    pattern.rank = 2;
+    pattern.dims[0] = move->is_listed ? (struct pattern_dim){move->rows, move->length, 2}
+                                      : (struct pattern_dim){move->rows, move->step, 0};
+    pattern.dims[1] = (struct pattern_dim){move->length, 1, 0};
+    if (!move->is_listed)
+        return lower_gather(allocator, &pattern, from, NULL, to);
+
+    struct command command;
+    begin(&command, COMMAND_SCATTER, from, indices, to);
+    (void)describe_move(allocator->device, &pattern, &command);
+    command.move.layout.adds = false;
+    command.move.whole_count = to_count;
+    command.move.part.per_index = 1;
+    command.move.indices.start = move->start;
+    return submit(allocator, &command);
 }

@@ -31,4 +31,23 @@ eg_status lower_gather(struct allocator *allocator, const struct pattern *patter
 eg_status lower_scatter(struct allocator *allocator, const struct pattern *pattern, bool adds,
                         void *part, void *indices, void *whole, int64_t whole_count);
 
+/* Rows that go from one tensor to another. They lie `step` apart from `start` on, and make up the
+ * whole result; or else they are listed, in pairs of indices from `start` on. */
+struct row_move {
+    int64_t rows, length;
+    int64_t start, step;
+    bool is_listed;
+};
+
+/* The indices say how far a row lies from where it would if all were neighbours. */
+static inline void list_row(const struct row_move *move, int64_t row, int64_t from, int64_t to,
+                            int32_t *indices)
+{
+    indices[move->start + 2 * row] = (int32_t)(to - row * move->length);
+    indices[move->start + 2 * row + 1] = (int32_t)(from - row * move->length);
+}
+
+eg_status lower_rows(struct allocator *allocator, const struct row_move *move, void *from,
+                     void *indices, void *to, int64_t to_count);
+
 #endif

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array may hold pointers */
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 void *must_resize(void *memory, size_t count, size_t size);

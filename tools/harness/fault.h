@@ -12,6 +12,7 @@ enum fault_kind {
     INACCURATE,   /* beyond the error bound */
     UNEXPECTED,   /* not what the trial says */
     BITS_DIFFER,  /* from another device's */
+    BATCHING_DIFFERS,
     WRONG_DERIVATIVE,
     DIGEST_DIFFERS,
     NOT_EXACT /* by the probe */

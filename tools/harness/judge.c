@@ -22,7 +22,7 @@ static eg_status open_witness(struct subject *witness)
 
     (void)snprintf(witness->spec, sizeof witness->spec, "the CPU, step by step");
     witness->runs_stepwise = true;
-    return status;
+    return status == EG_OK ? eg_graph_set_autobatch(witness->graph, EG_AUTOBATCH_OFF) : status;
 }
 
 eg_status judge_open(struct judge *judge)
@@ -135,6 +135,8 @@ static void hold_to_witness(struct judge *judge, const struct trial *trial, stru
 {
     if (has_exact_outcome(subject)) {
         hold_to_peer(trial, subject, &judge->witness);
+        if (!subject->fault.kind)
+            compare_batching(trial, subject);
     } else if (eg_device_type(subject->device) == EG_FLOAT32) {
         eg_status status = compare_nodes(trial, subject, &judge->witness);
         if (status != EG_OK)
@@ -226,6 +228,12 @@ static void hold_sound_to_witness(struct judge *judge, const struct trial *trial
     }
 }
 
+/* Such a trial is held to the witness. */
+static bool is_random_graph(const struct trial *trial)
+{
+    return trial->standard == NEAR_REFERENCE && !trial->op;
+}
+
 void judge_trial(struct judge *judge, const struct trial *trial)
 {
     judge->derivative_checked = judge->bits_compared = judge->bits_differ = false;
@@ -239,6 +247,8 @@ void judge_trial(struct judge *judge, const struct trial *trial)
         if (twin != subject && !twin->fault.kind) {
             subject->worst_value = twin->worst_value;
             subject->worst_gradient = twin->worst_gradient;
+            if (is_random_graph(trial))
+                compare_batching(trial, subject);
         } else if (has_standard && subject->has_outcome && !subject->fault.kind) {
             hold_to_standard(judge, trial, subject);
         }
@@ -246,8 +256,7 @@ void judge_trial(struct judge *judge, const struct trial *trial)
         is_sound[i] = has_exact_outcome(subject) && !subject->fault.kind;
     }
     int baseline = choose_baseline(judge->subjects, judge->subject_count, twins, is_sound);
-    bool has_met_witness = trial->standard == NEAR_REFERENCE && !trial->op;
-    if (baseline >= 0 && !has_met_witness && judge_lacks_cpu(judge))
+    if (baseline >= 0 && !is_random_graph(trial) && judge_lacks_cpu(judge))
         hold_sound_to_witness(judge, trial, is_sound);
     else
         for (int i = 0; i < judge->subject_count; i++)

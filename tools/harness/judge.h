@@ -49,6 +49,9 @@ int choose_baseline(const struct subject *subjects, int count, const uint64_t *g
 bool run_oracle_for_bounds(struct judge *judge, const struct trial *trial);
 void hold_to_bounds(const struct judge *judge, const struct trial *trial, struct subject *subject);
 
+/* batching.c, after a run of the trial that left no fault. */
+void compare_batching(const struct trial *trial, struct subject *subject);
+
 /* derivative.c: checks the gradient rules, on the oracle. */
 void check_derivative(struct judge *judge, const struct trial *trial);
 

@@ -19,7 +19,7 @@ int op_count(void)
 const struct op_record *op_at(int number)
 {
     const struct family *const *family = families;
-    while (number >= (*family)->count)
+    while (family[1] && number >= (*family)->count)
         number -= (*family++)->count;
     return &(*family)->records[number];
 }

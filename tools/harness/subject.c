@@ -57,15 +57,6 @@ eg_status subject_build_step(struct subject *subject, const struct trial *trial,
     return eg_expr_status(*expr);
 }
 
-static bool is_parameter(const struct trial *trial, int index)
-{
-    for (int i = index; i < trial->count; i++)
-        if (trial->steps[i].kind == BACKWARD_TWICE &&
-            trial->steps[i].arguments[X_ARGUMENT] == index)
-            return true;
-    return false;
-}
-
 static eg_status build_parameter(struct subject *subject, const struct tensor *tensor,
                                  eg_parameter **parameter, eg_expr *expr)
 {
@@ -77,12 +68,9 @@ static eg_status build_parameter(struct subject *subject, const struct tensor *t
     return status == EG_OK ? eg_expr_status(*expr = eg_use(subject->graph, *parameter)) : status;
 }
 
-static eg_status build_backward(struct subject *subject, const int *arguments,
-                                eg_parameter *parameter, eg_expr *expr)
+eg_status subject_backward_twice(struct subject *subject, eg_expr loss, eg_parameter *parameter,
+                                 eg_expr *expr)
 {
-    const eg_expr *exprs = subject->exprs;
-    eg_expr loss = eg_sum(eg_mul(exprs[arguments[Y_ARGUMENT]], exprs[arguments[UPSTREAM_ARGUMENT]]),
-                          EG_ALL_AXES);
     eg_gradients *set;
     eg_status status = eg_gradients_new(subject->device, &set);
     for (int i = 0; i < 2 && status == EG_OK; i++)
@@ -91,6 +79,15 @@ static eg_status build_backward(struct subject *subject, const int *arguments,
         status = eg_expr_status(*expr = eg_use_gradient(subject->graph, set, parameter));
     eg_gradients_free(set);
     return status;
+}
+
+static eg_status build_backward(struct subject *subject, const int *arguments,
+                                eg_parameter *parameter, eg_expr *expr)
+{
+    const eg_expr *exprs = subject->exprs;
+    eg_expr loss = eg_sum(eg_mul(exprs[arguments[Y_ARGUMENT]], exprs[arguments[UPSTREAM_ARGUMENT]]),
+                          EG_ALL_AXES);
+    return subject_backward_twice(subject, loss, parameter, expr);
 }
 
 static eg_status build_watched(struct subject *subject, const struct trial *trial, unsigned watches)
@@ -103,7 +100,7 @@ static eg_status build_watched(struct subject *subject, const struct trial *tria
         if (step->kind == BACKWARD_TWICE)
             status = build_backward(subject, step->arguments,
                                     parameters[step->arguments[X_ARGUMENT]], &subject->exprs[i]);
-        else if (is_parameter(trial, i))
+        else if (trial_has_parameter(trial, i))
             status = build_parameter(subject, &step->tensor, &parameters[i], &subject->exprs[i]);
         else
             status = subject_build_step(subject, trial, i);

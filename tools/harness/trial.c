@@ -100,3 +100,12 @@ bool trial_has_subnormals(const struct trial *trial)
                 return true;
     return false;
 }
+
+bool trial_has_parameter(const struct trial *trial, int index)
+{
+    for (int i = index; i < trial->count; i++)
+        if (trial->steps[i].kind == BACKWARD_TWICE &&
+            trial->steps[i].arguments[X_ARGUMENT] == index)
+            return true;
+    return false;
+}

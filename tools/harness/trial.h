@@ -70,4 +70,7 @@ void trial_free(struct trial *trial);
 
 bool trial_has_subnormals(const struct trial *trial);
 
+/* Whether this step is the x of a BACKWARD_TWICE. */
+bool trial_has_parameter(const struct trial *trial, int index);
+
 #endif

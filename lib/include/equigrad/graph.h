@@ -30,6 +30,19 @@ EG_API void eg_graph_clear(eg_graph *graph);
 /* Clears the graph and gives up its memory. NULL is ignored. */
 EG_API void eg_graph_free(eg_graph *graph);
 
+/* Whether a graph finds like operations, as in different examples, and runs them as one. No choice
+ * changes a bit of any result. Later versions may add choices. */
+typedef enum eg_autobatch {
+    EG_AUTOBATCH_OFF = 0,
+    EG_AUTOBATCH_ON = 1,    /* where it is likely to pay */
+    EG_AUTOBATCH_ALWAYS = 2 /* wherever it can be done, for tests */
+} eg_autobatch;
+
+/* A new graph takes its mode from EQUIGRAD_AUTOBATCH: 0, 1, which is the default, or "always". The
+ * mode may change at any time, and outlasts eg_graph_clear. */
+EG_API eg_status eg_graph_set_autobatch(eg_graph *graph, eg_autobatch mode);
+EG_API eg_autobatch eg_graph_autobatch(const eg_graph *graph);
+
 /* A point in a graph's growth. Its fields are private. */
 typedef struct eg_mark {
     eg_expr last_;

@@ -1,0 +1,191 @@
+/* A batched pass. Stand-ins are added to the graph, computed by an ordinary pass, and dropped. So
+ * they fuse and run as any other nodes do, and the graph that the user sees never changes. */
+#include "batch/batch.h"
+
+#include "batch/batcher.h"
+#include "device/transfer.h"
+#include "plan/compute.h"
+
+#include <stdlib.h>
+
+eg_status default_autobatch(eg_autobatch *mode)
+{
+    static const char *const names[][2] = {{"0", "off"}, {"1", "on"}, {"always", "always"}};
+    const struct setting setting = read_setting("EQUIGRAD_AUTOBATCH");
+    const char *text = *setting.text ? setting.text : "1";
+    for (*mode = EG_AUTOBATCH_OFF; *mode <= EG_AUTOBATCH_ALWAYS; ++*mode)
+        if (strcmp(text, names[*mode][0]) == 0 || strcmp(text, names[*mode][1]) == 0)
+            return EG_OK;
+    return FAIL(EG_INVALID_ARGUMENT, "EQUIGRAD_AUTOBATCH is \"%s\", but must be 0, 1 or always",
+                text);
+}
+
+eg_status eg_graph_set_autobatch(eg_graph *graph, eg_autobatch mode)
+{
+    TRY(graph_check(graph, "graph_set_autobatch"));
+    if ((unsigned)mode > EG_AUTOBATCH_ALWAYS)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "graph_set_autobatch: mode is %d, which is no eg_autobatch", (int)mode);
+    graph->autobatch = mode;
+    return EG_OK;
+}
+
+eg_autobatch eg_graph_autobatch(const eg_graph *graph)
+{
+    return graph ? graph->autobatch : EG_AUTOBATCH_OFF;
+}
+
+/* Whether it saves about a command for every other node. */
+static bool pays(const struct batcher *batcher)
+{
+    enum { COMMANDS_PER_PRODUCT = 16 };
+    size_t saved = 0;
+    for (size_t i = 0; i < batcher->batches.count; i++) {
+        const struct batch *batch = &batcher->batches.items[i];
+        const struct op *op = batcher->signatures.items[batch->signature].key.op;
+        saved +=
+            (size_t)(batch->size - 1) * (op->attributes & IS_PRODUCT ? COMMANDS_PER_PRODUCT : 1);
+    }
+    return 2 * saved > batcher->early.count + batcher->late.count;
+}
+
+static bool is_outside(const struct node *node)
+{
+    return node->kept || node->op->attributes & HAS_PARAMETER;
+}
+
+static eg_status request_stand_in(struct batcher *batcher, struct request request)
+{
+    eg_graph *graph = batcher->graph;
+    const node_id id = request.node;
+    if (!is_outside(&graph->nodes.items[id])) {
+        request.keep |= graph->nodes.items[id].keep_after_pass;
+        graph->serving = id;
+        TRY(stand_in_for(batcher, id, &request.node));
+        if (request.node < batcher->table) {
+            static const struct op copy_op = {"copy", 1, IS_MAP, MAP_COPY, .gradient = NULL};
+            const eg_shape shape = *node_shape(graph, &graph->nodes.items[id]);
+            TRY(add_stand_in(graph, &shape,
+                             &(struct node){.op = &copy_op, .arguments = {request.node}},
+                             &request.node));
+        }
+        TRY(ARRAY_APPEND(&batcher->outputs, (struct output){id, request.node}));
+    }
+    return ARRAY_APPEND(&batcher->requests, request);
+}
+
+/* The outputs are those of the requests, and then any that are only to be kept. */
+static eg_status request_outputs(struct batcher *batcher, size_t *requested)
+{
+    eg_graph *graph = batcher->graph;
+    batcher->outputs.count = batcher->requests.count = 0;
+    for (size_t i = 0; i < graph->requests.count; i++)
+        TRY(request_stand_in(batcher, graph->requests.items[i]));
+    *requested = batcher->outputs.count;
+    for (size_t i = 0; i < graph->walked.count; i++) {
+        struct node *node = &graph->nodes.items[graph->walked.items[i]];
+        node->pending_uses = 0;
+        if (is_outside(node))
+            continue;
+        node->computed_before = true;
+        if (node->keep_after_pass)
+            TRY(request_stand_in(batcher, (struct request){.node = graph->walked.items[i]}));
+    }
+    return EG_OK;
+}
+
+static void take_outputs(const struct batcher *batcher, size_t requested)
+{
+    eg_graph *graph = batcher->graph;
+    for (size_t i = 0; i < batcher->outputs.count; i++) {
+        struct node *node = &graph->nodes.items[batcher->outputs.items[i].node];
+        if (!node->value)
+            node->value =
+                buffer_share(graph->nodes.items[batcher->outputs.items[i].stand_in].value);
+        node->pending_uses++;
+        if (i >= requested)
+            end_use(graph, node);
+    }
+}
+
+static void swap_passes(struct batcher *batcher)
+{
+    eg_graph *graph = batcher->graph;
+    const request_list requests = graph->requests;
+    const node_list walked = graph->walked;
+    graph->requests = batcher->requests;
+    graph->walked = batcher->walked;
+    batcher->requests = requests;
+    batcher->walked = walked;
+}
+
+static eg_status run_stand_ins(struct batcher *batcher, pass_runner *run)
+{
+    eg_graph *graph = batcher->graph;
+    size_t requested;
+    TRY(emit_batches(batcher));
+    TRY(request_outputs(batcher, &requested));
+    if (batcher->indices.count > 0)
+        TRY(transfer_in(&graph->allocator, batcher->indices.items, EG_INT32,
+                        (int64_t)batcher->indices.count,
+                        &graph->nodes.items[batcher->table].value));
+    swap_passes(batcher);
+    eg_status status = run(graph);
+    swap_passes(batcher);
+    if (status == EG_OK)
+        take_outputs(batcher, requested);
+    return status;
+}
+
+static eg_status plan_and_run(struct batcher *batcher, pass_runner *run, bool *is_done)
+{
+    static const struct op table_op = {.name = "indices"};
+    eg_graph *graph = batcher->graph;
+    TRY(add_stand_in(graph, &(eg_shape){.rank = 1, .batch = 1},
+                     &(struct node){.op = &table_op, .holds_indices = true}, &batcher->table));
+    graph->nodes.items[batcher->table].kept = true;
+    TRY(classify_nodes(batcher));
+    find_loops_of_signatures(batcher);
+    TRY(schedule_batches(batcher));
+    *is_done = graph->autobatch == EG_AUTOBATCH_ALWAYS || pays(batcher);
+    return *is_done ? run_stand_ins(batcher, run) : EG_OK;
+}
+
+eg_status run_batched(eg_graph *graph, pass_runner *run, bool *is_done)
+{
+    if (!graph->batcher && !(graph->batcher = allocate_zeroed(1, sizeof *graph->batcher)))
+        return EG_OUT_OF_MEMORY;
+    graph->batcher->graph = graph;
+    const struct table_lengths lengths = tables_measure(graph);
+    const size_t joints = graph->joints;
+    const node_id serving = graph->serving;
+    graph->first_stand_in = (node_id)graph->nodes.count;
+
+    eg_status status = plan_and_run(graph->batcher, run, is_done);
+
+    graph_truncate(graph, graph->first_stand_in);
+    tables_truncate(graph, lengths);
+    graph->joints = joints;
+    graph->serving = serving;
+    graph->first_stand_in = NO_NODE;
+    return status;
+}
+
+void batcher_free(struct batcher *batcher)
+{
+    if (!batcher)
+        return;
+    hash_free(&batcher->signature_index);
+    hash_free(&batcher->batch_index);
+    hash_free(&batcher->stack_index);
+    void *arrays[] = {batcher->indices.items, batcher->slots.items,   batcher->signatures.items,
+                      batcher->edges.items,   batcher->early.items,   batcher->late.items,
+                      batcher->batches.items, batcher->order.items,   batcher->spare_turns.items,
+                      batcher->singles.items, batcher->members.items, batcher->places.items,
+                      batcher->stacked.items, batcher->stacks.items,  batcher->source_numbers.items,
+                      batcher->shares.items,  batcher->outputs.items, batcher->requests.items,
+                      batcher->walked.items};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
+        free(arrays[i]);
+    free(batcher);
+}

@@ -1,0 +1,208 @@
+/* Puts nodes into batches, and those in order. A batch is the nodes of one signature and one time.
+ *
+ * An early node's time is its component, and then its round in that loop, so work outside loops
+ * makes one batch. A backward step takes the opposite time to the batch that it serves, and so
+ * finds that batch's values whole and in its own order. */
+#include "batch/batcher.h"
+
+static bool precedes(const struct turn *a, const struct turn *b)
+{
+    return a->time != b->time ? a->time < b->time : a->tie < b->tie;
+}
+
+/* The first half is copied out, and merged back with the second. */
+static void merge(struct turn *turns, size_t middle, size_t end, struct turn *spare)
+{
+    if (!precedes(&turns[middle], &turns[middle - 1]))
+        return;
+    memcpy(spare, turns, middle * sizeof *turns);
+    for (size_t left = 0, right = middle, to = 0; left < middle; to++)
+        turns[to] =
+            right < end && precedes(&turns[right], &spare[left]) ? turns[right++] : spare[left++];
+}
+
+eg_status sort_turns(struct batcher *batcher, struct turn *turns, size_t count)
+{
+    TRY(ARRAY_RESERVE(&batcher->spare_turns, count));
+    for (size_t width = 1; width < count; width *= 2)
+        for (size_t start = 0; start + width < count; start += 2 * width)
+            merge(turns + start, width, count - start < 2 * width ? count - start : 2 * width,
+                  batcher->spare_turns.items);
+    return EG_OK;
+}
+
+/* Reading a signature that first came no earlier than one's own takes another round. */
+static uint32_t earliest_round(const struct batcher *batcher, const struct slot *slot)
+{
+    const struct signature *signatures = batcher->signatures.items;
+    uint32_t count, round = 0;
+    const node_id *operands = operands_of(batcher, slot, &count);
+    for (uint32_t which = 0; which < count; which++) {
+        const struct slot *operand = base_of(batcher, operands[which]);
+        if (operand->signature == NO_ENTRY ||
+            signatures[operand->signature].component != signatures[slot->signature].component)
+            continue;
+        const uint32_t ready = operand->round + (operand->signature >= slot->signature);
+        round = ready > round ? ready : round;
+    }
+    return round;
+}
+
+/* Finds the turn of a loop that starts here, and returns its end. All its nodes get one round, so
+ * that their batches have the same members. */
+static size_t time_turn(const struct batcher *batcher, size_t start)
+{
+    const struct signature *signatures = batcher->signatures.items;
+    const node_id *early = batcher->early.items;
+    struct slot *slots = batcher->slots.items;
+    const uint32_t component = signatures[slots[early[start]].signature].component;
+    uint32_t round = 0, next_signature = 0;
+    size_t end = start, first_of_round = start;
+    for (; end < batcher->early.count; end++) {
+        struct slot *slot = &slots[early[end]];
+        const struct signature *signature = &signatures[slot->signature];
+        if (!signature->is_in_loop)
+            continue;
+        if (signature->component != component || slot->signature < next_signature)
+            break;
+        next_signature = slot->signature + 1;
+        const uint32_t earliest = earliest_round(batcher, slot);
+        first_of_round = earliest > round ? end : first_of_round;
+        slot->round = round = earliest > round ? earliest : round;
+    }
+    for (size_t i = start; i < first_of_round; i++)
+        if (signatures[slots[early[i]].signature].is_in_loop)
+            slots[early[i]].round = round;
+    return end;
+}
+
+static void time_rounds(const struct batcher *batcher)
+{
+    for (size_t i = 0; i < batcher->early.count;) {
+        const struct slot *slot = &batcher->slots.items[batcher->early.items[i]];
+        i = batcher->signatures.items[slot->signature].is_in_loop ? time_turn(batcher, i) : i + 1;
+    }
+}
+
+static bool is_batch_for(const struct batcher *batcher, uint32_t number, uint64_t time,
+                         uint32_t signature)
+{
+    const struct batch *batch = &batcher->batches.items[number];
+    return batch->time == time && batch->signature == signature;
+}
+
+static eg_status find_batch(struct batcher *batcher, uint64_t time, uint32_t signature,
+                            uint32_t *found)
+{
+    struct hash_index *index = &batcher->batch_index;
+    const uint32_t hash = hash_end(hash_mix(time, signature));
+    for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found))
+        if (is_batch_for(batcher, *found, time, signature))
+            return EG_OK;
+    *found = (uint32_t)batcher->batches.count;
+    TRY(hash_add(index, hash));
+    return ARRAY_APPEND(&batcher->batches, (struct batch){time, signature, .size = 0});
+}
+
+/* The batch that was made after the previous node's is a good guess. */
+static inline eg_status join_batch(struct batcher *batcher, struct slot *slot, uint64_t time,
+                                   uint32_t *previous)
+{
+    uint32_t number = *previous + 1;
+    if (number >= batcher->batches.count || !is_batch_for(batcher, number, time, slot->signature))
+        TRY(find_batch(batcher, time, slot->signature, &number));
+    batcher->batches.items[number].size++;
+    slot->batch = *previous = number;
+    return EG_OK;
+}
+
+/* Appends the batches from `first` on to the order. */
+static eg_status put_in_order(struct batcher *batcher, size_t first)
+{
+    struct batch *batches = batcher->batches.items;
+    const size_t end = batcher->batches.count;
+    TRY(ARRAY_RESERVE(&batcher->order, end));
+    struct turn *order = batcher->order.items;
+    for (size_t i = first; i < end; i++)
+        order[i] = (struct turn){batches[i].time, batches[i].signature, (uint32_t)i};
+    TRY(sort_turns(batcher, order + first, end - first));
+    for (size_t i = first; i < end; i++)
+        batches[order[i].item].position = (uint32_t)i;
+    batcher->order.count = end;
+    return EG_OK;
+}
+
+static eg_status schedule_early(struct batcher *batcher)
+{
+    time_rounds(batcher);
+    uint32_t previous = 0;
+    for (size_t i = 0; i < batcher->early.count; i++) {
+        struct slot *slot = &batcher->slots.items[batcher->early.items[i]];
+        const uint64_t component = batcher->signatures.items[slot->signature].component;
+        TRY(join_batch(batcher, slot, component << 32 | slot->round, &previous));
+    }
+    return put_in_order(batcher, 0);
+}
+
+/* Late times have the top bit set. A step's sums come before its rule, so that the rule's time does
+ * not depend on how many there were. Parameters have the last step. */
+static uint64_t mirrored_time(const struct batcher *batcher, struct late_node late, size_t early)
+{
+    const uint64_t late_bit = UINT64_C(1) << 63;
+    if (late.mirrored == NO_NODE)
+        return late_bit;
+    const struct slot *slot = &batcher->slots.items[late.mirrored];
+    const uint64_t step = slot->signature == NO_ENTRY
+                              ? early + 1
+                              : early - batcher->batches.items[slot->batch].position;
+    return late_bit | step << 31 | (late.ordinal ? (UINT64_C(1) << 30) + late.ordinal : 0);
+}
+
+static eg_status schedule_late(struct batcher *batcher)
+{
+    const size_t early = batcher->batches.count;
+    uint32_t previous = 0;
+    for (size_t i = 0; i < batcher->late.count; i++) {
+        struct slot *slot = &batcher->slots.items[batcher->late.items[i].node];
+        uint64_t time = mirrored_time(batcher, batcher->late.items[i], early);
+        uint32_t count;
+        const node_id *operands = operands_of(batcher, slot, &count);
+        for (uint32_t which = 0; which < count; which++) {
+            if (!batcher->slots.items[operands[which]].is_late)
+                continue;
+            const uint64_t done =
+                batcher->batches.items[base_of(batcher, operands[which])->batch].time;
+            time = time > done ? time : done + 1;
+        }
+        TRY(join_batch(batcher, slot, time, &previous));
+    }
+    return put_in_order(batcher, early);
+}
+
+static void add_member(const struct batcher *batcher, node_id id)
+{
+    struct batch *batch = &batcher->batches.items[batcher->slots.items[id].batch];
+    batcher->members.items[--batch->start] = id;
+}
+
+/* Backward steps were made from the last to the first. */
+static eg_status list_members(struct batcher *batcher)
+{
+    TRY(ARRAY_RESERVE(&batcher->members, batcher->early.count + batcher->late.count));
+    uint32_t end = 0;
+    for (size_t i = 0; i < batcher->batches.count; i++)
+        batcher->batches.items[i].start = end += batcher->batches.items[i].size;
+    for (size_t i = batcher->early.count; i-- > 0;)
+        add_member(batcher, batcher->early.items[i]);
+    for (size_t i = 0; i < batcher->late.count; i++)
+        add_member(batcher, batcher->late.items[i].node);
+    return EG_OK;
+}
+
+eg_status schedule_batches(struct batcher *batcher)
+{
+    hash_truncate(&batcher->batch_index, batcher->batches.count = 0);
+    TRY(schedule_early(batcher));
+    TRY(schedule_late(batcher));
+    return list_members(batcher);
+}

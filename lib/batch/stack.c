@@ -1,0 +1,201 @@
+/* Stacks. The arguments of one are the table of indices and then its sources, and it takes a
+ * command for each source. */
+#include "batch/stack.h"
+
+#include "batch/batcher.h"
+#include "ops/layout.h"
+#include "plan/lower_move.h"
+
+/* The rows that one source gives. */
+struct share {
+    node_id source;
+    uint32_t rows, listed;
+};
+
+static eg_status compute_stack(eg_graph *graph, const struct node *node, void *out)
+{
+    const struct row_move *moves = node_details(graph, node);
+    const struct buffer *table = node_argument(graph, node, 0)->value;
+    for (int which = 1; which < node_arity(node); which++)
+        TRY(lower_rows(&graph->allocator, &moves[which - 1],
+                       node_argument(graph, node, which)->value->memory,
+                       table ? table->memory : NULL, out, node_count(graph, node)));
+    return EG_OK;
+}
+
+static const struct op stack_op = {"stack", LISTED, MOVES_ELEMENTS, .compute = compute_stack};
+
+eg_status add_stand_in(eg_graph *graph, const eg_shape *shape, const struct node *node,
+                       node_id *added)
+{
+    const eg_expr x = graph_add(graph, shape, node);
+    *added = x.node_;
+    return x.graph_ ? EG_OK : error_recall(x);
+}
+
+eg_shape lifted(const eg_shape *shape, int rank, int64_t members)
+{
+    eg_shape result = {.rank = rank + 1, .batch = members, .sizes = {shape->batch}};
+    for (int axis = 1; axis <= rank; axis++)
+        result.sizes[axis] =
+            axis > rank - shape->rank ? shape->sizes[axis - 1 - rank + shape->rank] : 1;
+    return result;
+}
+
+/* Whether the places are in one source, and this far apart. */
+static bool have_step(const struct place *places, size_t rows, int64_t step)
+{
+    for (size_t i = 1; i < rows; i++)
+        if (places[i].source != places[0].source || places[i].offset - places[i - 1].offset != step)
+            return false;
+    return true;
+}
+
+/* Counts the rows of each source. Until forget_sources, `source_numbers` finds a source's share. */
+static eg_status find_sources(struct batcher *batcher)
+{
+    TRY(ARRAY_RESERVE(&batcher->source_numbers, batcher->graph->nodes.count));
+    TRY(ARRAY_RESERVE(&batcher->shares, batcher->places.count));
+    struct share *shares = batcher->shares.items;
+    batcher->shares.count = 0;
+    for (size_t i = 0; i < batcher->places.count; i++) {
+        const node_id source = batcher->places.items[i].source;
+        uint32_t *number = &batcher->source_numbers.items[source];
+        if (*number == 0) {
+            shares[batcher->shares.count++] = (struct share){source, .rows = 0};
+            *number = (uint32_t)batcher->shares.count;
+        }
+        shares[*number - 1].rows++;
+    }
+    return EG_OK;
+}
+
+static void forget_sources(struct batcher *batcher)
+{
+    for (size_t i = 0; i < batcher->shares.count; i++)
+        batcher->source_numbers.items[batcher->shares.items[i].source] = 0;
+}
+
+static void list_rows(struct batcher *batcher, int64_t length, struct row_move *moves)
+{
+    for (size_t i = 0; i < batcher->shares.count; i++) {
+        moves[i] = (struct row_move){batcher->shares.items[i].rows, length,
+                                     .start = (int64_t)batcher->indices.count, .is_listed = true};
+        batcher->indices.count += 2 * (size_t)moves[i].rows;
+    }
+    for (size_t i = 0; i < batcher->places.count; i++) {
+        const struct place place = batcher->places.items[i];
+        const uint32_t number = batcher->source_numbers.items[place.source] - 1;
+        list_row(&moves[number], batcher->shares.items[number].listed++, place.offset,
+                 (int64_t)i * length, batcher->indices.items);
+    }
+}
+
+static eg_status describe_stack(struct batcher *batcher, int64_t length, struct node *node)
+{
+    eg_graph *graph = batcher->graph;
+    const struct place *places = batcher->places.items;
+    const size_t rows = batcher->places.count, sources = batcher->shares.count;
+    node_id *arguments;
+    TRY(graph_add_list(graph, 1 + sources, node, &arguments));
+    TRY(graph_add_details(graph, NULL, sources * sizeof(struct row_move), node));
+    arguments[0] = batcher->table;
+    for (size_t i = 0; i < sources; i++)
+        arguments[1 + i] = batcher->shares.items[i].source;
+
+    struct row_move *moves = (struct row_move *)(graph->details.items + node->index);
+    const int64_t step = rows > 1 ? places[1].offset - places[0].offset : 0;
+    if (have_step(places, rows, step)) {
+        *moves = (struct row_move){(int64_t)rows, length, places[0].offset, step, false};
+        return EG_OK;
+    }
+    TRY(ARRAY_RESERVE(&batcher->indices, batcher->indices.count + 2 * rows));
+    list_rows(batcher, length, moves);
+    return EG_OK;
+}
+
+static eg_status add_stack(struct batcher *batcher, const struct node *like, const eg_shape *shape,
+                           node_id *added)
+{
+    struct node node = {.op = &stack_op, .holds_indices = like->holds_indices};
+    TRY(find_sources(batcher));
+    eg_status status = describe_stack(batcher, node_count(batcher->graph, like), &node);
+    forget_sources(batcher);
+    return status == EG_OK ? add_stand_in(batcher->graph, shape, &node, added) : status;
+}
+
+/* A backward step mostly wants the stacks of the forward one. */
+static eg_status find_stack(struct batcher *batcher, const struct node *like, const eg_shape *shape,
+                            node_id *found)
+{
+    const eg_graph *graph = batcher->graph;
+    const struct place *places = batcher->places.items;
+    const size_t rows = batcher->places.count, start = batcher->stacked.count;
+    uint64_t mixed = rows;
+    for (size_t i = 0; i < rows; i++)
+        mixed = hash_mix(mixed, (uint64_t)places[i].source << 32 | (uint32_t)places[i].offset);
+    const uint32_t hash = hash_end(mixed);
+
+    struct hash_index *index = &batcher->stack_index;
+    for (uint32_t i = hash_first(index, hash); i != NO_ENTRY; i = hash_next(index, i)) {
+        const struct stack *known = &batcher->stacks.items[i];
+        *found = known->node;
+        if (known->rows == rows &&
+            node_count(graph, &graph->nodes.items[*found]) == shape_count(shape) &&
+            memcmp(batcher->stacked.items + known->start, places, rows * sizeof *places) == 0)
+            return EG_OK;
+    }
+    TRY(ARRAY_RESERVE(&batcher->stacked, start + rows));
+    memcpy(batcher->stacked.items + start, places, rows * sizeof *places);
+    batcher->stacked.count += rows;
+    TRY(add_stack(batcher, like, shape, found));
+    TRY(hash_add(index, hash));
+    return ARRAY_APPEND(&batcher->stacks, (struct stack){*found, (uint32_t)start, (uint32_t)rows});
+}
+
+/* The values at `batcher->places`, each of which is like that of the given node. */
+static eg_status stack_places(struct batcher *batcher, node_id like, const eg_shape *shape,
+                              node_id *stacked)
+{
+    eg_graph *graph = batcher->graph;
+    const struct place *places = batcher->places.items;
+    const size_t rows = batcher->places.count;
+    const int64_t length = node_count(graph, &graph->nodes.items[like]);
+    *stacked = places[0].source;
+    if (*stacked == batcher->table ||
+        node_count(graph, &graph->nodes.items[*stacked]) != (int64_t)rows * length ||
+        !have_step(places, rows, length))
+        TRY(find_stack(batcher, &graph->nodes.items[like], shape, stacked));
+    const eg_expr shaped = reshape_to(expr_at(graph, *stacked), shape);
+    *stacked = shaped.node_;
+    return shaped.graph_ ? EG_OK : error_recall(shaped);
+}
+
+eg_status stack_operands(eg_graph *graph, struct members members, struct operand_run run,
+                         const eg_shape *shape, node_id *stacked)
+{
+    struct batcher *batcher = graph->batcher;
+    TRY(ARRAY_RESERVE(&batcher->places, (size_t)members.count * run.count));
+    struct place *place = batcher->places.items;
+    for (uint32_t member = 0; member < members.count; member++)
+        for (uint32_t i = 0; i < run.count; i++)
+            *place++ = place_of_operand(batcher, members.nodes[member], run.first + i * run.step);
+    batcher->places.count = (size_t)members.count * run.count;
+    return stack_places(batcher,
+                        argument_id(graph, &graph->nodes.items[members.nodes[0]], (int)run.first),
+                        shape, stacked);
+}
+
+eg_status stand_in_for(struct batcher *batcher, node_id node, node_id *stand_in)
+{
+    const eg_graph *graph = batcher->graph;
+    const struct place place = place_of(batcher, node);
+    *stand_in = place.source;
+    if (place.source != batcher->table &&
+        graph->nodes.items[place.source].shape == graph->nodes.items[node].shape)
+        return EG_OK;
+    batcher->places.count = 0;
+    TRY(ARRAY_APPEND(&batcher->places, place));
+    const eg_shape shape = *node_shape(graph, &graph->nodes.items[node]);
+    return stack_places(batcher, node, &shape, stand_in);
+}

@@ -1,0 +1,146 @@
+/* What does not fit in a node: shapes, lists of arguments and details. Equal shapes are stored
+ * once, and so are equal details, so that nodes can be compared by their indices. */
+#include "graph/graph.h"
+
+#include <stdlib.h>
+
+static uint32_t hash_of_shape(const eg_shape *shape, struct index_range range)
+{
+    uint64_t hash = hash_mix((uint64_t)shape->batch,
+                             (uint64_t)(uint32_t)range.lowest << 32 | (uint32_t)range.highest);
+    for (int axis = 0; axis < shape->rank; axis++)
+        hash = hash_mix(hash, (uint64_t)shape->sizes[axis]);
+    return hash_end(hash);
+}
+
+static bool is_entry_for(const struct counted_shape *entry, const eg_shape *shape,
+                         struct index_range range)
+{
+    bool is_equal = entry->shape.rank == shape->rank && entry->shape.batch == shape->batch &&
+                    entry->range.lowest == range.lowest && entry->range.highest == range.highest &&
+                    entry->range.is_tight == range.is_tight;
+    for (int axis = 0; is_equal && axis < shape->rank; axis++)
+        is_equal = entry->shape.sizes[axis] == shape->sizes[axis];
+    return is_equal;
+}
+
+static eg_status find_shape(eg_graph *graph, const eg_shape *shape, struct index_range range,
+                            uint32_t plain, uint32_t *found)
+{
+    struct hash_index *index = &graph->shape_index;
+    const uint32_t hash = hash_of_shape(shape, range);
+    for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found))
+        if (is_entry_for(&graph->shapes.items[*found], shape, range))
+            return EG_OK;
+
+    /* The shape may lie in the table that is to grow. */
+    *found = (uint32_t)graph->shapes.count;
+    struct counted_shape entry = {{.rank = shape->rank, .batch = shape->batch},
+                                  shape_count(shape),
+                                  range,
+                                  plain == NO_ENTRY ? *found : plain};
+    memcpy(entry.shape.sizes, shape->sizes, (size_t)shape->rank * sizeof *shape->sizes);
+    TRY(ARRAY_MAKE_ROOM(&graph->shapes));
+    TRY(hash_add(index, hash));
+    graph->shapes.items[graph->shapes.count++] = entry;
+    return EG_OK;
+}
+
+eg_status graph_find_shape(eg_graph *graph, const eg_shape *shape, const struct index_range *range,
+                           uint32_t *found)
+{
+    TRY(find_shape(graph, shape, (struct index_range){0}, NO_ENTRY, found));
+    return range ? find_shape(graph, &graph->shapes.items[*found].shape, *range, *found, found)
+                 : EG_OK;
+}
+
+static eg_status check_room(size_t used, size_t wanted)
+{
+    if (wanted > INT32_MAX - used)
+        return FAIL(EG_OUT_OF_MEMORY, "the graph has reached its limit of %d arguments and details",
+                    INT32_MAX);
+    return EG_OK;
+}
+
+eg_status graph_add_list(eg_graph *graph, size_t count, struct node *node, node_id **list)
+{
+    TRY(check_room(graph->lists.count, count));
+    TRY(ARRAY_RESERVE(&graph->lists, graph->lists.count + count));
+    node->arguments[0] = (uint32_t)graph->lists.count;
+    node->arguments[1] = (uint32_t)count;
+    *list = graph->lists.items + graph->lists.count;
+    graph->lists.count += count;
+    return EG_OK;
+}
+
+/* Keeps the block, which lies just past the end of the details, unless it has an equal. */
+static eg_status share_block(eg_graph *graph, struct details_block block, struct node *node)
+{
+    const int64_t *details = graph->details.items, *words = details + block.start;
+    uint64_t mixed = block.length;
+    for (uint32_t i = 0; i < block.length; i++)
+        mixed = hash_mix(mixed, (uint64_t)words[i]);
+    const uint32_t hash = hash_end(mixed);
+
+    struct hash_index *index = &graph->block_index;
+    for (uint32_t i = hash_first(index, hash); i != NO_ENTRY; i = hash_next(index, i)) {
+        const struct details_block other = graph->blocks.items[i];
+        if (other.length == block.length &&
+            memcmp(details + other.start, words, block.length * sizeof *words) == 0) {
+            node->index = other.start;
+            return EG_OK;
+        }
+    }
+    TRY(ARRAY_MAKE_ROOM(&graph->blocks));
+    TRY(hash_add(index, hash));
+    graph->blocks.items[graph->blocks.count++] = block;
+    graph->details.count += block.length;
+    return EG_OK;
+}
+
+eg_status graph_add_details(eg_graph *graph, const void *details, size_t bytes, struct node *node)
+{
+    const size_t words = (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
+    TRY(check_room(graph->details.count, words));
+    TRY(ARRAY_RESERVE(&graph->details, graph->details.count + words));
+    node->index = (uint32_t)graph->details.count;
+    if (!details || words == 0) {
+        graph->details.count += words;
+        return EG_OK;
+    }
+    graph->details.items[node->index + words - 1] = 0;
+    memcpy(graph->details.items + node->index, details, bytes);
+    return share_block(graph, (struct details_block){node->index, (uint32_t)words}, node);
+}
+
+struct table_lengths tables_measure(const eg_graph *graph)
+{
+    return (struct table_lengths){graph->shapes.count, graph->lists.count, graph->details.count,
+                                  graph->blocks.count};
+}
+
+void tables_truncate(eg_graph *graph, struct table_lengths lengths)
+{
+    hash_truncate(&graph->shape_index, graph->shapes.count = lengths.shapes);
+    hash_truncate(&graph->block_index, graph->blocks.count = lengths.blocks);
+    graph->lists.count = lengths.lists;
+    graph->details.count = lengths.details;
+}
+
+eg_status tables_copy(eg_graph *to, const eg_graph *from)
+{
+    TRY(ARRAY_COPY(&to->shapes, &from->shapes));
+    TRY(hash_copy(&to->shape_index, &from->shape_index));
+    TRY(ARRAY_COPY(&to->lists, &from->lists));
+    return ARRAY_COPY(&to->details, &from->details);
+}
+
+void tables_free(eg_graph *graph)
+{
+    hash_free(&graph->shape_index);
+    hash_free(&graph->block_index);
+    free(graph->shapes.items);
+    free(graph->lists.items);
+    free(graph->details.items);
+    free(graph->blocks.items);
+}

@@ -1,0 +1,312 @@
+/* Automatic batching: the bits of a run without it, in fewer commands. */
+#include "support.h"
+
+enum { EXAMPLES = 12, WIDTH = 20, WORDS = 30, MOST_READS = 256 };
+
+struct rig {
+    eg_graph *graph;
+    eg_model *model;
+    eg_random random;
+    eg_expr reads[MOST_READS];
+    size_t read_count;
+};
+
+static void will_read(struct rig *rig, eg_expr x)
+{
+    CHECK_OK(eg_expr_status(x));
+    rig->reads[rig->read_count++] = x;
+}
+
+static eg_expr example(const struct rig *rig, eg_shape shape, int number)
+{
+    float *values = new_floats(eg_shape_count(shape));
+    for (size_t i = 0; i < eg_shape_count(shape); i++)
+        values[i] = (float)((i * 37 + (size_t)number * 11) % 41) / 16 - 1.25F;
+    return eg_input(rig->graph, shape, values);
+}
+
+static eg_expr weight(const struct rig *rig, eg_shape shape)
+{
+    return eg_use(rig->graph, eg_model_add(rig->model, NULL, shape, eg_init_glorot(1)));
+}
+
+static void learn(struct rig *rig, const eg_expr *losses, size_t count)
+{
+    const eg_expr loss = eg_add_n(losses, count);
+    CHECK_OK(eg_backward(loss));
+    will_read(rig, loss);
+    for (size_t i = 0; i < eg_model_size(rig->model); i++)
+        will_read(rig, eg_use_gradient(rig->graph, eg_default_gradients(device),
+                                       eg_model_parameter(rig->model, i)));
+}
+
+typedef void scenario(struct rig *rig);
+
+static uint64_t play(scenario *run, eg_autobatch mode, struct rig *rig)
+{
+    *rig = (struct rig){.model = empty_model(), .random = {.seed = 5}};
+    CHECK_OK(eg_graph_new(device, &rig->graph));
+    CHECK_OK(eg_graph_set_autobatch(rig->graph, mode));
+    const uint64_t before = eg_device_counter(device, EG_COMMANDS);
+    run(rig);
+    CHECK_OK(eg_eval(rig->reads, rig->read_count));
+    return eg_device_counter(device, EG_COMMANDS) - before;
+}
+
+/* Returns how many times fewer commands it took. */
+static double saving_with_same_bits(scenario *run, eg_autobatch mode)
+{
+    struct rig off, on;
+    const uint64_t unbatched = play(run, EG_AUTOBATCH_OFF, &off), batched = play(run, mode, &on);
+    CHECK(on.read_count > 0 && eg_graph_size(on.graph) == eg_graph_size(off.graph));
+    for (size_t i = 0; i < on.read_count; i++)
+        CHECK(has_value(on.reads[i], value_of(off.reads[i]), eg_count_of(off.reads[i])));
+    eg_graph_free(on.graph);
+    eg_graph_free(off.graph);
+    return (double)unbatched / (double)batched;
+}
+
+/* DyNet merges the first two, and ignores the attributes of the others. */
+static void ops_that_differ_in_attributes(struct rig *rig)
+{
+    for (int i = 0; i < 4; i++) {
+        const eg_expr x = example(rig, EG_SHAPE(3, 3, 3), i);
+        const eg_expr results[] = {eg_relu(x),
+                                   eg_elu(x, 1),
+                                   eg_elu(x, 2),
+                                   eg_silu(x, (float)(1 + i % 2)),
+                                   eg_softmax(x, i % 3),
+                                   eg_transpose(x, i % 2 ? EG_AXES(1, 0, 2) : EG_AXES(2, 1, 0)),
+                                   eg_concat((eg_expr[]){x, eg_neg(x)}, 2, i % 3),
+                                   eg_slice(x, i % 3, i / 3, 2 + i / 3, 1),
+                                   eg_mul_const(x, i % 2 ? 0.0F : -0.0F),
+                                   eg_cumsum(x, i % 2)};
+        for (size_t j = 0; j < COUNT(results); j++) {
+            will_read(rig, results[j]);
+            will_read(rig, eg_vjp(results[j], x, results[j]));
+        }
+    }
+}
+
+static void attributes_keep_nodes_apart(void)
+{
+    (void)saving_with_same_bits(ops_that_differ_in_attributes, EG_AUTOBATCH_ALWAYS);
+}
+
+static void sentences(struct rig *rig)
+{
+    const eg_rnn_options options = {sizeof options, 2, .dropout = 0.25F, .state_dropout = 0.25F};
+    const eg_layer *words = eg_model_add_embedding(rig->model, NULL, WORDS, WIDTH, NULL);
+    const eg_rnn *lstm = eg_model_add_lstm(rig->model, NULL, WIDTH, WIDTH, &options);
+    const eg_layer *output = eg_model_add_linear(rig->model, NULL, WIDTH, WORDS, NULL);
+    eg_expr losses[EXAMPLES * 8];
+    size_t count = 0;
+    for (int i = 0; i < EXAMPLES; i++) {
+        eg_rnn_state state = {0};
+        for (int t = 0; t < 3 + i * 5 % 6; t++) {
+            eg_expr x = eg_layer_apply(words, eg_index(rig->graph, (i * 7 + t) % WORDS));
+            eg_expr h = eg_dropout(eg_rnn_step(lstm, &state, x, &rig->random), 0.1F, EG_NO_AXES,
+                                   &rig->random);
+            losses[count++] =
+                eg_cross_entropy(eg_layer_apply(output, h), eg_index(rig->graph, (i + t) % WORDS));
+        }
+    }
+    learn(rig, losses, count);
+}
+
+static void sentences_of_any_length_are_batched(void)
+{
+    CHECK(saving_with_same_bits(sentences, EG_AUTOBATCH_ON) > 4);
+}
+
+static void trees(struct rig *rig)
+{
+    enum { TREES = 32, LEAVES = 8 };
+    const eg_layer *words = eg_model_add_embedding(rig->model, NULL, WORDS, WIDTH, NULL);
+    const eg_tree_lstm *lstm = eg_model_add_tree_lstm(rig->model, NULL, WIDTH, WIDTH, NULL);
+    const eg_layer *output = eg_model_add_linear(rig->model, NULL, WIDTH, 5, NULL);
+    eg_expr losses[TREES * 2 * LEAVES];
+    size_t count = 0;
+    for (unsigned i = 0, choices = 1; i < TREES; i++) {
+        eg_rnn_state stack[LEAVES], *top = stack;
+        for (int left = LEAVES; left > 0 || top > stack + 1; top++) {
+            choices = choices * 1103515245 + 12345;
+            const size_t children = top > stack + 1 && (left == 0 || choices >> 30 & 1) ? 2 : 0;
+            const eg_expr word =
+                eg_layer_apply(words, eg_index(rig->graph, (int)(choices % WORDS)));
+            left -= children == 0;
+            top -= children;
+            eg_expr h = eg_tree_lstm_step(lstm, top, top, children, children ? NULL : &word, NULL);
+            losses[count++] =
+                eg_cross_entropy(eg_layer_apply(output, h), eg_index(rig->graph, left % 5));
+        }
+    }
+    learn(rig, losses, count);
+}
+
+static void trees_take_a_tenth_of_the_commands(void)
+{
+    CHECK(saving_with_same_bits(trees, EG_AUTOBATCH_ON) > 10);
+}
+
+/* A matrix that is no table, a transposed weight, and examples that are batches themselves. */
+static void uncommon_weights(struct rig *rig)
+{
+    const eg_expr rows = weight(rig, EG_SHAPE(WORDS, WIDTH)), w = weight(rig, EG_SHAPE(WIDTH, 7));
+    const eg_expr filter = weight(rig, EG_SHAPE(2, 2, 1, 3));
+    eg_expr losses[EXAMPLES];
+    for (int i = 0; i < EXAMPLES; i++) {
+        eg_expr x = eg_take(rows, 0, eg_index(rig->graph, i % 5));
+        x = eg_mul(x, example(rig, eg_batched(EG_SCALAR, 2 + i / 8), i));
+        x = eg_tanh(eg_matmul(eg_transpose(w, EG_AXES(1, 0)), x));
+        x = eg_conv2d(eg_broadcast(eg_reshape(x, EG_SHAPE(7, 1, 1)),
+                                   eg_batched(EG_SHAPE(7, 3, 1), 2 + i / 8)),
+                      filter, NULL, 1, 1, EG_VALID);
+        losses[i] = eg_sum(eg_square(x), EG_ALL_AXES);
+    }
+    learn(rig, losses, EXAMPLES);
+}
+
+static void uncommon_weights_are_batched(void)
+{
+    CHECK(saving_with_same_bits(uncommon_weights, EG_AUTOBATCH_ON) > 1.5);
+}
+
+/* Reads after each step, and looks ahead behind a checkpoint. Then differentiates all of it. */
+static void search(struct rig *rig)
+{
+    const eg_expr w = weight(rig, EG_SHAPE(WIDTH, WIDTH));
+    eg_expr states[EXAMPLES], ahead[EXAMPLES];
+    for (int i = 0; i < EXAMPLES; i++)
+        states[i] = example(rig, EG_SHAPE(WIDTH), i);
+    for (int t = 0; t < 6; t++) {
+        for (int i = 0; i < EXAMPLES; i++)
+            states[i] = eg_noise(eg_tanh(eg_matmul(w, states[i])), 0.1F, &rig->random);
+        const eg_mark mark = eg_graph_checkpoint(rig->graph);
+        for (int i = 0; i < EXAMPLES; i++)
+            ahead[i] = eg_max(eg_matmul(w, eg_sin(states[i])), EG_ALL_AXES);
+        const float *scores = value_of(eg_stack(ahead, EXAMPLES, 0));
+        CHECK_OK(eg_graph_revert(rig->graph, mark));
+        for (int i = 0; i < EXAMPLES; i++)
+            states[i] = eg_mul_const(states[i], scores[i] > scores[0] ? 1.0F : 0.5F);
+        will_read(rig, eg_input(rig->graph, EG_SHAPE(EXAMPLES), scores));
+    }
+    for (int i = 0; i < EXAMPLES; i++)
+        ahead[i] = eg_squared_norm(states[i]);
+    (void)value_of(eg_add_n(ahead, EXAMPLES));
+    learn(rig, ahead, EXAMPLES);
+}
+
+static void reads_and_reverts_may_come_between(void)
+{
+    CHECK(saving_with_same_bits(search, EG_AUTOBATCH_ON) > 1);
+    (void)saving_with_same_bits(search, EG_AUTOBATCH_ALWAYS);
+}
+
+static uint64_t commands_for(scenario *run)
+{
+    struct rig rig;
+    const uint64_t commands = play(run, EG_AUTOBATCH_ON, &rig);
+    eg_graph_free(rig.graph);
+    return commands;
+}
+
+static int steps;
+
+static void read_each_step(struct rig *rig)
+{
+    const eg_expr w = weight(rig, EG_SHAPE(WIDTH, WIDTH));
+    eg_expr states[EXAMPLES];
+    for (int i = 0; i < EXAMPLES; i++)
+        states[i] = example(rig, EG_SHAPE(WIDTH), i);
+    for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < EXAMPLES; i++)
+            states[i] = eg_tanh(eg_neg(eg_matmul(w, states[i])));
+        (void)value_of(eg_stack(states, EXAMPLES, 0));
+    }
+}
+
+static void reading_each_step_takes_linear_work(void)
+{
+    steps = 10;
+    const uint64_t few = commands_for(read_each_step);
+    steps = 40;
+    CHECK(commands_for(read_each_step) < 5 * few);
+}
+
+static void layers_of_examples(struct rig *rig)
+{
+    const eg_layer *words = eg_model_add_embedding(rig->model, NULL, WORDS, WIDTH, NULL);
+    const eg_layer *layers[] = {eg_model_add_linear(rig->model, NULL, WIDTH, WIDTH, NULL),
+                                eg_model_add_linear(rig->model, NULL, WIDTH, WORDS, NULL)};
+    eg_expr losses[4 * EXAMPLES];
+    for (int i = 0; i < steps; i++) {
+        eg_expr x = eg_layer_apply(words, eg_index(rig->graph, i % WORDS));
+        x = eg_layer_apply(layers[1], eg_tanh(eg_layer_apply(layers[0], x)));
+        losses[i] = eg_cross_entropy(x, eg_index(rig->graph, i * 3 % WORDS));
+    }
+    CHECK_OK(eg_backward(eg_sum(eg_stack(losses, (size_t)steps, 0), EG_ALL_AXES)));
+}
+
+/* So no example's value is copied on its own. A device may begin to fuse in the second run. */
+static void commands_do_not_grow_with_the_examples(void)
+{
+    steps = EXAMPLES;
+    const uint64_t few = commands_for(layers_of_examples);
+    steps = 4 * EXAMPLES;
+    CHECK(commands_for(layers_of_examples) <= few + 2);
+}
+
+static void a_failure_names_a_member_and_loses_nothing(void)
+{
+    CHECK_OK(eg_graph_set_autobatch(graph, EG_AUTOBATCH_ALWAYS));
+    const eg_expr table = VECTOR(10, 20);
+    eg_expr picked[3];
+    for (int i = 0; i < 3; i++)
+        picked[i] = eg_pick(table, 0, eg_argmax_index(VECTOR(i == 0, i == 1, i == 2), 0));
+    const eg_expr all = eg_stack(picked, 3, 0), sound = eg_stack(picked, 2, 0);
+    const size_t size = eg_graph_size(graph);
+    CHECK_FAILS(eg_eval(&all, 1), EG_INVALID_ARGUMENT,
+                "check_indices (v4, shape {}, or a node batched with it): pick: index 2 is out");
+    CHECK(eg_graph_size(graph) == size);
+    CHECK_VALUE(sound, 10, 20);
+}
+
+static void the_mode_is_a_setting(void)
+{
+    static const struct {
+        const char *text;
+        eg_autobatch mode;
+    } settings[] = {{"", EG_AUTOBATCH_ON},
+                    {" 0 ", EG_AUTOBATCH_OFF},
+                    {"1", EG_AUTOBATCH_ON},
+                    {"Off", EG_AUTOBATCH_OFF},
+                    {"always", EG_AUTOBATCH_ALWAYS}};
+    const eg_autobatch usual = eg_graph_autobatch(graph);
+    eg_graph *made;
+    for (size_t i = 0; i < COUNT(settings); i++) {
+        CHECK(setenv("EQUIGRAD_AUTOBATCH", settings[i].text, 1) == 0);
+        CHECK_OK(eg_graph_new(device, &made));
+        eg_graph_clear(made);
+        CHECK(eg_graph_autobatch(made) == settings[i].mode);
+        eg_graph_free(made);
+    }
+    CHECK(setenv("EQUIGRAD_AUTOBATCH", "2", 1) == 0);
+    CHECK_FAILS(eg_graph_new(device, &made), EG_INVALID_ARGUMENT, "must be 0, 1 or always");
+    CHECK(unsetenv("EQUIGRAD_AUTOBATCH") == 0);
+    CHECK_FAILS(eg_graph_set_autobatch(graph, (eg_autobatch)3), EG_INVALID_ARGUMENT, "mode is 3");
+    CHECK_FAILS(eg_graph_set_autobatch(NULL, EG_AUTOBATCH_ON), EG_INVALID_ARGUMENT,
+                "graph is NULL");
+    CHECK(eg_graph_autobatch(graph) == usual);
+}
+
+const struct test tests[] = {TEST(attributes_keep_nodes_apart),
+                             TEST(sentences_of_any_length_are_batched),
+                             TEST(trees_take_a_tenth_of_the_commands),
+                             TEST(uncommon_weights_are_batched),
+                             TEST(reads_and_reverts_may_come_between),
+                             TEST(reading_each_step_takes_linear_work),
+                             TEST(commands_do_not_grow_with_the_examples),
+                             TEST(a_failure_names_a_member_and_loses_nothing),
+                             TEST(the_mode_is_a_setting),
+                             {0}};
