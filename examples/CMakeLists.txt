@@ -1,7 +1,11 @@
-add_library(example-support STATIC
-    support/program.c support/text.c support/training.c support/treebank.c)
+# The benchmark reads its data with these too.
+add_library(example-text STATIC support/memory.c support/text.c support/treebank.c)
+equigrad_target(example-text)
+target_include_directories(example-text INTERFACE .)
+
+add_library(example-support STATIC support/program.c support/training.c)
 equigrad_target(example-support)
-target_link_libraries(example-support PUBLIC equigrad::equigrad)
+target_link_libraries(example-support PUBLIC example-text equigrad::equigrad)
 
 function(add_example name)
     add_executable(${name} ${name}.c ${ARGN})

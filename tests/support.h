@@ -28,6 +28,7 @@ extern const struct test tests[];
 extern eg_device *device;
 extern eg_graph *graph;
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array may hold pointers */
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define FLOATS(...) ((const float[]){__VA_ARGS__})
 #define INPUT(shape, ...) eg_input(graph, shape, FLOATS(__VA_ARGS__))

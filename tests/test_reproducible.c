@@ -97,7 +97,7 @@ static void memory_stays_flat(void)
 
 static void inference_frees_intermediates_as_it_goes(void)
 {
-    enum { WIDTH = 16, ITEMS = 256, LAYERS = 40, BYTES = WIDTH * ITEMS * sizeof(float) };
+    enum { WIDTH = 16, ITEMS = 256, LAYERS = 40, BYTES = sizeof(float) * WIDTH * ITEMS };
     eg_device *fresh;
     eg_graph *on;
     CHECK_OK(eg_device_open(NULL, &fresh));
@@ -107,7 +107,7 @@ static void inference_frees_intermediates_as_it_goes(void)
     for (int layer = 0; layer < LAYERS; layer++)
         x = eg_relu(eg_matmul(w, x));
     CHECK(*value_of(x) == 1);
-    CHECK(eg_device_counter(fresh, EG_BYTES_HELD) < 8 * BYTES);
+    CHECK(eg_device_counter(fresh, EG_BYTES_HELD) < UINT64_C(8) * BYTES);
     eg_graph_free(on);
     eg_device_close(fresh);
 }

@@ -129,7 +129,8 @@ static void only_the_entries_that_were_read_move(void)
 static void a_sparse_update_copies_no_table_unless_it_is_held(void)
 {
     enum { ENTRIES = 50000 };
-    struct rig rig = new_rig(EG_SGD, ENTRIES, memset(new_floats(2 * ENTRIES), 0, 8 * ENTRIES));
+    struct rig rig = new_rig(
+        EG_SGD, ENTRIES, memset(new_floats((size_t)2 * ENTRIES), 0, sizeof(float) * 2 * ENTRIES));
     eg_graph *other;
     CHECK_OK(eg_graph_new(device, &other));
     const uint64_t before = eg_device_counter(device, EG_BYTES_HELD);

@@ -2,6 +2,8 @@
 #ifndef EXAMPLES_PROGRAM_H
 #define EXAMPLES_PROGRAM_H
 
+#include "memory.h"
+
 #include <equigrad/equigrad.h>
 
 /* It points to one variable, which holds its default. A number lies from `least` to `most`. */
@@ -23,14 +25,7 @@ struct usage {
 /* Reads the options, and answers --help. Returns the operands, which end with NULL. */
 char **read_command_line(int argc, char **argv, const struct usage *usage);
 
-_Noreturn __attribute__((format(printf, 1, 2))) void fail(const char *format, ...);
 void must(eg_status status);
-
-/* realloc, for `count` items. */
-void *resize(void *items, size_t count, size_t item_size);
-
-/* Makes room for one more in an array that holds `count` items and has only ever grown this way. */
-void *grow(void *items, size_t count, size_t item_size);
 
 /* Every example's last line. */
 void print_hash(const eg_model *model);

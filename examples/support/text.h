@@ -2,7 +2,7 @@
 #ifndef EXAMPLES_TEXT_H
 #define EXAMPLES_TEXT_H
 
-#include "program.h"
+#include "memory.h"
 
 struct line {
     char *text;

@@ -29,7 +29,7 @@ static inline simde__m512 masked_load(simde__m512 x, unsigned mask, const float 
 {
     for (int i = 0; i < 16; i++)
         if (mask >> i & 1)
-            x[i] = from[i];
+            x[i] = from[i]; /* NOLINT(clang-analyzer-core.*): it cannot follow the mask */
     return x;
 }
 

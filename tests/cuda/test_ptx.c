@@ -96,7 +96,7 @@ static void check_every_kernel(int target)
     check_kernel(lines(COMMAND_FOLD, false), target);
     for (int kind = COMMAND_MAP + 1; kind <= COMMAND_ARGMAX; kind++) {
         check_kernel(lines(kind, false), target);
-        if (is_of_blocks(kind))
+        if (is_of_blocks((enum command_kind)kind))
             check_kernel(lines(kind, true), target);
     }
 }

@@ -1,5 +1,6 @@
 /* `equigrad bench`: its options, and the run of the workloads that they choose. */
 #include "equigrad/commands.h"
+#include "models/learner.h"
 #include "report.h"
 #include "resident.h"
 #include "support.h"
@@ -19,6 +20,9 @@ static const char usage[] =
     "\n"
     "  --json            print JSON instead of a table\n"
     "  --pytorch PYTHON  also time PyTorch, with this interpreter\n"
+    "  --dynet PROGRAM   also time DyNet on the models, through a program that answers like the\n"
+    "                    PyTorch peer; the manual's page on performance says how\n"
+    "  --data PATH       train one of the models on this file, not on generated data\n"
     "  --seconds S       time each workload for this long (0.4), and for 5 rounds at least\n"
     "  --resident N      instead, time 8 ops on N elements and 5 products, all on the device\n"
     "\n"
@@ -27,7 +31,7 @@ static const char usage[] =
 
 struct options {
     bool wants_help, wants_json;
-    const char *python;
+    const char *python, *dynet, *data;
     double seconds;
     int64_t resident_elements;
     int name_count;
@@ -98,6 +102,10 @@ static struct options parse_options(int count, char **arguments)
             options.wants_json = true;
         else if ((value = take_value("--pytorch", &at, end)))
             options.python = value;
+        else if ((value = take_value("--dynet", &at, end)))
+            options.dynet = value;
+        else if ((value = take_value("--data", &at, end)))
+            options.data = value;
         else if ((value = take_value("--seconds", &at, end)))
             options.seconds = parse_seconds(value);
         else if (**at == '-')
@@ -129,6 +137,20 @@ static bool is_chosen(const struct workload *workload, const struct options *opt
         if (has_name(workload, options->names[i]))
             return true;
     return options->name_count == 0;
+}
+
+static bool chooses_one_model(const struct options *options)
+{
+    const struct model *chosen = NULL;
+    for (const struct workload *workload = workloads; workload < workloads + workload_count;
+         workload++) {
+        if (!workload->model || !is_chosen(workload, options))
+            continue;
+        if (chosen && chosen != workload->model)
+            return false;
+        chosen = workload->model;
+    }
+    return chosen != NULL;
 }
 
 /* Valid until the next call. NULL if the device does not open. */
@@ -170,7 +192,7 @@ static void run_group(struct run *run, const struct workload *begin, const struc
             continue;
         if (next == first && !can_run(run, workload->group))
             return;
-        *next = measure(workload, &run->conditions);
+        *next = (workload->model ? measure_model : measure)(workload, &run->conditions);
         if (!run->options->wants_json)
             table_add_result(next, next > run->results ? next - 1 : NULL);
         next++;
@@ -189,17 +211,20 @@ static void run_group(struct run *run, const struct workload *begin, const struc
 static enum exit_code run_workloads(const struct options *options, const char *device_name)
 {
     const char *pytorch = options->python ? pytorch_start(options->python) : NULL;
-    struct run run = {options,
-                      {.default_threads = default_threads(), .seconds = options->seconds},
-                      .is_on_opencl = starts_with(device_name, "opencl"),
-                      .results = allocate(workload_count, sizeof(struct result)),
-                      .summaries = allocate(workload_count, sizeof(struct summary))};
+    if (options->dynet)
+        dynet_start(options->dynet);
+    struct run run = {
+        options,
+        {.data = options->data, .default_threads = default_threads(), .seconds = options->seconds},
+        .is_on_opencl = starts_with(device_name, "opencl"),
+        .results = allocate(workload_count, sizeof(struct result)),
+        .summaries = allocate(workload_count, sizeof(struct summary))};
     for (size_t begin = 0, end = 0; begin < workload_count; begin = end) {
         while (end < workload_count && workloads[end].group == workloads[begin].group)
             end++;
         run_group(&run, workloads + begin, workloads + end);
     }
-    pytorch_stop();
+    stop_children();
     if (options->wants_json)
         json_print(run.results, run.result_count, run.summaries, run.summary_count, pytorch);
 
@@ -228,6 +253,8 @@ enum exit_code bench_command(int count, char **arguments)
             return EXIT_CANNOT_RUN;
         }
     }
+    if (options.data && !chooses_one_model(&options))
+        quit("--data needs the workloads of just one model: tree, tagger or lm");
     const char *device_name = name_of_device(NULL);
     if (!device_name)
         quit("%s", eg_last_error());

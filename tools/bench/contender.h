@@ -46,9 +46,10 @@ extern const struct contender opencl_builtins;
 /* openblas_peer.c: for the formulas of products.c. */
 extern const struct contender openblas;
 
-/* pytorch_peer.c: missing until started. `pytorch_start` returns PyTorch's version. */
-extern const struct contender pytorch_eager, pytorch_compiled;
+/* child_peers.c: missing until started. `pytorch_start` returns PyTorch's version. */
+extern const struct contender pytorch_eager, pytorch_compiled, dynet;
 const char *pytorch_start(const char *python);
-void pytorch_stop(void);
+void dynet_start(const char *program);
+void stop_children(void);
 
 #endif

@@ -54,11 +54,15 @@ static void print_comparison(const char *before, const struct result *result, in
 
 static void print_figures(const struct result *result)
 {
-    int limit = result->comparison_count - 1;
+    const int rivals = result->comparison_count;
+    const int limit = rivals - (rivals > 0 && result->comparisons[rivals - 1].rival.who->is_limit);
     printf(",\n   \"peers\": [");
     for (int i = 0; i < limit; i++)
         print_comparison(i ? ",\n    " : "\n    ", result, i);
-    print_comparison("],\n   \"limit\": ", result, limit);
+    if (limit < rivals)
+        print_comparison("],\n   \"limit\": ", result, limit);
+    else
+        printf("], \"limit\": null");
     printf(",\n   \"counts\": [");
     for (int i = 0; i < result->count_count; i++) {
         const struct count *count = &result->counts[i];

@@ -25,7 +25,7 @@ struct result {
     eg_shape shape;
     int threads, rounds;
     bool is_right;    /* if not, there are no figures */
-    const char *unit; /* of work: "element", "op" or "kFLOP" */
+    const char *unit; /* of work: "element", "op", "kFLOP", "word" or "tree" */
     double ns;        /* for each */
     double gigaflops; /* the peak, if that is the limit; else 0 */
 
@@ -45,6 +45,7 @@ struct summary {
 
 struct conditions {
     const char *spec; /* NULL reads EQUIGRAD_BACKEND */
+    const char *data; /* a file to train on, or NULL */
     int default_threads;
     double seconds; /* of timings, unless the fewest rounds take longer */
 };

@@ -51,11 +51,7 @@ static struct session *session_open(const struct problem *problem, const char *s
 {
     struct session *session = allocate(1, sizeof *session);
     *session = (struct session){*problem, .steps_per_call = 1};
-
-    char number[16];
-    (void)snprintf(number, sizeof number, "%d", threads);
-    (void)setenv("EQUIGRAD_THREADS", number, 1);
-    must(eg_device_open(spec, &session->device));
+    session->device = open_with_threads(spec, threads);
     must(eg_graph_new(session->device, &session->graph));
     session->is_resident = is_resident || !starts_with(eg_device_name(session->device), "cpu");
     upload_inputs(session);

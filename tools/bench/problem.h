@@ -63,8 +63,10 @@ struct setup {
 struct problem {
     const struct formula *formula;
     struct setup setup;
-    const char *spec;        /* of the device under test; NULL reads EQUIGRAD_BACKEND */
-    const char *device_name; /* set once it is open */
+    const char *spec;          /* of the device under test; NULL reads EQUIGRAD_BACKEND */
+    const char *device_name;   /* set once it is open */
+    const struct model *model; /* these two are NULL unless the work is training one */
+    const struct dataset *dataset;
     float constant;
     float usual_size; /* of an output's elements: a small one may be as far off as one like this */
     size_t multiply_adds; /* in a step; if this is set, time is given for a thousand FLOPs */

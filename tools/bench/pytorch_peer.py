@@ -7,6 +7,8 @@ It first prints "torch VERSION", then answers requests, one a line. MODE is eage
     time MODE CALLS   answers with nanoseconds
     fetch MODE        answers, for each result, with its count on a line and then its floats
 
+Opening makes three calls, and fetching one. models/learner.h describes the inputs of a model.
+
 PyTorch runs as a careful user would have it: results go to `out=` where autograd allows that,
 malloc keeps its pages so that temporaries cause no page faults, and torch.compile sees the value
 and the gradient as one function of fixed shapes.
@@ -17,6 +19,7 @@ import functools
 import gc
 import os
 import re
+import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -25,6 +28,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import torch
+from pytorch_models import Training
 from torch import Tensor
 from torch.nn import functional
 
@@ -121,7 +125,18 @@ def fastest(calls: Sequence[Call]) -> Call:
     return calls[min(trials)[1]]
 
 
+def training(problem: Problem) -> Call:
+    def start(*, packs: bool) -> Call:
+        return Training(problem.formula, problem.inputs, packs=packs)
+
+    trials = {packs: start(packs=packs) for packs in (False, True)}
+    times = [{packs: nanoseconds(call, 1) for packs, call in trials.items()} for _ in range(9)]
+    return start(packs=statistics.median(time[True] / time[False] for time in times) < 1)
+
+
 def eager(problem: Problem) -> Call:
+    if problem.formula in ("tagger", "lm"):
+        return training(problem)
     if problem.formula in ("conv2d", "max_pool2d"):
         layouts = torch.channels_last, torch.contiguous_format
         return fastest([of_images(problem, layout) for layout in layouts])

@@ -29,7 +29,7 @@ static double total_weight(struct row row)
 {
     double total = 0;
     for (size_t j = 0; j < row.length; j++)
-        total += exp(row.x[j]);
+        total += exp((double)row.x[j]);
     return total;
 }
 
@@ -52,7 +52,7 @@ static void plain_softmax(const struct problem *problem, const struct array *out
         struct row row = row_at(problem, outputs, i);
         double total = total_weight(row), expected = 0;
         for (size_t j = 0; j < row.length; j++) {
-            row.y[j] = (float)(exp(row.x[j]) / total);
+            row.y[j] = (float)(exp((double)row.x[j]) / total);
             expected += row.y[j] * row.upstream[j];
         }
         for (size_t j = 0; j < row.length; j++)
@@ -91,8 +91,8 @@ static void plain_cross_entropy(const struct problem *problem, const struct arra
         double total = total_weight(row);
         *row.y = (float)(log(total) - row.x[label_of(problem, i)]);
         for (size_t j = 0; j < row.length; j++)
-            row.dx[j] =
-                (float)(*row.upstream * (exp(row.x[j]) / total - (j == label_of(problem, i))));
+            row.dx[j] = (float)(*row.upstream *
+                                (exp((double)row.x[j]) / total - (j == label_of(problem, i))));
     }
 }
 

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "equigrad/commands.h"
+#include "support/memory.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
@@ -33,10 +34,23 @@ void quit(const char *format, ...)
     exit(EXIT_CANNOT_RUN);
 }
 
+/* For the readers of data. */
+__attribute__((alias("quit"))) void fail(const char *format, ...);
+
 void must(eg_status status)
 {
     if (status != EG_OK)
         quit("%s", eg_last_error());
+}
+
+eg_device *open_with_threads(const char *spec, int threads)
+{
+    char number[16];
+    (void)snprintf(number, sizeof number, "%d", threads);
+    (void)setenv("EQUIGRAD_THREADS", number, 1);
+    eg_device *device;
+    must(eg_device_open(spec, &device));
+    return device;
 }
 
 void *allocate(size_t count, size_t size)

@@ -10,6 +10,11 @@ static const char *verdict(bool is_met)
     return is_met ? "met" : "MISSED";
 }
 
+static int decimals(double ns)
+{
+    return ns < 1e4 ? 3 : 0;
+}
+
 /* A ratio takes the form of its target, and that to a limit is one of times. */
 static void print_ratio(const struct comparison *comparison)
 {
@@ -28,7 +33,8 @@ static void print_heading(const struct result *result, const struct result *prev
     const struct group *group = result->workload->group;
     if (!previous || previous->workload->group != group)
         printf("%s%s: %s\n", previous ? "\n" : "", group->name, group->description);
-    else if (strcmp(previous->device, result->device) == 0)
+    else if (strcmp(previous->device, result->device) == 0 &&
+             strcmp(previous->unit, result->unit) == 0)
         return;
     char unit[16];
     (void)snprintf(unit, sizeof unit, "ns/%s", result->unit);
@@ -43,10 +49,13 @@ void table_add_result(const struct result *result, const struct result *previous
         printf("%-23s %10s\n", result->workload->name, "WRONG");
         return;
     }
-    printf("%-23s %10.3f  ", result->workload->name, result->ns);
+    printf("%-23s %10.*f  ", result->workload->name, decimals(result->ns), result->ns);
+    if (result->comparison_count == 0)
+        putchar('\n');
     for (int i = 0; i < result->comparison_count; i++) {
         const struct comparison *comparison = &result->comparisons[i];
-        printf("%*s%-14s %9.3f ", i ? 36 : 0, "", comparison->rival.who->name, comparison->ns);
+        printf("%*s%-14s %9.*f ", i ? 36 : 0, "", comparison->rival.who->name,
+               decimals(comparison->ns), comparison->ns);
         print_ratio(comparison);
         if (comparison->rival.who == &arithmetic_limit)
             printf("  (%.0f GFLOP/s)", result->gigaflops);

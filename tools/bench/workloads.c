@@ -1,6 +1,7 @@
 /* The table of workloads. A new one is a row here, and a formula if none fits. */
 #include "workloads.h"
 
+#include "models/learner.h"
 #include "support.h"
 
 #define K INT64_C(1024)
@@ -46,6 +47,12 @@ static const struct group
                     .mean = {.who = &pytorch_eager}},
     pooling = {"pooling", "max_pool2d.SIDExCHANNELS.WINDOW with a stride of 2, likewise",
                .mean = {.who = &pytorch_eager}};
+
+static const struct group models = {"models", .description =
+                                                  "training, written for one example; .t2 is on 2 "
+                                                  "threads, and .x10 has 160 to an update"},
+                          opencl_models = {"opencl_models", "the same on the device",
+                                           .on_opencl = true};
 
 typedef const struct rival rivals[MAX_RIVALS];
 
@@ -134,6 +141,23 @@ static rivals half_torch  = {{&pytorch_eager, .speed = 0.5}, PEAK};
     CONVOLUTION(t, 8, 256, 3, 256), CONVOLUTION(t, 16, 256, 1, 64)
 #define POOLING(t, side, in, span) \
     IMAGES(t, &pooling, "max_pool2d." #side "x" #in "." #span, &any_copy, 1, side, in, span)
+
+#define UNBATCHED {.who = &unbatched_learner}
+#define SEQUENCE_RIVALS(times) \
+    {{&dynet, .speed = (times)}, {&pytorch_eager, .speed = 1}, {&learner_by_hand, .time = 1.2}, UNBATCHED}
+
+static rivals tree_rivals[]   = {{{&dynet, .speed = 2}, UNBATCHED}, {{&dynet, .speed = 3}, UNBATCHED}};
+static rivals tagger_rivals[] = {SEQUENCE_RIVALS(2), SEQUENCE_RIVALS(3)};
+static rivals lm_rivals[]     = {SEQUENCE_RIVALS(1.5), SEQUENCE_RIVALS(2.5)};
+static rivals usual_updates   = {{&usual_learner, .time = 1.5}};
+static rivals no_batching     = {UNBATCHED};
+
+#define TRAINING(t, name)                                                   \
+    {&models, #name SUFFIX_##t, &name##_rivals[(t) - 1], .model = &name##_model, \
+     .setup = {{USUAL_BATCH}, .threads = (t)}}
+#define LARGE_TRAINING(name)                                      \
+    {&models, #name ".x10", &usual_updates, .model = &name##_model, \
+     .setup = {{INT64_C(10) * USUAL_BATCH}, .threads = 1}}
 
 #define EACH_FUNCTION(group, variant, ...)                                             \
     {group, "sin" variant, __VA_ARGS__},   {group, "cos" variant, __VA_ARGS__},        \
@@ -227,6 +251,12 @@ const struct workload workloads[] = {
     EACH_FUNCTION(&opencl, ".opencl", &near_cpu, .setup = {.sizes = {4 * M}}),
     {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradients = 1},
      .promises = NO_RECOMPILATIONS},
+
+    TRAINING(1, tree), TRAINING(1, tagger), TRAINING(1, lm),
+    LARGE_TRAINING(tree), LARGE_TRAINING(tagger),
+    TRAINING(2, tree), TRAINING(2, tagger), TRAINING(2, lm),
+    {&opencl_models, "tree.opencl", &no_batching, .model = &tree_model,
+     .setup = {.sizes = {USUAL_BATCH}}, .promises = FEW_COMMANDS},
 };
 /* clang-format on */
 

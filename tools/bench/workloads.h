@@ -20,14 +20,20 @@ struct group {
 };
 
 /* What a workload promises besides its speed. */
-enum promise { NO_ALLOCATIONS = 1 << 0, LITTLE_MEMORY = 1 << 1, NO_RECOMPILATIONS = 1 << 2 };
+enum promise {
+    NO_ALLOCATIONS = 1 << 0,
+    LITTLE_MEMORY = 1 << 1,
+    NO_RECOMPILATIONS = 1 << 2,
+    FEW_COMMANDS = 1 << 3
+};
 
 struct workload {
     const struct group *group;
     const char *name;                         /* its formula's, then perhaps a dot and a variant */
-    const struct rival (*rivals)[MAX_RIVALS]; /* the peers, then one limit */
+    const struct rival (*rivals)[MAX_RIVALS]; /* the peers, then perhaps a limit */
     struct setup setup;
     unsigned promises;
+    const struct model *model; /* to train instead, on so many examples at a time as the one size */
 };
 
 /* A group's workloads are neighbours. */
