@@ -14,6 +14,23 @@ enum {
 
 typedef float8 panel[PRODUCT_BLOCK];
 
+/* The sums that stay in registers. A core with vectors of 16 has twice as many of those too. */
+#ifdef WIDE_VECTORS
+enum { HELD_ROWS = 2 * CORE_STRIP_ROWS, HELD_PANELS = 2 * STRIP_PANELS };
+typedef float16 held;
+#define held_terms(columns, j, term) \
+    (float16)((columns)[2 * (j)][term], (columns)[2 * (j) + 1][term])
+#define held_panel(sums, j) ((j) % 2 ? (sums)[(j) / 2].hi : (sums)[(j) / 2].lo)
+#define held_fma(a, b, c) fma((float16)(a), b, c)
+#else
+enum { HELD_ROWS = CORE_STRIP_ROWS, HELD_PANELS = STRIP_PANELS };
+typedef float8 held;
+#define held_terms(columns, j, term) (columns)[j][term]
+#define held_panel(sums, j) (sums)[j]
+#define held_fma v_fma
+#endif
+enum { HELD_VECTORS = 2, HELD_COLUMNS = HELD_PANELS * LANES };
+
 /* Transposes the 4 by 4 matrix in each half of the vectors. */
 MATH_FUNCTION void transpose_halves(const float8 *x, float8 *to)
 {
@@ -71,22 +88,23 @@ MATH_RARE_FUNCTION void pack(const global float *from, long along, long across, 
     }
 }
 
-typedef float8 strip_sums[CORE_STRIP_ROWS][STRIP_PANELS];
+typedef held strip_sums[HELD_ROWS][HELD_VECTORS];
 
 /* `rows` points at a lane of a panel. */
 MATH_FUNCTION void multiply_strip(const float *rows, const panel *columns, int terms,
                                   strip_sums sums)
 {
     UNROLLED
-    for (int i = 0; i < CORE_STRIP_ROWS * STRIP_PANELS; i++)
-        sums[i / STRIP_PANELS][i % STRIP_PANELS] = 0.0f;
+    for (int i = 0; i < HELD_ROWS * HELD_VECTORS; i++)
+        sums[i / HELD_VECTORS][i % HELD_VECTORS] = 0.0f;
 #pragma unroll 4
     for (long term = 0; term < terms; term++) {
         UNROLLED
-        for (int i = 0; i < CORE_STRIP_ROWS; i++) {
+        for (int i = 0; i < HELD_ROWS; i++) {
             UNROLLED
-            for (int j = 0; j < STRIP_PANELS; j++)
-                sums[i][j] = v_fma(rows[term * LANES + i], columns[j][term], sums[i][j]);
+            for (int j = 0; j < HELD_VECTORS; j++)
+                sums[i][j] =
+                    held_fma(rows[term * LANES + i], held_terms(columns, j, term), sums[i][j]);
         }
     }
 }
@@ -122,25 +140,25 @@ MATH_FUNCTION void multiply_band(struct block block, int first, int width, panel
 {
     pack(block.b + first * block.across, block.along, block.across, width, block.terms, columns);
     /* Stale numbers could be subnormal, and slow. */
-    int panels = (width + LANES - 1) / LANES;
-    for (int term = 0; panels % STRIP_PANELS && term < block.terms; term++)
-        columns[panels][term] = 0.0f;
+    for (int spare = (width + LANES - 1) / LANES; spare % HELD_PANELS; spare++)
+        for (int term = 0; term < block.terms; term++)
+            columns[spare][term] = 0.0f;
 
-    for (int column = 0; column < width; column += CORE_STRIP_COLUMNS) {
-        for (int row = 0; row < block.row_count; row += CORE_STRIP_ROWS) {
+    for (int column = 0; column < width; column += HELD_COLUMNS) {
+        for (int row = 0; row < block.row_count; row += HELD_ROWS) {
             strip_sums sums;
             multiply_strip((const float *)block.rows[row / LANES] + row % LANES,
                            columns + column / LANES, block.terms, sums);
             global float *out =
                 block.out + row * block.row_stride + (first + column) * block.column_stride;
             UNROLLED
-            for (int i = 0; i < CORE_STRIP_ROWS; i++) {
+            for (int i = 0; i < HELD_ROWS; i++) {
                 UNROLLED
-                for (int j = 0; j < STRIP_PANELS; j++)
+                for (int j = 0; j < HELD_PANELS; j++)
                     store_vector(out + i * block.row_stride + j * LANES * block.column_stride,
                                  block.column_stride,
                                  row + i < block.row_count ? width - column - j * LANES : 0,
-                                 block.adds, sums[i][j]);
+                                 block.adds, held_panel(sums[i], j));
             }
         }
     }
@@ -218,7 +236,7 @@ MATH_RARE_FUNCTION void multiply_on_core(struct product_layout layout, struct pr
 {
     struct tile tile = tile_at(layout, pass, group);
     panel rows[ROW_PANELS], columns[BAND_COLUMNS / LANES];
-    int band = layout.b.along == 1 ? CORE_STRIP_COLUMNS : BAND_COLUMNS;
+    int band = layout.b.along == 1 ? HELD_COLUMNS : BAND_COLUMNS;
     for (int term = 0; term < tile.terms; term += PRODUCT_BLOCK) {
         struct block block = {.rows = rows,
                               .b = b + tile.b + term * layout.b.along,

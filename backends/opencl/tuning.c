@@ -82,6 +82,8 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
     TRY(read_choice("EQUIGRAD_OPENCL_FMA", "software", "auto", &software_fma, why));
 
     cl_device_fp_config arithmetic = 0;
+    cl_uint vector_width = 1;
+    QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, vector_width);
     QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
     software_divide |= !(arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
     /* Some drivers use an FMA unit without saying so. With subnormals, their built-in is exact. */
@@ -94,9 +96,11 @@ eg_status opencl_tune(cl_device_id device, struct tuning *tuning, struct message
     tuning->gains_from_fusion = !software_fma;
     tuning->shape.summed_elements = tuning->shape.map_lanes > 1 ? tuning->shape.map_lanes : 0;
 
-    (void)snprintf(tuning->build_options, sizeof tuning->build_options, "-cl-std=CL1.2 -w %s%s%s%s",
+    (void)snprintf(tuning->build_options, sizeof tuning->build_options,
+                   "-cl-std=CL1.2 -w %s%s%s%s%s",
                    software_divide ? "-DSOFTWARE_DIVIDE" : "-cl-fp32-correctly-rounded-divide-sqrt",
                    software_fma ? " -DSOFTWARE_FMA" : "", tuning->on_host ? " -DON_HOST" : "",
-                   fails_to_inline(device) ? " -DNO_INLINING" : "");
+                   fails_to_inline(device) ? " -DNO_INLINING" : "",
+                   vector_width >= 16 && !software_fma ? " -DWIDE_VECTORS" : "");
     return EG_OK;
 }
