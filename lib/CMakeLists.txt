@@ -10,6 +10,7 @@ add_library(equigrad SHARED
     batch/batch.c
     batch/classify.c
     batch/emit.c
+    batch/gradients.c
     batch/loops.c
     batch/schedule.c
     batch/stack.c

@@ -58,7 +58,7 @@ static double saving_with_same_bits(scenario *run, eg_autobatch mode)
 {
     struct rig off, on;
     const uint64_t unbatched = play(run, EG_AUTOBATCH_OFF, &off), batched = play(run, mode, &on);
-    CHECK(on.read_count > 0 && eg_graph_size(on.graph) == eg_graph_size(off.graph));
+    CHECK(on.read_count > 0);
     for (size_t i = 0; i < on.read_count; i++)
         CHECK(has_value(on.reads[i], value_of(off.reads[i]), eg_count_of(off.reads[i])));
     eg_graph_free(on.graph);

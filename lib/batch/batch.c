@@ -42,7 +42,8 @@ static bool pays(const struct batcher *batcher)
     size_t saved = 0;
     for (size_t i = 0; i < batcher->batches.count; i++) {
         const struct batch *batch = &batcher->batches.items[i];
-        const struct op *op = batcher->signatures.items[batch->signature].key.op;
+        const struct op *op =
+            node_at(batcher, batcher->signatures.items[batch->signature].first)->op;
         saved +=
             (size_t)(batch->size - 1) * (op->attributes & IS_PRODUCT ? COMMANDS_PER_PRODUCT : 1);
     }
@@ -78,7 +79,7 @@ static eg_status request_stand_in(struct batcher *batcher, struct request reques
 static eg_status request_outputs(struct batcher *batcher, size_t *requested)
 {
     eg_graph *graph = batcher->graph;
-    batcher->outputs.count = batcher->requests.count = 0;
+    batcher->outputs.count = 0;
     for (size_t i = 0; i < graph->requests.count; i++)
         TRY(request_stand_in(batcher, graph->requests.items[i]));
     *requested = batcher->outputs.count;
@@ -119,11 +120,52 @@ static void swap_passes(struct batcher *batcher)
     batcher->walked = walked;
 }
 
-static eg_status run_stand_ins(struct batcher *batcher, pass_runner *run)
+/* The taker adds to the graph's requests, which are the stand-ins' meanwhile. */
+static eg_status request_gradients(struct batcher *batcher, const struct gradient_taker *taker)
+{
+    eg_graph *graph = batcher->graph;
+    TRY(emit_gradients(batcher, graph->requests.items[0].node));
+    TRY(ARRAY_RESERVE(&batcher->requests, 2 * graph->parameter_uses.count));
+    swap_passes(batcher);
+    eg_status status = EG_OK;
+    for (size_t i = 0; i < graph->parameter_uses.count && status == EG_OK; i++) {
+        const struct parameter_use *use = &graph->parameter_uses.items[i];
+        node_id gradient;
+        status = gradient_of_parameter(batcher, use->node, &gradient);
+        if (status == EG_OK && gradient != NO_NODE)
+            status = taker->request(expr_at(graph, gradient), use->parameter, taker->context);
+    }
+    swap_passes(batcher);
+    return status;
+}
+
+static eg_status plan(struct batcher *batcher, const struct gradient_taker *taker,
+                      bool *is_worthwhile)
+{
+    static const struct op table_op = {.name = "indices"};
+    eg_graph *graph = batcher->graph;
+    batcher->seeks_gradients = taker != NULL;
+    batcher->requests.count = 0;
+    TRY(add_stand_in(graph, &(eg_shape){.rank = 1, .batch = 1},
+                     &(struct node){.op = &table_op, .holds_indices = true}, &batcher->table));
+    graph->nodes.items[batcher->table].kept = true;
+    if (taker && is_outside(node_at(batcher, graph->requests.items[0].node)))
+        return GIVES_UP;
+    TRY(classify_nodes(batcher));
+    find_loops_of_signatures(batcher);
+    TRY(schedule_batches(batcher));
+    *is_worthwhile = graph->autobatch == EG_AUTOBATCH_ALWAYS || pays(batcher);
+    if (!*is_worthwhile)
+        return EG_OK;
+    TRY(emit_batches(batcher));
+    return taker ? request_gradients(batcher, taker) : EG_OK;
+}
+
+static eg_status run_stand_ins(struct batcher *batcher, eg_status (*run)(eg_graph *graph),
+                               const struct gradient_taker *taker)
 {
     eg_graph *graph = batcher->graph;
     size_t requested;
-    TRY(emit_batches(batcher));
     TRY(request_outputs(batcher, &requested));
     if (batcher->indices.count > 0)
         TRY(transfer_in(&graph->allocator, batcher->indices.items, EG_INT32,
@@ -131,27 +173,16 @@ static eg_status run_stand_ins(struct batcher *batcher, pass_runner *run)
                         &graph->nodes.items[batcher->table].value));
     swap_passes(batcher);
     eg_status status = run(graph);
+    if (status == EG_OK && taker)
+        status = taker->take(graph, taker->context);
     swap_passes(batcher);
     if (status == EG_OK)
         take_outputs(batcher, requested);
     return status;
 }
 
-static eg_status plan_and_run(struct batcher *batcher, pass_runner *run, bool *is_done)
-{
-    static const struct op table_op = {.name = "indices"};
-    eg_graph *graph = batcher->graph;
-    TRY(add_stand_in(graph, &(eg_shape){.rank = 1, .batch = 1},
-                     &(struct node){.op = &table_op, .holds_indices = true}, &batcher->table));
-    graph->nodes.items[batcher->table].kept = true;
-    TRY(classify_nodes(batcher));
-    find_loops_of_signatures(batcher);
-    TRY(schedule_batches(batcher));
-    *is_done = graph->autobatch == EG_AUTOBATCH_ALWAYS || pays(batcher);
-    return *is_done ? run_stand_ins(batcher, run) : EG_OK;
-}
-
-eg_status run_batched(eg_graph *graph, pass_runner *run, bool *is_done)
+eg_status run_batched(eg_graph *graph, eg_status (*run)(eg_graph *graph),
+                      const struct gradient_taker *taker, enum batching *outcome)
 {
     if (!graph->batcher && !(graph->batcher = allocate_zeroed(1, sizeof *graph->batcher)))
         return EG_OUT_OF_MEMORY;
@@ -161,7 +192,16 @@ eg_status run_batched(eg_graph *graph, pass_runner *run, bool *is_done)
     const node_id serving = graph->serving;
     graph->first_stand_in = (node_id)graph->nodes.count;
 
-    eg_status status = plan_and_run(graph->batcher, run, is_done);
+    bool is_worthwhile = false;
+    eg_status status = plan(graph->batcher, taker, &is_worthwhile);
+    *outcome = is_worthwhile ? BATCHED : NOT_WORTH_BATCHING;
+    /* A rule may also refuse a stand-in, whose rank is higher than the members'. */
+    if (taker && status != EG_OK && status != EG_OUT_OF_MEMORY) {
+        *outcome = NEEDS_GRADIENT_NODES;
+        status = EG_OK;
+    } else if (status == EG_OK && is_worthwhile) {
+        status = run_stand_ins(graph->batcher, run, taker);
+    }
 
     graph_truncate(graph, graph->first_stand_in);
     tables_truncate(graph, lengths);
@@ -178,13 +218,17 @@ void batcher_free(struct batcher *batcher)
     hash_free(&batcher->signature_index);
     hash_free(&batcher->batch_index);
     hash_free(&batcher->stack_index);
-    void *arrays[] = {batcher->indices.items, batcher->slots.items,   batcher->signatures.items,
-                      batcher->edges.items,   batcher->early.items,   batcher->late.items,
-                      batcher->batches.items, batcher->order.items,   batcher->spare_turns.items,
-                      batcher->singles.items, batcher->members.items, batcher->places.items,
-                      batcher->stacked.items, batcher->stacks.items,  batcher->source_numbers.items,
-                      batcher->shares.items,  batcher->outputs.items, batcher->requests.items,
-                      batcher->walked.items};
+    void *arrays[] = {
+        batcher->indices.items,    batcher->slots.items,    batcher->signatures.items,
+        batcher->edges.items,      batcher->early.items,    batcher->late.items,
+        batcher->batches.items,    batcher->order.items,    batcher->spare_turns.items,
+        batcher->singles.items,    batcher->members.items,  batcher->places.items,
+        batcher->stacked.items,    batcher->stacks.items,   batcher->source_numbers.items,
+        batcher->shares.items,     batcher->outputs.items,  batcher->requests.items,
+        batcher->walked.items,     batcher->uses.items,     batcher->groups.items,
+        batcher->terms.items,      batcher->flows.items,    batcher->arrivals.items,
+        batcher->kin.items,        batcher->combined.items, batcher->addends.items,
+        batcher->addend_ends.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     free(batcher);

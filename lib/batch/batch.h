@@ -7,21 +7,28 @@
 eg_status default_autobatch(eg_autobatch *mode);
 
 /* Spares small passes, and chains of elementwise ops, even the planning. */
-static inline bool may_batch(const eg_graph *graph)
+static inline bool may_batch(const eg_graph *graph, size_t nodes)
 {
     enum { FEWEST_NODES = 32, FEWEST_JOINTS = 8 };
-    return !graph->watches_nan &&
-           (graph->autobatch == EG_AUTOBATCH_ALWAYS ||
-            (graph->autobatch == EG_AUTOBATCH_ON && graph->walked.count >= FEWEST_NODES &&
-             graph->joints >= FEWEST_JOINTS));
+    return !graph->watches_nan && (graph->autobatch == EG_AUTOBATCH_ALWAYS ||
+                                   (graph->autobatch == EG_AUTOBATCH_ON && nodes >= FEWEST_NODES &&
+                                    graph->joints >= FEWEST_JOINTS));
 }
 
-/* Runs a pass over the graph's requests. */
-typedef eg_status pass_runner(eg_graph *graph);
+/* Takes the gradients of a pass whose one request is a loss. */
+struct gradient_taker {
+    gradient_visitor *request;
+    eg_status (*take)(eg_graph *graph, void *context); /* while the requests have their values */
+    void *context;
+};
 
-/* For a pass whose nodes have been found and counted. If batching pays, leaves them as computing
- * them would, and sets `*is_done`. */
-eg_status run_batched(eg_graph *graph, pass_runner *run, bool *is_done);
+enum batching { BATCHED, NOT_WORTH_BATCHING, NEEDS_GRADIENT_NODES };
+
+/* For a pass whose nodes have been found and counted. If it is batched, they are left as computing
+ * them would leave them. `run` runs an ordinary pass over the graph's requests, and `taker` may be
+ * NULL. */
+eg_status run_batched(eg_graph *graph, eg_status (*run)(eg_graph *graph),
+                      const struct gradient_taker *taker, enum batching *outcome);
 
 void batcher_free(struct batcher *batcher);
 

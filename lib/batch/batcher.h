@@ -7,60 +7,59 @@
 
 #include "batch/stack.h"
 
-/* Where a value lies: from this element on, in that of another node. */
-struct place {
-    node_id source;
-    int32_t offset;
+/* The low bits of a context. The others are equal for nodes that seem to come from one line of a
+ * program. */
+enum {
+    IS_WEIGHT = 1 << 0, /* it depends on parameters and constants alone */
+    IS_LATE = 1 << 1,   /* it is part of a backward pass, or follows one */
+    LEADS = 1 << 2,     /* a gradient is being sought, and flows from it to a parameter */
+    CONTEXT_FLAGS = (1 << 3) - 1
 };
 
-enum { LIST_OF_OPERANDS = 3 };
-
-/* What is known of a node that the pass computes or reads. */
+/* What is known of a node that the pass computes or reads. A field serves each stage in turn. */
 struct slot {
-    /* A copy or a run of another node's elements is an alias. It is never computed, and has that
-     * node as its base. Any other node is its own. */
-    node_id base;
-    node_id source; /* of a base: itself, until a stand-in has its value */
-    int32_t offset; /* in the base; or a base's in its source */
-
-    node_id arguments[MAX_OPERANDS];
-    uint32_t signature; /* NO_ENTRY if it is not computed */
+    struct place place; /* the node itself, until a stand-in has its value */
+    uint32_t signature; /* NO_ENTRY if no batch computes it */
+    uint32_t shape;     /* without a range */
+    uint32_t operands;  /* where they start among the uses */
+    uint32_t last_use;  /* through which a gradient comes, or NO_ENTRY */
     union {
-        uint32_t round;
-        uint32_t batch;
+        uint32_t pass, round, batch, group;
     };
-    unsigned context : 28; /* equal for nodes that seem to come from one line of a program */
-    unsigned operands : 2;
-    unsigned is_weight : 1; /* it depends on parameters and constants alone */
-    unsigned is_late : 1;   /* it is part of a backward pass, or follows one */
+    union {
+        uint32_t context;
+        uint32_t row; /* of its group's gradient, or NO_ENTRY if none reaches it */
+    };
 };
 
-/* Nodes can run as one if these are equal. */
-struct key {
-    const struct op *op;
-    uint32_t attribute, flags;
-    uint32_t shape, operand_shapes[MAX_OPERANDS];
-    uint32_t context;
+struct use {
+    node_id node, user;
+    uint32_t earlier; /* of the same node, if a gradient comes through both */
 };
 
+enum { KEY_WORDS = 5 };
+
+/* Nodes can run as one if they have the same. */
 struct signature {
-    struct key key;
-    node_id first;
+    uint64_t key[KEY_WORDS];
+    uint32_t successor; /* that of the node after its latest */
+    uint32_t context;   /* its nodes' */
+    uint32_t arity;     /* how many arguments have a use */
+    uint32_t elements;
     uint32_t edges;                /* a list of the signatures that its early nodes read */
     uint32_t latest[MAX_OPERANDS]; /* of those, so that few are listed twice */
-    int64_t drawn; /* for random numbers: with those of the later nodes that continue them */
+    node_id first;
+    bool is_free; /* its value is part of its argument's */
 
     /* See batch/loops.c. */
-    uint32_t component;
     bool is_in_loop;
-    uint32_t visit, lowest, parent, below, next_edge;
+    uint32_t component, visit, lowest, parent, below, next_edge;
 };
 
 struct edge {
     uint32_t to, rest;
 };
 
-/* A node that runs after the forward pass. */
 struct late_node {
     node_id node;
     node_id mirrored; /* the early node or the parameter whose backward step it is in, or NO_NODE */
@@ -80,10 +79,15 @@ struct turn {
     uint32_t tie, item;
 };
 
-/* A stack that has been made, and which of `stacked` it holds. */
-struct stack {
-    node_id node;
-    uint32_t start, rows;
+/* Members that ran as one: a batch, or one of its members. */
+struct emitted {
+    struct members members;
+    node_id stand_in; /* of their own op; NO_NODE if they needed none */
+    bool is_stack;    /* each is its operands, one after another */
+
+    /* See batch/gradients.c. */
+    node_id gradient;
+    uint32_t flows;
 };
 
 /* A node whose value outlives the pass, and the stand-in that computes it. */
@@ -94,9 +98,12 @@ struct output {
 /* The arrays are kept from pass to pass, so that a steady step allocates nothing. */
 struct batcher {
     eg_graph *graph;
+    bool seeks_gradients;
+    uint32_t pass;            /* marks the slots that have been filled in */
     node_id table;            /* a stand-in, and the first: it holds `indices` */
     ARRAY(int32_t) indices;   /* the graph's own small inputs, and the places of rows */
     ARRAY(struct slot) slots; /* by node */
+    ARRAY(struct use) uses;
 
     ARRAY(struct signature) signatures;
     struct hash_index signature_index;
@@ -108,52 +115,74 @@ struct batcher {
     struct hash_index batch_index;
     ARRAY(struct turn) order, spare_turns, singles;
     node_list members;
+    ARRAY(struct emitted) groups;
 
+    /* See batch/stack.c. */
     ARRAY(struct place) places, stacked;
     ARRAY(struct stack) stacks;
     struct hash_index stack_index;
     ARRAY(uint32_t) source_numbers; /* by node; all zero at rest */
     ARRAY(struct share) shares;
+    ARRAY(struct term) terms;
+
+    /* See batch/gradients.c. */
+    ARRAY(struct flow) flows;
+    ARRAY(struct arrival) arrivals, kin, combined;
+    ARRAY(struct place) addends;
+    ARRAY(uint32_t) addend_ends;
 
     ARRAY(struct output) outputs;
     request_list requests;
     node_list walked;
 };
 
+/* For a stage that has met a gradient that only the graph's own nodes can give. */
+#define GIVES_UP EG_UNAVAILABLE
+
 /* In this order. The first reads `graph->walked`, and none changes a node that was there. */
 eg_status classify_nodes(struct batcher *batcher);
 void find_loops_of_signatures(struct batcher *batcher);
 eg_status schedule_batches(struct batcher *batcher);
 eg_status emit_batches(struct batcher *batcher);
+eg_status emit_gradients(struct batcher *batcher, node_id loss);
+
+/* After that. NO_NODE if it has none. */
+eg_status gradient_of_parameter(struct batcher *batcher, node_id parameter, node_id *gradient);
+
+/* Gives the group a stand-in of its own op, unless it has one. */
+eg_status ensure_stand_in(struct batcher *batcher, struct emitted *group);
+
+/* The ranks that lifting gives a node's arguments, and last its own. Where they broadcast, those of
+ * lower rank need axes of size 1 between their batch and their own. */
+void line_up(const eg_graph *graph, const struct node *node, int *ranks);
+
+/* A stand-in of this shape for the values at `batcher->places`, each like that of the node. */
+eg_status stack_places(struct batcher *batcher, node_id like, const eg_shape *shape,
+                       node_id *stacked);
 
 /* Stable. */
 eg_status sort_turns(struct batcher *batcher, struct turn *turns, size_t count);
 
-static inline const node_id *operands_of(const struct batcher *batcher, const struct slot *slot,
-                                         uint32_t *count)
+static inline struct node *node_at(const struct batcher *batcher, node_id id)
 {
-    const bool is_listed = slot->operands == LIST_OF_OPERANDS;
-    *count = is_listed ? slot->arguments[1] : slot->operands;
-    return is_listed ? batcher->graph->lists.items + slot->arguments[0] : slot->arguments;
+    return &batcher->graph->nodes.items[id];
 }
 
-static inline struct slot *base_of(const struct batcher *batcher, node_id node)
+static inline const struct signature *signature_of(const struct batcher *batcher, node_id id)
 {
-    return &batcher->slots.items[batcher->slots.items[node].base];
+    return &batcher->signatures.items[batcher->slots.items[id].signature];
 }
 
-static inline struct place place_of(const struct batcher *batcher, node_id node)
+static inline struct slot *operand_slot(const struct batcher *batcher, const struct slot *user,
+                                        uint32_t which)
 {
-    const struct slot *slot = &batcher->slots.items[node], *base = base_of(batcher, node);
-    return (struct place){base->source, base->offset + (base == slot ? 0 : slot->offset)};
+    return &batcher->slots.items[batcher->uses.items[user->operands + which].node];
 }
 
-/* Of the member's operand number `which`. */
 static inline struct place place_of_operand(const struct batcher *batcher, node_id member,
                                             uint32_t which)
 {
-    uint32_t count;
-    return place_of(batcher, operands_of(batcher, &batcher->slots.items[member], &count)[which]);
+    return operand_slot(batcher, &batcher->slots.items[member], which)->place;
 }
 
 #endif

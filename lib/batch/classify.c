@@ -1,87 +1,76 @@
-/* Gives each node of a pass a signature, or finds that it is an alias.
+/* Gives each node of a pass a signature.
  *
  * Two sigmoids of one cell could run as one, but they would then part company with the ops around
  * them, which they fuse with. So a signature also has a context: the weights that the node reads,
  * and the signature of its newest other operand. Products and lists start afresh. */
 #include "batch/batcher.h"
 
-#include "plan/lower_move.h"
+#include "parameter/use.h"
 
 enum {
     /* Work that does not wait for a loop is done before it, and its results held. A window of this
      * many elements bounds those. */
     WINDOW = 1 << 25,
     /* With so many readers, a tensor is a table or a sequence rather than one example's value. */
-    MANY_USES = 8,
-    LARGEST_JOINT_DRAW = 1 << 20
+    MANY_USES = 8
 };
 
 struct classifier {
     struct batcher *batcher;
-    eg_graph *graph;
+    const eg_graph *graph;
     const struct node *nodes;
     struct slot *slots;
-    int64_t elements;
-    node_id draw; /* the latest random node that is no alias, or NO_NODE */
+    uint64_t elements;
+    uint32_t previous; /* signature */
 
     /* The backward step in hand. */
     node_id served, mirrored;
     uint32_t ordinal;
 };
 
-static unsigned as_context(uint64_t hash)
+static uint32_t context_for(uint64_t identity)
 {
-    return hash_end(hash) >> 4;
+    return hash_end(identity + 1) & ~(uint32_t)CONTEXT_FLAGS;
 }
 
-static void set_outside(struct slot *slot, node_id id, bool is_weight)
+static uint32_t plain_shape(const eg_graph *graph, const struct node *node)
 {
-    *slot = (struct slot){id, id, .signature = NO_ENTRY, .is_weight = is_weight};
-    slot->context = (is_weight ? as_context(id + 1) : 0) & 0xfffffff;
+    return graph->shapes.items[node->shape].plain;
 }
 
-/* Values that the graph holds are not walked, so they get their slots when they are read. */
-static const struct slot *meet(const struct classifier *classifier, node_id id)
+static void set_outside(const struct classifier *classifier, node_id id, struct place place,
+                        uint32_t context)
+{
+    classifier->slots[id] = (struct slot){place,
+                                          NO_ENTRY,
+                                          plain_shape(classifier->graph, &classifier->nodes[id]),
+                                          .last_use = NO_ENTRY,
+                                          .pass = classifier->batcher->pass,
+                                          .context = context};
+}
+
+/* For a parameter, or a value that the graph holds. */
+static eg_status meet_outsider(const struct classifier *classifier, node_id id)
 {
     const struct node *node = &classifier->nodes[id];
-    if (node->kept)
-        set_outside(&classifier->slots[id], id,
-                    !node_is_leaf(node) ? node->pending_uses >= MANY_USES
-                                        : node->op->attributes & HAS_PARAMETER);
-    return &classifier->slots[id];
+    const bool seeks_gradients = classifier->batcher->seeks_gradients;
+    uint32_t context = 0;
+    if (node->op->attributes & HAS_PARAMETER)
+        context =
+            context_for(id) | IS_WEIGHT |
+            (seeks_gradients && !parameter_use_is_frozen(classifier->graph, node) ? LEADS : 0);
+    else if (seeks_gradients && (!node->kept || (node->op->gradient && !node->holds_indices)))
+        return GIVES_UP; /* the walk has not gone where the gradient would */
+    else if (!node_is_leaf(node) && node->pending_uses >= MANY_USES)
+        context = context_for(id) | IS_WEIGHT;
+    set_outside(classifier, id, (struct place){id, 0}, context);
+    return EG_OK;
 }
 
-static void set_alias(const struct classifier *classifier, node_id id, node_id of, int64_t offset)
+static inline eg_status meet(const struct classifier *classifier, node_id id)
 {
-    const struct slot *original = &classifier->slots[of];
-    struct slot *slot = &classifier->slots[id];
-    *slot = *original;
-    slot->offset = (original->base == of ? 0 : original->offset) + (int32_t)offset;
-}
-
-static bool classify_alias(const struct classifier *classifier, node_id id)
-{
-    const eg_graph *graph = classifier->graph;
-    const struct node *node = &classifier->nodes[id];
-    const struct op *op = node->op;
-    const bool is_copy = op->attributes & IS_MAP && op->primitive == MAP_COPY && op->arity > 0;
-    if (!is_copy && !(op->attributes & IS_RANGE))
-        return false;
-    const struct node *whole = &classifier->nodes[node->arguments[0]];
-    const struct slot *slot = meet(classifier, node->arguments[0]);
-    if (is_copy) {
-        set_alias(classifier, id, node->arguments[0], 0);
-        return node_count(graph, whole) == node_count(graph, node);
-    }
-    /* Part of a weight is copied once, rather than for each batch that reads it. */
-    if (slot->is_weight || node_count(graph, whole) > MOST_STACKED)
-        return false;
-    const int64_t start = ((const struct pattern *)node_details(graph, node))->start;
-    set_alias(classifier, id, node->arguments[0], start);
-    if (whole->pending_uses < MANY_USES)
-        classifier->slots[id].context =
-            as_context(hash_mix(slot->context + 1U, (uint64_t)start)) & 0xfffffff;
-    return true;
+    return classifier->slots[id].pass == classifier->batcher->pass ? EG_OK
+                                                                   : meet_outsider(classifier, id);
 }
 
 static eg_status classify_indices(const struct classifier *classifier, node_id id)
@@ -94,239 +83,322 @@ static eg_status classify_indices(const struct classifier *classifier, node_id i
     memcpy(batcher->indices.items + start, node_details(classifier->graph, node),
            count * sizeof(int32_t));
     batcher->indices.count += count;
-    set_alias(classifier, id, batcher->table, (int64_t)start);
+    set_outside(classifier, id, (struct place){batcher->table, (int32_t)start}, 0);
     return EG_OK;
 }
 
-/* A draw that starts where the one before it ended is the rest of a longer draw. */
-static bool continue_draw(const struct classifier *classifier, node_id id)
+static int arity_of(const struct classifier *classifier, const struct node *node)
 {
-    if (classifier->draw == NO_NODE)
-        return false;
-    const eg_graph *graph = classifier->graph;
-    const struct random_layout *first = node_details(graph, &classifier->nodes[classifier->draw]);
-    const struct random_layout *next = node_details(graph, &classifier->nodes[id]);
-    int64_t *drawn =
-        &classifier->batcher->signatures.items[classifier->slots[classifier->draw].signature].drawn;
-    const int64_t blocks = count_random_blocks(*drawn);
-    if (next->seed != first->seed || next->stream != first->stream ||
-        (uint64_t)next->counter - (uint64_t)first->counter != (uint64_t)blocks ||
-        next->count == 0 || *drawn + next->count > LARGEST_JOINT_DRAW)
-        return false;
-    set_alias(classifier, id, classifier->draw, blocks * RANDOM_WORDS);
-    *drawn = blocks * RANDOM_WORDS + next->count;
-    return true;
+    return classifier->batcher->seeks_gradients ? node_arity(node) : node_operands(node);
 }
 
-static uint32_t plain_shape(const eg_graph *graph, const struct node *node)
-{
-    return graph->shapes.items[node->shape].plain;
-}
-
-/* A matrix that many read, though it is not a weight: copying it for each would not pay. */
-static bool is_popular(const struct classifier *classifier, const struct node *user, int which)
+/* The part of an operand's context that a product or a gather takes. A matrix that many read counts
+ * as a weight, since copying it for each would not pay. */
+static uint32_t context_of_factor(const struct classifier *classifier, node_id id, node_id other)
 {
     enum { WORTH_SHARING = 256 };
-    const eg_graph *graph = classifier->graph;
-    const struct node *operand = &classifier->nodes[user->arguments[which]];
-    const struct node *other = &classifier->nodes[user->arguments[!which]];
-    return operand->pending_uses >= MANY_USES && node_count(graph, operand) >= WORTH_SHARING &&
-           node_count(graph, operand) > node_count(graph, other);
+    const struct counted_shape *shapes = classifier->graph->shapes.items;
+    const struct slot *slot = &classifier->slots[id];
+    const int64_t count = shapes[slot->shape].count;
+    if (slot->context & IS_WEIGHT)
+        return slot->context;
+    const bool is_popular = count >= WORTH_SHARING &&
+                            count > shapes[classifier->slots[other].shape].count &&
+                            classifier->nodes[id].pending_uses >= MANY_USES;
+    return (is_popular ? context_for(id) : 0) | (slot->context & CONTEXT_FLAGS);
 }
 
-/* Fills in the slot's flags, and the key's operands. Returns the context. */
-static uint64_t describe_operands(const struct classifier *classifier, const struct node *node,
-                                  struct slot *slot, struct key *key)
+static uint64_t pair_of(uint32_t high, uint32_t low)
 {
-    const unsigned attributes = node->op->attributes;
-    uint64_t weights = 0, inherited = 0;
-    node_id newest = 0;
-    slot->operands = (unsigned)node_operands(node) & 3;
-    for (int which = 0; which < slot->operands; which++) {
-        const node_id id = node->arguments[which];
-        const struct slot *operand = meet(classifier, id);
-        key->operand_shapes[which] = plain_shape(classifier->graph, &classifier->nodes[id]);
-        slot->is_late |= operand->is_late;
-        slot->is_weight &= operand->is_weight;
-        if (operand->is_weight) {
-            weights = hash_mix(weights + (unsigned)which, operand->context);
-        } else if (attributes & (IS_PRODUCT | IS_GATHER) && slot->operands == 2 &&
-                   is_popular(classifier, node, which)) {
-            weights = hash_mix(weights, id + UINT64_C(1));
-        } else if (id >= newest && !(attributes & IS_PRODUCT)) {
-            newest = id;
-            inherited = operand->context;
-        }
+    return (uint64_t)high << 32 | low;
+}
+
+/* `mask` is the part of a context that counts. */
+static inline eg_status describe_operands(const struct classifier *classifier,
+                                          const struct node *node, uint32_t mask, uint64_t *words)
+{
+    const int arity = arity_of(classifier, node);
+    if (arity == 0) {
+        words[0] = words[1] = 0;
+        return EG_OK;
     }
-    return weights + inherited;
+    const node_id a = node->arguments[0], b = node->arguments[arity - 1];
+    TRY(meet(classifier, a));
+    TRY(meet(classifier, b));
+    uint32_t of_a = classifier->slots[a].context, of_b = classifier->slots[b].context;
+    if (node->op->attributes & IS_PRODUCT || (node->op->attributes & IS_GATHER && arity == 2)) {
+        const bool inherits = node->op->attributes & IS_GATHER;
+        const uint32_t as_factor = context_of_factor(classifier, a, b);
+        of_a = inherits && as_factor <= CONTEXT_FLAGS ? of_a : as_factor;
+        of_b = context_of_factor(classifier, b, a);
+    } else if (!((of_a | of_b) & IS_WEIGHT) && a != b) {
+        of_a &= a > b ? UINT32_MAX : CONTEXT_FLAGS;
+        of_b &= a > b ? CONTEXT_FLAGS : UINT32_MAX;
+    }
+    words[0] = pair_of(of_a & mask, classifier->slots[a].shape);
+    words[1] = pair_of(of_b & mask, classifier->slots[b].shape);
+    return EG_OK;
 }
 
-/* Each argument of a list has one word of details, if the op has any. */
-static int64_t word_of(const eg_graph *graph, const struct node *node, int which)
+/* What must be equal of a list's argument. Each has one word of details, if the op has any. */
+static void describe_argument(const struct classifier *classifier, const struct node *node,
+                              int which, uint64_t *words)
 {
-    return node->op->attributes & RUNS_ALONE ? 0
-                                             : ((const int64_t *)node_details(graph, node))[which];
+    const struct slot *slot = &classifier->slots[argument_id(classifier->graph, node, which)];
+    words[0] = pair_of(slot->context & (slot->context & IS_WEIGHT ? UINT32_MAX : CONTEXT_FLAGS),
+                       slot->shape);
+    words[1] = node->op->attributes & RUNS_ALONE
+                   ? 0
+                   : ((const uint64_t *)node_details(classifier->graph, node))[which];
 }
 
-static uint64_t describe_list(const struct classifier *classifier, const struct node *node,
-                              struct slot *slot, struct key *key)
+static eg_status describe_list(const struct classifier *classifier, const struct node *node,
+                               uint64_t *words)
 {
-    const eg_graph *graph = classifier->graph;
-    uint64_t hash = 0, weights = 0;
-    slot->operands = LIST_OF_OPERANDS;
+    uint64_t hash = 0, own[2];
     for (int which = 0; which < node_arity(node); which++) {
-        const node_id id = argument_id(graph, node, which);
-        const struct slot *operand = meet(classifier, id);
-        slot->is_late |= operand->is_late;
-        slot->is_weight &= operand->is_weight;
-        weights = hash_mix(weights, operand->is_weight ? operand->context : 0);
-        hash = hash_mix(hash, (uint64_t)word_of(graph, node, which) << 32 ^
-                                  plain_shape(graph, &classifier->nodes[id]));
+        TRY(meet(classifier, argument_id(classifier->graph, node, which)));
+        describe_argument(classifier, node, which, own);
+        hash = hash_mix(hash + own[0], own[1]);
     }
-    key->attribute = hash_end(hash);
-    key->operand_shapes[0] = (uint32_t)node_arity(node);
-    return weights;
+    words[0] = (uint64_t)node_arity(node);
+    words[1] = hash;
+    return EG_OK;
 }
 
-static bool have_equal_lists(const eg_graph *graph, const struct node *a, const struct node *b)
+static bool have_equal_lists(const struct classifier *classifier, const struct node *a,
+                             const struct node *b)
 {
-    for (int which = 0; which < node_arity(a); which++)
-        if (word_of(graph, a, which) != word_of(graph, b, which) ||
-            plain_shape(graph, node_argument(graph, a, which)) !=
-                plain_shape(graph, node_argument(graph, b, which)))
+    for (int which = 0; which < node_arity(a); which++) {
+        uint64_t of_a[2], of_b[2];
+        describe_argument(classifier, a, which, of_a);
+        describe_argument(classifier, b, which, of_b);
+        if (of_a[0] != of_b[0] || of_a[1] != of_b[1])
             return false;
+    }
     return true;
 }
 
-static eg_status find_signature(const struct classifier *classifier, const struct key *key,
-                                node_id id, uint32_t *found)
+static inline eg_status make_key(const struct classifier *classifier, const struct node *node,
+                                 uint64_t *key)
+{
+    const bool is_mirrored = classifier->mirrored != NO_NODE;
+    const uint32_t flags = (uint32_t)node->dims << 4 | (uint32_t)node->reverse << 3 |
+                           (uint32_t)node->zero_gradient << 2 | (uint32_t)node->holds_indices << 1 |
+                           is_mirrored;
+    key[0] = (uintptr_t)node->op;
+    key[1] = pair_of(flags, node->index);
+    key[2] =
+        pair_of((uint32_t)(classifier->elements / WINDOW), plain_shape(classifier->graph, node));
+    if (node->op->arity == LISTED) {
+        key[1] = flags;
+        return describe_list(classifier, node, key + 3);
+    }
+    if (node->op->attributes & IS_DRAW) {
+        const struct random_layout *layout = node_details(classifier->graph, node);
+        key[1] = flags;
+        key[2] >>= 32;
+        key[3] = (uint64_t)layout->seed;
+        key[4] = (uint64_t)layout->stream;
+        return EG_OK;
+    }
+    /* A backward step's batch is that of the node which it serves. */
+    return describe_operands(classifier, node, is_mirrored ? CONTEXT_FLAGS : UINT32_MAX, key + 3);
+}
+
+static inline bool has_signature(const struct classifier *classifier, const struct node *node,
+                                 const uint64_t *key, const struct signature *signature)
+{
+    uint64_t difference = 0;
+    for (int i = 0; i < KEY_WORDS; i++)
+        difference |= key[i] ^ signature->key[i];
+    return difference == 0 &&
+           (node->op->arity != LISTED ||
+            have_equal_lists(classifier, node, &classifier->nodes[signature->first]));
+}
+
+static uint32_t flags_of(const struct classifier *classifier, const struct node *node)
+{
+    uint32_t flags = (node->op->attributes & IS_DRAW ? 0 : IS_WEIGHT) |
+                     (classifier->mirrored != NO_NODE ? IS_LATE : 0);
+    for (int which = 0; which < arity_of(classifier, node); which++) {
+        const uint32_t own = classifier->slots[argument_id(classifier->graph, node, which)].context;
+        flags &= own | ~(uint32_t)IS_WEIGHT;
+        flags |= own &
+                 (passes_gradient(node, which) && !node->holds_indices ? IS_LATE | LEADS : IS_LATE);
+    }
+    return flags;
+}
+
+static bool is_free(const struct classifier *classifier, const struct node *node, uint32_t flags)
+{
+    const struct op *op = node->op;
+    const bool is_copy = op->attributes & IS_MAP && op->primitive == MAP_COPY && op->arity > 0;
+    if (!is_copy && !(op->attributes & IS_RANGE))
+        return false;
+    /* Part of a weight is copied once, rather than for each batch that reads it. */
+    const int64_t whole = node_count(classifier->graph, &classifier->nodes[node->arguments[0]]);
+    return is_copy ? whole == node_count(classifier->graph, node)
+                   : !(flags & IS_WEIGHT) && whole <= MOST_STACKED;
+}
+
+static eg_status add_signature(const struct classifier *classifier, node_id id, const uint64_t *key)
+{
+    struct batcher *batcher = classifier->batcher;
+    const struct node *node = &classifier->nodes[id];
+    const uint32_t flags = flags_of(classifier, node);
+    if (flags & LEADS && node->op->attributes & HAS_RULE)
+        return GIVES_UP;
+    const int64_t count = node_count(classifier->graph, node);
+    struct signature signature = {.context = context_for(~batcher->signatures.count) | flags,
+                                  .arity = (uint32_t)arity_of(classifier, node),
+                                  .elements = count < WINDOW / 64 ? (uint32_t)count : WINDOW / 64,
+                                  .edges = NO_ENTRY,
+                                  .latest = {NO_ENTRY, NO_ENTRY},
+                                  .first = id,
+                                  .is_free = is_free(classifier, node, flags)};
+    memcpy(signature.key, key, sizeof signature.key);
+    /* The steps of a sequence are alike, whichever slice each reads. */
+    if (node->op->attributes & IS_GATHER && !(flags & IS_WEIGHT) && node->op->arity == 1 &&
+        classifier->nodes[node->arguments[0]].pending_uses >= MANY_USES)
+        signature.context = flags;
+    return ARRAY_APPEND(&batcher->signatures, signature);
+}
+
+static eg_status find_signature(const struct classifier *classifier, node_id id,
+                                const uint64_t *key, uint32_t *found)
 {
     struct batcher *batcher = classifier->batcher;
     struct hash_index *index = &batcher->signature_index;
-    const uint32_t hash =
-        hash_end(hash_mix((uintptr_t)key->op, (uint64_t)key->attribute << 32 | key->context) +
-                 hash_mix((uint64_t)key->shape << 32 | key->flags,
-                          (uint64_t)key->operand_shapes[0] << 32 | key->operand_shapes[1]));
-    for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found)) {
-        const struct signature *known = &batcher->signatures.items[*found];
-        if (memcmp(&known->key, key, sizeof *key) == 0 &&
-            (key->op->arity != LISTED ||
-             have_equal_lists(classifier->graph, &classifier->nodes[known->first],
-                              &classifier->nodes[id])))
+    uint64_t mixed = 0;
+    for (int i = 0; i < KEY_WORDS; i++)
+        mixed = hash_mix(mixed, key[i]);
+    const uint32_t hash = hash_end(mixed);
+    for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found))
+        if (has_signature(classifier, &classifier->nodes[id], key,
+                          &batcher->signatures.items[*found]))
             return EG_OK;
-    }
     *found = (uint32_t)batcher->signatures.count;
     TRY(hash_add(index, hash));
-    return ARRAY_APPEND(
-        &batcher->signatures,
-        (struct signature){*key,
-                           id,
-                           NO_ENTRY,
-                           {NO_ENTRY, NO_ENTRY},
-                           .drawn = node_count(classifier->graph, &classifier->nodes[id])});
+    return add_signature(classifier, id, key);
 }
 
-static eg_status add_early(struct batcher *batcher, node_id id)
+static eg_status add_edge(struct batcher *batcher, struct signature *from, uint32_t to)
 {
-    const struct slot *slot = &batcher->slots.items[id];
-    struct signature *signature = &batcher->signatures.items[slot->signature];
-    uint32_t count;
-    const node_id *operands = operands_of(batcher, slot, &count);
-    for (uint32_t which = 0; which < count; which++) {
-        const uint32_t to = batcher->slots.items[operands[which]].signature;
-        if (to == NO_ENTRY || to == signature->latest[which % MAX_OPERANDS])
-            continue;
-        signature->latest[which % MAX_OPERANDS] = to;
-        TRY(ARRAY_APPEND(&batcher->edges, (struct edge){to, signature->edges}));
-        signature->edges = (uint32_t)batcher->edges.count - 1;
-    }
-    batcher->early.items[batcher->early.count++] = id;
+    TRY(ARRAY_APPEND(&batcher->edges, (struct edge){to, from->edges}));
+    from->edges = (uint32_t)batcher->edges.count - 1;
     return EG_OK;
 }
 
-static void begin_backward_step(struct classifier *classifier, node_id served)
+static inline eg_status add_uses(const struct classifier *classifier, node_id id,
+                                 struct signature *signature)
+{
+    struct batcher *batcher = classifier->batcher;
+    const struct node *node = &classifier->nodes[id];
+    const uint32_t start = (uint32_t)batcher->uses.count, arity = signature->arity;
+    const node_id *arguments = node->op->arity == LISTED
+                                   ? classifier->graph->lists.items + node->arguments[0]
+                                   : node->arguments;
+    TRY(ARRAY_RESERVE(&batcher->uses, (size_t)start + arity));
+    batcher->uses.count += arity;
+    for (uint32_t which = 0; which < arity; which++) {
+        struct slot *operand = &classifier->slots[arguments[which]];
+        batcher->uses.items[start + which] = (struct use){arguments[which], id, operand->last_use};
+        if (signature->context & operand->context & LEADS && (which > 0 || !node->zero_gradient))
+            operand->last_use = start + which;
+        uint32_t *latest = &signature->latest[which % MAX_OPERANDS];
+        if (operand->signature != *latest && operand->signature != NO_ENTRY &&
+            !(signature->context & IS_LATE))
+            TRY(add_edge(batcher, signature, *latest = operand->signature));
+    }
+    return EG_OK;
+}
+
+static eg_status begin_backward_step(struct classifier *classifier, node_id served)
 {
     classifier->served = served;
     classifier->mirrored = NO_NODE;
     classifier->ordinal = 0;
-    if (served == NO_NODE)
-        return;
-    const struct node *node = &classifier->nodes[served];
-    if (node->op->attributes & HAS_PARAMETER) {
-        set_outside(&classifier->slots[served], served, true);
+    if (served == NO_NODE || classifier->batcher->seeks_gradients)
+        return EG_OK;
+    const struct slot *slot = &classifier->slots[served];
+    const bool is_parameter = classifier->nodes[served].op->attributes & HAS_PARAMETER;
+    if (is_parameter || (slot->pass == classifier->batcher->pass && slot->signature != NO_ENTRY &&
+                         !(slot->context & IS_LATE)))
         classifier->mirrored = served;
-    } else if (!node->kept && node->pending_uses > 0) {
-        const struct slot *slot = &classifier->slots[served];
-        if (!slot->is_late && slot->signature != NO_ENTRY)
-            classifier->mirrored = slot->base;
-    }
+    return is_parameter ? meet(classifier, served) : EG_OK;
 }
 
-static eg_status classify_computed(struct classifier *classifier, node_id id)
+/* Programs repeat themselves, so a signature mostly follows the one that it followed before. */
+static inline eg_status classify(struct classifier *classifier, node_id id)
 {
     struct batcher *batcher = classifier->batcher;
     const struct node *node = &classifier->nodes[id];
     if (node->serves != classifier->served)
-        begin_backward_step(classifier, node->serves);
-    const bool is_mirrored = classifier->mirrored != NO_NODE;
-
-    struct slot slot = {id, id, .arguments = {node->arguments[0], node->arguments[1]},
-                        .is_weight = !(node->op->attributes & IS_DRAW), .is_late = is_mirrored};
-    struct key key = {node->op, node->index,
-                      (uint32_t)node->dims << 2 | (uint32_t)node->reverse << 1 |
-                          node->holds_indices,
-                      .shape = plain_shape(classifier->graph, node)};
-    const uint64_t context = node->op->arity == LISTED
-                                 ? describe_list(classifier, node, &slot, &key)
-                                 : describe_operands(classifier, node, &slot, &key);
-    if (node->op->attributes & IS_DRAW) {
-        key.attribute = id;
-        classifier->draw = id;
+        TRY(begin_backward_step(classifier, node->serves));
+    uint64_t key[KEY_WORDS];
+    TRY(make_key(classifier, node, key));
+    const bool is_first = batcher->signatures.count == 0;
+    uint32_t number = is_first ? 0 : batcher->signatures.items[classifier->previous].successor;
+    if (is_first || !has_signature(classifier, node, key, &batcher->signatures.items[number])) {
+        TRY(find_signature(classifier, id, key, &number));
+        batcher->signatures.items[classifier->previous].successor = number;
     }
-    if (!is_mirrored)
-        key.context = hash_end(context + (uint64_t)(classifier->elements / WINDOW << 40));
-    TRY(find_signature(classifier, &key, id, &slot.signature));
-    slot.context = (node->op->attributes & IS_DRAW ? 1 : slot.signature + 2) & 0xfffffff;
-    classifier->slots[id] = slot;
-
-    if (slot.is_late) {
-        const uint32_t ordinal =
-            node->op->attributes & ADDS_CONTRIBUTIONS ? 0 : ++classifier->ordinal;
+    struct signature *signature = &batcher->signatures.items[classifier->previous = number];
+    classifier->slots[id] = (struct slot){{id, 0},
+                                          number,
+                                          plain_shape(classifier->graph, node),
+                                          (uint32_t)batcher->uses.count,
+                                          NO_ENTRY,
+                                          .pass = batcher->pass,
+                                          .context = signature->context};
+    if (signature->context & IS_LATE) {
+        const bool is_rule =
+            classifier->mirrored != NO_NODE && !(node->op->attributes & ADDS_CONTRIBUTIONS);
         batcher->late.items[batcher->late.count++] =
-            (struct late_node){id, classifier->mirrored, is_mirrored ? ordinal : 0};
-        return EG_OK;
+            (struct late_node){id, classifier->mirrored, is_rule ? ++classifier->ordinal : 0};
+    } else {
+        batcher->early.items[batcher->early.count++] = id;
+        classifier->elements += signature->elements;
     }
-    const int64_t count = node_count(classifier->graph, node);
-    classifier->elements += count < WINDOW / 64 ? count : WINDOW / 64;
-    return add_early(batcher, id);
+    return add_uses(classifier, id, signature);
+}
+
+/* A pass's number has the top bit, which nothing else that shares its field has. */
+static void begin_pass(struct batcher *batcher)
+{
+    if (batcher->pass == 0 || batcher->pass == UINT32_MAX) {
+        memset(batcher->slots.items, 0, batcher->slots.capacity * sizeof(struct slot));
+        batcher->pass = INT32_MAX;
+    }
+    batcher->pass++;
+    batcher->early.count = batcher->late.count = batcher->uses.count = 0;
+    batcher->edges.count = batcher->indices.count = 0;
+    hash_truncate(&batcher->signature_index, batcher->signatures.count = 0);
 }
 
 eg_status classify_nodes(struct batcher *batcher)
 {
-    eg_graph *graph = batcher->graph;
+    const eg_graph *graph = batcher->graph;
     TRY(ARRAY_RESERVE(&batcher->slots, graph->nodes.count));
     TRY(ARRAY_RESERVE(&batcher->early, graph->walked.count));
     TRY(ARRAY_RESERVE(&batcher->late, graph->walked.count));
-    batcher->early.count = batcher->late.count = batcher->edges.count = batcher->indices.count = 0;
-    hash_truncate(&batcher->signature_index, batcher->signatures.count = 0);
-    set_outside(&batcher->slots.items[batcher->table], batcher->table, false);
-
+    begin_pass(batcher);
     struct classifier classifier = {batcher,
                                     graph,
                                     graph->nodes.items,
                                     batcher->slots.items,
-                                    .draw = NO_NODE,
                                     .served = NO_NODE,
                                     .mirrored = NO_NODE};
     for (size_t i = graph->walked.count; i-- > 0;) {
         const node_id id = graph->walked.items[i];
         const unsigned attributes = classifier.nodes[id].op->attributes;
         if (attributes & HAS_PARAMETER)
-            set_outside(&classifier.slots[id], id, true);
+            TRY(meet(&classifier, id));
         else if (attributes & LISTS_INDICES && batcher->indices.count < MOST_STACKED)
             TRY(classify_indices(&classifier, id));
-        else if (!(attributes & IS_DRAW ? continue_draw : classify_alias)(&classifier, id))
-            TRY(classify_computed(&classifier, id));
+        else
+            TRY(classify(&classifier, id));
     }
     return EG_OK;
 }

@@ -35,10 +35,9 @@ eg_status sort_turns(struct batcher *batcher, struct turn *turns, size_t count)
 static uint32_t earliest_round(const struct batcher *batcher, const struct slot *slot)
 {
     const struct signature *signatures = batcher->signatures.items;
-    uint32_t count, round = 0;
-    const node_id *operands = operands_of(batcher, slot, &count);
-    for (uint32_t which = 0; which < count; which++) {
-        const struct slot *operand = base_of(batcher, operands[which]);
+    uint32_t round = 0;
+    for (uint32_t which = 0; which < signatures[slot->signature].arity; which++) {
+        const struct slot *operand = operand_slot(batcher, slot, which);
         if (operand->signature == NO_ENTRY ||
             signatures[operand->signature].component != signatures[slot->signature].component)
             continue;
@@ -138,8 +137,9 @@ static eg_status schedule_early(struct batcher *batcher)
     uint32_t previous = 0;
     for (size_t i = 0; i < batcher->early.count; i++) {
         struct slot *slot = &batcher->slots.items[batcher->early.items[i]];
-        const uint64_t component = batcher->signatures.items[slot->signature].component;
-        TRY(join_batch(batcher, slot, component << 32 | slot->round, &previous));
+        const struct signature *signature = &batcher->signatures.items[slot->signature];
+        const uint64_t round = signature->is_in_loop ? slot->round : 0;
+        TRY(join_batch(batcher, slot, (uint64_t)signature->component << 32 | round, &previous));
     }
     return put_in_order(batcher, 0);
 }
@@ -165,13 +165,12 @@ static eg_status schedule_late(struct batcher *batcher)
     for (size_t i = 0; i < batcher->late.count; i++) {
         struct slot *slot = &batcher->slots.items[batcher->late.items[i].node];
         uint64_t time = mirrored_time(batcher, batcher->late.items[i], early);
-        uint32_t count;
-        const node_id *operands = operands_of(batcher, slot, &count);
-        for (uint32_t which = 0; which < count; which++) {
-            if (!batcher->slots.items[operands[which]].is_late)
+        for (uint32_t which = 0; which < batcher->signatures.items[slot->signature].arity;
+             which++) {
+            const struct slot *operand = operand_slot(batcher, slot, which);
+            if (!(operand->context & IS_LATE))
                 continue;
-            const uint64_t done =
-                batcher->batches.items[base_of(batcher, operands[which])->batch].time;
+            const uint64_t done = batcher->batches.items[operand->batch].time;
             time = time > done ? time : done + 1;
         }
         TRY(join_batch(batcher, slot, time, &previous));

@@ -6,6 +6,12 @@
 #include "ops/layout.h"
 #include "plan/lower_move.h"
 
+/* One that has been made, and which of `batcher->stacked` it holds. */
+struct stack {
+    node_id node;
+    uint32_t start, rows;
+};
+
 /* The rows that one source gives. */
 struct share {
     node_id source;
@@ -24,14 +30,6 @@ static eg_status compute_stack(eg_graph *graph, const struct node *node, void *o
 }
 
 static const struct op stack_op = {"stack", LISTED, MOVES_ELEMENTS, .compute = compute_stack};
-
-eg_status add_stand_in(eg_graph *graph, const eg_shape *shape, const struct node *node,
-                       node_id *added)
-{
-    const eg_expr x = graph_add(graph, shape, node);
-    *added = x.node_;
-    return x.graph_ ? EG_OK : error_recall(x);
-}
 
 eg_shape lifted(const eg_shape *shape, int rank, int64_t members)
 {
@@ -153,9 +151,8 @@ static eg_status find_stack(struct batcher *batcher, const struct node *like, co
     return ARRAY_APPEND(&batcher->stacks, (struct stack){*found, (uint32_t)start, (uint32_t)rows});
 }
 
-/* The values at `batcher->places`, each of which is like that of the given node. */
-static eg_status stack_places(struct batcher *batcher, node_id like, const eg_shape *shape,
-                              node_id *stacked)
+eg_status stack_places(struct batcher *batcher, node_id like, const eg_shape *shape,
+                       node_id *stacked)
 {
     eg_graph *graph = batcher->graph;
     const struct place *places = batcher->places.items;
@@ -166,9 +163,7 @@ static eg_status stack_places(struct batcher *batcher, node_id like, const eg_sh
         node_count(graph, &graph->nodes.items[*stacked]) != (int64_t)rows * length ||
         !have_step(places, rows, length))
         TRY(find_stack(batcher, &graph->nodes.items[like], shape, stacked));
-    const eg_expr shaped = reshape_to(expr_at(graph, *stacked), shape);
-    *stacked = shaped.node_;
-    return shaped.graph_ ? EG_OK : error_recall(shaped);
+    return added_stand_in(reshape_to(expr_at(graph, *stacked), shape), stacked);
 }
 
 eg_status stack_operands(eg_graph *graph, struct members members, struct operand_run run,
@@ -179,17 +174,41 @@ eg_status stack_operands(eg_graph *graph, struct members members, struct operand
     struct place *place = batcher->places.items;
     for (uint32_t member = 0; member < members.count; member++)
         for (uint32_t i = 0; i < run.count; i++)
-            *place++ = place_of_operand(batcher, members.nodes[member], run.first + i * run.step);
+            *place++ = place_of_operand(batcher, members.nodes[member], run.first + i);
     batcher->places.count = (size_t)members.count * run.count;
     return stack_places(batcher,
                         argument_id(graph, &graph->nodes.items[members.nodes[0]], (int)run.first),
                         shape, stacked);
 }
 
+struct operand operand_for(const eg_graph *graph, node_id node)
+{
+    return node == NO_NODE ? (struct operand){.like = NO_NODE}
+                           : (struct operand){graph->batcher->slots.items[node].place, node};
+}
+
+eg_status room_for_terms(eg_graph *graph, size_t count, struct term **terms)
+{
+    TRY(ARRAY_RESERVE(&graph->batcher->terms, count));
+    *terms = graph->batcher->terms.items;
+    return EG_OK;
+}
+
+eg_status stack_terms(eg_graph *graph, const struct term *terms, size_t count, int which,
+                      const eg_shape *shape, node_id *stacked)
+{
+    struct batcher *batcher = graph->batcher;
+    TRY(ARRAY_RESERVE(&batcher->places, count));
+    for (size_t i = 0; i < count; i++)
+        batcher->places.items[i] = terms[i].operands[which].place;
+    batcher->places.count = count;
+    return stack_places(batcher, terms->operands[which].like, shape, stacked);
+}
+
 eg_status stand_in_for(struct batcher *batcher, node_id node, node_id *stand_in)
 {
     const eg_graph *graph = batcher->graph;
-    const struct place place = place_of(batcher, node);
+    const struct place place = batcher->slots.items[node].place;
     *stand_in = place.source;
     if (place.source != batcher->table &&
         graph->nodes.items[place.source].shape == graph->nodes.items[node].shape)

@@ -7,15 +7,41 @@
 /* No tensor that is stacked, or that another lies within, has more elements. */
 enum { MOST_STACKED = 1 << 30 };
 
-/* Some of each member's operands, which all have one count: `first`, `first` + `step` ... */
-struct operand_run {
-    uint32_t first, step, count;
+/* Where a value lies: from this element on, in that of another node. */
+struct place {
+    node_id source;
+    int32_t offset;
 };
 
-/* A stand-in of this shape with those values one after another, member by member. Nothing is copied
- * if they lie so already. */
+/* A value, and a node of the same shape; or NO_NODE if there is no value. */
+struct operand {
+    struct place place;
+    node_id like;
+};
+
+/* One of the things that a sum of products or a scatter adds, with its word of details. */
+struct term {
+    struct operand operands[MAX_OPERANDS];
+    int64_t detail;
+};
+
+/* A node of the pass, or NO_NODE. */
+struct operand operand_for(const eg_graph *graph, node_id node);
+
+/* Scratch space. */
+eg_status room_for_terms(eg_graph *graph, size_t count, struct term **terms);
+
+/* Some of each member's operands, which all have one count. */
+struct operand_run {
+    uint32_t first, count;
+};
+
+/* These give a stand-in of this shape with the values one after another: member by member, or term
+ * by term. Nothing is copied if they lie so already. */
 eg_status stack_operands(eg_graph *graph, struct members members, struct operand_run run,
                          const eg_shape *shape, node_id *stacked);
+eg_status stack_terms(eg_graph *graph, const struct term *terms, size_t count, int which,
+                      const eg_shape *shape, node_id *stacked);
 
 /* A stand-in with one node's value and shape. */
 eg_status stand_in_for(struct batcher *batcher, node_id node, node_id *stand_in);
@@ -24,8 +50,17 @@ eg_status stand_in_for(struct batcher *batcher, node_id node, node_id *stand_in)
  * 1 follow it, as if they had this rank. */
 eg_shape lifted(const eg_shape *shape, int rank, int64_t members);
 
-/* Adds a stand-in, with the op, the arguments and the attributes of `node`. */
-eg_status add_stand_in(eg_graph *graph, const eg_shape *shape, const struct node *node,
-                       node_id *added);
+static inline eg_status added_stand_in(eg_expr x, node_id *added)
+{
+    *added = x.node_;
+    return x.graph_ ? EG_OK : error_recall(x);
+}
+
+/* Takes the op, the arguments and the attributes of `node`. */
+static inline eg_status add_stand_in(eg_graph *graph, const eg_shape *shape,
+                                     const struct node *node, node_id *added)
+{
+    return added_stand_in(graph_add(graph, shape, node), added);
+}
 
 #endif

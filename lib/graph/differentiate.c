@@ -32,8 +32,9 @@ struct sweep {
 };
 
 /* A user's rule may ask for a gradient of its own. That sweep puts back what it found in the nodes,
- * since the one that called the rule is not done with them. */
-typedef ARRAY(struct node) saved_nodes;
+ * since the one that called the rule is not done with them. So does eg_backward's, which batching
+ * may do without: otherwise later gradients would share nodes in one case and not in the other, and
+ * their own derivatives would add in another order. */
 
 /* A caller who has asked for this many gradients of one origin is likely to ask for many more. */
 enum { SWEEPS_BEFORE_WIDENING = 4 };
@@ -173,16 +174,7 @@ static eg_status pass_gradient_on(const struct sweep *sweep, node_id id)
         if (!flows(sweep, node, which) || has_gradient(sweep, node_argument(graph, node, which)))
             continue;
         node_id to = argument_id(graph, node, which);
-        bool is_listed = node->op->arity == LISTED;
-        const struct backward_step step = {{expr_at(graph, is_listed ? to : node->arguments[0]),
-                                            expr_at(graph, is_listed ? to : node->arguments[1])},
-                                           expr_at(graph, id),
-                                           expr_at(graph, node->gradient),
-                                           which,
-                                           node->op,
-                                           node->constant,
-                                           node->dims,
-                                           node->reverse};
+        const struct backward_step step = backward_step_of(graph, id, which, node->gradient);
         size_t first_new = graph->nodes.count;
         TRY(contribute(graph, to, step.op->gradient(&step), first_new));
     }
@@ -232,7 +224,7 @@ static eg_status save_walked(const eg_graph *graph, saved_nodes *saved)
     return EG_OK;
 }
 
-static void restore_walked(eg_graph *graph, saved_nodes *saved)
+static void restore_walked(eg_graph *graph, const saved_nodes *saved)
 {
     for (size_t i = 0; i < saved->count; i++) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
@@ -240,10 +232,9 @@ static void restore_walked(eg_graph *graph, saved_nodes *saved)
         node->gradient = saved->items[i].gradient;
         node->leads_to_target = saved->items[i].leads_to_target;
     }
-    free(saved->items);
 }
 
-/* `saved` is NULL unless a rule is running. */
+/* `saved` may be NULL. */
 static eg_status differentiate(const struct sweep *sweep, saved_nodes *saved)
 {
     eg_graph *graph = sweep->graph;
@@ -287,6 +278,8 @@ static eg_expr gradient(const char *call, eg_expr y, eg_expr x, node_id upstream
             y.graph_->running_rules ? differentiate(&sweep, &saved) : differentiate_node(&sweep);
     node_id found = gradient_node(node_of(x), sweep.origin);
     restore_walked(y.graph_, &saved);
+    free(saved.items);
+    y.graph_->remembers_gradients = true;
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "%s", call));
     return found != NO_NODE ? expr_at(x.graph_, found) : fill_like(x, 0);
@@ -325,12 +318,27 @@ eg_expr eg_grad(eg_expr loss, eg_expr x)
     return status == EG_OK ? gradient("grad", loss, x, ONES) : error_expr(status);
 }
 
-eg_status differentiate_parameters(eg_expr loss)
+eg_status differentiate_parameters(eg_expr loss, gradient_visitor *visit, void *context)
 {
-    return differentiate(&(struct sweep){loss.graph_, {loss.node_, ONES}, PARAMETERS, 0}, NULL);
+    eg_graph *graph = loss.graph_;
+    const size_t late_gradients = graph->late_gradients.count;
+    graph->saved.count = 0;
+    eg_status status = differentiate(&(struct sweep){graph, {loss.node_, ONES}, PARAMETERS, 0},
+                                     graph->remembers_gradients ? &graph->saved : NULL);
+    for (size_t i = graph->walked.count; i-- > 0;) {
+        struct node *node = &graph->nodes.items[graph->walked.items[i]];
+        node->gradient_of.y = NO_NODE;
+        if (status == EG_OK && node->op->attributes & HAS_PARAMETER && node->leads_to_target)
+            status = visit(expr_at(graph, node->gradient),
+                           graph->parameter_uses.items[node->index].parameter, context);
+    }
+    restore_walked(graph, &graph->saved);
+    graph->late_gradients.count = late_gradients;
+    return status;
 }
 
 eg_status differentiate_all(eg_graph *graph, struct origin origin)
 {
+    graph->remembers_gradients = true;
     return differentiate(&(struct sweep){graph, origin, EVERY_NODE, 0}, NULL);
 }

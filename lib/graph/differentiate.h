@@ -17,9 +17,9 @@ static inline node_id gradient_node(const struct node *node, struct origin origi
 /* Checks that `loss` is live and holds one number. */
 eg_status loss_check(eg_expr loss, const char *call);
 
-/* Builds the gradient of `loss` for the parameters that it depends on. Those are then the
- * parameter nodes in `graph->walked` that lead to a target, each with its `gradient` set. */
-eg_status differentiate_parameters(eg_expr loss);
+/* Builds the gradient of `loss` for each parameter that it depends on, and visits them, the oldest
+ * node first. The nodes remember none of it. */
+eg_status differentiate_parameters(eg_expr loss, gradient_visitor *visit, void *context);
 
 /* Builds the gradient for every node that it reaches. No rule is running. */
 eg_status differentiate_all(eg_graph *graph, struct origin origin);

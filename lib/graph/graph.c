@@ -74,7 +74,7 @@ void eg_graph_clear(eg_graph *graph)
     graph_truncate(graph, 0);
     parameter_uses_truncate(graph, 0);
     views_truncate(&graph->views, 0);
-    graph->has_transposed_factors = false;
+    graph->has_transposed_factors = graph->remembers_gradients = false;
     tables_truncate(graph, (struct table_lengths){0});
     graph->rules.count = graph->names.count = graph->joints = 0;
     graph->reverts.count = graph->late_gradients.count = graph->latest_mark = 0;
@@ -96,8 +96,9 @@ void eg_graph_free(eg_graph *graph)
         graph->contributions.items,   graph->requests.items,     graph->outputs.items,
         graph->text.chars.items,      graph->rules.items,        graph->names.items,
         graph->spare_walked.items,    graph->terms.items,        graph->addends.items,
-        graph->fetched.items,         graph->parts.items,        graph->reverts.items,
-        graph->workspace.items,       graph->memos.items,        graph->late_gradients.items};
+        graph->saved.items,           graph->fetched.items,      graph->parts.items,
+        graph->reverts.items,         graph->workspace.items,    graph->memos.items,
+        graph->late_gradients.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();

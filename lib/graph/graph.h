@@ -112,6 +112,8 @@ struct widening {
 /* The arity of an op that takes any number of arguments. It is never a map. */
 enum { LISTED = -1 };
 
+struct term;
+
 struct op {
     const char *name;
     int arity;
@@ -130,6 +132,10 @@ struct op {
      * first member. `join` may add a better stand-in than the usual one. */
     eg_status (*widen)(eg_graph *graph, const struct widening *widening, struct node *node);
     eg_status (*join)(eg_graph *graph, struct members members, node_id *stand_in);
+
+    /* With `combine`: a stand-in, shaped like that node, for a sum whose terms have no nodes. */
+    eg_status (*join_terms)(eg_graph *graph, const struct term *terms, size_t count, node_id like,
+                            node_id *sum);
 };
 
 /* What is known of some indices without computing them. An empty range has `lowest` above
@@ -177,6 +183,9 @@ struct memo {
 };
 
 typedef ARRAY(node_id) node_list;
+typedef ARRAY(struct node) saved_nodes;
+
+typedef eg_status gradient_visitor(eg_expr gradient, eg_parameter *parameter, void *context);
 
 /* A node that a pass is to compute. */
 struct request {
@@ -236,11 +245,13 @@ struct eg_graph {
     /* While a gradient is being built. */
     node_id serving;
     int running_rules;
+    bool remembers_gradients; /* some node may, since the graph was cleared */
 
     /* Scratch space, kept so that a steady step allocates nothing. */
     ARRAY(bool) marks;
     node_list walked, spare_walked, terms, addends;
     ARRAY(struct contribution) contributions;
+    saved_nodes saved;
     request_list requests;
     ARRAY(int32_t) fetched;
     ARRAY(eg_expr) parts;
@@ -322,6 +333,24 @@ static inline int node_operands(const struct node *node)
 static inline const eg_shape *expr_shape(eg_expr x)
 {
     return node_shape(x.graph_, node_of(x));
+}
+
+/* For the rule of this node, whose gradient is `upstream`. */
+static inline struct backward_step backward_step_of(eg_graph *graph, node_id id, int which,
+                                                    node_id upstream)
+{
+    const struct node *node = &graph->nodes.items[id];
+    const node_id to = argument_id(graph, node, which);
+    const bool is_listed = node->op->arity == LISTED;
+    return (struct backward_step){{expr_at(graph, is_listed ? to : node->arguments[0]),
+                                   expr_at(graph, is_listed ? to : node->arguments[1])},
+                                  expr_at(graph, id),
+                                  expr_at(graph, upstream),
+                                  which,
+                                  node->op,
+                                  node->constant,
+                                  node->dims,
+                                  node->reverse};
 }
 
 /* For an expression whose stamp is not the current one. */

@@ -21,19 +21,31 @@ static eg_status compute_in_order(eg_graph *graph, const struct node *node, void
     return EG_OK;
 }
 
-static eg_status join_terms(eg_graph *graph, struct members members, node_id *stand_in)
+static const struct op in_order_op;
+
+static eg_expr add_listed(const node_id *terms, size_t count, eg_expr like)
 {
-    struct node node = graph->nodes.items[members.nodes[0]];
-    const eg_shape shape = *node_shape(graph, &node);
-    const eg_shape rows = EG_SHAPE(node_arity(&node), shape_count(&shape));
+    struct node node = {.op = &in_order_op};
+    node_id *list;
+    REQUIRE("add", graph_add_list(like.graph_, count, &node, &list));
+    memcpy(list, terms, count * sizeof *terms);
+    return graph_add_like(like, &node);
+}
+
+eg_expr add_rows_in_order(eg_expr rows, eg_expr like)
+{
+    return add_listed(&rows.node_, 1, like);
+}
+
+static eg_status join_addends(eg_graph *graph, struct members members, node_id *stand_in)
+{
+    const eg_expr sum = expr_at(graph, members.nodes[0]);
+    const uint32_t count = (uint32_t)node_arity(node_of(sum));
+    const eg_shape rows = EG_SHAPE(count, node_count(graph, node_of(sum)));
     if (shape_count(&rows) > MOST_STACKED)
         return EG_OK;
-    node_id stacked, *list;
-    TRY(stack_operands(graph, members, (struct operand_run){0, 1, (uint32_t)node_arity(&node)},
-                       &rows, &stacked));
-    TRY(graph_add_list(graph, 1, &node, &list));
-    *list = stacked;
-    return add_stand_in(graph, &shape, &node, stand_in);
+    TRY(stack_operands(graph, members, (struct operand_run){0, count}, &rows, stand_in));
+    return added_stand_in(add_rows_in_order(expr_at(graph, *stand_in), sum), stand_in);
 }
 
 static const struct op add_op = {"add", 2, IS_MAP | ADDS_CONTRIBUTIONS, MAP_ADD,
@@ -43,7 +55,7 @@ static const struct op in_order_op = {"add_in_order",
                                       ADDS_CONTRIBUTIONS | RUNS_ALONE,
                                       .compute = compute_in_order,
                                       unchanged_gradient,
-                                      .join = join_terms};
+                                      .join = join_addends};
 
 /* A chain of additions fuses, but cannot be batched: each waits for the one before. */
 eg_expr add_in_order(eg_graph *graph, const node_id *terms, size_t count)
@@ -51,13 +63,8 @@ eg_expr add_in_order(eg_graph *graph, const node_id *terms, size_t count)
     enum { MANY_TERMS = 8, SMALL = 1 << 13 };
     eg_expr sum = expr_at(graph, terms[0]);
     const int64_t elements = node_count(graph, node_of(sum));
-    if (count >= MANY_TERMS && elements > 0 && elements <= SMALL) {
-        struct node node = {.op = &in_order_op};
-        node_id *list;
-        REQUIRE("add", graph_add_list(graph, count, &node, &list));
-        memcpy(list, terms, count * sizeof *terms);
-        return graph_add_like(sum, &node);
-    }
+    if (count >= MANY_TERMS && elements > 0 && elements <= SMALL)
+        return add_listed(terms, count, sum);
     for (size_t i = 1; i < count && sum.graph_; i++)
         sum =
             graph_add_like(sum, &(struct node){.op = &add_op, .arguments = {sum.node_, terms[i]}});

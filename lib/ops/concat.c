@@ -41,7 +41,7 @@ static eg_status join_concats(eg_graph *graph, struct members members, node_id *
         return EG_OK;
     const eg_shape *own = node_shape(graph, node);
     const eg_shape shape = members.count == 1 ? *own : lifted(own, own->rank, members.count);
-    return stack_operands(graph, members, (struct operand_run){0, 1, (uint32_t)parts}, &shape,
+    return stack_operands(graph, members, (struct operand_run){0, (uint32_t)parts}, &shape,
                           stand_in);
 }
 

@@ -158,89 +158,103 @@ static eg_expr combine_scatters(eg_graph *graph, const node_id *terms, size_t co
     return graph_add_like(expr_at(graph, terms[0]), &node);
 }
 
-/* Sets the details of the part that is argument `to` of a copy, from those of the original's. */
-static eg_status widen_part(eg_graph *graph, const struct node *original, int which,
-                            struct pattern_dim slowest, const struct node *copy, uint32_t to)
-{
-    const struct placement placement = placement_of_part(graph, original, which);
-    struct node holder = {.index =
-                              (uint32_t)graph->details.items[original->index + (uint32_t)which]};
-    slowest.index = count_of(graph, placement.indices);
-    if (slowest.size > 1)
-        TRY(add_wider_pattern(graph, placement.pattern, slowest, &holder));
-    graph->details.items[copy->index + to] = holder.index;
-    if (placement.indices != NO_NODE)
-        graph->details.items[copy->index + to + 1] = INDEX_ARGUMENT;
-    return EG_OK;
-}
-
 static int arguments_of_part(const eg_graph *graph, const struct node *node, int which)
 {
     return 1 + (placement_of_part(graph, node, which).indices != NO_NODE);
 }
 
-static eg_status widen_scatter(eg_graph *graph, const struct widening *widening, struct node *node)
+/* Sets the details of a scatter's part, from a stored pattern and a dimension to go before it. */
+static eg_status set_wider_part(eg_graph *graph, const struct node *node, uint32_t which,
+                                int64_t pattern, struct pattern_dim slowest, bool has_indices)
 {
-    const struct node original = *node;
-    const struct pattern_dim members = {widening->count, node_count(graph, node), 0};
-    TRY(graph_add_details(graph, NULL, (size_t)node_arity(node) * sizeof(int64_t), node));
-    for (int which = 0; which < node_arity(node);
-         which += arguments_of_part(graph, &original, which))
-        TRY(widen_part(graph, &original, which, members, node, (uint32_t)which));
+    struct node holder = {.index = (uint32_t)pattern};
+    if (slowest.size > 1)
+        TRY(add_wider_pattern(graph, node_details(graph, &holder), slowest, &holder));
+    graph->details.items[node->index + which] = holder.index;
+    if (has_indices)
+        graph->details.items[node->index + which + 1] = INDEX_ARGUMENT;
     return EG_OK;
 }
 
-/* How many parts from this one on can be a single part with one more dimension. */
-static uint32_t count_like_parts(const eg_graph *graph, const struct node *node, int first)
+static eg_status widen_scatter(eg_graph *graph, const struct widening *widening, struct node *node)
 {
-    const int64_t *patterns = node_details(graph, node);
-    const struct placement placement = placement_of_part(graph, node, first);
-    const int64_t elements = count_of(graph, argument_id(graph, node, first));
-    if (placement.indices == NO_NODE || placement.pattern->rank == MAX_DIMS || elements == 0)
+    const struct node original = *node;
+    TRY(graph_add_details(graph, NULL, (size_t)node_arity(node) * sizeof(int64_t), node));
+    for (int which = 0; which < node_arity(node);
+         which += arguments_of_part(graph, &original, which)) {
+        const node_id indices = placement_of_part(graph, &original, which).indices;
+        const struct pattern_dim members = {widening->count, node_count(graph, node),
+                                            count_of(graph, indices)};
+        TRY(set_wider_part(graph, node, (uint32_t)which,
+                           graph->details.items[original.index + (uint32_t)which], members,
+                           indices != NO_NODE));
+    }
+    return EG_OK;
+}
+
+/* How many of the terms, from the first on, can be a single part with one more dimension. */
+static size_t count_like_parts(const eg_graph *graph, const struct term *terms, size_t count)
+{
+    const struct pattern *pattern = (const struct pattern *)(graph->details.items + terms->detail);
+    const int64_t elements = count_of(graph, terms->operands[0].like);
+    const int64_t indices = count_of(graph, terms->operands[1].like);
+    if (indices == 0 || elements == 0 || pattern->rank == MAX_DIMS)
         return 1;
-    uint32_t count = 1;
-    for (int which = first + 2;
-         which + 1 < node_arity(node) && patterns[which] == patterns[first] &&
-         patterns[which + 1] == INDEX_ARGUMENT && elements * (count + 1) <= MOST_STACKED &&
-         count_of(graph, argument_id(graph, node, which + 1)) == count_of(graph, placement.indices);
-         which += 2)
-        count++;
-    return count;
+    size_t end = 1;
+    while (end < count && end < (size_t)(MOST_STACKED / elements) &&
+           terms[end].detail == terms->detail &&
+           count_of(graph, terms[end].operands[1].like) == indices)
+        end++;
+    return end;
 }
 
 /* Many lookups of one tensor become one. */
-static eg_status join_parts(eg_graph *graph, struct members members, node_id *stand_in)
+static eg_status join_parts(eg_graph *graph, const struct term *terms, size_t count, node_id like,
+                            node_id *stand_in)
 {
-    const struct node original = graph->nodes.items[members.nodes[0]];
-    if (members.count > 1)
-        return EG_OK;
     struct node node;
     node_id *arguments;
     int64_t *patterns;
-    TRY(begin_scatter(graph, (size_t)node_arity(&original), &node, &arguments, &patterns));
+    TRY(begin_scatter(graph, 2 * count, &node, &arguments, &patterns));
     uint32_t used = 0;
-    for (int which = 0; which < node_arity(&original);) {
-        const uint32_t parts = count_like_parts(graph, &original, which);
-        const int step = arguments_of_part(graph, &original, which);
-        TRY(widen_part(graph, &original, which, (struct pattern_dim){parts, 0, 0}, &node, used));
-        for (int i = which; i < which + step; i++) {
-            const eg_shape shape =
-                EG_SHAPE(parts, count_of(graph, argument_id(graph, &original, i)));
+    for (const struct term *term = terms, *end = terms + count; term < end;) {
+        const size_t run = count_like_parts(graph, term, (size_t)(end - term));
+        const node_id indices = term->operands[1].like;
+        TRY(set_wider_part(graph, &node, used, term->detail,
+                           (struct pattern_dim){(int64_t)run, 0, count_of(graph, indices)},
+                           indices != NO_NODE));
+        for (int which = 0; which < 1 + (indices != NO_NODE); which++) {
+            const eg_shape shape = EG_SHAPE(run, count_of(graph, term->operands[which].like));
             node_id stacked;
-            TRY(stack_operands(graph, members, (struct operand_run){(uint32_t)i, 2, parts}, &shape,
-                               &stacked));
+            TRY(stack_terms(graph, term, run, which, &shape, &stacked));
             graph->lists.items[node.arguments[0] + used++] = stacked;
         }
-        which += step * (int)parts;
+        term += run;
     }
     node.arguments[1] = used;
-    const eg_shape shape = *node_shape(graph, &original);
-    return add_stand_in(graph, &shape, &node, stand_in);
+    return added_stand_in(graph_add_like(expr_at(graph, like), &node), stand_in);
+}
+
+static eg_status join_scatter(eg_graph *graph, struct members members, node_id *stand_in)
+{
+    const struct node *node = &graph->nodes.items[members.nodes[0]];
+    struct term *terms;
+    if (members.count > 1)
+        return EG_OK;
+    TRY(room_for_terms(graph, (size_t)node_arity(node), &terms));
+    size_t count = 0;
+    for (int which = 0; which < node_arity(node); which += arguments_of_part(graph, node, which))
+        terms[count++] =
+            (struct term){{operand_for(graph, argument_id(graph, node, which)),
+                           operand_for(graph, placement_of_part(graph, node, which).indices)},
+                          graph->details.items[node->index + (uint32_t)which]};
+    return join_parts(graph, terms, count, members.nodes[0], stand_in);
 }
 
 static const struct op scatter_op = {
     "scatter",        LISTED,           MOVES_ELEMENTS, .compute = compute_scatter,
-    scatter_gradient, combine_scatters, widen_scatter,  join_parts};
+    scatter_gradient, combine_scatters, widen_scatter,  join_scatter,
+    join_parts};
 
 eg_expr scatter_rows(eg_expr rows, eg_expr indices, const eg_shape *table)
 {

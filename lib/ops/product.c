@@ -155,59 +155,67 @@ static eg_expr combine_products(eg_graph *graph, const node_id *terms, size_t co
     return graph_add_like(expr_at(graph, terms[0]), &sum);
 }
 
-static bool are_alike(const eg_graph *graph, struct pair first, struct pair other)
+static const eg_shape *shape_in(eg_graph *graph, const struct term *term, int which)
 {
-    const struct node *nodes = graph->nodes.items;
-    return other.form == first.form && nodes[other.a].shape == nodes[first.a].shape &&
-           nodes[other.b].shape == nodes[first.b].shape;
+    return expr_shape(expr_at(graph, term->operands[which].like));
 }
 
-/* How many pairs from this one on can be a single pair, whose batch is summed over. */
-static uint32_t count_like_pairs(eg_graph *graph, const struct node *sum, int first)
+/* How many of the terms, from the first on, can be a single pair whose batch is summed over. */
+static size_t count_like_pairs(eg_graph *graph, const struct term *terms, size_t count, node_id sum)
 {
-    const struct pair pair = pair_of(graph, sum, first);
-    const eg_shape *a = expr_shape(expr_at(graph, pair.a)), *b = expr_shape(expr_at(graph, pair.b));
-    const int64_t elements = shape_count(a) + shape_count(b);
-    if (node_shape(graph, sum)->batch != 1 || a->batch != b->batch || shape_count(a) == 0 ||
-        shape_count(b) == 0)
+    const eg_shape *a = shape_in(graph, terms, 0), *b = shape_in(graph, terms, 1);
+    if (expr_shape(expr_at(graph, sum))->batch != 1 || a->batch != b->batch ||
+        shape_count(a) == 0 || shape_count(b) == 0)
         return 1;
-    int end = first + 1;
-    while (end < node_arity(sum) / 2 && are_alike(graph, pair, pair_of(graph, sum, end)) &&
-           elements * (end + 1 - first) <= MOST_STACKED)
+    const size_t most = (size_t)(MOST_STACKED / (shape_count(a) + shape_count(b)));
+    size_t end = 1;
+    while (end < count && end < most && terms[end].detail == terms->detail &&
+           shape_in(graph, &terms[end], 0) == a && shape_in(graph, &terms[end], 1) == b)
         end++;
-    return (uint32_t)(end - first);
+    return end;
 }
 
-static eg_status stack_factors(eg_graph *graph, struct members sum, struct operand_run run,
+static eg_status stack_factors(eg_graph *graph, const struct term *terms, size_t count, int which,
                                node_id *stacked)
 {
-    eg_shape shape =
-        *node_shape(graph, node_argument(graph, &graph->nodes.items[sum.nodes[0]], (int)run.first));
-    shape.batch *= run.count;
-    return stack_operands(graph, sum, run, &shape, stacked);
+    eg_shape shape = *shape_in(graph, terms, which);
+    shape.batch *= (int64_t)count;
+    return stack_terms(graph, terms, count, which, &shape, stacked);
 }
 
-static eg_status join_pairs(eg_graph *graph, struct members members, node_id *stand_in)
+static eg_status join_pairs(eg_graph *graph, const struct term *terms, size_t count, node_id like,
+                            node_id *stand_in)
 {
-    const struct node original = graph->nodes.items[members.nodes[0]];
-    const uint32_t count = (uint32_t)node_arity(&original) / 2;
     struct node sum;
     struct pair pair = {0};
     node_id *factors;
     TRY(begin_sum(graph, count, &sum, &factors));
     uint32_t used = 0;
-    for (uint32_t first = 0, run; first < count; first += run) {
-        run = count_like_pairs(graph, &original, (int)first);
-        pair = pair_of(graph, &original, (int)first);
-        TRY(stack_factors(graph, members, (struct operand_run){2 * first, 2, run}, &pair.a));
-        TRY(stack_factors(graph, members, (struct operand_run){2 * first + 1, 2, run}, &pair.b));
+    for (size_t first = 0, run; first < count; first += run) {
+        run = count_like_pairs(graph, terms + first, count - first, like);
+        pair.form = (unsigned)terms[first].detail;
+        TRY(stack_factors(graph, terms + first, run, 0, &pair.a));
+        TRY(stack_factors(graph, terms + first, run, 1, &pair.b));
         set_pair(graph, &sum, graph->lists.items + sum.arguments[0], used++, pair);
     }
     sum.arguments[1] = 2 * used;
     if (used == 1)
         sum = node_of_pair(&product_op, pair);
-    const eg_shape shape = *node_shape(graph, &original);
-    return add_stand_in(graph, &shape, &sum, stand_in);
+    return added_stand_in(graph_add_like(expr_at(graph, like), &sum), stand_in);
+}
+
+static eg_status join_sum(eg_graph *graph, struct members members, node_id *stand_in)
+{
+    const struct node *sum = &graph->nodes.items[members.nodes[0]];
+    const int count = node_arity(sum) / 2;
+    struct term *terms;
+    TRY(room_for_terms(graph, (size_t)count, &terms));
+    for (int i = 0; i < count; i++) {
+        const struct pair pair = pair_of(graph, sum, i);
+        terms[i] =
+            (struct term){{operand_for(graph, pair.a), operand_for(graph, pair.b)}, pair.form};
+    }
+    return join_pairs(graph, terms, (size_t)count, members.nodes[0], stand_in);
 }
 
 void count_matrix_axes(const struct node *node, int axes[3])
@@ -221,14 +229,16 @@ void count_matrix_axes(const struct node *node, int axes[3])
 
 static const struct op product_op = {"matmul", 2, IS_PRODUCT, .compute = compute_product,
                                      product_gradient};
-static const struct op thin_product_op = {
-    "matmul", 2, IS_PRODUCT, .compute = compute_product, product_gradient, combine_products};
-static const struct op product_sum_op = {"matmul_sum",
-                                         LISTED,
-                                         IS_PRODUCT | RUNS_ALONE,
-                                         .compute = compute_product_sum,
-                                         product_gradient,
-                                         .join = join_pairs};
+static const struct op thin_product_op = {"matmul",
+                                          2,
+                                          IS_PRODUCT,
+                                          .compute = compute_product,
+                                          product_gradient,
+                                          combine_products,
+                                          .join_terms = join_pairs};
+static const struct op product_sum_op = {
+    "matmul_sum",     LISTED,          IS_PRODUCT | RUNS_ALONE, .compute = compute_product_sum,
+    product_gradient, .join = join_sum};
 
 bool is_product_of_matrices(eg_expr x)
 {

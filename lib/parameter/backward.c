@@ -10,7 +10,7 @@
 #include "plan/evaluate.h"
 #include "plan/lower.h"
 
-static eg_status request_gradient(eg_expr gradient, eg_gradients *set, eg_parameter *parameter)
+static eg_status request_gradient(eg_expr gradient, eg_parameter *parameter, void *set)
 {
     eg_graph *graph = gradient.graph_;
     struct gradient *entry = gradients_entry(set, parameter);
@@ -33,14 +33,8 @@ static eg_status request_gradient(eg_expr gradient, eg_gradients *set, eg_parame
 static eg_status request_gradients(eg_expr loss, eg_gradients *set)
 {
     eg_graph *graph = loss.graph_;
-    TRY(differentiate_parameters(loss));
     TRY(requests_begin(graph, 2 * graph->parameter_uses.count + 1));
-    for (size_t i = graph->walked.count; i-- > 0;) {
-        const struct node *node = &graph->nodes.items[graph->walked.items[i]];
-        if (node->op->attributes & HAS_PARAMETER && node->leads_to_target)
-            TRY(request_gradient(expr_at(graph, node->gradient), set,
-                                 graph->parameter_uses.items[node->index].parameter));
-    }
+    TRY(differentiate_parameters(loss, request_gradient, set));
     requests_add(graph, (struct request){.node = loss.node_, .keep = true});
     return EG_OK;
 }
@@ -105,8 +99,9 @@ static void settle_pending(eg_device *device, struct gradient *entry, bool commi
     entry->pending = NULL;
 }
 
-static eg_status accumulate(eg_graph *graph, eg_gradients *set)
+static eg_status accumulate(eg_graph *graph, void *context)
 {
+    eg_gradients *set = context;
     const struct request *requests = graph->requests.items;
     size_t count = graph->requests.count - 1;
     eg_status status = EG_OK;
@@ -131,6 +126,15 @@ static eg_status accumulate(eg_graph *graph, eg_gradients *set)
     return status;
 }
 
+static eg_status backward_by_nodes(eg_expr loss, eg_gradients *set)
+{
+    TRY(request_gradients(loss, set));
+    TRY(requests_evaluate(loss.graph_));
+    eg_status status = accumulate(loss.graph_, set);
+    requests_end(loss.graph_);
+    return status;
+}
+
 static eg_status backward(eg_expr loss, eg_gradients *set)
 {
     if (!set)
@@ -141,10 +145,17 @@ static eg_status backward(eg_expr loss, eg_gradients *set)
     if (set->device != device)
         return FAIL(EG_INVALID_ARGUMENT, "set lives on one device (%s), and loss on another (%s)",
                     set->device->name, device->name);
-    TRY(request_gradients(loss, set));
-    TRY(requests_evaluate(loss.graph_));
-    eg_status status = accumulate(loss.graph_, set);
-    requests_end(loss.graph_);
+    enum batching outcome;
+    TRY(evaluate_batched_gradients(
+        loss, &(struct gradient_taker){request_gradient, accumulate, set}, &outcome));
+    if (outcome == BATCHED)
+        return EG_OK;
+
+    /* What did not pay for the loss would not for its gradients. */
+    const eg_autobatch mode = loss.graph_->autobatch;
+    loss.graph_->autobatch = outcome == NOT_WORTH_BATCHING ? EG_AUTOBATCH_OFF : mode;
+    eg_status status = backward_by_nodes(loss, set);
+    loss.graph_->autobatch = mode;
     return status;
 }
 

@@ -5,7 +5,6 @@
 #include "plan/evaluate.h"
 
 #include "base/float_mode.h"
-#include "batch/batch.h"
 #include "device/transfer.h"
 #include "graph/walk.h"
 #include "plan/compute.h"
@@ -113,12 +112,35 @@ eg_status requests_evaluate(eg_graph *graph)
 {
     TRY(find_needed(graph));
     float_mode callers = float_mode_enter();
-    bool is_done = false;
-    eg_status status = may_batch(graph) ? run_batched(graph, run_unbatched, &is_done) : EG_OK;
-    if (status == EG_OK && !is_done)
+    enum batching outcome = NOT_WORTH_BATCHING;
+    eg_status status = may_batch(graph, graph->walked.count)
+                           ? run_batched(graph, run_unbatched, NULL, &outcome)
+                           : EG_OK;
+    if (status == EG_OK && outcome != BATCHED)
         status = compute_needed(graph);
     float_mode_leave(&callers);
     return settle_pass(graph, status);
+}
+
+eg_status evaluate_batched_gradients(eg_expr loss, const struct gradient_taker *taker,
+                                     enum batching *outcome)
+{
+    eg_graph *graph = loss.graph_;
+    /* A guard's finding should name the node of the backward step. */
+    *outcome = NEEDS_GRADIENT_NODES;
+    if (!may_batch(graph, graph->nodes.count) || graph->allocator.is_guarded)
+        return EG_OK;
+    TRY(requests_begin(graph, 1));
+    requests_add(graph, (struct request){.node = loss.node_, .keep = true});
+    TRY(find_needed(graph));
+    float_mode callers = float_mode_enter();
+    eg_status status = run_batched(graph, run_unbatched, taker, outcome);
+    float_mode_leave(&callers);
+    if (status == EG_OK && *outcome == BATCHED)
+        requests_end(graph);
+    else
+        abandon_pass(graph);
+    return status;
 }
 
 void requests_end(eg_graph *graph)

@@ -2,7 +2,7 @@
 #ifndef EG_EVALUATE_H
 #define EG_EVALUATE_H
 
-#include "graph/graph.h"
+#include "batch/batch.h"
 
 /* Starts a new list of up to `count` requests. */
 eg_status requests_begin(eg_graph *graph, size_t count);
@@ -19,6 +19,11 @@ void requests_end(eg_graph *graph);
 
 /* A whole pass, for one or more live expressions of one graph. */
 eg_status evaluate_and_keep(const eg_expr *xs, size_t n);
+
+/* A whole pass, which keeps the loss and hands over its parameters' gradients, if that can be done
+ * in batches. Otherwise it does nothing. */
+eg_status evaluate_batched_gradients(eg_expr loss, const struct gradient_taker *taker,
+                                     enum batching *outcome);
 
 /* A hold on the node's value that may outlive the graph's views. */
 eg_status hold_value(eg_graph *graph, const struct node *node, struct buffer **held);

@@ -13,29 +13,44 @@ struct examples {
     size_t count;
     eg_expr exprs[MAX_STEPS][MOST_EXAMPLES];
     eg_parameter *parameters[MAX_STEPS];
+    eg_gradients *set;
 };
 
-/* Of the inputs, some are parameters, some are shared, and the others are turned round by one more
- * element for each example. */
+enum role { PARAMETER, SHARED, OWN, OWN_PLUS_PARAMETER };
+
+static enum role role_of(const struct trial *trial, int index)
+{
+    const size_t chance =
+        (size_t)index * 7 + (size_t)trial->count + trial->steps[index].tensor.count;
+    return trial_has_parameter(trial, index) ? PARAMETER
+           : chance % 6 < OWN_PLUS_PARAMETER ? (enum role)(chance % 6)
+                                             : OWN_PLUS_PARAMETER;
+}
+
+/* An example's own values are turned round by its number. A parameter of zeros may be added, so
+ * that eg_backward has a reason to go there. */
 static eg_status build_input(struct examples *all, int index, size_t example)
 {
     const struct tensor *tensor = &all->trial->steps[index].tensor;
-    const size_t role = ((size_t)index * 7 + (size_t)all->trial->count + tensor->count) % 5;
-    const bool is_parameter = role == 0 || trial_has_parameter(all->trial, index);
-    eg_expr *exprs = all->exprs[index];
-    if (example > 0 && (is_parameter || role == 1))
-        return eg_expr_status(exprs[example] = exprs[0]);
+    const enum role role = role_of(all->trial, index);
+    eg_graph *graph = all->subject->graph;
+    eg_parameter **parameter = &all->parameters[index];
+    eg_expr *x = &all->exprs[index][example];
+    if (example > 0 && role <= SHARED)
+        return eg_expr_status(*x = all->exprs[index][0]);
 
     float *values = must_resize(NULL, tensor->count, sizeof *values);
     for (size_t i = 0; i < tensor->count; i++)
         values[i] = (float)tensor->data[(i + example) % tensor->count];
-    eg_status status = is_parameter ? eg_parameter_new(all->subject->device, NULL, tensor->shape,
-                                                       values, &all->parameters[index])
-                                    : EG_OK;
-    exprs[example] = is_parameter ? eg_use(all->subject->graph, all->parameters[index])
-                                  : eg_input(all->subject->graph, tensor->shape, values);
+    eg_status status = EG_OK;
+    if (example == 0 && (role == PARAMETER || role == OWN_PLUS_PARAMETER))
+        status = eg_parameter_new(all->subject->device, NULL, tensor->shape,
+                                  role == PARAMETER ? values : NULL, parameter);
+    *x = role == PARAMETER ? eg_use(graph, *parameter) : eg_input(graph, tensor->shape, values);
+    if (role == OWN_PLUS_PARAMETER)
+        *x = eg_add(*x, eg_use(graph, *parameter));
     free(values);
-    return status == EG_OK ? eg_expr_status(exprs[example]) : status;
+    return status == EG_OK ? eg_expr_status(*x) : status;
 }
 
 static eg_status build_forward(struct examples *all, int index, size_t example)
@@ -60,15 +75,9 @@ static eg_status build_gradients(struct examples *all, int index)
                                   all->exprs[step->arguments[UPSTREAM_ARGUMENT]][i]),
                            EG_ALL_AXES);
     const eg_expr loss = eg_add_n(losses, all->count);
-    eg_status status = EG_OK;
-    for (size_t i = 0; i < all->count && status == EG_OK; i++) {
-        if (step->kind == VJP)
-            status = eg_expr_status(gradients[i] = eg_grad(loss, all->exprs[x][i]));
-        else if (i == 0)
-            status = subject_backward_twice(all->subject, loss, all->parameters[x], gradients);
-        else
-            gradients[i] = gradients[0];
-    }
+    eg_status status = eg_backward_into(loss, all->set);
+    for (size_t i = 0; i < all->count && status == EG_OK; i++)
+        status = eg_expr_status(gradients[i] = eg_grad(loss, all->exprs[x][i]));
     return status;
 }
 
@@ -89,21 +98,23 @@ static eg_status build_examples(struct examples *all)
     return status;
 }
 
-/* A step's result holds those of all the examples. */
+/* A step's result holds those of all the examples, and an input's is its parameter's gradient. */
 static eg_status read_examples(struct examples *all, struct outcome *outcome)
 {
     eg_expr reads[MAX_STEPS * MOST_EXAMPLES];
-    size_t count = 0;
-    for (int index = 0; index < all->trial->count; index++)
+    size_t ends[MAX_STEPS], count = 0;
+    for (int index = 0; index < all->trial->count; ends[index++] = count) {
+        if (all->parameters[index])
+            reads[count++] = eg_use_gradient(all->subject->graph, all->set, all->parameters[index]);
         for (size_t i = 0; all->trial->steps[index].is_read && i < all->count; i++)
             reads[count++] = all->exprs[index][i];
+    }
     eg_status status = eg_eval(reads, count);
-    for (int index = 0; index < all->trial->count; index++) {
+    for (size_t index = 0, next = 0; index < (size_t)all->trial->count; index++) {
         const size_t each = eg_count_of(all->exprs[index][0]);
-        struct tensor *result = &outcome->results[index];
-        tensor_resize(result, EG_SHAPE(all->trial->steps[index].is_read ? all->count : 0, each));
-        for (size_t i = 0; status == EG_OK && i * each < result->count; i++)
-            status = eg_read_double(all->exprs[index][i], result->data + i * each, each);
+        tensor_resize(&outcome->results[index], EG_SHAPE(ends[index] - next, each));
+        for (double *to = outcome->results[index].data; next < ends[index]; next++, to += each)
+            status = status == EG_OK ? eg_read_double(reads[next], to, each) : status;
     }
     return status;
 }
@@ -115,13 +126,35 @@ static eg_status run_examples(struct subject *subject, const struct trial *trial
     const eg_autobatch usual = eg_graph_autobatch(subject->graph);
     eg_graph_clear(subject->graph);
     (void)eg_graph_set_autobatch(subject->graph, mode);
-    eg_status status = build_examples(&all);
+    eg_status status = eg_gradients_new(subject->device, &all.set);
+    if (status == EG_OK)
+        status = build_examples(&all);
     if (status == EG_OK)
         status = read_examples(&all, outcome);
     (void)eg_graph_set_autobatch(subject->graph, usual);
     for (int i = 0; i < trial->count; i++)
         eg_parameter_free(all.parameters[i]);
+    eg_gradients_free(all.set);
     return status;
+}
+
+static void compare_outcomes(const struct trial *trial, struct subject *subject,
+                             const struct outcome *on, const struct outcome *off, size_t count)
+{
+    struct step steps[MAX_STEPS];
+    for (int i = 0; i < trial->count; i++) {
+        steps[i] = trial->steps[i];
+        steps[i].is_read = on->results[i].count > 0;
+    }
+    struct discrepancy at;
+    if (!outcomes_differ(&(struct trial){steps, .count = trial->count}, on, off, &at))
+        return;
+    const size_t each = (size_t)on->results[at.step].shape.sizes[1];
+    fault_set(&subject->fault, BATCHING_DIFFERS,
+              "%st%d, element %zu, among %zu examples: the bits are %a, but %a without batching",
+              steps[at.step].kind == INPUT ? "the gradient of " : "", at.step, at.element % each,
+              count, at.got, at.want);
+    subject->fault.step = at.step;
 }
 
 void compare_batching(const struct trial *trial, struct subject *subject)
@@ -131,20 +164,14 @@ void compare_batching(const struct trial *trial, struct subject *subject)
                          : trial->count % 3                       ? 3
                                                                   : MOST_EXAMPLES;
     struct outcome off = {0}, on = {0};
-    struct discrepancy at;
     /* Turned inputs may break an op's rules, as constrained_softmax's bounds can. */
     if (elements <= MOST_ELEMENTS &&
         run_examples(subject, trial, count, EG_AUTOBATCH_OFF, &off) == EG_OK) {
         const eg_status status = run_examples(subject, trial, count, EG_AUTOBATCH_ALWAYS, &on);
-        if (status != EG_OK) {
+        if (status == EG_OK)
+            compare_outcomes(trial, subject, &on, &off, count);
+        else
             fault_set_from_library(&subject->fault, status);
-        } else if (outcomes_differ(trial, &on, &off, &at)) {
-            const size_t each = on.results[at.step].count / count, example = at.element / each;
-            at.element %= each;
-            fault_set_at(&subject->fault, BATCHING_DIFFERS, trial, at,
-                         "in example %zu of %zu the bits are %a, but %a without batching",
-                         example + 1, count, at.got, at.want);
-        }
     }
     outcome_free(&off);
     outcome_free(&on);

@@ -68,9 +68,12 @@ static eg_status build_parameter(struct subject *subject, const struct tensor *t
     return status == EG_OK ? eg_expr_status(*expr = eg_use(subject->graph, *parameter)) : status;
 }
 
-eg_status subject_backward_twice(struct subject *subject, eg_expr loss, eg_parameter *parameter,
-                                 eg_expr *expr)
+static eg_status build_backward(struct subject *subject, const int *arguments,
+                                eg_parameter *parameter, eg_expr *expr)
 {
+    const eg_expr *exprs = subject->exprs;
+    eg_expr loss = eg_sum(eg_mul(exprs[arguments[Y_ARGUMENT]], exprs[arguments[UPSTREAM_ARGUMENT]]),
+                          EG_ALL_AXES);
     eg_gradients *set;
     eg_status status = eg_gradients_new(subject->device, &set);
     for (int i = 0; i < 2 && status == EG_OK; i++)
@@ -79,15 +82,6 @@ eg_status subject_backward_twice(struct subject *subject, eg_expr loss, eg_param
         status = eg_expr_status(*expr = eg_use_gradient(subject->graph, set, parameter));
     eg_gradients_free(set);
     return status;
-}
-
-static eg_status build_backward(struct subject *subject, const int *arguments,
-                                eg_parameter *parameter, eg_expr *expr)
-{
-    const eg_expr *exprs = subject->exprs;
-    eg_expr loss = eg_sum(eg_mul(exprs[arguments[Y_ARGUMENT]], exprs[arguments[UPSTREAM_ARGUMENT]]),
-                          EG_ALL_AXES);
-    return subject_backward_twice(subject, loss, parameter, expr);
 }
 
 static eg_status build_watched(struct subject *subject, const struct trial *trial, unsigned watches)

@@ -37,10 +37,6 @@ eg_status subject_build(struct subject *subject, const struct trial *trial);
 /* Adds one step, whose arguments are built. BACKWARD_TWICE needs subject_build. */
 eg_status subject_build_step(struct subject *subject, const struct trial *trial, int index);
 
-/* Adds the loss's gradient to a new set twice, and gives the parameter's as `*expr`. */
-eg_status subject_backward_twice(struct subject *subject, eg_expr loss, eg_parameter *parameter,
-                                 eg_expr *expr);
-
 /* Builds a trial of one op as far as its call. If that fails it gives a scalar, and leaves the
  * judge to say why. */
 eg_shape subject_result_shape(struct subject *subject, const struct trial *trial);
