@@ -14,6 +14,7 @@ add_library(equigrad SHARED
     batch/loops.c
     batch/schedule.c
     batch/stack.c
+    batch/walk.c
     check/claims.c
     check/devices.c
     check/gradients.c

@@ -83,7 +83,7 @@ static eg_status request_outputs(struct batcher *batcher, size_t *requested)
     for (size_t i = 0; i < graph->requests.count; i++)
         TRY(request_stand_in(batcher, graph->requests.items[i]));
     *requested = batcher->outputs.count;
-    for (size_t i = 0; i < graph->walked.count; i++) {
+    for (size_t i = 0; !batcher->seeks_gradients && i < graph->walked.count; i++) {
         struct node *node = &graph->nodes.items[graph->walked.items[i]];
         node->pending_uses = 0;
         if (is_outside(node))
@@ -151,6 +151,8 @@ static eg_status plan(struct batcher *batcher, const struct gradient_taker *take
     graph->nodes.items[batcher->table].kept = true;
     if (taker && is_outside(node_at(batcher, graph->requests.items[0].node)))
         return GIVES_UP;
+    if (taker)
+        TRY(walk_from_loss(batcher, graph->requests.items[0].node));
     TRY(classify_nodes(batcher));
     find_loops_of_signatures(batcher);
     TRY(schedule_batches(batcher));
@@ -219,16 +221,16 @@ void batcher_free(struct batcher *batcher)
     hash_free(&batcher->batch_index);
     hash_free(&batcher->stack_index);
     void *arrays[] = {
-        batcher->indices.items,    batcher->slots.items,    batcher->signatures.items,
-        batcher->edges.items,      batcher->early.items,    batcher->late.items,
-        batcher->batches.items,    batcher->order.items,    batcher->spare_turns.items,
-        batcher->singles.items,    batcher->members.items,  batcher->places.items,
-        batcher->stacked.items,    batcher->stacks.items,   batcher->source_numbers.items,
-        batcher->shares.items,     batcher->outputs.items,  batcher->requests.items,
-        batcher->walked.items,     batcher->uses.items,     batcher->groups.items,
-        batcher->terms.items,      batcher->flows.items,    batcher->arrivals.items,
-        batcher->kin.items,        batcher->combined.items, batcher->addends.items,
-        batcher->addend_ends.items};
+        batcher->indices.items,  batcher->slots.items,      batcher->signatures.items,
+        batcher->edges.items,    batcher->early.items,      batcher->late.items,
+        batcher->batches.items,  batcher->order.items,      batcher->spare_turns.items,
+        batcher->singles.items,  batcher->members.items,    batcher->places.items,
+        batcher->stacked.items,  batcher->stacks.items,     batcher->source_numbers.items,
+        batcher->shares.items,   batcher->outputs.items,    batcher->requests.items,
+        batcher->walked.items,   batcher->uses.items,       batcher->readers.items,
+        batcher->groups.items,   batcher->terms.items,      batcher->flows.items,
+        batcher->arrivals.items, batcher->kin.items,        batcher->combined.items,
+        batcher->addends.items,  batcher->addend_ends.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     free(batcher);

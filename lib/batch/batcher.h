@@ -20,12 +20,12 @@ enum {
 struct slot {
     struct place place; /* the node itself, until a stand-in has its value */
     uint32_t signature; /* NO_ENTRY if no batch computes it */
-    uint32_t shape;     /* without a range */
     uint32_t operands;  /* where they start among the uses */
     uint32_t last_use;  /* through which a gradient comes, or NO_ENTRY */
     union {
         uint32_t pass, round, batch, group;
     };
+    uint32_t shape; /* without a range */
     union {
         uint32_t context;
         uint32_t row; /* of its group's gradient, or NO_ENTRY if none reaches it */
@@ -37,19 +37,28 @@ struct use {
     uint32_t earlier; /* of the same node, if a gradient comes through both */
 };
 
-enum { KEY_WORDS = 5 };
+/* A shape and a context, or a mask for those. */
+typedef uint64_t likeness;
 
 /* Nodes can run as one if they have the same. */
+struct key {
+    const struct op *op;
+    uint64_t size_and_attribute, flags;
+    likeness operands[MAX_OPERANDS];
+};
+
 struct signature {
-    uint64_t key[KEY_WORDS];
-    uint32_t successor; /* that of the node after its latest */
-    uint32_t context;   /* its nodes' */
-    uint32_t arity;     /* how many arguments have a use */
+    struct key key;
+    likeness masks[MAX_OPERANDS]; /* what counted of its first node's operands */
+    uint32_t successor;           /* that of the node after its latest */
+    uint32_t context;             /* its nodes' */
+    uint32_t arity;               /* how many arguments have a use */
     uint32_t elements;
     uint32_t edges;                /* a list of the signatures that its early nodes read */
     uint32_t latest[MAX_OPERANDS]; /* of those, so that few are listed twice */
     node_id first;
-    bool is_free; /* its value is part of its argument's */
+    bool is_predictable; /* its key is a node's fields and its operands' likenesses */
+    bool is_free;        /* its value is part of its argument's */
 
     /* See batch/loops.c. */
     bool is_in_loop;
@@ -104,6 +113,7 @@ struct batcher {
     ARRAY(int32_t) indices;   /* the graph's own small inputs, and the places of rows */
     ARRAY(struct slot) slots; /* by node */
     ARRAY(struct use) uses;
+    ARRAY(uint8_t) readers; /* by node, if it seeks gradients; a count that stops at 255 */
 
     ARRAY(struct signature) signatures;
     struct hash_index signature_index;
@@ -139,7 +149,8 @@ struct batcher {
 /* For a stage that has met a gradient that only the graph's own nodes can give. */
 #define GIVES_UP EG_UNAVAILABLE
 
-/* In this order. The first reads `graph->walked`, and none changes a node that was there. */
+/* In this order; the first only if it seeks gradients. None changes a node that was there. */
+eg_status walk_from_loss(struct batcher *batcher, node_id loss);
 eg_status classify_nodes(struct batcher *batcher);
 void find_loops_of_signatures(struct batcher *batcher);
 eg_status schedule_batches(struct batcher *batcher);

@@ -15,12 +15,16 @@ enum {
     MANY_USES = 8
 };
 
+#define IS_MIRRORED (UINT64_C(1) << 40)
+#define NEXT_WINDOW (UINT64_C(1) << 41)
+
 struct classifier {
     struct batcher *batcher;
     const eg_graph *graph;
     const struct node *nodes;
     struct slot *slots;
-    uint64_t elements;
+    int64_t room;   /* in the window */
+    uint64_t phase; /* the window's number and whether it is in a backward step, as a key's flags */
     uint32_t previous; /* signature */
 
     /* The backward step in hand. */
@@ -38,15 +42,23 @@ static uint32_t plain_shape(const eg_graph *graph, const struct node *node)
     return graph->shapes.items[node->shape].plain;
 }
 
+static bool has_many_uses(const struct classifier *classifier, node_id id)
+{
+    const struct batcher *batcher = classifier->batcher;
+    return (batcher->seeks_gradients ? batcher->readers.items[id]
+                                     : classifier->nodes[id].pending_uses) >= MANY_USES;
+}
+
 static void set_outside(const struct classifier *classifier, node_id id, struct place place,
                         uint32_t context)
 {
-    classifier->slots[id] = (struct slot){place,
-                                          NO_ENTRY,
-                                          plain_shape(classifier->graph, &classifier->nodes[id]),
-                                          .last_use = NO_ENTRY,
-                                          .pass = classifier->batcher->pass,
-                                          .context = context};
+    classifier->slots[id] =
+        (struct slot){place,
+                      NO_ENTRY,
+                      .last_use = NO_ENTRY,
+                      .pass = classifier->batcher->pass,
+                      .shape = plain_shape(classifier->graph, &classifier->nodes[id]),
+                      .context = context};
 }
 
 /* For a parameter, or a value that the graph holds. */
@@ -59,9 +71,9 @@ static eg_status meet_outsider(const struct classifier *classifier, node_id id)
         context =
             context_for(id) | IS_WEIGHT |
             (seeks_gradients && !parameter_use_is_frozen(classifier->graph, node) ? LEADS : 0);
-    else if (seeks_gradients && (!node->kept || (node->op->gradient && !node->holds_indices)))
-        return GIVES_UP; /* the walk has not gone where the gradient would */
-    else if (!node_is_leaf(node) && node->pending_uses >= MANY_USES)
+    else if (!node->kept)
+        return GIVES_UP; /* it serves only a rule, and was not walked */
+    else if (!node_is_leaf(node) && has_many_uses(classifier, id))
         context = context_for(id) | IS_WEIGHT;
     set_outside(classifier, id, (struct place){id, 0}, context);
     return EG_OK;
@@ -104,7 +116,7 @@ static uint32_t context_of_factor(const struct classifier *classifier, node_id i
         return slot->context;
     const bool is_popular = count >= WORTH_SHARING &&
                             count > shapes[classifier->slots[other].shape].count &&
-                            classifier->nodes[id].pending_uses >= MANY_USES;
+                            has_many_uses(classifier, id);
     return (is_popular ? context_for(id) : 0) | (slot->context & CONTEXT_FLAGS);
 }
 
@@ -113,30 +125,35 @@ static uint64_t pair_of(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
-/* `mask` is the part of a context that counts. */
-static inline eg_status describe_operands(const struct classifier *classifier,
-                                          const struct node *node, uint32_t mask, uint64_t *words)
+static likeness likeness_of(const struct slot *slot)
+{
+    return pair_of(slot->context, slot->shape);
+}
+
+static eg_status describe_operands(const struct classifier *classifier, const struct node *node,
+                                   likeness *operands)
 {
     const int arity = arity_of(classifier, node);
-    if (arity == 0) {
-        words[0] = words[1] = 0;
+    if (arity == 0)
         return EG_OK;
-    }
     const node_id a = node->arguments[0], b = node->arguments[arity - 1];
     TRY(meet(classifier, a));
     TRY(meet(classifier, b));
     uint32_t of_a = classifier->slots[a].context, of_b = classifier->slots[b].context;
-    if (node->op->attributes & IS_PRODUCT || (node->op->attributes & IS_GATHER && arity == 2)) {
-        const bool inherits = node->op->attributes & IS_GATHER;
+    if (classifier->mirrored != NO_NODE) {
+        /* A backward step's batch is that of the node which it serves. */
+        of_a &= CONTEXT_FLAGS;
+        of_b &= CONTEXT_FLAGS;
+    } else if (node->op->attributes & (IS_PRODUCT | IS_GATHER) && arity == 2) {
         const uint32_t as_factor = context_of_factor(classifier, a, b);
-        of_a = inherits && as_factor <= CONTEXT_FLAGS ? of_a : as_factor;
+        of_a = node->op->attributes & IS_GATHER && as_factor <= CONTEXT_FLAGS ? of_a : as_factor;
         of_b = context_of_factor(classifier, b, a);
     } else if (!((of_a | of_b) & IS_WEIGHT) && a != b) {
         of_a &= a > b ? UINT32_MAX : CONTEXT_FLAGS;
         of_b &= a > b ? CONTEXT_FLAGS : UINT32_MAX;
     }
-    words[0] = pair_of(of_a & mask, classifier->slots[a].shape);
-    words[1] = pair_of(of_b & mask, classifier->slots[b].shape);
+    operands[0] = pair_of(of_a, classifier->slots[a].shape);
+    operands[1] = pair_of(of_b, classifier->slots[b].shape);
     return EG_OK;
 }
 
@@ -179,42 +196,28 @@ static bool have_equal_lists(const struct classifier *classifier, const struct n
     return true;
 }
 
-static inline eg_status make_key(const struct classifier *classifier, const struct node *node,
-                                 uint64_t *key)
+static uint64_t flags_in_key(const struct classifier *classifier, const struct node *node)
 {
-    const bool is_mirrored = classifier->mirrored != NO_NODE;
-    const uint32_t flags = (uint32_t)node->dims << 4 | (uint32_t)node->reverse << 3 |
-                           (uint32_t)node->zero_gradient << 2 | (uint32_t)node->holds_indices << 1 |
-                           is_mirrored;
-    key[0] = (uintptr_t)node->op;
-    key[1] = pair_of(flags, node->index);
-    key[2] =
-        pair_of((uint32_t)(classifier->elements / WINDOW), plain_shape(classifier->graph, node));
-    if (node->op->arity == LISTED) {
-        key[1] = flags;
-        return describe_list(classifier, node, key + 3);
-    }
-    if (node->op->attributes & IS_DRAW) {
-        const struct random_layout *layout = node_details(classifier->graph, node);
-        key[1] = flags;
-        key[2] >>= 32;
-        key[3] = (uint64_t)layout->seed;
-        key[4] = (uint64_t)layout->stream;
-        return EG_OK;
-    }
-    /* A backward step's batch is that of the node which it serves. */
-    return describe_operands(classifier, node, is_mirrored ? CONTEXT_FLAGS : UINT32_MAX, key + 3);
+    return classifier->phase | node->dims | (uint64_t)node->reverse << 16 |
+           (uint64_t)node->zero_gradient << 24 | (uint64_t)node->holds_indices << 32;
 }
 
-static inline bool has_signature(const struct classifier *classifier, const struct node *node,
-                                 const uint64_t *key, const struct signature *signature)
+static eg_status make_key(const struct classifier *classifier, const struct node *node,
+                          struct key *key)
 {
-    uint64_t difference = 0;
-    for (int i = 0; i < KEY_WORDS; i++)
-        difference |= key[i] ^ signature->key[i];
-    return difference == 0 &&
-           (node->op->arity != LISTED ||
-            have_equal_lists(classifier, node, &classifier->nodes[signature->first]));
+    const uint32_t shape = plain_shape(classifier->graph, node);
+    *key = (struct key){node->op, pair_of(node->index, shape), flags_in_key(classifier, node), {0}};
+    if (node->op->arity == LISTED) {
+        key->size_and_attribute = shape;
+        return describe_list(classifier, node, key->operands);
+    }
+    if (!(node->op->attributes & IS_DRAW))
+        return describe_operands(classifier, node, key->operands);
+    const struct random_layout *layout = node_details(classifier->graph, node);
+    key->size_and_attribute = 0;
+    key->operands[0] = (uint64_t)layout->seed;
+    key->operands[1] = (uint64_t)layout->stream;
+    return EG_OK;
 }
 
 static uint32_t flags_of(const struct classifier *classifier, const struct node *node)
@@ -242,7 +245,8 @@ static bool is_free(const struct classifier *classifier, const struct node *node
                    : !(flags & IS_WEIGHT) && whole <= MOST_STACKED;
 }
 
-static eg_status add_signature(const struct classifier *classifier, node_id id, const uint64_t *key)
+static eg_status add_signature(const struct classifier *classifier, node_id id,
+                               const struct key *key)
 {
     struct batcher *batcher = classifier->batcher;
     const struct node *node = &classifier->nodes[id];
@@ -250,67 +254,101 @@ static eg_status add_signature(const struct classifier *classifier, node_id id, 
     if (flags & LEADS && node->op->attributes & HAS_RULE)
         return GIVES_UP;
     const int64_t count = node_count(classifier->graph, node);
-    struct signature signature = {.context = context_for(~batcher->signatures.count) | flags,
+    struct signature signature = {*key,
+                                  .context = context_for(~batcher->signatures.count) | flags,
                                   .arity = (uint32_t)arity_of(classifier, node),
                                   .elements = count < WINDOW / 64 ? (uint32_t)count : WINDOW / 64,
                                   .edges = NO_ENTRY,
                                   .latest = {NO_ENTRY, NO_ENTRY},
                                   .first = id,
                                   .is_free = is_free(classifier, node, flags)};
-    memcpy(signature.key, key, sizeof signature.key);
+    signature.is_predictable = node->op->arity != LISTED && signature.arity > 0;
+    for (int which = 0; which < MAX_OPERANDS; which++)
+        signature.masks[which] = key->operands[which] >> 32 > CONTEXT_FLAGS
+                                     ? UINT64_MAX
+                                     : pair_of(CONTEXT_FLAGS, UINT32_MAX);
     /* The steps of a sequence are alike, whichever slice each reads. */
     if (node->op->attributes & IS_GATHER && !(flags & IS_WEIGHT) && node->op->arity == 1 &&
-        classifier->nodes[node->arguments[0]].pending_uses >= MANY_USES)
+        has_many_uses(classifier, node->arguments[0]))
         signature.context = flags;
     return ARRAY_APPEND(&batcher->signatures, signature);
 }
 
-static eg_status find_signature(const struct classifier *classifier, node_id id,
-                                const uint64_t *key, uint32_t *found)
+static eg_status find_signature(const struct classifier *classifier, node_id id, uint32_t *found)
 {
     struct batcher *batcher = classifier->batcher;
+    const struct node *node = &classifier->nodes[id];
+    struct key key;
+    TRY(make_key(classifier, node, &key));
+    const uint32_t hash =
+        hash_end(hash_mix(hash_mix((uintptr_t)key.op, key.size_and_attribute), key.flags) +
+                 hash_mix(hash_mix(1, key.operands[0]), key.operands[1]));
     struct hash_index *index = &batcher->signature_index;
-    uint64_t mixed = 0;
-    for (int i = 0; i < KEY_WORDS; i++)
-        mixed = hash_mix(mixed, key[i]);
-    const uint32_t hash = hash_end(mixed);
-    for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found))
-        if (has_signature(classifier, &classifier->nodes[id], key,
-                          &batcher->signatures.items[*found]))
+    for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found)) {
+        const struct signature *known = &batcher->signatures.items[*found];
+        if (memcmp(&known->key, &key, sizeof key) == 0 &&
+            (node->op->arity != LISTED ||
+             have_equal_lists(classifier, node, &classifier->nodes[known->first])))
             return EG_OK;
+    }
     *found = (uint32_t)batcher->signatures.count;
     TRY(hash_add(index, hash));
-    return add_signature(classifier, id, key);
+    return add_signature(classifier, id, &key);
 }
 
-static eg_status add_edge(struct batcher *batcher, struct signature *from, uint32_t to)
+/* A quicker test, which may fail where find_signature would not. */
+static inline bool fits(const struct classifier *classifier, const struct node *node,
+                        const struct signature *signature)
 {
+    const struct key *key = &signature->key;
+    if (node->op != key->op || !signature->is_predictable ||
+        pair_of(node->index, node->shape) != key->size_and_attribute ||
+        flags_in_key(classifier, node) != key->flags)
+        return false;
+    const struct slot *a = &classifier->slots[node->arguments[0]];
+    const struct slot *b = &classifier->slots[node->arguments[signature->arity - 1]];
+    return a->pass == classifier->batcher->pass && b->pass == a->pass &&
+           (likeness_of(a) & signature->masks[0]) == key->operands[0] &&
+           (likeness_of(b) & signature->masks[1]) == key->operands[1];
+}
+
+static eg_status add_edge(struct batcher *batcher, struct signature *from, uint32_t which,
+                          uint32_t to)
+{
+    from->latest[which % MAX_OPERANDS] = to;
+    if (to == NO_ENTRY || from->context & IS_LATE)
+        return EG_OK;
     TRY(ARRAY_APPEND(&batcher->edges, (struct edge){to, from->edges}));
     from->edges = (uint32_t)batcher->edges.count - 1;
     return EG_OK;
 }
 
+static inline eg_status add_use(const struct classifier *classifier, node_id user,
+                                struct signature *signature, uint32_t which, node_id id)
+{
+    struct batcher *batcher = classifier->batcher;
+    struct slot *operand = &classifier->slots[id];
+    const uint32_t number = (uint32_t)batcher->uses.count++;
+    batcher->uses.items[number] = (struct use){id, user, operand->last_use};
+    if (signature->context & LEADS && (which > 0 || !classifier->nodes[user].zero_gradient))
+        operand->last_use = number;
+    return operand->signature == signature->latest[which % MAX_OPERANDS]
+               ? EG_OK
+               : add_edge(batcher, signature, which, operand->signature);
+}
+
 static inline eg_status add_uses(const struct classifier *classifier, node_id id,
                                  struct signature *signature)
 {
-    struct batcher *batcher = classifier->batcher;
     const struct node *node = &classifier->nodes[id];
-    const uint32_t start = (uint32_t)batcher->uses.count, arity = signature->arity;
-    const node_id *arguments = node->op->arity == LISTED
-                                   ? classifier->graph->lists.items + node->arguments[0]
-                                   : node->arguments;
-    TRY(ARRAY_RESERVE(&batcher->uses, (size_t)start + arity));
-    batcher->uses.count += arity;
-    for (uint32_t which = 0; which < arity; which++) {
-        struct slot *operand = &classifier->slots[arguments[which]];
-        batcher->uses.items[start + which] = (struct use){arguments[which], id, operand->last_use};
-        if (signature->context & operand->context & LEADS && (which > 0 || !node->zero_gradient))
-            operand->last_use = start + which;
-        uint32_t *latest = &signature->latest[which % MAX_OPERANDS];
-        if (operand->signature != *latest && operand->signature != NO_ENTRY &&
-            !(signature->context & IS_LATE))
-            TRY(add_edge(batcher, signature, *latest = operand->signature));
+    if (signature->is_predictable) {
+        TRY(add_use(classifier, id, signature, 0, node->arguments[0]));
+        return signature->arity == 1 ? EG_OK
+                                     : add_use(classifier, id, signature, 1, node->arguments[1]);
     }
+    for (uint32_t which = 0; which < signature->arity; which++)
+        TRY(add_use(classifier, id, signature, which,
+                    argument_id(classifier->graph, node, (int)which)));
     return EG_OK;
 }
 
@@ -319,13 +357,16 @@ static eg_status begin_backward_step(struct classifier *classifier, node_id serv
     classifier->served = served;
     classifier->mirrored = NO_NODE;
     classifier->ordinal = 0;
+    classifier->phase &= ~IS_MIRRORED;
     if (served == NO_NODE || classifier->batcher->seeks_gradients)
         return EG_OK;
     const struct slot *slot = &classifier->slots[served];
     const bool is_parameter = classifier->nodes[served].op->attributes & HAS_PARAMETER;
     if (is_parameter || (slot->pass == classifier->batcher->pass && slot->signature != NO_ENTRY &&
-                         !(slot->context & IS_LATE)))
+                         !(slot->context & IS_LATE))) {
         classifier->mirrored = served;
+        classifier->phase |= IS_MIRRORED;
+    }
     return is_parameter ? meet(classifier, served) : EG_OK;
 }
 
@@ -336,21 +377,21 @@ static inline eg_status classify(struct classifier *classifier, node_id id)
     const struct node *node = &classifier->nodes[id];
     if (node->serves != classifier->served)
         TRY(begin_backward_step(classifier, node->serves));
-    uint64_t key[KEY_WORDS];
-    TRY(make_key(classifier, node, key));
-    const bool is_first = batcher->signatures.count == 0;
-    uint32_t number = is_first ? 0 : batcher->signatures.items[classifier->previous].successor;
-    if (is_first || !has_signature(classifier, node, key, &batcher->signatures.items[number])) {
-        TRY(find_signature(classifier, id, key, &number));
-        batcher->signatures.items[classifier->previous].successor = number;
+    uint32_t number = classifier->previous == NO_ENTRY
+                          ? NO_ENTRY
+                          : batcher->signatures.items[classifier->previous].successor;
+    if (number == NO_ENTRY || !fits(classifier, node, &batcher->signatures.items[number])) {
+        TRY(find_signature(classifier, id, &number));
+        if (classifier->previous != NO_ENTRY)
+            batcher->signatures.items[classifier->previous].successor = number;
     }
     struct signature *signature = &batcher->signatures.items[classifier->previous = number];
     classifier->slots[id] = (struct slot){{id, 0},
                                           number,
-                                          plain_shape(classifier->graph, node),
                                           (uint32_t)batcher->uses.count,
                                           NO_ENTRY,
                                           .pass = batcher->pass,
+                                          .shape = (uint32_t)signature->key.size_and_attribute,
                                           .context = signature->context};
     if (signature->context & IS_LATE) {
         const bool is_rule =
@@ -359,8 +400,14 @@ static inline eg_status classify(struct classifier *classifier, node_id id)
             (struct late_node){id, classifier->mirrored, is_rule ? ++classifier->ordinal : 0};
     } else {
         batcher->early.items[batcher->early.count++] = id;
-        classifier->elements += signature->elements;
+        classifier->room -= signature->elements;
     }
+    if (classifier->room < 0) {
+        classifier->room = WINDOW;
+        classifier->phase += NEXT_WINDOW;
+    }
+    if (node->op->attributes & IS_DRAW)
+        classifier->slots[id].shape = node->shape;
     return add_uses(classifier, id, signature);
 }
 
@@ -383,11 +430,14 @@ eg_status classify_nodes(struct batcher *batcher)
     TRY(ARRAY_RESERVE(&batcher->slots, graph->nodes.count));
     TRY(ARRAY_RESERVE(&batcher->early, graph->walked.count));
     TRY(ARRAY_RESERVE(&batcher->late, graph->walked.count));
+    TRY(ARRAY_RESERVE(&batcher->uses, MAX_OPERANDS * graph->walked.count + graph->lists.count));
     begin_pass(batcher);
     struct classifier classifier = {batcher,
                                     graph,
                                     graph->nodes.items,
                                     batcher->slots.items,
+                                    .room = WINDOW,
+                                    .previous = NO_ENTRY,
                                     .served = NO_NODE,
                                     .mirrored = NO_NODE};
     for (size_t i = graph->walked.count; i-- > 0;) {

@@ -15,7 +15,7 @@ struct flow {
     struct place start;
     int64_t step;
     const struct op *op; /* of the node that holds them, if it can combine; or NULL */
-    bool has_rows;       /* if not, that node has summed over the members */
+    bool has_rows;       /* that node is just those rows, and has not summed over the members */
 
     /* Its latest combination with others, whose flows are listed from `first_kin` on. */
     node_id combined;
@@ -202,6 +202,57 @@ static eg_status add_addends(struct batcher *batcher, struct members members, ui
     return added_stand_in(add_in_order(graph, graph->addends.items, most), sum);
 }
 
+/* Whether each member's gradient comes as the first one's does, from its own row of whole groups.
+ */
+static bool arrive_alike(const struct batcher *batcher, struct members members)
+{
+    const struct slot *slots = batcher->slots.items;
+    const struct use *uses = batcher->uses.items;
+    for (uint32_t use = slots[members.nodes[0]].last_use; use != NO_ENTRY;
+         use = uses[use].earlier) {
+        const struct slot *user = &slots[uses[use].user];
+        const struct emitted *group = &batcher->groups.items[user->group];
+        if (user->row != 0 || group->members.count != members.count ||
+            !batcher->flows.items[group->flows + use - user->operands].has_rows)
+            return false;
+    }
+    for (uint32_t i = 1; i < members.count; i++) {
+        uint32_t own = slots[members.nodes[i]].last_use, first = slots[members.nodes[0]].last_use;
+        for (; own != NO_ENTRY && first != NO_ENTRY;
+             own = uses[own].earlier, first = uses[first].earlier) {
+            const struct slot *user = &slots[uses[own].user], *model = &slots[uses[first].user];
+            if (user->group != model->group || user->row != i ||
+                own - user->operands != first - model->operands)
+                return false;
+        }
+        if (own != first)
+            return false;
+    }
+    return slots[members.nodes[0]].last_use != NO_ENTRY;
+}
+
+/* The usual case, with nothing to list for each member and nothing to copy. Leaves NO_NODE if some
+ * contributions were combined for the first member alone. */
+static eg_status add_whole_addends(struct batcher *batcher, struct members members, node_id *sum)
+{
+    eg_graph *graph = batcher->graph;
+    const eg_shape *own = node_shape(graph, node_at(batcher, members.nodes[0]));
+    const eg_shape shape = lifted(own, own->rank, members.count);
+    TRY(list_addends(batcher, members.nodes[0]));
+    const size_t count = batcher->addends.count;
+    batcher->addends.count = 0;
+    TRY(ARRAY_RESERVE(&graph->addends, count));
+    for (size_t i = 0; i < count; i++) {
+        const eg_expr addend = expr_at(graph, batcher->addends.items[i].source);
+        if (node_count(graph, node_of(addend)) != shape_count(&shape))
+            return EG_OK;
+        TRY(added_stand_in(reshape_to(addend, &shape), &graph->addends.items[i]));
+    }
+    for (uint32_t i = 0; i < members.count; i++)
+        batcher->slots.items[members.nodes[i]].row = i;
+    return added_stand_in(add_in_order(graph, graph->addends.items, count), sum);
+}
+
 /* Leaves NO_NODE if no member has a gradient. `*has_lone` says if one has just one contribution. */
 static eg_status gather_gradient_of(struct batcher *batcher, struct members members, node_id *sum,
                                     bool *has_lone)
@@ -209,8 +260,14 @@ static eg_status gather_gradient_of(struct batcher *batcher, struct members memb
     TRY(ARRAY_RESERVE(&batcher->addend_ends, members.count));
     batcher->graph->serving = members.nodes[0];
     batcher->addends.count = 0;
+    *sum = NO_NODE;
+    if (members.count > 1 && arrive_alike(batcher, members))
+        TRY(add_whole_addends(batcher, members, sum));
+    *has_lone = *sum != NO_NODE && batcher->arrivals.count == 1;
+    if (*sum != NO_NODE)
+        return EG_OK;
+
     uint32_t most = 0;
-    *has_lone = false;
     for (uint32_t i = 0; i < members.count; i++) {
         const size_t start = batcher->addends.count;
         TRY(list_addends(batcher, members.nodes[i]));
@@ -220,7 +277,6 @@ static eg_status gather_gradient_of(struct batcher *batcher, struct members memb
         most = count > most ? count : most;
         *has_lone |= batcher->arrivals.count == 1;
     }
-    *sum = NO_NODE;
     return most > 0 ? add_addends(batcher, members, most, sum) : EG_OK;
 }
 
@@ -318,7 +374,7 @@ eg_status gradient_of_parameter(struct batcher *batcher, node_id parameter, node
 {
     const struct slot *slot = &batcher->slots.items[parameter];
     *gradient = NO_NODE;
-    if (slot->pass != batcher->pass)
+    if (slot->pass != batcher->pass || !(slot->context & LEADS))
         return EG_OK;
     bool has_lone;
     TRY(gather_gradient_of(batcher, (struct members){&parameter, 1}, gradient, &has_lone));

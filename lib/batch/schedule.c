@@ -31,15 +31,19 @@ eg_status sort_turns(struct batcher *batcher, struct turn *turns, size_t count)
     return EG_OK;
 }
 
-/* Reading a signature that first came no earlier than one's own takes another round. */
-static uint32_t earliest_round(const struct batcher *batcher, const struct slot *slot)
+/* Reading a signature that first came no earlier than one's own takes another round. Nodes from
+ * `turn` on have no say, since they will have the same. */
+static inline uint32_t earliest_round(const struct batcher *batcher, const struct slot *slot,
+                                      node_id turn)
 {
-    const struct signature *signatures = batcher->signatures.items;
+    const struct signature *signatures = batcher->signatures.items,
+                           *own = &signatures[slot->signature];
+    const struct use *use = batcher->uses.items + slot->operands;
     uint32_t round = 0;
-    for (uint32_t which = 0; which < signatures[slot->signature].arity; which++) {
-        const struct slot *operand = operand_slot(batcher, slot, which);
-        if (operand->signature == NO_ENTRY ||
-            signatures[operand->signature].component != signatures[slot->signature].component)
+    for (const struct use *end = use + own->arity; use < end; use++) {
+        const struct slot *operand = &batcher->slots.items[use->node];
+        if (use->node >= turn || operand->signature == NO_ENTRY ||
+            signatures[operand->signature].component != own->component)
             continue;
         const uint32_t ready = operand->round + (operand->signature >= slot->signature);
         round = ready > round ? ready : round;
@@ -65,7 +69,7 @@ static size_t time_turn(const struct batcher *batcher, size_t start)
         if (signature->component != component || slot->signature < next_signature)
             break;
         next_signature = slot->signature + 1;
-        const uint32_t earliest = earliest_round(batcher, slot);
+        const uint32_t earliest = earliest_round(batcher, slot, early[start]);
         first_of_round = earliest > round ? end : first_of_round;
         slot->round = round = earliest > round ? earliest : round;
     }

@@ -166,10 +166,29 @@ eg_status stack_places(struct batcher *batcher, node_id like, const eg_shape *sh
     return added_stand_in(reshape_to(expr_at(graph, *stacked), shape), stacked);
 }
 
+/* The source that is just this operand of all the members, in their order; or NO_NODE. */
+static node_id find_whole(const struct batcher *batcher, struct members members, uint32_t which,
+                          int64_t count)
+{
+    const node_id source = place_of_operand(batcher, members.nodes[0], which).source;
+    if (source == batcher->table || node_count(batcher->graph, node_at(batcher, source)) != count)
+        return NO_NODE;
+    const int64_t length = count / members.count;
+    for (uint32_t i = 0; i < members.count; i++) {
+        const struct place place = place_of_operand(batcher, members.nodes[i], which);
+        if (place.source != source || place.offset != i * length)
+            return NO_NODE;
+    }
+    return source;
+}
+
 eg_status stack_operands(eg_graph *graph, struct members members, struct operand_run run,
                          const eg_shape *shape, node_id *stacked)
 {
     struct batcher *batcher = graph->batcher;
+    if (run.count == 1 &&
+        (*stacked = find_whole(batcher, members, run.first, shape_count(shape))) != NO_NODE)
+        return added_stand_in(reshape_to(expr_at(graph, *stacked), shape), stacked);
     TRY(ARRAY_RESERVE(&batcher->places, (size_t)members.count * run.count));
     struct place *place = batcher->places.items;
     for (uint32_t member = 0; member < members.count; member++)

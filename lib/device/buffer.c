@@ -97,14 +97,28 @@ static eg_status allocate_memory(struct allocator *allocator, size_t bytes, void
     return EG_OK;
 }
 
+/* Sizes vary from step to step, so a large buffer may be up to twice as large as was asked for.
+ * Otherwise each class would keep its own, or have its pages mapped again and again. */
+static struct buffer *pop_fitting(eg_device *device, int size_class)
+{
+    enum { CLASSES_TO_A_DOUBLING = 4 };
+    struct buffer_pool *pool = &device->pool;
+    const int last = size_class + (size_class < SMALL_CLASSES ? 0 : CLASSES_TO_A_DOUBLING);
+    for (; size_class <= last && size_class < SIZE_CLASSES; size_class++) {
+        if (pool->idle[size_class]) {
+            pool->idle_bytes -= class_bytes(device, size_class);
+            return pop(&pool->idle[size_class]);
+        }
+    }
+    return NULL;
+}
+
 static eg_status pool_take(struct allocator *allocator, uint8_t size_class, struct buffer **taken)
 {
     struct buffer_pool *pool = &allocator->device->pool;
     size_t bytes = class_bytes(allocator->device, size_class);
     shared_lock();
-    struct buffer *buffer = pop(&pool->idle[size_class]);
-    if (buffer)
-        pool->idle_bytes -= bytes;
+    struct buffer *buffer = pop_fitting(allocator->device, size_class);
     if (pool->held_bytes - pool->idle_bytes > pool->most_bytes_in_use)
         pool->most_bytes_in_use = pool->held_bytes - pool->idle_bytes;
     bool is_bloated = pool->idle_bytes > idle_allowance + 2 * pool->most_bytes_in_use;

@@ -63,6 +63,7 @@ void graph_truncate(eg_graph *graph, size_t count)
             graph->lists.count = node->arguments[0];
     }
     graph->nodes.count = count;
+    graph->era++;
     while (graph->memos.count > 0 && graph->memos.items[graph->memos.count - 1].node >= count)
         graph->memos.count--;
 }

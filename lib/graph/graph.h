@@ -182,6 +182,18 @@ struct memo {
     node_id node;
 };
 
+/* See graph/precedent.h. */
+enum { QUESTION_WORDS = 4, PRECEDENT_BITS = 7 };
+
+struct precedent {
+    struct question {
+        const struct op *op;
+        uint64_t words[QUESTION_WORDS];
+    } question;
+    uint64_t era;
+    node_id node;
+};
+
 typedef ARRAY(node_id) node_list;
 typedef ARRAY(struct node) saved_nodes;
 
@@ -258,6 +270,9 @@ struct eg_graph {
     ARRAY(double) workspace; /* of the ops that the host computes */
     ARRAY(struct byte_range) outputs;
     struct text text;
+
+    uint64_t era; /* dropping nodes ends one, and its precedents with it */
+    struct precedent precedents[1 << PRECEDENT_BITS];
 };
 
 static inline struct node *node_of(eg_expr x)

@@ -1,5 +1,6 @@
 /* Ops that take indices, and the check of their range. */
 #include "device/transfer.h"
+#include "graph/precedent.h"
 #include "ops/gather.h"
 #include "ops/maps.h"
 
@@ -79,6 +80,14 @@ static eg_expr look_up(const struct op *op, aligner *align, eg_expr x, int axis,
     indices = indices_below(op->name, x, indices, lines.length);
     if (!expr_is_live(indices))
         return indices;
+    eg_graph *graph = x.graph_;
+    const struct question question = {
+        op,
+        {both_shapes(x, graph->shapes.items[node_of(indices)->shape].plain), along,
+         node_of(x)->holds_indices}};
+    struct precedent *precedent = precedent_for(graph, &question);
+    if (precedent_answers(graph, precedent, &question))
+        return marked(follow_precedent(graph, precedent, x.node_, indices.node_));
 
     struct alignment aligned;
     eg_shape shape;
@@ -98,7 +107,9 @@ static eg_expr look_up(const struct op *op, aligner *align, eg_expr x, int axis,
         pattern.dims[dim] = (struct pattern_dim){
             dim_size(&shape, dim), x_steps[dim] * (x_steps[dim] >= lines.inner ? lines.length : 1),
             index_steps[dim]};
-    return marked(gather(op, x, (struct placement){&pattern, indices.node_}, &shape, along));
+    return marked(
+        set_precedent(precedent, &question,
+                      gather(op, x, (struct placement){&pattern, indices.node_}, &shape, along)));
 }
 
 static eg_status align_take(const eg_shape *x, int dim, const eg_shape *indices,

@@ -1,6 +1,7 @@
 /* Reshaping, stretching, transposing and slicing. */
 #include "ops/layout.h"
 
+#include "graph/precedent.h"
 #include "ops/gather.h"
 #include "ops/product.h"
 
@@ -151,6 +152,13 @@ eg_expr slice_of(eg_expr x, dim_set dim, int64_t start, int64_t count, int64_t s
 {
     static const struct op ops[] = {GATHER_OP("slice", 1, HAS_AXIS),
                                     GATHER_OP("slice", 1, HAS_AXIS | IS_RANGE)};
+    const struct question question = {ops,
+                                      {both_shapes(x, 2U * dim + node_of(x)->holds_indices),
+                                       (uint64_t)start, (uint64_t)count, (uint64_t)step}};
+    struct precedent *precedent = precedent_for(x.graph_, &question);
+    if (precedent_answers(x.graph_, precedent, &question))
+        return follow_precedent(x.graph_, precedent, x.node_, NO_NODE);
+
     eg_shape shape = *expr_shape(x);
     struct pattern pattern = pattern_of(&shape);
     struct pattern_dim *sliced = &pattern.dims[only_dim(dim)];
@@ -159,7 +167,9 @@ eg_expr slice_of(eg_expr x, dim_set dim, int64_t start, int64_t count, int64_t s
     pattern.start = start * sliced->whole;
     *sliced = (struct pattern_dim){count, count > 1 ? step * sliced->whole : 0, 0};
     set_dim_size(&shape, only_dim(dim), count);
-    return gather(&ops[is_range], x, (struct placement){&pattern, NO_NODE}, &shape, dim);
+    return set_precedent(
+        precedent, &question,
+        gather(&ops[is_range], x, (struct placement){&pattern, NO_NODE}, &shape, dim));
 }
 
 eg_expr eg_slice(eg_expr x, int axis, int64_t start, int64_t stop, int64_t step)

@@ -4,6 +4,7 @@
 #include "ops/product.h"
 
 #include "batch/stack.h"
+#include "graph/precedent.h"
 #include "ops/compose.h"
 #include "ops/layout.h"
 #include "plan/lower_product.h"
@@ -305,16 +306,21 @@ eg_expr matmul_transposed(eg_expr a, bool transpose_a, eg_expr b, bool transpose
         return expr_reject("matmul", 2, (eg_expr[]){a, b}, (const char *[]){"a", "b"});
     unsigned form = (expr_shape(a)->rank == 1 ? NO_ROWS : flag_if(transpose_a, TRANSPOSED_A)) |
                     (expr_shape(b)->rank == 1 ? NO_COLUMNS : flag_if(transpose_b, TRANSPOSED_B));
+    eg_expr original;
+    if (is_matrix_transpose(a, &original) || is_matrix_transpose(b, &original))
+        a.graph_->has_transposed_factors = true;
+    const struct question question = {&product_op, {both_shapes(a, node_of(b)->shape), form}};
+    struct precedent *precedent = precedent_for(a.graph_, &question);
+    if (precedent_answers(a.graph_, precedent, &question))
+        return follow_precedent(a.graph_, precedent, a.node_, b.node_);
+
     eg_shape shape;
     eg_status status = find_result_shape(expr_shape(a), expr_shape(b), form, &shape);
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "matmul: a has shape %s and b has shape %s",
                                   SHAPE_TEXT(expr_shape(a)), SHAPE_TEXT(expr_shape(b))));
-    eg_expr original;
-    if (is_matrix_transpose(a, &original) || is_matrix_transpose(b, &original))
-        a.graph_->has_transposed_factors = true;
     const struct node node = node_of_pair(&product_op, (struct pair){a.node_, b.node_, form});
-    return graph_add(a.graph_, &shape, &node);
+    return set_precedent(precedent, &question, graph_add(a.graph_, &shape, &node));
 }
 
 eg_expr eg_matmul(eg_expr a, eg_expr b)

@@ -132,14 +132,13 @@ eg_status evaluate_batched_gradients(eg_expr loss, const struct gradient_taker *
         return EG_OK;
     TRY(requests_begin(graph, 1));
     requests_add(graph, (struct request){.node = loss.node_, .keep = true});
-    TRY(find_needed(graph));
     float_mode callers = float_mode_enter();
     eg_status status = run_batched(graph, run_unbatched, taker, outcome);
     float_mode_leave(&callers);
-    if (status == EG_OK && *outcome == BATCHED)
+    if (status == EG_OK && *outcome == BATCHED) {
+        node_of(loss)->keep_after_pass = true;
         requests_end(graph);
-    else
-        abandon_pass(graph);
+    }
     return status;
 }
 

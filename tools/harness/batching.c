@@ -157,9 +157,8 @@ static void compare_outcomes(const struct trial *trial, struct subject *subject,
     subject->fault.step = at.step;
 }
 
-void compare_batching(const struct trial *trial, struct subject *subject)
+static void compare_examples(const struct trial *trial, struct subject *subject, size_t elements)
 {
-    const size_t elements = subject_largest_count(subject, trial);
     const size_t count = elements > MOST_ELEMENTS / MOST_EXAMPLES ? 2
                          : trial->count % 3                       ? 3
                                                                   : MOST_EXAMPLES;
@@ -175,4 +174,28 @@ void compare_batching(const struct trial *trial, struct subject *subject)
     }
     outcome_free(&off);
     outcome_free(&on);
+}
+
+/* A second run reads every call and no gradient, to blame the first that differs. */
+void compare_batching(const struct trial *trial, struct subject *subject)
+{
+    const size_t elements = subject_largest_count(subject, trial);
+    compare_examples(trial, subject, elements);
+    if (subject->fault.kind != BATCHING_DIFFERS)
+        return;
+    const struct fault found = subject->fault;
+    struct trial forward = trial_copy(trial);
+    for (int i = forward.count; i-- > 0;) {
+        forward.steps[i].is_read = forward.steps[i].kind == CALL;
+        if (forward.steps[i].kind > CALL)
+            trial_truncate(&forward, i);
+    }
+    subject->fault.kind = NO_FAULT;
+    compare_examples(&forward, subject, elements);
+    const char *culprit = subject->fault.kind == BATCHING_DIFFERS
+                              ? step_name(&trial->steps[subject->fault.step])
+                              : "batching";
+    subject->fault = found;
+    fault_set_culprit(&subject->fault, culprit);
+    trial_free(&forward);
 }

@@ -1,0 +1,31 @@
+/* Finds what a loss needs, for a pass that seeks gradients. It keeps nothing and may yet give up,
+ * so unlike plan/evaluate.c it leaves no trace in the nodes. */
+#include "graph/walk.h"
+#include "batch/batcher.h"
+
+eg_status walk_from_loss(struct batcher *batcher, node_id loss)
+{
+    eg_graph *graph = batcher->graph;
+    struct walk walk;
+    TRY(ARRAY_RESERVE(&batcher->readers, graph->nodes.count));
+    TRY(walk_begin(&walk, graph));
+    uint8_t *readers = batcher->readers.items;
+    bool is_cut = false;
+    walk_mark_root(&walk, loss);
+    while (walk.waiting > 0) {
+        const struct node *node = walk_next(&walk);
+        if (node->kept) {
+            is_cut |= node->op->gradient && !node->holds_indices;
+            graph->walked.count--;
+            continue;
+        }
+        const int operands = node_operands(node);
+        for (int which = 0; which < operands; which++) {
+            const node_id id = argument_id(graph, node, which);
+            readers[id] = (uint8_t)(walk.marks[id] ? readers[id] + (readers[id] < UINT8_MAX) : 1);
+            walk_mark(&walk, id);
+        }
+    }
+    /* A gradient would go on from a kept node, to values that the pass does not have. */
+    return is_cut ? GIVES_UP : EG_OK;
+}
