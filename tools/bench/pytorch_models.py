@@ -49,7 +49,9 @@ class Weights:
 
 
 def make_lstm(directions: Sequence[dict[str, Tensor]]) -> nn.LSTM:
-    lstm = nn.LSTM(EMBEDDING, directions[0]["weight_hh"].shape[1], bidirectional=len(directions) > 1)
+    lstm = nn.LSTM(
+        EMBEDDING, directions[0]["weight_hh"].shape[1], bidirectional=len(directions) > 1
+    )
     for suffix, weights in zip(("_l0", "_l0_reverse"), directions, strict=False):
         for name, value in weights.items():
             getattr(lstm, name + suffix).data = value.clone()
@@ -83,8 +85,13 @@ class Training:
             directions = weights.lstm(LM_HIDDEN, 1)
             self.top = nn.Sequential(weights.linear(LM_HIDDEN, labels, bias=True))
         self.lstms = [make_lstm(directions)] if packs else [make_lstm([d]) for d in directions]
-        dense = [p for part in (*self.lstms, self.top) for p in part.parameters() if p.requires_grad]
-        self.optimisers = torch.optim.Adam(dense, fused=True), torch.optim.SparseAdam([self.table.weight])
+        dense = [
+            p for part in (*self.lstms, self.top) for p in part.parameters() if p.requires_grad
+        ]
+        self.optimisers = (
+            torch.optim.Adam(dense, fused=True),
+            torch.optim.SparseAdam([self.table.weight]),
+        )
 
     def packed(self, sentences: list[Tensor]) -> tuple[Tensor, Tensor]:
         tokens = rnn.pack_sequence(sorted(sentences, key=len, reverse=True))
@@ -100,7 +107,9 @@ class Training:
         for lstm, rows in zip(self.lstms, (steps, lengths[columns] - 1 - steps), strict=False):
             places = rows * self.batch + columns
             grid = x.new_zeros(int(lengths.max()) * self.batch, EMBEDDING).index_copy(0, places, x)
-            outputs.append(lstm(grid.view(-1, self.batch, EMBEDDING))[0].flatten(0, 1).index_select(0, places))
+            outputs.append(
+                lstm(grid.view(-1, self.batch, EMBEDDING))[0].flatten(0, 1).index_select(0, places)
+            )
         return torch.cat(outputs, 1), tokens[:, 1]
 
     def __call__(self) -> Sequence[Tensor]:

@@ -115,6 +115,19 @@ static struct subject *member(struct judge *judge, int index)
     return index < judge->subject_count ? &judge->subjects[index] : &judge->oracle;
 }
 
+/* A fault may need a fused batch, which reading each step to find the culprit undoes. A shrunk
+ * graph has little to fuse. */
+static void blame_by_shrinking(struct judge *judge, const struct trial *trial,
+                               struct subject *subject, struct fault *fault)
+{
+    struct trial small = trial_copy(trial);
+    struct fault same_kind = *fault;
+    shrink_trial(judge, &small, subject, &same_kind);
+    if (judge_again(judge, &small, subject, fault->kind, NULL))
+        fault->culprit = subject->fault.culprit;
+    trial_free(&small);
+}
+
 /* All are copied first, since recording one runs trials of its own. */
 static void record_faults(struct run *run, const struct trial *trial, struct origin origin)
 {
@@ -125,9 +138,12 @@ static void record_faults(struct run *run, const struct trial *trial, struct ori
             judge_blame(judge, trial, member(judge, i));
         faults[i] = member(judge, i)->fault;
     }
-    for (int i = 0; i <= judge->subject_count; i++)
+    for (int i = 0; i <= judge->subject_count; i++) {
+        if (faults[i].kind == BATCHING_DIFFERS && !op_named(faults[i].culprit.chars))
+            blame_by_shrinking(judge, trial, member(judge, i), &faults[i]);
         if (faults[i].kind)
             record_fault(run, member(judge, i), &faults[i], trial, origin, NULL);
+    }
     free(faults);
 }
 

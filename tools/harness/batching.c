@@ -139,12 +139,13 @@ static eg_status run_examples(struct subject *subject, const struct trial *trial
 }
 
 static void compare_outcomes(const struct trial *trial, struct subject *subject,
-                             const struct outcome *on, const struct outcome *off, size_t count)
+                             const struct outcome *on, const struct outcome *off, size_t count,
+                             bool skips_inputs)
 {
     struct step steps[MAX_STEPS];
     for (int i = 0; i < trial->count; i++) {
         steps[i] = trial->steps[i];
-        steps[i].is_read = on->results[i].count > 0;
+        steps[i].is_read = on->results[i].count > 0 && !(skips_inputs && steps[i].kind == INPUT);
     }
     struct discrepancy at;
     if (!outcomes_differ(&(struct trial){steps, .count = trial->count}, on, off, &at))
@@ -157,7 +158,8 @@ static void compare_outcomes(const struct trial *trial, struct subject *subject,
     subject->fault.step = at.step;
 }
 
-static void compare_examples(const struct trial *trial, struct subject *subject, size_t elements)
+static void compare_examples(const struct trial *trial, struct subject *subject, size_t elements,
+                             bool skips_inputs)
 {
     const size_t count = elements > MOST_ELEMENTS / MOST_EXAMPLES ? 2
                          : trial->count % 3                       ? 3
@@ -168,7 +170,7 @@ static void compare_examples(const struct trial *trial, struct subject *subject,
         run_examples(subject, trial, count, EG_AUTOBATCH_OFF, &off) == EG_OK) {
         const eg_status status = run_examples(subject, trial, count, EG_AUTOBATCH_ALWAYS, &on);
         if (status == EG_OK)
-            compare_outcomes(trial, subject, &on, &off, count);
+            compare_outcomes(trial, subject, &on, &off, count, skips_inputs);
         else
             fault_set_from_library(&subject->fault, status);
     }
@@ -176,26 +178,24 @@ static void compare_examples(const struct trial *trial, struct subject *subject,
     outcome_free(&on);
 }
 
-/* A second run reads every call and no gradient, to blame the first that differs. */
+/* A second run reads every step, to blame the first that differs. An input's step stands for its
+ * parameter's gradient, which comes after them all. */
 void compare_batching(const struct trial *trial, struct subject *subject)
 {
     const size_t elements = subject_largest_count(subject, trial);
-    compare_examples(trial, subject, elements);
+    compare_examples(trial, subject, elements, false);
     if (subject->fault.kind != BATCHING_DIFFERS)
         return;
     const struct fault found = subject->fault;
-    struct trial forward = trial_copy(trial);
-    for (int i = forward.count; i-- > 0;) {
-        forward.steps[i].is_read = forward.steps[i].kind == CALL;
-        if (forward.steps[i].kind > CALL)
-            trial_truncate(&forward, i);
-    }
+    struct trial watched = trial_copy(trial);
+    for (int i = 0; i < watched.count; i++)
+        watched.steps[i].is_read = watched.steps[i].kind != INPUT;
     subject->fault.kind = NO_FAULT;
-    compare_examples(&forward, subject, elements);
-    const char *culprit = subject->fault.kind == BATCHING_DIFFERS
-                              ? step_name(&trial->steps[subject->fault.step])
-                              : "batching";
+    compare_examples(&watched, subject, elements, true);
+    const struct step *first =
+        subject->fault.kind == BATCHING_DIFFERS ? &trial->steps[subject->fault.step] : NULL;
     subject->fault = found;
-    fault_set_culprit(&subject->fault, culprit);
-    trial_free(&forward);
+    fault_set_culprit(&subject->fault,
+                      first && first->kind == CALL ? step_name(first) : "batching");
+    trial_free(&watched);
 }
