@@ -172,6 +172,42 @@ static void uncommon_weights_are_batched(void)
     CHECK(saving_with_same_bits(uncommon_weights, EG_AUTOBATCH_ON) > 1.5);
 }
 
+static eg_expr halved(const eg_rule_step *step, void *context)
+{
+    (void)context;
+    return eg_mul_const(step->upstream, 0.5F);
+}
+
+static enum { FROZEN, TIED, OWN_RULE, SECOND_DERIVATIVE, TWISTS } twist;
+
+/* Each of these makes eg_backward leave its usual way, or is asked for after it. */
+static void twisted_examples(struct rig *rig)
+{
+    static const eg_rule rule = {"halved", halved, EG_RULE_IS_ESTIMATE};
+    eg_parameter *table =
+        eg_model_add_table(rig->model, NULL, WORDS, EG_SHAPE(WIDTH), eg_init_glorot(1));
+    const eg_expr w = weight(rig, EG_SHAPE(WIDTH, WIDTH)), all = eg_use(rig->graph, table);
+    eg_parameter_freeze(table, twist == FROZEN);
+    eg_expr losses[EXAMPLES];
+    for (int i = 0; i < EXAMPLES; i++) {
+        eg_expr x = eg_tanh(eg_matmul(w, eg_lookup(table, eg_index(rig->graph, i % 7))));
+        if (twist == TIED)
+            x = eg_matmul(all, eg_matmul(eg_transpose(w, EG_AXES(1, 0)), x));
+        if (twist == OWN_RULE)
+            x = eg_with_gradient(eg_sin(x), &x, 1, &rule, NULL);
+        losses[i] = eg_cross_entropy(x, eg_index(rig->graph, i));
+    }
+    learn(rig, losses, EXAMPLES);
+    if (twist == SECOND_DERIVATIVE)
+        will_read(rig, eg_grad(eg_squared_norm(eg_grad(rig->reads[0], w)), w));
+}
+
+static void frozen_and_tied_weights_and_rules_keep_their_bits(void)
+{
+    for (twist = 0; twist < TWISTS; twist++)
+        CHECK(saving_with_same_bits(twisted_examples, EG_AUTOBATCH_ON) > 1.5);
+}
+
 /* Reads after each step, and looks ahead behind a checkpoint. Then differentiates all of it. */
 static void search(struct rig *rig)
 {
@@ -304,6 +340,7 @@ const struct test tests[] = {TEST(attributes_keep_nodes_apart),
                              TEST(sentences_of_any_length_are_batched),
                              TEST(trees_take_a_tenth_of_the_commands),
                              TEST(uncommon_weights_are_batched),
+                             TEST(frozen_and_tied_weights_and_rules_keep_their_bits),
                              TEST(reads_and_reverts_may_come_between),
                              TEST(reading_each_step_takes_linear_work),
                              TEST(commands_do_not_grow_with_the_examples),

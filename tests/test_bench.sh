@@ -30,6 +30,14 @@ expect 0 "^weight.200x200.2.t2 +$number" "${briefly[@]}" 'weight.200x200.[12].t2
     fresh.512x512x1 matmul.1x512x512 matmul.many_4x4
 expect 0 "^max_pool2d.28x32.2 +$number" "${briefly[@]}" conv2d.28x1.3x32 max_pool2d.28x32.2
 
+# shellcheck source=tests/example_data.sh
+. "$(dirname "$0")/example_data.sh"
+(cd "$scratch" && make_data)
+expect 0 "^tagger +[0-9.]+ +by hand" "${briefly[@]}" tagger --data "$scratch/tagged.txt"
+expect 0 "^lm +[0-9]" "${briefly[@]}" lm --data "$scratch/text.txt"
+expect 2 'tagged.txt:1' "${briefly[@]}" tree --data "$scratch/tagged.txt"
+expect 2 'DyNet peer gave no answer' "${bench[@]}" --dynet "$scratch/no-program" tree
+
 mkdir "$scratch/vendors"
 without_opencl=(env "OCL_ICD_VENDORS=$scratch/vendors" OCL_ICD_FILENAMES=)
 expect 0 'opencl is left out' "${without_opencl[@]}" "${briefly[@]}" sum sin.opencl
@@ -41,7 +49,7 @@ expect 1 '"rate": null' "${faulty[@]}" "${briefly[@]}" --json cumsum
 expect 1 'cumsum: equigrad gives' "${faulty[@]}" "${bench[@]}" --resident 65536
 
 # Every formula agrees with its plain C.
-"${briefly[@]}" --json functions gradients lines axes 'bias*' dot chain tiny >"$scratch/results.json"
+"${briefly[@]}" --json functions gradients lines axes 'bias*' dot chain tiny tree >"$scratch/results.json"
 if ! command -v python3 >/dev/null; then
     echo "There is no python3, so the JSON and the chart were not checked."
     [ "${CI:-}" != true ]
@@ -52,8 +60,9 @@ import json, sys
 results = json.load(open(sys.argv[1]))["results"]
 assert len({result["name"] for result in results}) == len(results) > 24
 for result in results:
-    assert result["rate"] > 0 and result["unit"] in ("elements/s", "ops/s"), result
-    for rival in result["peers"] + [result["limit"]]:
+    assert result["rate"] > 0 and result["unit"] in ("elements/s", "ops/s", "trees/s"), result
+    assert result["limit"] or result["group"] == "models", result
+    for rival in filter(None, result["peers"] + [result["limit"]]):
         assert abs(rival["ratio"] * rival["rate"] / result["rate"] - 1) < 1e-3, result
 END
 python3 "$chart" "$scratch/results.json" >"$scratch/chart.svg"

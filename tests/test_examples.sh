@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # test_examples.sh PROGRAMS EXAMPLE...: each example learns, and ends with the weights that it gets
-# on the CPU with one thread, also if it is stopped there and resumed here. EXAMPLE:N stops after N
-# updates, too few to learn from.
+# on the CPU with one thread and no batching, also if it is stopped there and resumed here.
+# EXAMPLE:N stops after N updates, too few to learn from.
 set -eu
 # shellcheck source=tests/expect.sh
 . "$(dirname "$0")/expect.sh"
@@ -13,7 +13,7 @@ cd "$scratch"
 make_data
 
 on_cpu() {
-    EQUIGRAD_BACKEND=cpu EQUIGRAD_THREADS=1 "$@"
+    EQUIGRAD_BACKEND=cpu EQUIGRAD_THREADS=1 EQUIGRAD_AUTOBATCH=0 "$@"
 }
 
 for example in "$@"; do

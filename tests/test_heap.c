@@ -229,6 +229,8 @@ static void products_reuse_their_memory_and_survive_the_lack_of_it(void)
     }
 }
 
+enum { MANY_EXAMPLES = 10 }; /* enough to be batched */
+
 struct learner {
     eg_model *model;
     eg_trainer *trainer;
@@ -244,13 +246,22 @@ static struct learner new_learner(void)
     return learner;
 }
 
-static void add_gradients(struct learner learner)
+static eg_expr loss_of(struct learner learner, int examples)
 {
+    eg_expr losses[MANY_EXAMPLES];
     eg_graph_clear(graph);
-    eg_expr x = eg_lookup(eg_model_parameter(learner.model, 0), eg_index(graph, 3));
-    for (int i = 0; i < 3; i++)
-        x = eg_tanh(eg_matmul(eg_use(graph, eg_model_parameter(learner.model, 1)), x));
-    if (eg_backward(eg_cross_entropy(x, eg_index(graph, 5))) != EG_OK)
+    for (int i = 0; i < examples; i++) {
+        eg_expr x = eg_lookup(eg_model_parameter(learner.model, 0), eg_index(graph, 3 + i % 4));
+        for (int depth = 0; depth < 3 + i % 3; depth++)
+            x = eg_tanh(eg_matmul(eg_use(graph, eg_model_parameter(learner.model, 1)), x));
+        losses[i] = eg_cross_entropy(x, eg_index(graph, 5));
+    }
+    return eg_add_n(losses, (size_t)examples);
+}
+
+static void add_gradients(struct learner learner, int examples)
+{
+    if (eg_backward(loss_of(learner, examples)) != EG_OK)
         CHECK(false);
 }
 
@@ -263,30 +274,65 @@ static uint64_t retire(struct learner learner)
     return hash;
 }
 
-static void a_steady_update_leaves_the_heap_alone(void)
+static long calls_in_steady_updates(int examples)
 {
     struct learner learner = new_learner();
     long before = 0;
     bool is_right = true;
     for (int step = 0; step < 12; step++) {
         before = step <= 8 ? calls : before;
-        add_gradients(learner);
+        add_gradients(learner, examples);
         is_right &= eg_trainer_update(learner.trainer) == EG_OK;
     }
-    CHECK(calls == before && is_right);
+    const long steady = calls - before;
+    CHECK(is_right);
     (void)retire(learner);
+    return steady;
+}
+
+static void a_steady_update_leaves_the_heap_alone(void)
+{
+    CHECK(calls_in_steady_updates(1) == 0);
+    CHECK(calls_in_steady_updates(MANY_EXAMPLES) == 0);
+}
+
+/* Returns the hash after an update. The graph is new, so it has no memory to reuse. */
+static uint64_t learn_batched(long granted, eg_status *first)
+{
+    eg_graph_free(graph);
+    CHECK_OK(eg_graph_new(device, &graph));
+    struct learner learner = new_learner();
+    const eg_expr loss = loss_of(learner, MANY_EXAMPLES);
+    first_failure = calls + granted;
+    *first = eg_backward(loss);
+    first_failure = LONG_MAX;
+    if (*first != EG_OK)
+        CHECK(*first == EG_OUT_OF_MEMORY && is_ok(eg_backward(loss)));
+    CHECK_OK(eg_trainer_update(learner.trainer));
+    return retire(learner);
+}
+
+static void a_batched_pass_that_runs_out_of_memory_anywhere_can_be_repeated(void)
+{
+    eg_status status;
+    const uint64_t want = learn_batched(INT_MAX, &status);
+    long granted = 0;
+    do
+        CHECK(learn_batched(granted++, &status) == want);
+    while (status != EG_OK);
+    CHECK(granted > 30);
 }
 
 static void an_update_that_runs_out_of_memory_anywhere_can_be_repeated(void)
 {
     struct learner learner = new_learner();
-    add_gradients(learner);
+    add_gradients(learner, 1);
     CHECK_OK(eg_trainer_update(learner.trainer));
     const uint64_t want = retire(learner);
     eg_status status = EG_OUT_OF_MEMORY;
     for (long granted = 0; status == EG_OUT_OF_MEMORY; granted++) {
         learner = new_learner();
-        add_gradients(learner);
+        add_gradients(learner, 1);
         first_failure = calls + granted;
         status = eg_trainer_update(learner.trainer);
         first_failure = LONG_MAX;
@@ -298,6 +344,7 @@ static void an_update_that_runs_out_of_memory_anywhere_can_be_repeated(void)
 
 const struct test tests[] = {TEST(a_steady_update_leaves_the_heap_alone),
                              TEST(an_update_that_runs_out_of_memory_anywhere_can_be_repeated),
+                             TEST(a_batched_pass_that_runs_out_of_memory_anywhere_can_be_repeated),
                              TEST(a_steady_step_leaves_the_heap_alone),
                              TEST(a_steady_inverse_leaves_the_heap_alone),
                              TEST(a_steady_read_of_many_leaves_the_heap_alone),

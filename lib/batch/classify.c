@@ -206,7 +206,8 @@ static eg_status make_key(const struct classifier *classifier, const struct node
                           struct key *key)
 {
     const uint32_t shape = plain_shape(classifier->graph, node);
-    *key = (struct key){node->op, pair_of(node->index, shape), flags_in_key(classifier, node), {0}};
+    const uint32_t attribute = node->op->attributes & HAS_RULE ? 0 : node->index; /* it is a copy */
+    *key = (struct key){node->op, pair_of(attribute, shape), flags_in_key(classifier, node), {0}};
     if (node->op->arity == LISTED) {
         key->size_and_attribute = shape;
         return describe_list(classifier, node, key->operands);

@@ -61,7 +61,7 @@ static struct widening find_widening(const struct batcher *batcher, struct membe
     const eg_graph *graph = batcher->graph;
     const struct node *node = node_at(batcher, members.nodes[0]);
     struct widening widening = {.count = members.count};
-    if (node->op->arity != 2 || node->op->attributes & IS_SHORTCUT)
+    if (node->op->arity != 2 || node_operands(node) != 2)
         return widening;
     for (uint32_t which = 0; which < 2; which++)
         widening.is_shared[which] = is_shared(batcher, members, which);
