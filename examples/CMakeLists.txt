@@ -18,6 +18,11 @@ foreach(example IN ITEMS check_model lm quantised_fit tagger tree xor)
 endforeach()
 target_link_libraries(lm PRIVATE m) # to print a perplexity
 
+if(TARGET equigrad::mpi)
+    add_example(parallel)
+    target_link_libraries(parallel PRIVATE equigrad::mpi)
+endif()
+
 find_package(ZLIB 1.2.9 QUIET)
 if(ZLIB_FOUND)
     add_example(fashion support/images.c)

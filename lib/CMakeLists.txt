@@ -115,6 +115,7 @@ add_library(equigrad SHARED
     parameter/gradients.c
     parameter/lookups.c
     parameter/parameter.c
+    parameter/sparse_gradient.c
     parameter/use.c
     plan/compute.c
     plan/evaluate.c
@@ -143,4 +144,4 @@ target_compile_options(equigrad PRIVATE -fno-semantic-interposition)
 target_link_options(equigrad PRIVATE LINKER:-Bsymbolic-functions)
 
 install(TARGETS equigrad EXPORT equigrad)
-install(DIRECTORY include/equigrad TYPE INCLUDE)
+install(DIRECTORY include/equigrad TYPE INCLUDE PATTERN mpi.h EXCLUDE)

@@ -219,3 +219,4 @@ if(NOT EQUIGRAD_SANITIZE)
 endif()
 
 add_subdirectory(files)
+add_subdirectory(mpi)

@@ -69,6 +69,34 @@ static void sets_are_separate(void)
     eg_parameter_free(b);
 }
 
+static void rows_can_be_read_and_added(void)
+{
+    eg_model *model = empty_model();
+    eg_parameter *table = eg_model_add_table(model, "t", 9, EG_SHAPE(2), eg_init_constant(1));
+    eg_parameter *w = eg_model_add(model, "w", EG_SHAPE(2), eg_init_constant(1));
+    eg_gradients *set = eg_default_gradients(eg_model_device(model));
+    eg_expr entries;
+    CHECK(eg_gradients_form(set, table) == EG_NO_GRADIENT);
+    CHECK_SHAPE(eg_use_gradient_rows(graph, set, table, &entries), "{0,2}");
+
+    CHECK_OK(eg_backward(sum_of_squares(eg_lookup(table, INDEX_LIST(7, 2, 7)))));
+    CHECK_OK(eg_gradients_add_rows(set, table, INTS(2, 0), 2, FLOATS(10, 20, 30, 40), 4));
+    CHECK_FAILS(eg_gradients_add_rows(set, table, INTS(9), 1, FLOATS(1, 1), 2), EG_INVALID_ARGUMENT,
+                "\"t\": index 9 is out of range for size 9");
+    CHECK_FAILS(eg_gradients_add_rows(set, table, INTS(1), 1, FLOATS(1), 1), EG_INVALID_ARGUMENT,
+                "count is 1, but shape {1,2} holds 2");
+    CHECK_FAILS(eg_gradients_add_rows(set, w, NULL, 0, NULL, 0), EG_INVALID_ARGUMENT,
+                "not a table");
+    CHECK(eg_gradients_form(set, table) == EG_SPARSE_GRADIENT);
+    CHECK_VALUE(eg_use_gradient_rows(graph, set, table, &entries), 4, 4, 12, 22, 30, 40);
+    CHECK_VALUE(eg_to_float(entries), 7, 2, 0);
+
+    CHECK_OK(eg_backward(sum_of_squares(eg_use(graph, table))));
+    CHECK(eg_gradients_form(set, table) == EG_DENSE_GRADIENT);
+    CHECK_ERROR(eg_use_gradient_rows(graph, set, table, &entries), EG_INVALID_ARGUMENT, "is dense");
+    CHECK_ERROR(entries, EG_INVALID_ARGUMENT, "is dense");
+}
+
 static void a_pruned_parameter_is_left_alone(void)
 {
     eg_parameter *w = new_pair("w", 1, 2);
@@ -239,6 +267,7 @@ static void threads_share_a_parameter_and_a_set(void)
 const struct test tests[] = {
     TEST(gradients_add_up_until_cleared),
     TEST(sets_are_separate),
+    TEST(rows_can_be_read_and_added),
     TEST(a_pruned_parameter_is_left_alone),
     TEST(the_loss_outlives_an_update),
     TEST(a_failed_backward_changes_no_gradient),

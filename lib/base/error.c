@@ -26,14 +26,25 @@ const char *eg_last_error(void)
     return current.text;
 }
 
+void eg_set_last_error(const char *format, ...)
+{
+    struct message message;
+    va_list arguments;
+    va_start(arguments, format);
+    if (!format || vsnprintf(message.text, sizeof message.text, format, arguments) < 0)
+        message.text[0] = '\0';
+    va_end(arguments);
+    memcpy(current.text, message.text, strlen(message.text) + 1);
+}
+
 void error_add_context(const char *format, ...)
 {
-    struct message context, cause = current;
+    struct message context;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(context.text, sizeof context.text, format, arguments);
     va_end(arguments);
-    message_set(&current, "%s: %s", context.text, cause.text);
+    eg_set_last_error("%s: %s", context.text, current.text);
 }
 
 eg_expr error_expr(eg_status status)

@@ -10,7 +10,7 @@
 struct message *last_error(void);
 
 /* Sets the message, and is `status`. */
-#define FAIL(status, ...) EXPLAIN(last_error(), status, __VA_ARGS__)
+#define FAIL(status, ...) (eg_set_last_error(__VA_ARGS__), (eg_status)(status))
 
 /* Puts a context before the message, and is `status`. */
 #define FAIL_IN(status, ...) (error_add_context(__VA_ARGS__), (status))

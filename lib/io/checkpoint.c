@@ -225,15 +225,16 @@ static eg_status restore(eg_trainer *trainer, eg_random *random, struct load *lo
     return EG_OK;
 }
 
-eg_status eg_trainer_load(eg_trainer *trainer, eg_random *random, const char *path)
+static eg_status load_checkpoint(eg_trainer *trainer, eg_random *random, struct whereabouts where,
+                                 const char *call)
 {
-    TRY(check_arguments(trainer, path, "trainer_load"));
+    TRY(check_arguments(trainer, where.path, call));
     size_t count = trainer->model->parameters.count;
     struct parameter_state *states = allocate_zeroed(count, sizeof *states);
     if (!states)
-        return file_outcome(EG_OUT_OF_MEMORY, "trainer_load", path);
+        return file_outcome(EG_OUT_OF_MEMORY, call, where.path);
     struct load load;
-    eg_status status = load_start(&load, trainer->model, path);
+    eg_status status = load_start(&load, trainer->model, where);
     if (status == EG_OK)
         status = restore(trainer, random, &load, states);
     load_end(&load);
@@ -241,5 +242,19 @@ eg_status eg_trainer_load(eg_trainer *trainer, eg_random *random, const char *pa
         for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
             eg_parameter_free(states[i].slots[slot]);
     free(states);
-    return file_outcome(status, "trainer_load", path);
+    return file_outcome(status, call, where.path);
+}
+
+eg_status eg_trainer_load(eg_trainer *trainer, eg_random *random, const char *path)
+{
+    return load_checkpoint(trainer, random, (struct whereabouts){.path = path}, "trainer_load");
+}
+
+eg_status eg_trainer_load_bytes(eg_trainer *trainer, eg_random *random, const void *bytes,
+                                size_t size, const char *name)
+{
+    if (!bytes && size > 0)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_load_bytes: bytes is NULL");
+    const struct whereabouts where = {name ? name : "bytes", bytes ? bytes : "", size};
+    return load_checkpoint(trainer, random, where, "trainer_load_bytes");
 }

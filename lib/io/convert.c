@@ -44,7 +44,7 @@ eg_status eg_file_convert(const char *dynet_path, const char *path)
     if (!dynet_path || !path)
         return FAIL(EG_INVALID_ARGUMENT, "file_convert: %s is NULL", path ? "dynet_path" : "path");
     eg_file *file;
-    eg_status status = file_open(dynet_path, &file);
+    eg_status status = file_open((struct whereabouts){.path = dynet_path}, &file);
     if (status == EG_OK)
         status = check_input(file, path);
     status = status == EG_OK ? file_outcome(save(file, path), "file_convert", path)

@@ -122,13 +122,13 @@ eg_status file_note_count(const eg_file *file, const char *key, uint64_t *count)
     return EG_OK;
 }
 
-eg_status file_open(const char *path, eg_file **opened)
+eg_status file_open(struct whereabouts where, eg_file **opened)
 {
     eg_file *file = *opened = allocate_zeroed(1, sizeof *file);
     if (!file)
         return EG_OUT_OF_MEMORY;
-    file->quoted_path = quote(path, strlen(path));
-    TRY(source_open(path, &file->source));
+    file->quoted_path = quote(where.path, strlen(where.path));
+    TRY(source_open(where, &file->source));
     TRY(scan(file));
     return index_paths(file);
 }
@@ -139,7 +139,7 @@ eg_status eg_file_open(const char *path, eg_file **file)
         *file = NULL;
     if (!path || !file)
         return FAIL(EG_INVALID_ARGUMENT, "file_open: %s is NULL", path ? "file" : "path");
-    eg_status status = file_open(path, file);
+    eg_status status = file_open((struct whereabouts){.path = path}, file);
     if (status != EG_OK) {
         eg_file_close(*file);
         *file = NULL;

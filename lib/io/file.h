@@ -34,7 +34,7 @@ eg_status safetensors_scan(eg_file *file);
 eg_status dynet_scan(eg_file *file);
 
 /* Close it even if this fails. */
-eg_status file_open(const char *path, eg_file **opened);
+eg_status file_open(struct whereabouts where, eg_file **opened);
 
 /* A note's value, or NULL. */
 const char *file_note(const eg_file *file, const char *key);

@@ -20,6 +20,7 @@ static eg_status drain_pipe(struct source *source)
         TRY(ARRAY_RESERVE(&source->piped, source->piped.count + 4096));
         ssize_t got = read(source->descriptor, source->piped.items + source->piped.count,
                            source->piped.capacity - source->piped.count);
+        source->bytes = source->piped.items;
         if (got == 0)
             return EG_OK;
         if (got > 0)
@@ -29,9 +30,12 @@ static eg_status drain_pipe(struct source *source)
     }
 }
 
-eg_status source_open(const char *path, struct source *source)
+eg_status source_open(struct whereabouts where, struct source *source)
 {
-    *source = (struct source){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
+    *source = (struct source){-1, where.size, .bytes = where.bytes};
+    if (where.bytes)
+        return EG_OK;
+    source->descriptor = open(where.path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat file;
     if (source->descriptor < 0 || fstat(source->descriptor, &file) != 0)
         return system_failure("open it");
@@ -53,8 +57,8 @@ void source_close(struct source *source)
 
 eg_status source_read(const struct source *source, uint64_t offset, void *out, size_t length)
 {
-    if (source->piped.items) {
-        copy_items(out, source->piped.items + offset, length);
+    if (source->bytes) {
+        copy_items(out, source->bytes + offset, length);
         return EG_OK;
     }
     for (size_t done = 0; done < length;) {

@@ -7,11 +7,19 @@
 struct source {
     int descriptor;
     uint64_t size;
-    ARRAY(char) piped; /* all that a pipe had to give */
+    const char *bytes; /* all of them, if they are in memory */
+    ARRAY(char) piped;
+};
+
+/* A path; or bytes that outlast the source, and what to call them in messages. */
+struct whereabouts {
+    const char *path;
+    const void *bytes;
+    size_t size;
 };
 
 /* Close it even if this fails. */
-eg_status source_open(const char *path, struct source *source);
+eg_status source_open(struct whereabouts where, struct source *source);
 void source_close(struct source *source);
 
 /* The bytes must lie within its size. */

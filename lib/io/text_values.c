@@ -30,7 +30,7 @@ eg_status read_text_values(const char *path, float *values, size_t count)
     struct list list = {.wanted = count};
     list.values = values;
     struct source source;
-    eg_status status = source_open(path, &source);
+    eg_status status = source_open((struct whereabouts){.path = path}, &source);
     if (status == EG_OK)
         status = words_read(&source, read_list, &list);
     source_close(&source);

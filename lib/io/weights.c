@@ -188,10 +188,10 @@ eg_status load_upload(struct load *load, const struct stored *tensor, const eg_p
                           tensor->about.name);
 }
 
-eg_status load_start(struct load *load, eg_model *model, const char *path)
+eg_status load_start(struct load *load, eg_model *model, struct whereabouts where)
 {
     *load = (struct load){.model = model};
-    TRY(file_open(path, &load->file));
+    TRY(file_open(where, &load->file));
     load->takers = allocate_zeroed(load->file->tensors.count, sizeof *load->takers);
     load->values = allocate_zeroed(model->parameters.count, sizeof(struct buffer *));
     if (!load->takers || !load->values)
@@ -234,7 +234,7 @@ void load_end(struct load *load)
 {
     for (size_t i = 0; load->values && i < load->model->parameters.count; i++)
         if (load->values[i])
-            pool_release(model_device(load->model), load->values[i]);
+            pool_release(eg_model_device(load->model), load->values[i]);
     free(load->values);
     free(load->takers);
     free(load->scratch.items);
@@ -248,7 +248,7 @@ eg_status eg_model_load(eg_model *model, const char *path, const char *prefix, e
         return FAIL(EG_INVALID_ARGUMENT, "model_load: matching is %d, which is no eg_matching",
                     (int)matching);
     struct load load;
-    eg_status status = load_start(&load, model, path);
+    eg_status status = load_start(&load, model, (struct whereabouts){.path = path});
     if (status == EG_OK)
         status = load_prepare(&load, prefix, matching);
     if (status == EG_OK)

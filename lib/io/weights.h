@@ -18,7 +18,7 @@ struct load {
 };
 
 /* Call load_end even if this fails. */
-eg_status load_start(struct load *load, eg_model *model, const char *path);
+eg_status load_start(struct load *load, eg_model *model, struct whereabouts where);
 
 /* Finds each parameter's tensor, and uploads it. */
 eg_status load_prepare(struct load *load, const char *prefix, eg_matching matching);

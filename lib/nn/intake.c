@@ -1,26 +1,9 @@
 /* Bringing an update's gradients into its graph, and measuring them. */
 #include "nn/update.h"
-#include "parameter/lookups.h"
 
 #include <equigrad/ops.h>
 
 #include <math.h>
-
-static eg_status take_sparse(eg_graph *graph, struct gradient *gradient, struct trainee *trainee)
-{
-    eg_shape shape = trainee->parameter->shape;
-    struct buffer *sums;
-    eg_status status = lookups_sum(&graph->allocator, gradient, &shape, &sums);
-    if (status != EG_OK) {
-        buffer_release(&graph->allocator, sums);
-        return status;
-    }
-    const struct tally *tally = &gradient->set->tally;
-    shape.sizes[0] = (int64_t)tally->distinct.count;
-    trainee->gradient = gradient_input(graph, &shape, sums);
-    trainee->entries = eg_input_indices(graph, EG_SHAPE(shape.sizes[0]), tally->distinct.items);
-    return eg_expr_status(trainee->entries);
-}
 
 eg_status take_gradients(eg_trainer *trainer, eg_gradients *set)
 {
@@ -37,10 +20,10 @@ eg_status take_gradients(eg_trainer *trainer, eg_gradients *set)
             return EG_OUT_OF_MEMORY;
         trainee.is_sparse = trainee.parameter->is_table && !gradient->value &&
                             trainer->progress.settings[EG_SPARSE] != 0;
-        if (trainee.is_sparse)
-            TRY(take_sparse(update->graph, gradient, &trainee));
-        else
-            trainee.gradient = dense_gradient(update->graph, gradient, trainee.parameter);
+        trainee.gradient =
+            trainee.is_sparse
+                ? sparse_gradient(update->graph, gradient, trainee.parameter, &trainee.entries)
+                : dense_gradient(update->graph, gradient, trainee.parameter);
         TRY(eg_expr_status(trainee.gradient));
         TRY(ARRAY_APPEND(&update->trainees, trainee));
     }

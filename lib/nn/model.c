@@ -35,9 +35,9 @@ struct part {
 
 enum { LONGEST_NAME = 1000, SUFFIX_ROOM = 24 };
 
-eg_device *model_device(const eg_model *model)
+eg_device *eg_model_device(const eg_model *model)
 {
-    return model->root->device;
+    return model ? model->root->device : NULL;
 }
 
 eg_model *model_retain(eg_model *model)

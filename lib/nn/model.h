@@ -15,7 +15,6 @@ struct eg_model {
     char prefix[]; /* of its parameters' full names: "" or "encoder.lstm." */
 };
 
-eg_device *model_device(const eg_model *model);
 eg_model *model_retain(eg_model *model);
 void model_release(eg_model *model);
 

@@ -83,7 +83,8 @@ eg_status eg_trainer_new(eg_model *model, eg_method method, eg_trainer **trainer
     if ((unsigned)method >= METHOD_COUNT)
         return FAIL(EG_INVALID_ARGUMENT, "trainer_new: method %d is not an eg_method", (int)method);
     eg_trainer *fresh = allocate_zeroed(1, sizeof *fresh);
-    eg_status status = fresh ? update_new(model_device(model), &fresh->update) : EG_OUT_OF_MEMORY;
+    eg_status status =
+        fresh ? update_new(eg_model_device(model), &fresh->update) : EG_OUT_OF_MEMORY;
     if (status != EG_OK) {
         free(fresh);
         return FAIL_IN(status, "trainer_new");
@@ -112,7 +113,7 @@ void eg_trainer_free(eg_trainer *trainer)
         return;
     drop_slots(trainer, SLOT_COUNT);
     for (size_t i = 0; i < trainer->states.count; i++)
-        pool_release(model_device(trainer->model), trainer->states.items[i].set_aside);
+        pool_release(eg_model_device(trainer->model), trainer->states.items[i].set_aside);
     update_free(trainer->update);
     model_release(trainer->model);
     free(trainer->states.items);
@@ -140,6 +141,11 @@ eg_status eg_trainer_set(eg_trainer *trainer, eg_setting setting, double value)
 double eg_trainer_get(const eg_trainer *trainer, eg_setting setting)
 {
     return trainer && (unsigned)setting < SETTING_COUNT ? trainer->progress.settings[setting] : NAN;
+}
+
+eg_method eg_trainer_method(const eg_trainer *trainer)
+{
+    return trainer ? trainer->method : EG_SGD;
 }
 
 uint64_t eg_trainer_steps(const eg_trainer *trainer)

@@ -223,10 +223,10 @@ static eg_status checked_update(const char *call, eg_trainer *trainer, eg_gradie
 {
     if (!trainer || !set)
         return FAIL(EG_INVALID_ARGUMENT, "%s: %s is NULL", call, trainer ? "set" : "trainer");
-    if (set->device != model_device(trainer->model))
+    if (set->device != eg_model_device(trainer->model))
         return FAIL(EG_INVALID_ARGUMENT,
                     "%s: set lives on one device (%s), and the model on another (%s)", call,
-                    set->device->name, model_device(trainer->model)->name);
+                    set->device->name, eg_model_device(trainer->model)->name);
     if (trainer->uses_average)
         return FAIL(EG_INVALID_ARGUMENT,
                     "%s: the moving average is in use; put the weights back first", call);
@@ -242,7 +242,7 @@ static eg_status checked_update(const char *call, eg_trainer *trainer, eg_gradie
 eg_status eg_trainer_update(eg_trainer *trainer)
 {
     return checked_update("trainer_update", trainer,
-                          trainer ? eg_default_gradients(model_device(trainer->model)) : NULL);
+                          trainer ? eg_default_gradients(eg_model_device(trainer->model)) : NULL);
 }
 
 eg_status eg_trainer_update_from(eg_trainer *trainer, eg_gradients *set)

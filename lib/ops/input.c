@@ -69,7 +69,8 @@ eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data)
 {
     enum { FEW = 256 };
     static const struct op op = {"input_indices", 0, LISTS_INDICES, .compute = compute_few_indices};
-    const bool is_sound = data && graph && graph->allocator.device && shape_check(&shape) == EG_OK;
+    const bool is_sound =
+        data && graph_check(graph, op.name) == EG_OK && shape_check(&shape) == EG_OK;
     const int64_t count = is_sound ? shape_count(&shape) : 0;
     if (count == 0 || count > FEW)
         return marked(add_input(graph, &indices_op, &shape, data, EG_INT32));

@@ -56,14 +56,6 @@ eg_expr dense_gradient(eg_graph *graph, const struct gradient *gradient,
                  : eg_constant(graph, parameter->shape, 0);
 }
 
-static eg_status check_pair(const eg_gradients *set, const eg_parameter *parameter,
-                            const char *call)
-{
-    if (!set)
-        return FAIL(EG_INVALID_ARGUMENT, "%s: set is NULL", call);
-    return parameter_check(parameter, set->device, call, "the gradient set");
-}
-
 static eg_status read_gradient(eg_gradients *set, eg_parameter *parameter, float *out, size_t count)
 {
     TRY(check_output(&parameter->shape, out, count, sizeof *out));
@@ -83,7 +75,7 @@ static eg_status read_gradient(eg_gradients *set, eg_parameter *parameter, float
 
 eg_status eg_gradients_read(eg_gradients *set, eg_parameter *parameter, float *out, size_t count)
 {
-    TRY(check_pair(set, parameter, "gradients_read"));
+    TRY(gradients_check(set, parameter, "gradients_read"));
     return parameter_outcome(read_gradient(set, parameter, out, count), "gradients_read",
                              parameter);
 }
@@ -91,11 +83,7 @@ eg_status eg_gradients_read(eg_gradients *set, eg_parameter *parameter, float *o
 eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter *parameter)
 {
     static const char call[] = "use_gradient";
-    eg_status status = graph_check(graph, call);
-    if (status == EG_OK)
-        status = check_pair(set, parameter, call);
-    if (status == EG_OK)
-        status = parameter_check(parameter, graph->allocator.device, call, "the graph");
+    eg_status status = gradients_check_use(graph, set, parameter, call);
     if (status != EG_OK)
         return error_expr(status);
     gradients_lock(set);
@@ -125,7 +113,7 @@ eg_status eg_gradients_assign(eg_gradients *set, eg_parameter *parameter, eg_exp
 {
     static const char call[] = "gradients_assign";
     TRY(expr_check(value, call, "value"));
-    TRY(check_pair(set, parameter, call));
+    TRY(gradients_check(set, parameter, call));
     TRY(parameter_check(parameter, value.graph_->allocator.device, call, "value"));
     return parameter_outcome(assign_gradient(set, parameter, value), call, parameter);
 }

@@ -118,6 +118,36 @@ void gradients_destroy(eg_gradients *set)
     free(set->tally.places.items);
 }
 
+eg_status gradients_check(const eg_gradients *set, const eg_parameter *parameter, const char *call)
+{
+    if (!set)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: set is NULL", call);
+    return parameter_check(parameter, set->device, call, "the gradient set");
+}
+
+eg_status gradients_check_use(const eg_graph *graph, const eg_gradients *set,
+                              const eg_parameter *parameter, const char *call)
+{
+    TRY(graph_check(graph, call));
+    TRY(gradients_check(set, parameter, call));
+    return parameter_check(parameter, graph->allocator.device, call, "the graph");
+}
+
+eg_gradient_form eg_gradients_form(eg_gradients *set, eg_parameter *parameter)
+{
+    if (!set || !parameter)
+        return EG_NO_GRADIENT;
+    gradients_lock(set);
+    shared_lock();
+    const struct gradient *entry = *find_link(set, parameter);
+    const eg_gradient_form form = entry && entry->value           ? EG_DENSE_GRADIENT
+                                  : entry && entry->lookups.count ? EG_SPARSE_GRADIENT
+                                                                  : EG_NO_GRADIENT;
+    shared_unlock();
+    gradients_unlock(set);
+    return form;
+}
+
 eg_gradients *eg_default_gradients(eg_device *device)
 {
     return device ? &device->default_gradients : NULL;

@@ -43,6 +43,11 @@ struct gradient {
 void gradients_init(eg_gradients *set, eg_device *device);
 void gradients_destroy(eg_gradients *set);
 
+/* Check that all are there, and on one device. */
+eg_status gradients_check(const eg_gradients *set, const eg_parameter *parameter, const char *call);
+eg_status gradients_check_use(const eg_graph *graph, const eg_gradients *set,
+                              const eg_parameter *parameter, const char *call);
+
 void gradients_lock(eg_gradients *set);
 void gradients_unlock(eg_gradients *set);
 

@@ -55,6 +55,10 @@ bool parameter_is_claimed(const eg_parameter *parameter);
 eg_expr dense_gradient(eg_graph *graph, const struct gradient *gradient,
                        const eg_parameter *parameter);
 
+/* Likewise, the rows of a table's lookups, summed for each of `*entries`. */
+eg_expr sparse_gradient(eg_graph *graph, struct gradient *gradient, const eg_parameter *table,
+                        eg_expr *entries);
+
 /* An input that takes over `value`. */
 eg_expr gradient_input(eg_graph *graph, const eg_shape *shape, struct buffer *value);
 

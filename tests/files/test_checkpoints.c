@@ -104,6 +104,20 @@ static void loading_forgets_later_state(void)
     end(&run);
 }
 
+static void a_checkpoint_loads_from_memory(void)
+{
+    struct run run = start(device, EG_ADAM, 1);
+    train(&run, 2);
+    const struct bytes file = read_bytes(save(&run, "before"));
+    train(&run, 1);
+    CHECK_FAILS(eg_trainer_load_bytes(run.trainer, NULL, file.start, file.length - 1, "mail"),
+                EG_BAD_FILE, "trainer_load_bytes: \"mail\": ");
+    CHECK_FAILS(eg_trainer_load_bytes(run.trainer, NULL, NULL, 0, NULL), EG_BAD_FILE, "is empty");
+    CHECK_OK(eg_trainer_load_bytes(run.trainer, &run.random, file.start, file.length, NULL));
+    CHECK(same_bytes(read_bytes(save(&run, "after")), file));
+    end(&run);
+}
+
 static void a_model_takes_its_weights_from_a_checkpoint(void)
 {
     struct run run = start(device, EG_ADAM, 1);
@@ -178,11 +192,8 @@ static void the_average_must_not_be_in_use(void)
 }
 
 const struct test tests[] = {
-    TEST(a_run_resumes_on_another_backend),
-    TEST(loading_forgets_later_state),
-    TEST(a_model_takes_its_weights_from_a_checkpoint),
-    TEST(version_1_loads_for_ever),
-    TEST(a_bad_checkpoint_changes_nothing),
-    TEST(the_average_must_not_be_in_use),
-    {0},
+    TEST(a_run_resumes_on_another_backend), TEST(loading_forgets_later_state),
+    TEST(a_checkpoint_loads_from_memory),   TEST(a_model_takes_its_weights_from_a_checkpoint),
+    TEST(version_1_loads_for_ever),         TEST(a_bad_checkpoint_changes_nothing),
+    TEST(the_average_must_not_be_in_use),   {0},
 };

@@ -2,10 +2,11 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/equigrad")
-install(EXPORT equigrad NAMESPACE equigrad:: FILE equigrad-config.cmake
+install(EXPORT equigrad NAMESPACE equigrad:: FILE equigrad-targets.cmake
     DESTINATION "${package_folder}")
 write_basic_package_version_file(equigrad-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES "${PROJECT_BINARY_DIR}/equigrad-config-version.cmake" DESTINATION "${package_folder}")
+install(FILES tools/cmake/equigrad-config.cmake "${PROJECT_BINARY_DIR}/equigrad-config-version.cmake"
+    DESTINATION "${package_folder}")
 
 file(RELATIVE_PATH pkgconfig_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
 string(REGEX REPLACE "/$" "" pkgconfig_to_prefix "${pkgconfig_to_prefix}")
@@ -13,3 +14,11 @@ file(RELATIVE_PATH prefix_to_libraries "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTAL
 file(RELATIVE_PATH prefix_to_headers "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(tools/cmake/equigrad.pc.in equigrad.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/equigrad.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+if(TARGET equigrad-mpi)
+    install(EXPORT equigrad-mpi NAMESPACE equigrad:: FILE equigrad-mpi-targets.cmake
+        DESTINATION "${package_folder}" COMPONENT mpi)
+    configure_file(tools/cmake/equigrad-mpi.pc.in equigrad-mpi.pc @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/equigrad-mpi.pc"
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT mpi)
+endif()

@@ -153,8 +153,8 @@ static void compare_outcomes(const struct trial *trial, struct subject *subject,
     const size_t each = (size_t)on->results[at.step].shape.sizes[1];
     fault_set(&subject->fault, BATCHING_DIFFERS,
               "%st%d, element %zu, among %zu examples: the bits are %a, but %a without batching",
-              steps[at.step].kind == INPUT ? "the gradient of " : "", at.step, at.element % each,
-              count, at.got, at.want);
+              steps[at.step].kind == INPUT ? "the gradient of " : "", at.step,
+              each ? at.element % each : 0, count, at.got, at.want);
     subject->fault.step = at.step;
 }
 

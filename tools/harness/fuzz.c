@@ -132,7 +132,7 @@ static struct step make_call(struct fuzzer *fuzzer, const struct op_record *op)
     if (!op->sample && eg_shape_count(proposal) > MOST_COMPOSED)
         proposal = EG_SHAPE(3, 4);
     struct draw draw = draw_call(op, proposal, &fuzzer->random);
-    struct step call = {CALL, op, draw.with, draw.count,
+    struct step call = {CALL, draw.count, op, draw.with,
                         .is_read = by_chance(fuzzer, fuzzer->is_chain ? 16 : 5)};
     for (int i = 0; i < draw.count; i++)
         call.arguments[i] = i == 0 && start >= 0 && eg_shape_equal(proposal, draw.shapes[0]) &&

@@ -20,7 +20,7 @@ static int add_transpose(struct trial *trial, int x)
 {
     return trial_add(
         trial,
-        (struct step){CALL, op_named("transpose"), {.axes = EG_AXES(1, 0)}, 1, .arguments = {x}});
+        (struct step){CALL, 1, op_named("transpose"), {.axes = EG_AXES(1, 0)}, .arguments = {x}});
 }
 
 /* No gradient has both operands transposed. */
@@ -29,8 +29,7 @@ static void offer_both_transposed(struct sampler *sampler, int64_t m, int64_t k,
     struct trial trial = {.standard = AS_REFERENCE};
     int a = add_transpose(&trial, add_powers(sampler, &trial, EG_SHAPE(k, m)));
     int b = add_transpose(&trial, add_powers(sampler, &trial, eg_batched(EG_SHAPE(n, k), 2)));
-    trial_add(&trial,
-              (struct step){CALL, sampler->op, .arity = 2, .arguments = {a, b}, .is_read = true});
+    trial_add(&trial, (struct step){CALL, 2, sampler->op, .arguments = {a, b}, .is_read = true});
     offer_graph(sampler, trial);
 }
 

@@ -102,7 +102,7 @@ static void offer_accumulation(struct sampler *sampler, eg_shape shape, enum ste
 {
     struct trial trial = {.standard = AS_REFERENCE};
     int x = add_powers(sampler, &trial, shape), upstream = add_powers(sampler, &trial, shape);
-    struct step call = {CALL, sampler->op, .arity = 2, .arguments = {x, x}, .is_read = true};
+    struct step call = {CALL, 2, sampler->op, .arguments = {x, x}, .is_read = true};
     int y = kind == VJP ? trial_add(&trial, call) : x;
     trial_add_gradient(&trial, kind, y, x, upstream);
     offer_graph(sampler, trial);

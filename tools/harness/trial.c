@@ -44,7 +44,7 @@ void trial_truncate(struct trial *trial, int count)
 struct trial trial_of_op(const struct op_record *op, int input_count)
 {
     struct trial trial = {.op = op, .input_count = input_count};
-    struct step call = {CALL, op, .arity = input_count, .is_read = true};
+    struct step call = {CALL, input_count, op, .is_read = true};
     for (int i = 0; i < input_count; i++)
         call.arguments[i] = trial_add_input(&trial);
     int y = trial_add(&trial, call), upstream = input_count ? trial_add_input(&trial) : 0;

@@ -19,9 +19,9 @@ enum { Y_ARGUMENT, X_ARGUMENT, UPSTREAM_ARGUMENT, GRADIENT_ARGUMENTS };
 
 struct step {
     enum step_kind kind;
+    int arity;
     const struct op_record *op; /* of a call */
     struct attributes attributes;
-    int arity;
     int arguments[MAX_INPUTS]; /* earlier steps */
     bool is_read;              /* never an input; all are read in one pass */
     struct tensor tensor;      /* an input's values, or those that are expected of a read */

@@ -27,11 +27,16 @@ typedef enum eg_status {
     EG_CHECK_FAILED = 6,     /* a check or a watch found a fault: see check.h */
     EG_NOT_FINITE = 7,       /* a trainer met an infinite or NaN gradient */
     EG_FILE_FAILED = 8,      /* the system could not open, read or write a file */
-    EG_BAD_FILE = 9          /* a file is truncated or malformed, or does not fit the model */
+    EG_BAD_FILE = 9,         /* a file is truncated or malformed, or does not fit the model */
+    EG_MPI_FAILED = 10       /* MPI reported an error */
 } eg_status;
 
 /* The cause of this thread's latest failure, or "". Valid until the thread's next failure. */
 EG_API const char *eg_last_error(void);
+
+/* Sets it, as printf would, for code that reports its own failures in the same way. An argument may
+ * be eg_last_error(). A message is cut at 1,023 bytes. */
+EG_API void eg_set_last_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* EG_VERSION and EG_NUMERICS_VERSION of the library that is running. */
 EG_API const char *eg_version(void);

@@ -29,6 +29,10 @@ EG_API eg_status eg_model_load(eg_model *model, const char *path, const char *pr
 EG_API eg_status eg_trainer_save(eg_trainer *trainer, const eg_random *random, const char *path);
 EG_API eg_status eg_trainer_load(eg_trainer *trainer, eg_random *random, const char *path);
 
+/* The same, from a file's contents. `name` is for messages, and may be NULL. */
+EG_API eg_status eg_trainer_load_bytes(eg_trainer *trainer, eg_random *random, const void *bytes,
+                                       size_t size, const char *name);
+
 /* Saves the weights of a DyNet model as safetensors. */
 EG_API eg_status eg_file_convert(const char *dynet_path, const char *path);
 

@@ -21,6 +21,9 @@ EG_API void eg_model_free(eg_model *model);
  */
 EG_API eg_status eg_model_status(const eg_model *model);
 
+/* Where its parameters live. The handle is the model's, so do not close it. */
+EG_API eg_device *eg_model_device(const eg_model *model);
+
 /* A part's full name joins the names from the top down with dots: "encoder.lstm.bias". A name is
  * UTF-8 without dots, slashes or control characters. As in DyNet, a repeated name gets "_1", "_2"
  * and so on, and NULL or "" stands for "_0", "_1" and so on. */

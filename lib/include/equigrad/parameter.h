@@ -64,4 +64,24 @@ EG_API eg_expr eg_use_gradient(eg_graph *graph, eg_gradients *set, eg_parameter 
  * gradient in `set`: one that is scaled or clipped, say. A table's next update is then dense. */
 EG_API eg_status eg_gradients_assign(eg_gradients *set, eg_parameter *parameter, eg_expr value);
 
+typedef enum eg_gradient_form {
+    EG_NO_GRADIENT = 0, /* nothing has been added since the set was cleared */
+    EG_DENSE_GRADIENT = 1,
+    EG_SPARSE_GRADIENT = 2 /* only rows of a table, from eg_lookup or eg_gradients_add_rows */
+} eg_gradient_form;
+
+EG_API eg_gradient_form eg_gradients_form(eg_gradients *set, eg_parameter *parameter);
+
+/* A table's gradient, unless that is dense, as inputs of the graph: the n entries that were read,
+ * each once and as they first came, and their rows, of shape {n, entry...}. Waits for the device.
+ */
+EG_API eg_expr eg_use_gradient_rows(eg_graph *graph, eg_gradients *set, eg_parameter *table,
+                                    eg_expr *entries);
+
+/* Adds a row for each of `n` entries, as looking them up would. `count` is that of all the rows'
+ * elements. */
+EG_API eg_status eg_gradients_add_rows(eg_gradients *set, eg_parameter *table,
+                                       const int32_t *entries, size_t n, const float *rows,
+                                       size_t count);
+
 #endif

@@ -27,6 +27,9 @@ EG_API eg_status eg_trainer_new(eg_model *model, eg_method method, eg_trainer **
 /* NULL is ignored. */
 EG_API void eg_trainer_free(eg_trainer *trainer);
 
+/* EG_SGD for NULL. */
+EG_API eg_method eg_trainer_method(const eg_trainer *trainer);
+
 typedef enum eg_setting {
     EG_RATE = 0,         /* the learning rate; the lowest, if it cycles */
     EG_CLIP_NORM = 1,    /* gradients are scaled down to this joint L2 norm; 0 turns that off */

@@ -1,0 +1,73 @@
+/* Checkpoints, which only rank 0 writes and reads. */
+#include "mpi/job.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+typedef ARRAY(char) byte_list;
+
+static eg_status check_arguments(const eg_mpi_job *job, const eg_trainer *trainer, const char *path)
+{
+    if (!trainer || (job && job->rank == 0 && !path))
+        return FAIL(EG_INVALID_ARGUMENT, "%s is NULL", trainer ? "path" : "trainer");
+    return EG_OK;
+}
+
+/* Weights that have drifted apart must not replace a good checkpoint. */
+eg_status eg_mpi_save(eg_mpi_job *job, eg_trainer *trainer, const eg_random *random,
+                      const char *path)
+{
+    uint64_t hash = 0;
+    TRY(begin_call(job, SAVE, check_arguments(job, trainer, path)));
+    TRY(agree(job, job->ranks > 1 ? eg_model_hash(job->model, &hash) : EG_OK));
+    TRY(require_same(job, hash, EG_CHECK_FAILED,
+                     "their weights, so nothing was saved; is each device bit-exact?"));
+    return agree(job, job->rank == 0 ? eg_trainer_save(trainer, random, path) : EG_OK);
+}
+
+static eg_status read_all(FILE *file, byte_list *contents)
+{
+    while (!feof(file) && !ferror(file)) {
+        TRY(ARRAY_RESERVE(contents, contents->count + 4096));
+        contents->count +=
+            fread(contents->items + contents->count, 1, contents->capacity - contents->count, file);
+    }
+    return EG_OK;
+}
+
+/* Opening it first keeps out whatever is no model, such as a device without an end. */
+static eg_status read_file(const char *path, byte_list *contents)
+{
+    eg_file *model;
+    TRY(eg_file_open(path, &model));
+    eg_file_close(model);
+    FILE *file = fopen(path, "rbe");
+    eg_status status = file ? read_all(file, contents) : EG_OK;
+    if (!file || ferror(file))
+        status = FAIL(EG_FILE_FAILED, "cannot read \"%.200s\": %s", path, strerror(errno));
+    if (file)
+        (void)fclose(file);
+    return status;
+}
+
+static eg_status load(eg_mpi_job *job, eg_trainer *trainer, eg_random *random, const char *path,
+                      byte_list *contents)
+{
+    TRY(begin_call(job, LOAD, check_arguments(job, trainer, path)));
+    TRY(require_same_models(job));
+    TRY(agree(job, job->rank == 0 ? read_file(path, contents) : EG_OK));
+    uint64_t size = contents->count;
+    TRY(broadcast_bytes(job, &size, sizeof size));
+    TRY(agree(job, ARRAY_RESERVE(contents, size)));
+    TRY(broadcast_bytes(job, contents->items, size));
+    return agree(job, eg_trainer_load_bytes(trainer, random, contents->items, size,
+                                            job->rank == 0 ? path : "rank 0's file"));
+}
+
+eg_status eg_mpi_load(eg_mpi_job *job, eg_trainer *trainer, eg_random *random, const char *path)
+{
+    byte_list contents = {0};
+    const eg_status status = load(job, trainer, random, path, &contents);
+    free(contents.items);
+    return status;
+}

@@ -1,0 +1,161 @@
+/* A job's life. */
+#include "mpi/job.h"
+
+#include <stdlib.h>
+
+eg_status cover_model(eg_mpi_job *job)
+{
+    const size_t count = FIRST_PARAMETER + eg_model_size(job->model);
+    TRY(ARRAY_RESERVE(&job->summands, count));
+    TRY(ARRAY_RESERVE(&job->forms, count));
+    for (; job->summands.count < count; job->summands.count++) {
+        struct summand *summand = &job->summands.items[job->summands.count];
+        summand->parameter = eg_model_parameter(job->model, job->summands.count - FIRST_PARAMETER);
+        summand->count = eg_shape_count(eg_parameter_shape(summand->parameter));
+    }
+    return EG_OK;
+}
+
+static eg_status check_communicator(MPI_Comm communicator)
+{
+    int is_initialized, is_finalized, joins_groups;
+    TRY_MPI(MPI_Initialized, &is_initialized);
+    TRY_MPI(MPI_Finalized, &is_finalized);
+    if (!is_initialized || is_finalized)
+        return FAIL(EG_MPI_FAILED, "mpi_new: MPI has %s",
+                    is_finalized ? "been finalized" : "not been initialized");
+    if (communicator == MPI_COMM_NULL)
+        return FAIL(EG_INVALID_ARGUMENT, "mpi_new: communicator is MPI_COMM_NULL");
+    TRY_MPI(MPI_Comm_test_inter, communicator, &joins_groups);
+    return joins_groups ? FAIL(EG_INVALID_ARGUMENT, "mpi_new: it needs an intracommunicator")
+                        : EG_OK;
+}
+
+/* MPI would otherwise abort on an error. */
+static eg_status join(eg_mpi_job *job, MPI_Comm communicator)
+{
+    TRY(check_communicator(communicator));
+    TRY_MPI(MPI_Comm_dup, communicator, &job->communicator);
+    TRY_MPI(MPI_Comm_set_errhandler, job->communicator, MPI_ERRORS_RETURN);
+    TRY_MPI(MPI_Comm_rank, job->communicator, &job->rank);
+    TRY_MPI(MPI_Comm_size, job->communicator, &job->ranks);
+    return EG_OK;
+}
+
+static eg_status equip(eg_mpi_job *job)
+{
+    if (!job->model)
+        return FAIL(EG_INVALID_ARGUMENT, "model is NULL");
+    TRY(eg_model_status(job->model));
+    if (job->shards < job->ranks || job->shards > EG_MPI_MOST_SHARDS)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "shards is %d, but must be from the number of ranks, %d, to %d", job->shards,
+                    job->ranks, EG_MPI_MOST_SHARDS);
+    eg_device *device = eg_model_device(job->model);
+    TRY(eg_trainer_new(job->model, EG_SGD, &job->keeper));
+    TRY(eg_graph_new(device, &job->graph));
+    TRY(eg_graph_set_autobatch(job->graph, EG_AUTOBATCH_OFF));
+    TRY(eg_gradients_new(device, &job->total));
+    TRY(ARRAY_APPEND(&job->summands, (struct summand){.count = 1}));
+    TRY(eg_parameter_new(device, "loss", EG_SCALAR, NULL, &job->summands.items[LOSS].parameter));
+
+    const size_t ranks = (size_t)job->ranks;
+    int *numbers = allocate_zeroed(4 * ranks, sizeof *numbers);
+    if (!numbers)
+        return EG_OUT_OF_MEMORY;
+    job->sent = (struct shares){numbers, numbers + ranks};
+    job->received = (struct shares){numbers + 2 * ranks, numbers + 3 * ranks};
+    forget_step(job);
+    return cover_model(job);
+}
+
+static void free_rows(struct rows *rows)
+{
+    free(rows->entries.items);
+    free(rows->values.items);
+}
+
+static void dismantle(eg_mpi_job *job)
+{
+    int is_finalized = 1;
+    (void)MPI_Finalized(&is_finalized);
+    if (!is_finalized && job->communicator != MPI_COMM_NULL)
+        (void)MPI_Comm_free(&job->communicator);
+    for (int i = 0; i < MOST_BLOCKS; i++)
+        eg_gradients_free(job->partials[i].set);
+    eg_gradients_free(job->total);
+    eg_graph_free(job->graph);
+    eg_trainer_free(job->keeper);
+    if (job->summands.count > 0)
+        eg_parameter_free(job->summands.items[LOSS].parameter);
+    for (size_t i = 0; i < job->summands.count; i++)
+        free_rows(&job->summands.items[i].rows);
+    free_rows(&job->outgoing);
+    free_rows(&job->incoming);
+    free(job->summands.items);
+    free(job->forms.items);
+    free(job->sent.counts);
+    free(job->dense.items);
+    free(job->arrived.items);
+    free(job->keys.items);
+}
+
+/* The job is on the stack until then, so that a rank with no memory for it can still say so. */
+static eg_status start(eg_mpi_job *job, MPI_Comm communicator, eg_mpi_job **home)
+{
+    TRY(join(job, communicator));
+    eg_status own = home ? equip(job) : FAIL(EG_INVALID_ARGUMENT, "job is NULL");
+    if (own == EG_OK && !(*home = allocate_zeroed(1, sizeof *job)))
+        own = EG_OUT_OF_MEMORY;
+    TRY(begin_call(job, NEW, own));
+    TRY(require_same(job, (uint64_t)job->shards, EG_INVALID_ARGUMENT, "their number of shards"));
+    TRY(require_same(job, (uint64_t)eg_numerics_version(), EG_INVALID_ARGUMENT,
+                     "their library's numerics version"));
+    TRY(require_same_models(job));
+    return broadcast_weights(job);
+}
+
+eg_status eg_mpi_new(MPI_Comm communicator, eg_model *model, int shards, eg_mpi_job **job)
+{
+    eg_mpi_job fresh = {MPI_COMM_NULL, .shards = shards, .model = model}, *home = NULL;
+    const eg_status status = start(&fresh, communicator, job ? &home : NULL);
+    if (status == EG_OK && home) {
+        *home = fresh;
+    } else {
+        dismantle(&fresh);
+        free(home);
+        home = NULL;
+    }
+    if (job)
+        *job = home;
+    return status;
+}
+
+void eg_mpi_free(eg_mpi_job *job)
+{
+    if (job)
+        dismantle(job);
+    free(job);
+}
+
+int eg_mpi_first_shard(const eg_mpi_job *job)
+{
+    return job ? first_shard_of(job, job->rank) : 0;
+}
+
+int eg_mpi_end_shard(const eg_mpi_job *job)
+{
+    return job ? first_shard_of(job, job->rank + 1) : 0;
+}
+
+eg_gradients *eg_mpi_gradients(eg_mpi_job *job)
+{
+    return job ? job->total : NULL;
+}
+
+eg_random eg_mpi_random(uint64_t seed, uint64_t step, int shard)
+{
+    const uint64_t first = UINT64_C(1) << 62;
+    return (eg_random){seed,
+                       .stream = first + (step * EG_MPI_MOST_SHARDS + (uint64_t)shard) % first};
+}

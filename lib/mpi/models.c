@@ -1,0 +1,82 @@
+/* Comparing the ranks' models, and giving them one set of weights. */
+#include "mpi/job.h"
+
+static uint64_t fingerprint_of(const eg_model *model)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < eg_model_size(model); i++) {
+        const eg_parameter *parameter = eg_model_parameter(model, i);
+        const eg_shape shape = eg_parameter_shape(parameter);
+        const char *name = eg_parameter_name(parameter);
+        const int64_t traits[] = {shape.rank, shape.batch, eg_parameter_is_table(parameter),
+                                  eg_parameter_is_frozen(parameter)};
+        hash = hash_bytes(hash, name, strlen(name) + 1);
+        hash = hash_bytes(hash, traits, sizeof traits);
+        hash = hash_bytes(hash, shape.sizes, (size_t)shape.rank * sizeof *shape.sizes);
+    }
+    return hash;
+}
+
+static struct message describe(const eg_model *model, size_t number)
+{
+    struct message text = {"missing"};
+    if (number >= eg_model_size(model))
+        return text;
+    const eg_parameter *parameter = eg_model_parameter(model, number);
+    message_set(&text, "the %s%s \"%.200s\" of shape %s",
+                eg_parameter_is_frozen(parameter) ? "frozen " : "",
+                eg_parameter_is_table(parameter) ? "table" : "tensor", eg_parameter_name(parameter),
+                eg_shape_text(eg_parameter_shape(parameter)).chars);
+    return text;
+}
+
+/* Rank 0 describes its parameters, up to the first that is missing. */
+static eg_status find_difference(eg_mpi_job *job)
+{
+    eg_status status = EG_OK;
+    uint64_t count = eg_model_size(job->model);
+    TRY(broadcast_bytes(job, &count, sizeof count));
+    for (size_t i = 0; i <= count; i++) {
+        const struct message own = describe(job->model, i);
+        struct message first = own;
+        TRY(broadcast_bytes(job, &first, sizeof first));
+        if (status == EG_OK && strcmp(own.text, first.text) != 0)
+            status = FAIL(EG_INVALID_ARGUMENT,
+                          "the models differ: parameter %zu is %s here, but %s on rank 0", i,
+                          own.text, first.text);
+    }
+    return agree(job, status);
+}
+
+eg_status require_same_models(eg_mpi_job *job)
+{
+    const eg_status status =
+        require_same(job, fingerprint_of(job->model), EG_INVALID_ARGUMENT, "their models");
+    if (status == EG_INVALID_ARGUMENT)
+        TRY(find_difference(job));
+    return status;
+}
+
+eg_status broadcast_weights(eg_mpi_job *job)
+{
+    eg_status own = EG_OK;
+    for (size_t i = FIRST_PARAMETER; job->ranks > 1 && i < job->summands.count; i++) {
+        const struct summand *summand = &job->summands.items[i];
+        if (own == EG_OK)
+            own = ARRAY_RESERVE(&job->dense, summand->count);
+        if (own == EG_OK && job->rank == 0)
+            own = eg_parameter_read(summand->parameter, job->dense.items, summand->count);
+        TRY(agree(job, own));
+        TRY(broadcast_bytes(job, job->dense.items, summand->count * sizeof(float)));
+        if (job->rank > 0)
+            own = eg_parameter_write(summand->parameter, job->dense.items, summand->count);
+    }
+    return agree(job, own);
+}
+
+eg_status eg_mpi_broadcast(eg_mpi_job *job)
+{
+    TRY(begin_call(job, BROADCAST, job ? cover_model(job) : EG_OK));
+    TRY(require_same_models(job));
+    return broadcast_weights(job);
+}

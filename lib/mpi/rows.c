@@ -1,0 +1,162 @@
+/* Summing a table's sparse gradients. Entry e belongs to the rank that has shard e mod the number
+ * of shards. That receives the entry's rows, adds them in the order of their shards, and sends the
+ * sum to all. */
+#include "mpi/job.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+struct exchange {
+    eg_mpi_job *job;
+    size_t width;
+    MPI_Datatype row;
+};
+
+static int owner_of(const eg_mpi_job *job, int32_t entry)
+{
+    return (int)(((int64_t)(entry % job->shards + 1) * job->ranks - 1) / job->shards);
+}
+
+static eg_status resize_rows(struct rows *rows, size_t count, size_t width)
+{
+    if (count > INT_MAX || width > INT_MAX)
+        return FAIL(EG_INVALID_ARGUMENT, "%zu rows of %zu elements are more than MPI can count",
+                    count, width);
+    TRY(ARRAY_RESERVE(&rows->entries, count + 1));
+    TRY(ARRAY_RESERVE(&rows->values, count * width + 1));
+    rows->entries.count = count;
+    rows->values.count = count * width;
+    return EG_OK;
+}
+
+/* Sets the starts, and returns the total. */
+static size_t place_shares(struct shares shares, int ranks)
+{
+    size_t total = 0;
+    for (int rank = 0; rank < ranks; total += (size_t)shares.counts[rank++])
+        shares.starts[rank] = total < INT_MAX ? (int)total : INT_MAX;
+    return total;
+}
+
+static void copy_row(struct rows *to, size_t place, const struct rows *from, size_t row,
+                     size_t width)
+{
+    to->entries.items[place] = from->entries.items[row];
+    memcpy(to->values.items + place * width, from->values.items + row * width,
+           width * sizeof(float));
+}
+
+static eg_status sort_by_owner(const struct exchange *exchange, const struct rows *own)
+{
+    eg_mpi_job *job = exchange->job;
+    const struct shares sent = job->sent;
+    memset(sent.counts, 0, (size_t)job->ranks * sizeof(int));
+    TRY(resize_rows(&job->outgoing, own->entries.count, exchange->width));
+    for (size_t i = 0; i < own->entries.count; i++)
+        sent.counts[owner_of(job, own->entries.items[i])]++;
+    (void)place_shares(sent, job->ranks);
+    for (size_t i = 0; i < own->entries.count; i++)
+        copy_row(&job->outgoing, (size_t)sent.starts[owner_of(job, own->entries.items[i])]++, own,
+                 i, exchange->width);
+    (void)place_shares(sent, job->ranks);
+    return EG_OK;
+}
+
+static int by_key(const void *a, const void *b)
+{
+    const uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+/* From the incoming rows to the outgoing: each entry once, in rising order. */
+static void add_by_entry(const struct exchange *exchange)
+{
+    eg_mpi_job *job = exchange->job;
+    const struct rows *terms = &job->incoming;
+    struct rows *sums = &job->outgoing;
+    const size_t width = exchange->width;
+    uint64_t *keys = job->keys.items;
+    for (size_t i = 0; i < terms->entries.count; i++)
+        keys[i] = (uint64_t)terms->entries.items[i] << 32 | i;
+    qsort(keys, terms->entries.count, sizeof *keys, by_key);
+    size_t count = 0;
+    for (size_t i = 0; i < terms->entries.count; i++) {
+        const size_t row = (uint32_t)keys[i];
+        if (i > 0 && keys[i] >> 32 == keys[i - 1] >> 32)
+            add_floats(sums->values.items + (count - 1) * width, terms->values.items + row * width,
+                       width);
+        else
+            copy_row(sums, count++, terms, row, width);
+    }
+    sums->entries.count = count;
+    sums->values.count = count * width;
+}
+
+/* For the rows that `received` counts. The outgoing rows stay as they are. */
+static eg_status make_room(const struct exchange *exchange)
+{
+    eg_mpi_job *job = exchange->job;
+    const size_t count = place_shares(job->received, job->ranks);
+    TRY(resize_rows(&job->incoming, count, exchange->width));
+    TRY(ARRAY_RESERVE(&job->outgoing.entries, count));
+    TRY(ARRAY_RESERVE(&job->outgoing.values, count * exchange->width));
+    return ARRAY_RESERVE(&job->keys, count + 1);
+}
+
+static eg_status send_to_owners(const struct exchange *exchange, const struct rows *own)
+{
+    eg_mpi_job *job = exchange->job;
+    const struct shares sent = job->sent, received = job->received;
+    const eg_status sorted = sort_by_owner(exchange, own);
+    TRY_MPI(MPI_Alltoall, sent.counts, 1, MPI_INT, received.counts, 1, MPI_INT, job->communicator);
+    TRY(agree(job, sorted == EG_OK ? make_room(exchange) : sorted));
+    TRY_MPI(MPI_Alltoallv, job->outgoing.entries.items, sent.counts, sent.starts, MPI_INT32_T,
+            job->incoming.entries.items, received.counts, received.starts, MPI_INT32_T,
+            job->communicator);
+    TRY_MPI(MPI_Alltoallv, job->outgoing.values.items, sent.counts, sent.starts, exchange->row,
+            job->incoming.values.items, received.counts, received.starts, exchange->row,
+            job->communicator);
+    return EG_OK;
+}
+
+static eg_status send_to_all(const struct exchange *exchange)
+{
+    eg_mpi_job *job = exchange->job;
+    const struct shares received = job->received;
+    const int count = (int)job->outgoing.entries.count;
+    TRY_MPI(MPI_Allgather, &count, 1, MPI_INT, received.counts, 1, MPI_INT, job->communicator);
+    TRY(agree(job, make_room(exchange)));
+    TRY_MPI(MPI_Allgatherv, job->outgoing.entries.items, count, MPI_INT32_T,
+            job->incoming.entries.items, received.counts, received.starts, MPI_INT32_T,
+            job->communicator);
+    TRY_MPI(MPI_Allgatherv, job->outgoing.values.items, count, exchange->row,
+            job->incoming.values.items, received.counts, received.starts, exchange->row,
+            job->communicator);
+    return EG_OK;
+}
+
+/* The second sort adds nothing, but the order of the rows reaches the gradient's norm. */
+static eg_status exchange_rows(struct exchange *exchange, struct summand *table)
+{
+    eg_mpi_job *job = exchange->job;
+    const struct rows *sums = &job->outgoing;
+    TRY_MPI(MPI_Type_commit, &exchange->row);
+    TRY(send_to_owners(exchange, &table->rows));
+    add_by_entry(exchange);
+    TRY(send_to_all(exchange));
+    add_by_entry(exchange);
+    return agree(job, eg_gradients_add_rows(job->total, table->parameter, sums->entries.items,
+                                            sums->entries.count, sums->values.items,
+                                            sums->values.count));
+}
+
+eg_status sum_rows(eg_mpi_job *job, struct summand *table)
+{
+    const size_t entries = (size_t)eg_parameter_shape(table->parameter).sizes[0];
+    struct exchange exchange = {job, table->count / entries, MPI_DATATYPE_NULL};
+    TRY_MPI(MPI_Type_contiguous, exchange.width < INT_MAX ? (int)exchange.width : INT_MAX,
+            MPI_FLOAT, &exchange.row);
+    const eg_status status = exchange_rows(&exchange, table);
+    (void)MPI_Type_free(&exchange.row);
+    return status;
+}

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES C)
+find_package(equigrad 0.1 REQUIRED COMPONENTS mpi)
+add_executable(consumer main.c)
+target_link_libraries(consumer PRIVATE equigrad::mpi)
