@@ -1,12 +1,17 @@
-/* Fetches the next strip of some arrays a little at a time, so that memory stays busy while the
- * arithmetic runs. Part of kernels.c. */
+/* Fetches the next strip or tile of some arrays a little at a time, so that memory stays busy while
+ * the arithmetic runs. Part of kernels.c. */
 #ifndef EG_CPU_FETCHER_H
 #define EG_CPU_FETCHER_H
 
 #include "lanes.h"
 #include "loops/unit.h"
 
-enum { MOST_FETCHED = 6, FETCHED_LINES = 4, FETCHED_ELEMENTS = 16 * FETCHED_LINES, PACE_BITS = 16 };
+enum {
+    MOST_FETCHED = 12,
+    FETCHED_LINES = 4,
+    FETCHED_ELEMENTS = 16 * FETCHED_LINES,
+    PACE_BITS = 16
+};
 
 /* For each unit of work, `due` grows by `pace`. Both are in 2^-PACE_BITS elements. */
 struct fetcher {

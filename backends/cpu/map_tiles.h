@@ -423,6 +423,25 @@ static void begin_tiling(struct tiling *tiling, const struct map *map, uint32_t 
     }
 }
 
+/* A step touches each of its arrays for only a tile, so where a chain has many, as an update of
+ * weights does, the processor finds no stream to follow. */
+static bool begin_tile_fetcher(struct fetcher *fetcher, const struct tiling *tiling)
+{
+    enum { MANY_INPUTS = 3 };
+    const struct chain *chain = &tiling->map->chain;
+    fetcher->array_count = 0;
+    for (int i = 0; i < chain->input_count; i++)
+        if (!is_stretched(chain, i))
+            fetcher->arrays[fetcher->array_count++] = tiling->in[i];
+    if (fetcher->array_count < MANY_INPUTS)
+        return false;
+    for (int i = 0; i < chain->step_count && fetcher->array_count < MOST_FETCHED; i++)
+        if (!tiling->scratch[FIRST_RESULT + i])
+            fetcher->arrays[fetcher->array_count++] = tiling->out[i];
+    fetcher->pace = divide_up(INT64_C(1) << PACE_BITS, chain_cost(chain));
+    return true;
+}
+
 static void run_tiles(struct tiling *tiling, int64_t begin, int64_t end, struct fetcher *fetcher)
 {
     const struct map *map = tiling->map;
@@ -436,8 +455,13 @@ static void run_tiles(struct tiling *tiling, int64_t begin, int64_t end, struct 
         if (is_stretched(&map->chain, input))
             tiling->cursors[input] = cursor_at(&map->stretches[input], begin);
 
+    struct fetcher own;
+    if (end - begin > INT64_C(2) * MAP_TILE && begin_tile_fetcher(&own, tiling))
+        fetcher = &own;
     for (int64_t position = begin, count; position < end; position += count) {
         count = lesser(tile_length(tiling), end - position);
+        if (fetcher == &own)
+            fetch_between(&own, position + count, lesser(position + 2 * count, map->layout.count));
         run_tile(tiling, position, count, fetcher);
     }
 }
