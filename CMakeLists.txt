@@ -14,6 +14,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    add_compile_options(-O3) # the parent chose nothing, and the kernels are useless without it
+endif()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 include(GNUInstallDirs)
 include(tools/cmake/helpers.cmake)
 find_package(Threads REQUIRED)

@@ -32,9 +32,9 @@ static eg_expr loss_of(const struct network *network, eg_graph *graph, uint64_t 
 
 int main(int argc, char **argv)
 {
-    int rank;
-    MPI_Init(&argc, &argv);               /* MPI */
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank); /* MPI */
+    int rank, provided;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided); /* MPI */
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);                          /* MPI */
 
     int64_t seed = 1, steps = 300, shards = 8;
     const char *save = NULL, *resume = NULL;

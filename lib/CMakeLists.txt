@@ -124,6 +124,7 @@ add_library(equigrad SHARED
     plan/lower_map.c
     plan/lower_move.c
     plan/lower_product.c
+    plan/pass.c
     plan/product_loops.c
     plan/read.c
     plan/submit_product.c

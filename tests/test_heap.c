@@ -1,47 +1,6 @@
-/* The library's calls on the heap, which this program counts and fails by standing in for the C
- * library's allocator. A sanitizer would want that place for itself. */
+/* The library's calls on the heap: none in a steady step, and any may fail. */
+#include "heap.h"
 #include "support.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <stdatomic.h>
-
-static atomic_long calls, first_failure = LONG_MAX;
-
-static bool is_granted(void)
-{
-    return calls++ < first_failure;
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t nmemb, size_t size);
-void *__libc_realloc(void *ptr, size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-#define STAND_IN __attribute__((visibility("default")))
-
-STAND_IN void *malloc(size_t size)
-{
-    return is_granted() ? __libc_malloc(size) : NULL;
-}
-
-STAND_IN void *calloc(size_t nmemb, size_t size)
-{
-    return is_granted() ? __libc_calloc(nmemb, size) : NULL;
-}
-
-STAND_IN void *realloc(void *ptr, size_t size)
-{
-    return is_granted() ? __libc_realloc(ptr, size) : NULL;
-}
-
-STAND_IN int posix_memalign(void **memptr, size_t alignment, size_t size)
-{
-    *memptr = is_granted() ? __libc_memalign(alignment, size) : NULL;
-    return *memptr ? 0 : ENOMEM;
-}
 
 enum { LAYERS = 10, RESULTS = 3, LONGEST = 100003 };
 
@@ -67,7 +26,7 @@ static long calls_in_a_steady_step(size_t count)
     long before = 0;
     bool is_right = true;
     for (int step = 0; step < 8; step++) {
-        before = step <= 4 ? calls : before;
+        before = step <= 4 ? heap.calls : before;
         eg_expr results[RESULTS];
         build(graph, weights, data, results);
         eg_gradients_clear(set);
@@ -76,7 +35,7 @@ static long calls_in_a_steady_step(size_t count)
             is_ok(eg_parameter_assign(
                 weights, eg_sub(eg_use(graph, weights), eg_use_gradient(graph, set, weights))));
     }
-    long steady = calls - before;
+    long steady = heap.calls - before;
     CHECK(is_right && before > 0);
     eg_graph_clear(graph);
     eg_parameter_free(weights);
@@ -94,12 +53,12 @@ static void a_steady_inverse_leaves_the_heap_alone(void)
     long before = 0;
     float gradient[4];
     for (int step = 0; step < 3; step++) {
-        before = calls;
+        before = heap.calls;
         eg_graph_clear(graph);
         eg_expr a = INPUT(EG_SHAPE(2, 2), 2, 0, 0, 4);
         (void)eg_read(eg_grad(eg_logdet(eg_inverse(a)), a), gradient, 4);
     }
-    CHECK(calls == before);
+    CHECK(heap.calls == before);
     CHECK(gradient[0] == -0.5F && gradient[3] == -0.25F);
 }
 
@@ -115,9 +74,9 @@ static void a_steady_read_of_many_leaves_the_heap_alone(void)
         counts[i] = 1;
     }
     CHECK_OK(eg_read_many(xs, outs, counts, MANY));
-    long before = calls;
+    long before = heap.calls;
     eg_status status = eg_read_many(xs, outs, counts, MANY);
-    CHECK(calls == before);
+    CHECK(heap.calls == before);
     CHECK(status == EG_OK && values[7] == 1);
 
     for (int i = 1; i < MANY; i++) {
@@ -142,9 +101,9 @@ static bool read_with_calls(long granted, const float *data, size_t count, float
     build(in, weights, data, results);
 
     const size_t counts[RESULTS] = {count, 1, count};
-    first_failure = calls + granted;
+    heap_run_out(granted);
     eg_status status = eg_read_many(results, outs, counts, RESULTS);
-    first_failure = LONG_MAX;
+    heap_recover();
     if (status != EG_OK) {
         CHECK(status == EG_OUT_OF_MEMORY);
         CHECK_OK(eg_read_many(results, outs, counts, RESULTS));
@@ -198,18 +157,18 @@ static long run_recurrence(long granted, const float *data, float *gradient, int
     CHECK_OK(eg_graph_new(own, &in));
     CHECK_OK(eg_parameter_new(own, "weights", EG_SHAPE(SIDE, SIDE), data, &weights));
     eg_expr dw = build_recurrence(in, weights, data);
-    long before = calls;
-    first_failure = calls + granted;
+    long before = heap.calls;
+    heap_run_out(granted);
     eg_status status = eg_read(dw, gradient, WEIGHTS);
-    first_failure = LONG_MAX;
-    long used = calls - before;
+    heap_recover();
+    long used = heap.calls - before;
     if (status != EG_OK)
         CHECK(status == EG_OUT_OF_MEMORY && is_ok(eg_read(dw, gradient, WEIGHTS)));
     for (int step = 0; step < steps; step++) {
-        before = calls;
+        before = heap.calls;
         dw = build_recurrence(in, weights, data);
         status = eg_parameter_assign(weights, eg_sub(eg_use(in, weights), dw));
-        long in_step = calls - before;
+        long in_step = heap.calls - before;
         CHECK(is_ok(status) && (step < 4 || in_step == 0));
     }
     eg_graph_free(in);
@@ -280,11 +239,11 @@ static long calls_in_steady_updates(int examples)
     long before = 0;
     bool is_right = true;
     for (int step = 0; step < 12; step++) {
-        before = step <= 8 ? calls : before;
+        before = step <= 8 ? heap.calls : before;
         add_gradients(learner, examples);
         is_right &= eg_trainer_update(learner.trainer) == EG_OK;
     }
-    const long steady = calls - before;
+    const long steady = heap.calls - before;
     CHECK(is_right);
     (void)retire(learner);
     return steady;
@@ -303,9 +262,9 @@ static uint64_t learn_batched(long granted, eg_status *first)
     CHECK_OK(eg_graph_new(device, &graph));
     struct learner learner = new_learner();
     const eg_expr loss = loss_of(learner, MANY_EXAMPLES);
-    first_failure = calls + granted;
+    heap_run_out(granted);
     *first = eg_backward(loss);
-    first_failure = LONG_MAX;
+    heap_recover();
     if (*first != EG_OK)
         CHECK(*first == EG_OUT_OF_MEMORY && is_ok(eg_backward(loss)));
     CHECK_OK(eg_trainer_update(learner.trainer));
@@ -333,9 +292,9 @@ static void an_update_that_runs_out_of_memory_anywhere_can_be_repeated(void)
     for (long granted = 0; status == EG_OUT_OF_MEMORY; granted++) {
         learner = new_learner();
         add_gradients(learner, 1);
-        first_failure = calls + granted;
+        heap_run_out(granted);
         status = eg_trainer_update(learner.trainer);
-        first_failure = LONG_MAX;
+        heap_recover();
         CHECK(status == EG_OK ? granted > 10 : is_ok(eg_trainer_update(learner.trainer)));
         CHECK(retire(learner) == want);
     }

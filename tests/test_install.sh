@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# test_install.sh BUILD LIBDIR CC: an installed tree, moved, serves pkg-config, CMake and C++.
+# test_install.sh BUILD LIBDIR CC: an installed tree, moved, serves pkg-config, CMake, C++ and ctypes.
 set -eu
 # shellcheck source=tests/expect.sh
 . "$(dirname "$0")/expect.sh"
@@ -18,6 +18,10 @@ strict=(-Wall -Wextra -Wconversion -Wpedantic -Werror "-Wl,-rpath,$libraries")
 expect 0 "$answer" "$scratch/from-c"
 c++ -std=c++11 "${strict[@]}" -x c++ "$consumer/main.c" "${flags[@]}" -o "$scratch/from-c++"
 expect 0 "$answer" "$scratch/from-c++"
+
+if command -v python3 >/dev/null || [ "${CI:-}" = true ]; then
+    expect 0 "$answer" python3 "$consumer/main.py" "$libraries/libequigrad.so"
+fi
 
 cmake -S "$consumer" -B "$scratch/build" "-DCMAKE_PREFIX_PATH=$prefix" >/dev/null
 cmake --build "$scratch/build" >/dev/null

@@ -157,6 +157,13 @@ static void lookups_that_nothing_clears_take_bounded_memory(void)
     CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), table), 100, 100, 0, 400);
 }
 
+static void freeing_a_models_parameter_does_nothing(void)
+{
+    eg_parameter *w = eg_model_add(empty_model(), "w", EG_SCALAR, eg_init_constant(3));
+    eg_parameter_free(w);
+    CHECK_VALUE(eg_use(graph, w), 3);
+}
+
 static void an_entry_can_be_written(void)
 {
     eg_model *model = empty_model();
@@ -184,6 +191,7 @@ const struct test tests[] = {
     TEST(a_frozen_parameter_gets_no_gradient),
     TEST(lookups_and_dense_uses_add_up),
     TEST(lookups_that_nothing_clears_take_bounded_memory),
+    TEST(freeing_a_models_parameter_does_nothing),
     TEST(an_entry_can_be_written),
     {0},
 };

@@ -43,10 +43,15 @@ expect 2 'nothing was compared' "$equigrad" check --backends reference --ops sin
 expect 0 '^20 passed' env EQUIGRAD_CHECK=nan "$equigrad" check --backends cpu --fuzz 20
 expect 0 '^20 passed' "$equigrad" check --backends cpu --fuzz 20 --ops acosh,sum
 
-# The help names every option that the source reads.
+# The help and the man page name every option that the source reads.
 expect 0 '^--fuzz$' sed -nE 's/^ *\{"(--[a-z-]+)", \..*/\1/p' \
     "$(dirname "$0")/../tools/equigrad/check_options.c"
 mapfile -t options <"$scratch/output"
 for option in "${options[@]}"; do
     expect 0 "^    $option " "$equigrad" --help
+done
+expect 0 '^--seconds$' sed -nE 's/^  (--[a-z-]+).*/\1/p' <("$equigrad" bench --help)
+mapfile -t -O ${#options[@]} options <"$scratch/output"
+for option in "${options[@]}"; do
+    expect 0 "^\.B.* $option( |$)" sed 's/\\-/-/g' "$(dirname "$0")/../tools/equigrad/equigrad.1"
 done

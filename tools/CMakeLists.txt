@@ -43,6 +43,14 @@ set_target_properties(equigrad-tool PROPERTIES
     OUTPUT_NAME equigrad INSTALL_RPATH "$ORIGIN/${tool_to_library}")
 install(TARGETS equigrad-tool)
 
-add_executable(large_tensor large_tensor.c)
-equigrad_target(large_tensor)
-target_link_libraries(large_tensor PRIVATE equigrad)
+file(ARCHIVE_CREATE OUTPUT "${PROJECT_BINARY_DIR}/equigrad.1.gz"
+    PATHS "${CMAKE_CURRENT_SOURCE_DIR}/equigrad/equigrad.1" FORMAT raw COMPRESSION GZip)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS equigrad/equigrad.1)
+install(FILES "${PROJECT_BINARY_DIR}/equigrad.1.gz" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(DIRECTORY ../docs/ TYPE DOC)
+
+foreach(program IN ITEMS huge_tensor large_tensor)
+    add_executable(${program} ${program}.c)
+    equigrad_target(${program})
+    target_link_libraries(${program} PRIVATE equigrad)
+endforeach()

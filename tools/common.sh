@@ -42,3 +42,7 @@ build_project() {
     cmake -S . -B "$build" "$@" >/dev/null
     cmake --build "$build" --parallel "$(nproc)" >/dev/null
 }
+
+# For CMake: as if the machine had no OpenCL headers and no CUDA toolkit.
+# shellcheck disable=SC2034 # the scripts use it
+without_sdks=(-DCMAKE_DISABLE_FIND_PACKAGE_{OpenCL,CUDAToolkit}=ON)

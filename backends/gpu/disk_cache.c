@@ -1,18 +1,20 @@
 /* The disk cache: a file an entry, replaced atomically, with a checksum, since drivers crash on a
- * damaged binary. Entries are code, so a folder is not used if it is another user's, or if everyone
- * may write to it. */
+ * damaged binary. Entries are code, so none is used that another user could have written. */
 #include "disk_cache.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_ENTRY = 64 << 20 };
+enum { LARGEST_ENTRY = 64 << 20, KEY_DIGITS = 16, NAME_SIZE = KEY_DIGITS + sizeof ".bin.XXXXXX" };
 
 struct header {
     uint64_t size;
@@ -35,7 +37,8 @@ uint64_t disk_cache_key(const char *const *texts, size_t count)
     return hash;
 }
 
-static bool find_folder(char *folder, size_t size)
+/* XDG's specification has a relative path ignored. */
+static bool name_folder(char *folder, size_t size)
 {
     static const struct {
         const char *variable, *below;
@@ -43,7 +46,7 @@ static bool find_folder(char *folder, size_t size)
         {"EQUIGRAD_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/equigrad"}, {"HOME", "/.cache/equigrad"}};
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
         const char *base = secure_getenv(places[i].variable);
-        if (base && *base)
+        if (base && (i == 0 ? *base != '\0' : *base == '/'))
             return (size_t)snprintf(folder, size, "%s%s", base, places[i].below) < size;
     }
     return false;
@@ -58,53 +61,123 @@ static void make_folders(char *path)
     (void)mkdir(path, 0700);
 }
 
-static bool find_entry(uint64_t key, bool create, char path[PATH_MAX])
+struct place {
+    char folder[PATH_MAX - NAME_SIZE - 1], path[PATH_MAX];
+};
+
+static bool find_place(uint64_t key, bool create, struct place *place)
 {
-    char folder[PATH_MAX - 32];
-    if (!find_folder(folder, sizeof folder))
+    if (!name_folder(place->folder, sizeof place->folder))
         return false;
     if (create)
-        make_folders(folder);
+        make_folders(place->folder);
     struct stat status;
-    if (stat(folder, &status) != 0 || status.st_uid != geteuid() || status.st_mode & S_IWOTH)
+    if (stat(place->folder, &status) != 0 || status.st_uid != geteuid() || status.st_mode & S_IWOTH)
         return false;
-    (void)snprintf(path, PATH_MAX, "%s/%016" PRIx64 ".bin", folder, key);
+    (void)snprintf(place->path, PATH_MAX, "%s/%016" PRIx64 ".bin", place->folder, key);
     return true;
+}
+
+static bool is_private(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) && status->st_uid == geteuid() &&
+           !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static unsigned char *read_entry(int file, uint64_t key, size_t *size)
+{
+    struct stat status;
+    struct header header;
+    if (fstat(file, &status) != 0 || !is_private(&status) ||
+        read(file, &header, sizeof header) != sizeof header || header.size == 0 ||
+        header.size > LARGEST_ENTRY)
+        return NULL;
+    unsigned char *data = malloc(*size = header.size);
+    if (data && read(file, data, *size) == (ssize_t)*size &&
+        hash_bytes(key, data, *size) == header.checksum)
+        return data;
+    free(data);
+    return NULL;
 }
 
 unsigned char *disk_cache_load(uint64_t key, size_t *size)
 {
-    char path[PATH_MAX];
-    FILE *file = find_entry(key, false, path) ? fopen(path, "rbe") : NULL;
-    if (!file)
+    struct place place;
+    const int file = find_place(key, false, &place)
+                         ? open(place.path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+                         : -1;
+    if (file < 0)
         return NULL;
-    struct header header;
-    unsigned char *data = NULL;
-    bool is_sound = fread(&header, sizeof header, 1, file) == 1 && header.size > 0 &&
-                    header.size <= LARGEST_ENTRY && (data = malloc(header.size)) &&
-                    fread(data, header.size, 1, file) == 1 &&
-                    hash_bytes(key, data, header.size) == header.checksum;
-    (void)fclose(file);
-    if (!is_sound) {
-        free(data);
-        return NULL;
-    }
-    *size = header.size;
+    unsigned char *data = read_entry(file, key, size);
+    if (data)
+        (void)futimens(file, NULL); /* so that it is the last to go */
+    (void)close(file);
     return data;
+}
+
+/* An entry, or a draft that a killed process left. The folder may hold the user's files too. */
+static bool is_entry(DIR *folder, const char *name, struct stat *status)
+{
+    if (strspn(name, "0123456789abcdef") != KEY_DIGITS)
+        return false;
+    const char *ending = name + KEY_DIGITS;
+    const bool is_draft = strncmp(ending, ".bin.", 5) == 0 && strlen(name) == NAME_SIZE - 1;
+    return (is_draft || strcmp(ending, ".bin") == 0) &&
+           fstatat(dirfd(folder), name, status, AT_SYMLINK_NOFOLLOW) == 0 && is_private(status);
+}
+
+/* Returns whether that was needed, and done. */
+static bool remove_oldest_if_full(DIR *folder)
+{
+    char oldest[NAME_SIZE] = "";
+    time_t oldest_time = 0;
+    off_t total = 0;
+    struct stat status;
+    rewinddir(folder);
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (!is_entry(folder, entry->d_name, &status))
+            continue;
+        total += status.st_size;
+        if (!*oldest || status.st_mtime < oldest_time) {
+            memcpy(oldest, entry->d_name, strlen(entry->d_name) + 1);
+            oldest_time = status.st_mtime;
+        }
+    }
+    return total > DISK_CACHE_BYTES && unlinkat(dirfd(folder), oldest, 0) == 0;
+}
+
+static void trim(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    while (remove_oldest_if_full(folder))
+        continue;
+    (void)closedir(folder);
+}
+
+/* Passing a limit on the size of files would end the process, by a signal. */
+static bool may_write(size_t size)
+{
+    struct rlimit limit;
+    return size <= LARGEST_ENTRY && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+           sizeof(struct header) + size <= limit.rlim_cur;
 }
 
 void disk_cache_store(uint64_t key, const unsigned char *data, size_t size)
 {
-    char path[PATH_MAX], temporary[PATH_MAX + 8];
-    if (size > LARGEST_ENTRY || !find_entry(key, true, path))
+    struct place place;
+    char draft[PATH_MAX + 8];
+    if (!may_write(size) || !find_place(key, true, &place))
         return;
-    (void)snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
-    int file = mkstemp(temporary);
+    (void)snprintf(draft, sizeof draft, "%s.XXXXXX", place.path);
+    const int file = mkostemp(draft, O_CLOEXEC);
     if (file < 0)
         return;
-    struct header header = {size, hash_bytes(key, data, size)};
-    bool is_whole = write(file, &header, sizeof header) == sizeof header &&
-                    write(file, data, size) == (ssize_t)size;
-    if (close(file) != 0 || !is_whole || rename(temporary, path) != 0)
-        (void)unlink(temporary);
+    const struct header header = {size, hash_bytes(key, data, size)};
+    const bool is_whole = write(file, &header, sizeof header) == sizeof header &&
+                          write(file, data, size) == (ssize_t)size;
+    if (close(file) != 0 || !is_whole || rename(draft, place.path) != 0)
+        (void)unlink(draft);
+    trim(place.folder);
 }

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Past this, the entries that were used longest ago are removed. */
+enum { DISK_CACHE_BYTES = 256 << 20 };
+
 /* The key of an entry, from all that decides its content: device, driver, options and source. */
 uint64_t disk_cache_key(const char *const *texts, size_t count);
 

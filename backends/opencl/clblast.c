@@ -6,7 +6,7 @@
 #include "opencl.h"
 
 /* From clblast_c.h. */
-enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112 };
+enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112, FIRST_OWN_STATUS = -1000 };
 
 /* CLBlast may copy a matrix into whole tiles, which are at most this long. */
 enum { LONGEST_TILE = 256 };
@@ -135,5 +135,7 @@ eg_status opencl_enqueue_blas(struct opencl *opencl, const struct command *comma
         clblast.awaits_exit = atexit(release_programs) == 0;
     pthread_mutex_unlock(&mutex);
     opencl->enqueued++;
+    if (code <= FIRST_OWN_STATUS)
+        return EXPLAIN(why, EG_DEVICE_FAILED, "CLBlast's GEMM failed with its status %d", code);
     return opencl_check(code, "CLBlast's GEMM", why);
 }

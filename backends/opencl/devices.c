@@ -24,14 +24,15 @@ static bool is_gpu(cl_device_id device)
 
 static bool is_usable(cl_device_id device)
 {
-    cl_bool is_available = CL_FALSE, compiles = CL_FALSE;
+    cl_bool is_available = CL_FALSE, compiles = CL_FALSE, is_little_endian = CL_TRUE;
+    QUERY(device, CL_DEVICE_ENDIAN_LITTLE, is_little_endian);
     QUERY(device, CL_DEVICE_AVAILABLE, is_available);
     QUERY(device, CL_DEVICE_COMPILER_AVAILABLE, compiles);
     char language[256] = "", profile[64] = "";
     QUERY(device, CL_DEVICE_OPENCL_C_VERSION, language);
     QUERY(device, CL_DEVICE_PROFILE, profile);
-    /* The embedded profile may lack 64-bit integers. */
-    return is_available && compiles && strcmp(language, "OpenCL C 1.2") >= 0 &&
+    /* The embedded profile may lack 64-bit integers, and no runtime converts a buffer's bytes. */
+    return is_available && compiles && is_little_endian && strcmp(language, "OpenCL C 1.2") >= 0 &&
            strcmp(profile, "FULL_PROFILE") == 0;
 }
 

@@ -117,12 +117,13 @@ static eg_status run(struct opencl *opencl, const struct command *command, bool 
     pthread_mutex_unlock(&opencl->mutex);
     TRY(status);
 
+    /* The command is on its way, so it must not be tried again. A flush only hastens it, and the
+     * next wait flushes too. */
     if (is_far_ahead)
-        status = opencl_wait(opencl, why);
-    else if (is_due)
-        status = opencl_check(clFlush(opencl->queue), "clFlush", why);
-    /* The command is on its way, so it must not be tried again. */
-    return status == EG_OK ? EG_OK : EG_DEVICE_FAILED;
+        return opencl_wait(opencl, why) == EG_OK ? EG_OK : EG_DEVICE_FAILED;
+    if (is_due)
+        (void)clFlush(opencl->queue);
+    return EG_OK;
 }
 
 eg_status opencl_run(void *state, const struct command *command, struct message *why)

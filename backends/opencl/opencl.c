@@ -93,7 +93,9 @@ static eg_status opencl_allocate(void *state, size_t bytes, void **memory, struc
     cl_mem_flags flags = CL_MEM_READ_WRITE | (opencl->tuning.on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int code;
     *memory = clCreateBuffer(opencl->context, flags, bytes, NULL, &code);
-    return opencl_check(code, "clCreateBuffer", why);
+    const eg_status status = opencl_check(code, "clCreateBuffer", why);
+    /* Here it means that the device lacks what the buffer needs. */
+    return code == CL_OUT_OF_RESOURCES ? EG_OUT_OF_MEMORY : status;
 }
 
 static void opencl_release(void *state, void *memory)

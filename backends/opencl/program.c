@@ -8,11 +8,16 @@ static uint64_t cache_key(const struct opencl *opencl, const struct program *pro
 {
     static const cl_device_info properties[] = {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
                                                 CL_DRIVER_VERSION};
-    char values[4][512] = {""};
+    char values[5][1024] = {""};
+    cl_platform_id platform = NULL;
     for (int i = 0; i < 4; i++)
         (void)clGetDeviceInfo(opencl->device, properties[i], sizeof values[i], values[i], NULL);
-    const char *texts[] = {
-        values[0], values[1], values[2], values[3], opencl->tuning.build_options, program->source};
+    (void)clGetDeviceInfo(opencl->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
+                          NULL);
+    (void)clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof values[4], values[4], NULL);
+    const char *texts[] = {values[0],      values[1], values[2],
+                           values[3],      values[4], opencl->tuning.build_options,
+                           program->source};
     return disk_cache_key(texts, sizeof texts / sizeof *texts);
 }
 

@@ -46,8 +46,9 @@ void hash_truncate(struct hash_index *index, size_t count)
 
 eg_status hash_copy(struct hash_index *to, const struct hash_index *from)
 {
-    TRY(ARRAY_COPY(&to->links, &from->links));
-    return ARRAY_COPY(&to->heads, &from->heads);
+    TRY(ARRAY_RESERVE(&to->links, from->links.count)); /* so that it copies both, or neither */
+    TRY(ARRAY_COPY(&to->heads, &from->heads));
+    return ARRAY_COPY(&to->links, &from->links);
 }
 
 void hash_free(struct hash_index *index)

@@ -5,6 +5,7 @@
 #include "batch/batcher.h"
 #include "device/transfer.h"
 #include "plan/compute.h"
+#include "plan/pass.h"
 
 #include <stdlib.h>
 
@@ -163,8 +164,7 @@ static eg_status plan(struct batcher *batcher, const struct gradient_taker *take
     return taker ? request_gradients(batcher, taker) : EG_OK;
 }
 
-static eg_status run_stand_ins(struct batcher *batcher, eg_status (*run)(eg_graph *graph),
-                               const struct gradient_taker *taker)
+static eg_status run_stand_ins(struct batcher *batcher, const struct gradient_taker *taker)
 {
     eg_graph *graph = batcher->graph;
     size_t requested;
@@ -174,7 +174,9 @@ static eg_status run_stand_ins(struct batcher *batcher, eg_status (*run)(eg_grap
                         (int64_t)batcher->indices.count,
                         &graph->nodes.items[batcher->table].value));
     swap_passes(batcher);
-    eg_status status = run(graph);
+    eg_status status = pass_find_needed(graph);
+    if (status == EG_OK)
+        status = pass_compute(graph);
     if (status == EG_OK && taker)
         status = taker->take(graph, taker->context);
     swap_passes(batcher);
@@ -183,8 +185,7 @@ static eg_status run_stand_ins(struct batcher *batcher, eg_status (*run)(eg_grap
     return status;
 }
 
-eg_status run_batched(eg_graph *graph, eg_status (*run)(eg_graph *graph),
-                      const struct gradient_taker *taker, enum batching *outcome)
+eg_status run_batched(eg_graph *graph, const struct gradient_taker *taker, enum batching *outcome)
 {
     if (!graph->batcher && !(graph->batcher = allocate_zeroed(1, sizeof *graph->batcher)))
         return EG_OUT_OF_MEMORY;
@@ -202,7 +203,7 @@ eg_status run_batched(eg_graph *graph, eg_status (*run)(eg_graph *graph),
         *outcome = NEEDS_GRADIENT_NODES;
         status = EG_OK;
     } else if (status == EG_OK && is_worthwhile) {
-        status = run_stand_ins(graph->batcher, run, taker);
+        status = run_stand_ins(graph->batcher, taker);
     }
 
     graph_truncate(graph, graph->first_stand_in);

@@ -25,9 +25,8 @@ struct gradient_taker {
 enum batching { BATCHED, NOT_WORTH_BATCHING, NEEDS_GRADIENT_NODES };
 
 /* Without a taker, the pass's nodes have been found and counted. If it is batched, they are left as
- * computing them would leave them. `run` runs an ordinary pass over the graph's requests. */
-eg_status run_batched(eg_graph *graph, eg_status (*run)(eg_graph *graph),
-                      const struct gradient_taker *taker, enum batching *outcome);
+ * computing them would leave them. */
+eg_status run_batched(eg_graph *graph, const struct gradient_taker *taker, enum batching *outcome);
 
 void batcher_free(struct batcher *batcher);
 

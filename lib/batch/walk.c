@@ -1,5 +1,5 @@
 /* Finds what a loss needs, for a pass that seeks gradients. It keeps nothing and may yet give up,
- * so unlike plan/evaluate.c it leaves no trace in the nodes. */
+ * so unlike plan/pass.c it leaves no trace in the nodes. */
 #include "graph/walk.h"
 #include "batch/batcher.h"
 

@@ -58,7 +58,7 @@ static eg_status open_devices(struct model_check *check, eg_device *home, const 
     return check->listing;
 }
 
-static eg_status check_model(struct model_check *check, eg_device *device, eg_model_builder *build,
+static eg_status check_model(struct model_check *check, eg_device *device, eg_loss_builder *build,
                              void *context, const eg_check_options *given)
 {
     eg_check_options options;
@@ -80,7 +80,7 @@ static eg_status check_model(struct model_check *check, eg_device *device, eg_mo
     return EG_OK;
 }
 
-eg_status eg_check_model(eg_device *device, eg_model_builder *build, void *context,
+eg_status eg_check_model(eg_device *device, eg_loss_builder *build, void *context,
                          const eg_check_options *options)
 {
     struct model_check check = {0};

@@ -92,7 +92,7 @@ static void keep_part(void *part)
 static void free_root(struct model_root *root)
 {
     for (size_t i = 0; root->top && i < root->top->parameters.count; i++)
-        eg_parameter_free(root->top->parameters.items[i]);
+        parameter_release(root->top->parameters.items[i]);
     for (size_t i = 0; i < root->models.count; i++) {
         tdestroy(root->models.items[i]->names, keep_part);
         free(root->models.items[i]->parameters.items);
@@ -262,6 +262,7 @@ static eg_parameter *add(const char *call, eg_model *model, const char *name, eg
         eg_parameter_free(part->parameter);
         return model_fail(model, FAIL_IN(status, "%s: \"%.200s\"", call, full_name(part)));
     }
+    part->parameter->has_owner = true;
     for (; model; model = model->parent)
         model->parameters.items[model->parameters.count++] = part->parameter;
     return part->parameter;

@@ -60,15 +60,21 @@ static eg_expr covered(eg_graph *graph, const struct trainee *trainee, eg_parame
     return trainee->is_sparse ? eg_lookup(source, trainee->entries) : eg_use(graph, source);
 }
 
-static eg_status add_change(struct update *update, eg_parameter *target, eg_expr value,
-                            const struct trainee *if_sparse)
+static eg_status add_change(struct update *update, eg_parameter *target, eg_expr value)
 {
     TRY(eg_expr_status(value));
-    struct change change = {target, value, .is_sparse = if_sparse && if_sparse->is_sparse};
-    if (change.is_sparse)
-        change.entries = if_sparse->entries;
-    return change.is_sparse && eg_count_of(value) == 0 ? EG_OK
-                                                       : ARRAY_APPEND(&update->changes, change);
+    return ARRAY_APPEND(&update->changes, (struct change){target, .value = value});
+}
+
+/* For what `covered` gave as the old value. */
+static eg_status change_covered(struct update *update, const struct trainee *trainee,
+                                eg_parameter *target, eg_expr old_value, eg_expr value)
+{
+    if (!trainee->is_sparse)
+        return add_change(update, target, value);
+    TRY(eg_expr_status(value));
+    const struct change change = {target, value, true, trainee->entries, .old_value = old_value};
+    return eg_count_of(value) == 0 ? EG_OK : ARRAY_APPEND(&update->changes, change);
 }
 
 /* All of a table, with these rows in place, and the others decayed. */
@@ -87,10 +93,10 @@ static eg_status plan_average(struct update *update, const struct plan *plan,
     TRY(ensure_slot(trainee, AVERAGE));
     eg_parameter *slot = trainee->state->slots[AVERAGE];
     if (plan->average_weight == 1)
-        return add_change(update, slot, weights, NULL);
+        return add_change(update, slot, weights);
     eg_expr average = eg_use(update->graph, slot);
     eg_expr change = eg_div_const(eg_sub(weights, average), (float)plan->average_weight);
-    return add_change(update, slot, eg_add(average, change), NULL);
+    return add_change(update, slot, eg_add(average, change));
 }
 
 /* The rule would turn a negative weight's whole distribution into NaNs. */
@@ -120,14 +126,15 @@ static eg_status plan_trainee(struct update *update, const struct plan *plan,
     }
     step.gradient =
         plan->clipping < 1 ? eg_mul_const(trainee->gradient, plan->clipping) : trainee->gradient;
+    const struct step old = step;
     plan->method->rule(&plan->schedule, &step);
     for (int slot = 0; slot < plan->method->moment_count; slot++)
-        TRY(add_change(update, slots[slot], step.moments[slot], trainee));
+        TRY(change_covered(update, trainee, slots[slot], old.moments[slot], step.moments[slot]));
 
     if (plan->schedule.kept_share == 1 && plan->average_weight == 0)
-        return add_change(update, trainee->parameter, step.weights, trainee);
+        return change_covered(update, trainee, trainee->parameter, old.weights, step.weights);
     eg_expr weights = trainee->is_sparse ? whole_table(plan, trainee, step.weights) : step.weights;
-    TRY(add_change(update, trainee->parameter, weights, NULL));
+    TRY(add_change(update, trainee->parameter, weights));
     return plan->average_weight > 0 ? plan_average(update, plan, trainee, weights) : EG_OK;
 }
 
@@ -147,12 +154,14 @@ static eg_status compute_changes(struct update *update)
 {
     const size_t count = update->changes.count;
     struct change *changes = update->changes.items;
-    TRY(ARRAY_RESERVE(&update->exprs, 2 * count));
+    TRY(ARRAY_RESERVE(&update->exprs, 3 * count));
     eg_expr *end = update->exprs.items;
     for (size_t i = 0; i < count; i++) {
         *end++ = changes[i].value;
-        if (changes[i].is_sparse)
+        if (changes[i].is_sparse) {
             *end++ = changes[i].entries;
+            *end++ = changes[i].old_value;
+        }
     }
     TRY(eg_eval(update->exprs.items, (size_t)(end - update->exprs.items)));
     for (struct change *change = changes; change < changes + count; change++)
@@ -162,22 +171,35 @@ static eg_status compute_changes(struct update *update)
     return EG_OK;
 }
 
-/* This kernel has summed the gradient already, so only a device that breaks can fail here. */
-static eg_status write_entries(struct update *update, const struct change *change)
+static eg_status write_entries(struct update *update, const struct change *change, eg_expr rows)
 {
+    if (!change->is_sparse)
+        return EG_OK;
     const eg_shape *shape = &change->target->shape;
     const struct pattern pattern = row_pattern((int64_t)eg_count_of(change->entries), shape);
-    return lower_scatter(
-        &update->graph->allocator, &pattern, false, node_of(change->value)->value->memory,
-        node_of(change->entries)->value->memory, change->next->memory, shape_count(shape));
+    return lower_scatter(&update->graph->allocator, &pattern, false, node_of(rows)->value->memory,
+                         node_of(change->entries)->value->memory, change->next->memory,
+                         shape_count(shape));
+}
+
+/* Rows are written in place, so a failure puts the old ones back. */
+static eg_status write_all_entries(struct update *update)
+{
+    const struct change *changes = update->changes.items;
+    eg_status status = EG_OK;
+    size_t tried = 0;
+    for (; status == EG_OK && tried < update->changes.count; tried++)
+        status = write_entries(update, &changes[tried], changes[tried].value);
+    while (status != EG_OK && tried-- > 0)
+        (void)write_entries(update, &changes[tried], changes[tried].old_value);
+    return status;
 }
 
 static eg_status apply_changes(struct update *update)
 {
     eg_status status = compute_changes(update);
-    for (size_t i = 0; status == EG_OK && i < update->changes.count; i++)
-        if (update->changes.items[i].is_sparse)
-            status = write_entries(update, &update->changes.items[i]);
+    if (status == EG_OK)
+        status = write_all_entries(update);
     shared_lock();
     for (size_t i = 0; i < update->changes.count; i++) {
         const struct change *change = &update->changes.items[i];

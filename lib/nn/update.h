@@ -18,8 +18,9 @@ struct trainee {
 /* A new value for a parameter or a slot, or for some of its entries. */
 struct change {
     eg_parameter *target;
-    eg_expr value, entries;
+    eg_expr value;
     bool is_sparse;
+    eg_expr entries, old_value; /* if it is */
     struct buffer *next;
 };
 

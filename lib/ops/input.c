@@ -83,12 +83,3 @@ eg_expr eg_index(eg_graph *graph, int32_t index)
 {
     return eg_input_indices(graph, EG_SCALAR, &index);
 }
-
-const struct op fill_op = {"fill", 0, IS_MAP | HAS_CONSTANT, MAP_COPY, .gradient = NULL};
-
-eg_expr fill_like(eg_expr like, float value)
-{
-    if (!expr_is_live(like))
-        return like;
-    return graph_add_like(like, &(struct node){.op = &fill_op, .constant = value});
-}

@@ -175,9 +175,9 @@ eg_parameter *parameter_retain(eg_parameter *parameter)
     return parameter;
 }
 
-void eg_parameter_free(eg_parameter *parameter)
+void parameter_release(eg_parameter *parameter)
 {
-    if (!parameter || atomic_fetch_sub(&parameter->users, 1) > 1)
+    if (atomic_fetch_sub(&parameter->users, 1) > 1)
         return;
     shared_lock();
     *parameter->link = parameter->next;
@@ -188,6 +188,12 @@ void eg_parameter_free(eg_parameter *parameter)
     pool_release(parameter->device, parameter->value);
     eg_device_close(parameter->device);
     free(parameter);
+}
+
+void eg_parameter_free(eg_parameter *parameter)
+{
+    if (parameter && !parameter->has_owner)
+        parameter_release(parameter);
 }
 
 const char *eg_parameter_name(const eg_parameter *parameter)
@@ -289,7 +295,7 @@ static eg_status write_entry(eg_parameter *table, int64_t entry, const float *va
 
     struct allocator allocator = {.device = table->device};
     struct buffer *row;
-    TRY(transfer_in(&allocator, values, EG_FLOAT32, (int64_t)count, &row));
+    TRY(upload(table->device, &shape, values, EG_FLOAT32, &row));
     float_mode callers = float_mode_enter();
     eg_status status = replace_entry(table, &allocator, entry, row, (int64_t)count);
     float_mode_leave(&callers);

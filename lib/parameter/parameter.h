@@ -10,6 +10,7 @@ struct eg_parameter {
     atomic_size_t users;
     eg_shape shape;
     bool is_table;
+    bool has_owner; /* a model, so the user holds no handle */
     atomic_bool is_frozen;
 
     /* Under the shared lock. */
@@ -23,6 +24,7 @@ struct eg_parameter {
 };
 
 eg_parameter *parameter_retain(eg_parameter *parameter);
+void parameter_release(eg_parameter *parameter);
 
 /* A buffer of the parameter's size on its device, from `values` of this type; NULL is zeros.
  * Release it with pool_release. */

@@ -104,7 +104,7 @@ void parameter_uses_truncate(eg_graph *graph, size_t count)
             &graph->parameter_uses.items[--graph->parameter_uses.count];
         if (count > 0)
             *find_slot(graph, use->parameter) = use->earlier;
-        eg_parameter_free(use->parameter);
+        parameter_release(use->parameter);
     }
 }
 

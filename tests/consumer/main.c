@@ -1,7 +1,12 @@
 /* A user's program, valid as C and as C++. Prints the device's name and a gradient. */
 #include <equigrad/equigrad.h>
 
+#include <assert.h>
 #include <stdio.h>
+
+/* Programs have these compiled in, and no function's type shows them. */
+static_assert(EG_BATCH_AXIS + 1 == -INT_MAX && EG_RULE_IS_ESTIMATE == 1, "as released");
+static_assert(EG_WATCH_NAN == 1 && EG_WATCH_MEMORY == 2, "as released");
 
 int main(void)
 {

@@ -18,11 +18,15 @@ static struct CUctx_st {
     CUresult sticky_error;
 } primary;
 
-CUresult begin_call(enum need need)
+CUresult begin_call(enum need need, const char *function)
 {
     pthread_mutex_lock(&mutex);
     if (++emulator_controls.calls == emulator_controls.failing_call)
         return CUDA_ERROR_UNKNOWN;
+    const CUresult answer =
+        emulator_controls.answer ? emulator_controls.answer(function) : CUDA_SUCCESS;
+    if (answer != CUDA_SUCCESS)
+        return answer;
     if (need >= NEEDS_INIT && !is_initialised)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (need == NEEDS_CONTEXT && (context_depth == 0 || primary.holds == 0))

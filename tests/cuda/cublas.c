@@ -33,9 +33,10 @@ struct gemm {
 };
 
 /* Every call needs the context in which the handle was made. */
-#define BEGIN_CUBLAS_CALL(handle)                                                          \
-    __attribute__((cleanup(end_call))) const CUresult refusal = begin_call(NEEDS_CONTEXT); \
-    if (refusal != CUDA_SUCCESS || !(handle))                                              \
+#define BEGIN_CUBLAS_CALL(handle)                               \
+    __attribute__((cleanup(end_call))) const CUresult refusal = \
+        begin_call(NEEDS_CONTEXT, __func__);                    \
+    if (refusal != CUDA_SUCCESS || !(handle))                   \
     return CUBLAS_STATUS_NOT_INITIALIZED
 
 const char *cublasGetStatusName(cublasStatus_t status)

@@ -26,8 +26,9 @@
 
 /* For tests to read and set. */
 extern struct emulator_controls {
-    long calls;        /* so far */
-    long failing_call; /* the call with this number fails and does nothing */
+    long calls;                               /* so far */
+    long failing_call;                        /* the call with this number fails and does nothing */
+    CUresult (*answer)(const char *function); /* optional; so does one that it gives an error */
     long host_waits;
     long live_objects; /* allocations, streams, events, modules, and holds on the context */
     size_t memory_limit, memory_used;
@@ -39,12 +40,12 @@ extern struct emulator_controls {
 enum need { NEEDS_NOTHING, NEEDS_INIT, NEEDS_CONTEXT };
 
 /* Starts every call: takes the emulator's lock until the function returns, and checks the need. */
-#define BEGIN_CALL(need)                                                          \
-    __attribute__((cleanup(end_call))) const CUresult refusal = begin_call(need); \
-    if (refusal != CUDA_SUCCESS)                                                  \
+#define BEGIN_CALL(need)                                                                    \
+    __attribute__((cleanup(end_call))) const CUresult refusal = begin_call(need, __func__); \
+    if (refusal != CUDA_SUCCESS)                                                            \
     return refusal
 
-CUresult begin_call(enum need need);
+CUresult begin_call(enum need need, const char *function);
 void end_call(const CUresult *refusal);
 void break_context(CUresult error);
 bool is_set(const char *variable, const char *value);

@@ -79,6 +79,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
 {
     if (!has_option(numOptions, options, "--gpu-architecture=sm_"))
         return NVRTC_ERROR_INVALID_OPTION;
+    if (emulator_controls.answer && emulator_controls.answer(__func__) != CUDA_SUCCESS)
+        return NVRTC_ERROR_COMPILATION;
     /* Like NVRTC, it contracts unless it is told not to. */
     char command[512];
     (void)snprintf(

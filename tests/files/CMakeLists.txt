@@ -13,6 +13,10 @@ foreach(suite IN LISTS suites)
     target_link_libraries(test_${suite} PRIVATE test-scratch)
 endforeach()
 
+if(TARGET test_file_heap)
+    target_sources(test_file_heap PRIVATE ../heap.c)
+endif()
+
 add_executable(resave resave.c)
 equigrad_target(resave)
 target_link_libraries(resave PRIVATE equigrad)

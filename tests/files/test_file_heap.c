@@ -1,49 +1,13 @@
-/* What files make the library ask of the heap, whose allocator this program stands in for. */
+/* What files make the library ask of the heap. */
+#include "../heap.h"
 #include "scratch.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <stdatomic.h>
-
-static atomic_long calls, failing_call = LONG_MAX;
-static atomic_size_t bytes_asked;
-
-static bool is_granted(size_t size)
-{
-    bytes_asked += size;
-    return calls++ != failing_call;
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t nmemb, size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-#define STAND_IN __attribute__((visibility("default")))
-
-STAND_IN void *malloc(size_t size)
-{
-    return is_granted(size) ? __libc_malloc(size) : NULL;
-}
-
-STAND_IN void *calloc(size_t nmemb, size_t size)
-{
-    return is_granted(nmemb * size) ? __libc_calloc(nmemb, size) : NULL;
-}
-
-STAND_IN int posix_memalign(void **memptr, size_t alignment, size_t size)
-{
-    *memptr = is_granted(size) ? __libc_memalign(alignment, size) : NULL;
-    return *memptr ? 0 : ENOMEM;
-}
 
 /* Counts all that is asked for, as if nothing were freed. */
 static bool is_modest(const char *path, eg_status want)
 {
     size_t size = read_bytes(path).length;
-    bytes_asked = 0;
-    return read_through(path) == want && bytes_asked < 32 * size + 100000;
+    heap.bytes_asked = 0;
+    return read_through(path) == want && heap.bytes_asked < 32 * size + 100000;
 }
 
 static void claims_cost_nothing(void)
@@ -86,13 +50,13 @@ static void any_allocation_may_fail(void)
         for (long call = 0;; call++) {
             (void)remove(path);
             uint64_t version = eg_parameter_version(words), steps = eg_trainer_steps(trainer);
-            failing_call = calls + call;
+            heap_fail_once(call);
             eg_status status = job == 0
                                    ? eg_trainer_load(trainer, NULL, DATA("version1.safetensors"))
                                : job == 1 ? eg_trainer_save(trainer, NULL, path)
                                           : eg_file_convert(DATA("xor.model"), path);
-            bool was_reached = calls > failing_call;
-            failing_call = LONG_MAX;
+            bool was_reached = heap.calls > heap.first_failure;
+            heap_recover();
             failures += status != EG_OK;
             CHECK(status == EG_OK || status == EG_OUT_OF_MEMORY);
             if (job > 0)

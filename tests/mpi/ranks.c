@@ -10,10 +10,10 @@ struct traffic traffic;
 void mpi_starts(void)
 {
     eg_mpi_job *job;
-    int ranks;
+    int ranks, provided;
     CHECK_FAILS(eg_mpi_new(MPI_COMM_WORLD, empty_model(), 4, &job), EG_MPI_FAILED,
                 "MPI has not been initialized");
-    CHECK(MPI_Init(NULL, NULL) == MPI_SUCCESS);
+    CHECK(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) == MPI_SUCCESS);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (ranks != RANKS)

@@ -13,18 +13,18 @@
 typedef struct eg_check_options {
     size_t size;          /* of this struct */
     const char *backends; /* specs with commas between, all required; by default, every device */
+    bool exact;           /* compare bits even where eg_device_probe finds a flaw */
     uint64_t seed;        /* of the directions, and of the weights of a result's elements */
     double tolerance;     /* of a gradient, relative; 1e-5 by default. There is no absolute one. */
-    bool exact;           /* compare bits even where eg_device_probe finds a flaw */
 } eg_check_options;
 
 /* Builds a loss, or any other tensor, in `graph`. */
-typedef eg_expr eg_model_builder(eg_graph *graph, void *context);
+typedef eg_expr eg_loss_builder(eg_graph *graph, void *context);
 
 /* Builds the model once, in a graph on `device`, where its parameters live. Runs
  * eg_check_gradients, then compares the value and the gradients on each backend with the CPU's, as
  * eg_check_device does. */
-EG_API eg_status eg_check_model(eg_device *device, eg_model_builder *build, void *context,
+EG_API eg_status eg_check_model(eg_device *device, eg_loss_builder *build, void *context,
                                 const eg_check_options *options);
 
 /* Compares y's gradient for each input and parameter with finite differences in float64, and does

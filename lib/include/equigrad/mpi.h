@@ -7,7 +7,8 @@
  * rank, it fails on all, with the same status and message; except for a NULL job and EG_MPI_FAILED.
  * The gradients of the step in hand may then be dropped, but the next step can begin.
  *
- * A job belongs to one thread at a time, which MPI must allow to call it. */
+ * A job belongs to one thread at a time, which MPI must allow to call it. Devices have threads of
+ * their own, so ask MPI_Init_thread for MPI_THREAD_FUNNELED at least. */
 #ifndef EQUIGRAD_MPI_H
 #define EQUIGRAD_MPI_H
 

@@ -15,7 +15,8 @@ EG_API eg_status eg_parameter_new(eg_device *device, const char *name, eg_shape 
 /* A new parameter on `device`, with the name and the values of `source`, and no gradient. */
 EG_API eg_status eg_parameter_clone(eg_parameter *source, eg_device *device, eg_parameter **clone);
 
-/* Gives up the caller's handle. The parameter lives on while graphs use it. NULL is ignored. */
+/* Gives up the caller's handle. The parameter lives on while graphs use it. NULL and a model's
+ * parameters are ignored. */
 EG_API void eg_parameter_free(eg_parameter *parameter);
 
 EG_API const char *eg_parameter_name(const eg_parameter *parameter);

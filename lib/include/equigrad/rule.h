@@ -29,7 +29,7 @@ typedef struct eg_rule {
      * runs, the graph refuses eg_backward, and ignores being cleared or freed. */
     eg_expr (*gradient)(const eg_rule_step *step, void *context);
 
-    unsigned flags; /* a union of eg_rule_flag */
+    unsigned flags; /* a union of eg_rule_flag. A later flag may announce more fields. */
 } eg_rule;
 
 /* y's value. Its gradient goes to the `n` inputs, by the rule, and not back through y. Copies

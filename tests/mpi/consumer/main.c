@@ -11,7 +11,8 @@ int main(void)
     eg_model *model;
     eg_mpi_job *job;
     float sum;
-    MPI_Init(NULL, NULL);
+    int provided;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     if (eg_device_open(NULL, &device) || eg_graph_new(device, &graph) ||
         eg_model_new(device, 1, &model) || eg_mpi_new(MPI_COMM_WORLD, model, 2, &job))
         return puts(eg_last_error()), 1;

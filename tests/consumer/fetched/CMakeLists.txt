@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES C)
+include(FetchContent)
+FetchContent_Declare(equigrad GIT_REPOSITORY "${REPOSITORY}" GIT_TAG "${COMMIT}")
+FetchContent_MakeAvailable(equigrad)
+add_executable(consumer ../main.c)
+target_link_libraries(consumer PRIVATE equigrad::equigrad)

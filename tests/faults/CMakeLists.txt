@@ -1,0 +1,50 @@
+function(add_fault_program name)
+    add_executable(test_${name} ${ARGN})
+    equigrad_backend_target(test_${name})
+    target_link_libraries(test_${name} PRIVATE test-scratch ${CMAKE_DL_LIBS})
+endfunction()
+
+add_fault_program(disk_cache test_disk_cache.c ../../backends/gpu/disk_cache.c)
+add_fault_program(threads test_threads.c)
+
+add_executable(reload reload.c)
+equigrad_backend_target(reload)
+target_link_libraries(reload PRIVATE ${CMAKE_DL_LIBS})
+
+# A sanitizer keeps a library loaded, and has its own allocator.
+macro(add_reload_test)
+    if(NOT EQUIGRAD_SANITIZE)
+        add_configured_test(reload env GLIBC_TUNABLES=glibc.malloc.tcache_count=0
+            $<TARGET_FILE:reload> $<TARGET_FILE:equigrad> ${backend})
+    endif()
+endmacro()
+
+macro(add_device_tests)
+    add_reload_test()
+    add_suites(threads)
+    add_configured_test(shared_cache "${here}/faults/test_shared_cache.sh" ${tool})
+    add_configured_test(device_faults "${programs}/test_${backend}_faults")
+endmacro()
+
+configuration(cpu cpu EQUIGRAD_THREADS=3)
+add_suites(disk_cache threads)
+add_reload_test()
+if(NOT EQUIGRAD_SANITIZE)
+    add_fault_program(host_faults test_host_faults.c life.c ../heap.c)
+    add_suites(host_faults)
+endif()
+
+configuration(opencl opencl EQUIGRAD_FUSION=never)
+add_device_tests()
+if(TARGET equigrad-backend-opencl)
+    add_fault_program(opencl_faults test_device_faults.c life.c opencl_driver.c)
+    target_include_directories(test_opencl_faults SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+    set_target_properties(test_opencl_faults PROPERTIES ENABLE_EXPORTS ON)
+endif()
+
+configuration(cuda cuda ${emulated} EQUIGRAD_FUSION=never)
+add_device_tests()
+if(TARGET equigrad-backend-cuda)
+    add_fault_program(cuda_faults test_device_faults.c life.c cuda_driver.c)
+    target_link_libraries(test_cuda_faults PRIVATE cuda-emulator)
+endif()

@@ -1,0 +1,161 @@
+/* The stages of that life. Each can be tried again. */
+#include "life.h"
+
+#include "../files/scratch.h"
+
+enum { WORDS = 6, WIDTH = 4, EXAMPLES = 8 };
+
+struct life {
+    const struct outage *outage;
+    eg_device *device;
+    eg_graph *graph;
+    eg_model *model;
+    eg_layer *words, *output;
+    eg_rnn *lstm;
+    eg_attention *attention;
+    eg_trainer *trainer;
+};
+
+static char checkpoint[4096];
+
+static eg_status open_device(struct life *life)
+{
+    return (life->device = life->outage->device) ? EG_OK : eg_device_open(NULL, &life->device);
+}
+
+static eg_status make_graph(struct life *life)
+{
+    return eg_graph_new(life->device, &life->graph);
+}
+
+/* A model remembers a failure, so it is made anew. */
+static eg_status make_model(struct life *life)
+{
+    eg_model *model;
+    eg_status status = eg_model_new(life->device, 1, &model);
+    if (status != EG_OK)
+        return status;
+    life->words = eg_model_add_embedding(model, "words", WORDS, WIDTH, NULL);
+    life->output = eg_model_add_linear(eg_model_nest(model, "top"), NULL, WIDTH, WORDS, NULL);
+    if (life->outage->is_thorough) {
+        life->lstm = eg_model_add_lstm(model, NULL, WIDTH, WIDTH, NULL);
+        life->attention = eg_model_add_attention(model, NULL, WIDTH, 2, NULL);
+        eg_model_add(model, "square", EG_SHAPE(WIDTH, WIDTH), eg_init_orthogonal(1));
+    }
+    if ((status = eg_model_status(model)) == EG_OK)
+        life->model = model;
+    else
+        eg_model_free(model);
+    return status;
+}
+
+static eg_status make_trainer(struct life *life)
+{
+    return eg_trainer_new(life->model, EG_MOMENTUM, &life->trainer);
+}
+
+static eg_expr ornate(const struct life *life, eg_expr x, eg_random *random)
+{
+    eg_rnn_state state = {0};
+    const eg_expr first = eg_rnn_step(life->lstm, &state, x, NULL);
+    x = eg_stack((eg_expr[]){first, eg_rnn_step(life->lstm, &state, first, NULL)}, 2, 0);
+    x = eg_attention_apply(life->attention, x, x, NULL, NULL);
+    x = eg_matmul(x, eg_inverse(eg_use(life->graph, eg_model_find(life->model, "square"))));
+    return eg_sparsemax(eg_dropout(eg_max(x, EG_AXES(0)), 0.2F, EG_NO_AXES, random));
+}
+
+static eg_status add_gradients(struct life *life)
+{
+    eg_random random = {.seed = eg_trainer_steps(life->trainer)};
+    eg_expr losses[EXAMPLES];
+    eg_graph_clear(life->graph);
+    for (int i = 0; i < EXAMPLES; i++) {
+        eg_expr x = eg_layer_apply(life->words, eg_index(life->graph, i % 3));
+        x = life->outage->is_thorough ? ornate(life, x, &random) : x;
+        losses[i] = eg_sum(eg_square(eg_layer_apply(life->output, x)), EG_ALL_AXES);
+    }
+    return eg_backward(eg_add_n(losses, EXAMPLES));
+}
+
+static eg_status update(struct life *life)
+{
+    return eg_trainer_update(life->trainer);
+}
+
+static eg_status write_entry(struct life *life)
+{
+    return eg_parameter_write_entry(eg_model_parameter(life->model, 0), 1, FLOATS(1, 2, 3, 4),
+                                    WIDTH);
+}
+
+static eg_status examine(struct life *life)
+{
+    eg_graph_clear(life->graph);
+    const eg_mark mark = eg_graph_checkpoint(life->graph);
+    const eg_expr x = eg_input_view(life->graph, EG_SHAPE(2), FLOATS(0.5F, 2));
+    const eg_expr y = eg_sum(eg_square(x), EG_ALL_AXES);
+    float slopes[2];
+    eg_status status = eg_read(eg_grad(y, x), slopes, 2);
+    if (status == EG_OK && life->outage->is_thorough)
+        status = !eg_graph_text(life->graph) || !eg_graph_dot(life->graph)
+                     ? EG_OUT_OF_MEMORY
+                     : eg_check_gradients(y, NULL);
+    if (status == EG_OK)
+        status = slopes[1] == 4 ? eg_graph_revert(life->graph, mark) : EG_CHECK_FAILED;
+    eg_graph_clear(life->graph);
+    return status;
+}
+
+static eg_status save(struct life *life)
+{
+    return eg_trainer_save(life->trainer, NULL, checkpoint);
+}
+
+static eg_status load(struct life *life)
+{
+    return eg_trainer_load(life->trainer, NULL, checkpoint);
+}
+
+static eg_status (*const stages[])(struct life *life) = {
+    open_device, make_graph,  make_model, make_trainer, add_gradients, update,
+    save,        write_entry, examine,    load,         add_gradients, update};
+
+static eg_status attempt(struct life *life, size_t stage)
+{
+    life->outage->pause(false);
+    const eg_status status = stages[stage](life);
+    life->outage->pause(true);
+    return status;
+}
+
+static uint64_t weights_of(const struct life *life)
+{
+    return life->model ? hash_of(life->model) : 0;
+}
+
+int live_through(const struct outage *outage)
+{
+    static uint64_t hashes[COUNT(stages) + 1];
+    const bool is_first = hashes[COUNT(stages)] == 0;
+    struct life life = {.outage = outage};
+    int failures = 0;
+    if (is_first)
+        (void)snprintf(checkpoint, sizeof checkpoint, "%s", scratch("checkpoint"));
+    for (size_t i = 0; i < COUNT(stages); i++) {
+        for (eg_status status; (status = attempt(&life, i)) != EG_OK;) {
+            CHECK(status == outage->status || is_ok(status));
+            CHECK(weights_of(&life) == hashes[i]);
+            if (++failures > 100)
+                abort();
+            outage->end();
+        }
+        hashes[i + 1] = is_first ? weights_of(&life) : hashes[i + 1];
+    }
+    CHECK(weights_of(&life) == hashes[COUNT(stages)]);
+    eg_trainer_free(life.trainer);
+    eg_model_free(life.model);
+    eg_graph_free(life.graph);
+    if (!outage->device)
+        eg_device_close(life.device);
+    return failures;
+}

@@ -1,0 +1,108 @@
+/* Each of a device's allocations, compilations, launches and transfers fails in turn. */
+#include "driver.h"
+#include "life.h"
+
+#include <limits.h>
+
+static struct {
+    enum driver_call call;
+    long granted;
+    bool is_paused, has_struck;
+} plan;
+
+/* The library tries a failed allocation again, and compiles what it cannot load, so those outages
+ * last. Only a kernel that has been loaded counts as granted. */
+bool refuses(enum driver_call call)
+{
+    if (plan.is_paused)
+        return false;
+    if (call == LOAD && plan.call == COMPILATION)
+        plan.granted--;
+    if (call != plan.call)
+        return false;
+    if (plan.granted > 0) {
+        plan.granted -= call != COMPILATION;
+        return false;
+    }
+    plan.has_struck = true;
+    plan.call = call >= LAUNCH ? NO_CALL : call;
+    return true;
+}
+
+static void pause_outage(bool is_paused)
+{
+    plan.is_paused = is_paused;
+}
+
+/* A device keeps its kernels, so one life can meet a failure at each. */
+static void end_outage(void)
+{
+    plan.granted = plan.call == COMPILATION ? 1 : LONG_MAX;
+}
+
+static int live_with(eg_device *on, enum driver_call call, long granted)
+{
+    plan.call = call;
+    plan.granted = granted;
+    plan.has_struck = false;
+    return live_through(&(struct outage){on, false, pause_outage, end_outage,
+                                         call == ALLOCATION ? EG_OUT_OF_MEMORY : EG_DEVICE_FAILED});
+}
+
+static void any_kernel_may_fail_to_build(void)
+{
+    watch_driver();
+    const long before = count_live_objects();
+    CHECK(live_with(NULL, NO_CALL, 0) == 0);
+    const int kernels = live_with(NULL, COMPILATION, 0);
+    printf("%d kernels ", kernels);
+    CHECK(kernels > 8 && count_live_objects() == before);
+}
+
+/* Asking for what cannot be had makes the pool give back its buffers. */
+static void empty_the_pool(eg_device *own)
+{
+    eg_parameter *never;
+    plan.call = ALLOCATION;
+    plan.granted = 0;
+    plan.is_paused = false;
+    CHECK(eg_parameter_new(own, NULL, EG_SHAPE(1 << 20), NULL, &never) == EG_OUT_OF_MEMORY);
+    CHECK(eg_device_counter(own, EG_BYTES_HELD) == 0);
+}
+
+static void fail_each(enum driver_call call)
+{
+    const long before = count_live_objects();
+    eg_device *own;
+    CHECK_OK(eg_device_open(NULL, &own));
+    long granted = 0;
+    do {
+        empty_the_pool(own);
+        const int failures = live_with(own, call, granted++);
+        CHECK(failures == plan.has_struck);
+    } while (plan.has_struck);
+    eg_device_close(own);
+    printf("%ld calls ", granted - 1);
+    CHECK(granted > 10 && count_live_objects() == before);
+}
+
+static void any_allocation_may_fail(void)
+{
+    fail_each(ALLOCATION);
+}
+
+static void any_launch_may_fail(void)
+{
+    fail_each(LAUNCH);
+}
+
+static void any_transfer_may_fail(void)
+{
+    fail_each(TRANSFER);
+}
+
+const struct test tests[] = {TEST(any_kernel_may_fail_to_build),
+                             TEST(any_allocation_may_fail),
+                             TEST(any_launch_may_fail),
+                             TEST(any_transfer_may_fail),
+                             {0}};

@@ -1,0 +1,58 @@
+/* Each of the host's allocations fails in turn. */
+#include "../heap.h"
+#include "life.h"
+
+static long granted;
+static bool lasts, is_over;
+
+static void pause_outage(bool is_paused)
+{
+    if (is_paused) {
+        granted = heap.first_failure - heap.calls;
+        heap_recover();
+    } else if (!is_over && granted >= 0) {
+        (lasts ? heap_run_out : heap_fail_once)(granted);
+    }
+}
+
+static void end_outage(void)
+{
+    is_over = true;
+}
+
+static int live_with(long calls)
+{
+    static const struct outage outage = {NULL, true, pause_outage, end_outage, EG_OUT_OF_MEMORY};
+    granted = calls;
+    is_over = false;
+    return live_through(&outage);
+}
+
+/* The library keeps the shells of freed graphs, so the first life leaves some memory behind. */
+static void fail_each_allocation(void)
+{
+    CHECK(live_with(INT_MAX) == 0 && live_with(INT_MAX) == 0);
+    const long calls = INT_MAX - granted, blocks = heap.live_blocks;
+    long failures = 0;
+    for (long call = 0; call < calls; call++) {
+        failures += live_with(call);
+        CHECK(heap.live_blocks == blocks);
+    }
+    printf("%ld of %ld allocations ", failures, calls);
+    CHECK(calls > 300 && failures > calls * 3 / 4);
+}
+
+static void any_one_allocation_may_fail(void)
+{
+    lasts = false;
+    fail_each_allocation();
+}
+
+static void memory_may_run_out_anywhere(void)
+{
+    lasts = true;
+    fail_each_allocation();
+}
+
+const struct test tests[] = {
+    TEST(any_one_allocation_may_fail), TEST(memory_may_run_out_anywhere), {0}};

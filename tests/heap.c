@@ -1,0 +1,64 @@
+/* The allocator that heap.h describes. */
+#include "heap.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+struct heap heap = {.first_failure = LONG_MAX};
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
+void *__libc_realloc(void *ptr, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+void __libc_free(void *ptr);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static bool is_granted(size_t size)
+{
+    const long call = heap.calls++;
+    heap.bytes_asked += size;
+    if (call < heap.first_failure || call > heap.last_failure)
+        return true;
+    errno = ENOMEM;
+    return false;
+}
+
+static void *counted(void *block)
+{
+    heap.live_blocks += block != NULL;
+    return block;
+}
+
+#define STAND_IN __attribute__((visibility("default")))
+
+STAND_IN void *malloc(size_t size)
+{
+    return is_granted(size) ? counted(__libc_malloc(size)) : NULL;
+}
+
+STAND_IN void *calloc(size_t nmemb, size_t size)
+{
+    return is_granted(nmemb * size) ? counted(__libc_calloc(nmemb, size)) : NULL;
+}
+
+STAND_IN void *realloc(void *ptr, size_t size)
+{
+    void *block = is_granted(size) ? __libc_realloc(ptr, size) : NULL;
+    return ptr ? block : counted(block);
+}
+
+STAND_IN int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+    void *block = is_granted(size) ? counted(__libc_memalign(alignment, size)) : NULL;
+    if (block)
+        *memptr = block;
+    return block ? 0 : ENOMEM;
+}
+
+STAND_IN void free(void *ptr)
+{
+    heap.live_blocks -= ptr != NULL;
+    __libc_free(ptr);
+}
