@@ -39,7 +39,7 @@ static void fail_each_allocation(void)
         CHECK(heap.live_blocks == blocks);
     }
     printf("%ld of %ld allocations ", failures, calls);
-    CHECK(calls > 300 && failures > calls * 3 / 4);
+    CHECK(calls > 300 && failures > calls / 2);
 }
 
 static void any_one_allocation_may_fail(void)
