@@ -7,6 +7,10 @@ target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
 function(add_instruction_set name)
     string(TOUPPER ${name} constant)
+    # Clang takes many minutes to instrument these, and the fuzzers are after the readers.
+    if(EQUIGRAD_SANITIZE MATCHES fuzzer)
+        set(EQUIGRAD_SANITIZE "")
+    endif()
     add_library(equigrad-${name} OBJECT cpu/kernels.c cpu/product_kernels.c)
     equigrad_backend_target(equigrad-${name})
     target_compile_definitions(equigrad-${name} PRIVATE

@@ -30,7 +30,8 @@ target_compile_definitions(equigrad-backend-faulty PRIVATE
     KERNELS=portable_kernels PRODUCTS=portable_products "DEVICE_NAME=\"for tests\"")
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
-if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE)
+file(STRINGS /proc/cpuinfo has_avx512 REGEX "avx512dq" LIMIT_COUNT 1)
+if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE AND NOT has_avx512)
     add_library(emulated-avx512 OBJECT ../backends/cpu/kernels.c ../backends/cpu/product_kernels.c)
     equigrad_backend_target(emulated-avx512)
     target_include_directories(emulated-avx512 SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
@@ -157,7 +158,7 @@ add_configured_test(check_example $<TARGET_FILE:check_model>)
 set_tests_properties(every_device.sweep every_device.example every_device.check_example
     PROPERTIES RESOURCE_LOCK every_device)
 
-if(NOT EQUIGRAD_SANITIZE)
+if(NOT EQUIGRAD_SANITIZE AND NOT has_avx512)
     configuration(emulated_avx512 simde)
     add_suites(product)
     add_checks(cpu 65521 100)
