@@ -17,12 +17,15 @@ static struct {
 struct worker {
     pthread_t thread;
     int number;
+    bool has_company;
+    unsigned stages;
     eg_gradients *set;
     float loss;
     long fresh_reads;
     bool is_sound;
 };
 
+static pthread_barrier_t barriers[2];
 static atomic_bool keeps_reading;
 
 static void make_model(void)
@@ -56,17 +59,28 @@ static bool fails_alone(eg_graph *own, int number)
                       EG_INVALID_ARGUMENT, part);
 }
 
+/* Threads that merely took turns would be ordered by the library's lock, which hides races. So
+ * would one barrier, as the sanitizer sees it. */
+static void end_stage(struct worker *worker, bool is_sound)
+{
+    worker->is_sound &= is_sound;
+    if (worker->has_company)
+        (void)pthread_barrier_wait(&barriers[worker->stages++ % 2]);
+}
+
 static void *learn(void *context)
 {
     struct worker *worker = context;
     worker->is_sound = true;
     for (int round = 0; round < ROUNDS; round++) {
         eg_graph *own = NULL;
-        worker->is_sound &= is_ok(eg_graph_new(device, &own));
+        end_stage(worker, is_ok(eg_graph_new(device, &own)));
         const eg_expr loss = loss_of(own, worker->number);
-        worker->is_sound &= is_ok(eg_backward_into(loss, worker->set)) &&
-                            is_ok(eg_backward(loss)) && is_ok(eg_read(loss, &worker->loss, 1)) &&
-                            fails_alone(own, worker->number);
+        end_stage(worker, is_ok(eg_expr_status(loss)));
+        end_stage(worker, is_ok(eg_backward_into(loss, worker->set)));
+        end_stage(worker, is_ok(eg_backward(loss)));
+        end_stage(worker, is_ok(eg_read(loss, &worker->loss, 1)));
+        end_stage(worker, fails_alone(own, worker->number));
         eg_graph_free(own);
     }
     return NULL;
@@ -74,8 +88,10 @@ static void *learn(void *context)
 
 static void start(struct worker *workers, void *(*work)(void *))
 {
+    for (int i = 0; i < 2; i++)
+        CHECK(pthread_barrier_init(&barriers[i], NULL, THREADS) == 0);
     for (int i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){.number = i};
+        workers[i] = (struct worker){.number = i, .has_company = true};
         CHECK_OK(eg_gradients_new(device, &workers[i].set));
         CHECK(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
     }
@@ -85,6 +101,8 @@ static void join(struct worker *workers)
 {
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_join(workers[i].thread, NULL) == 0 && workers[i].is_sound);
+    for (int i = 0; i < 2; i++)
+        CHECK(pthread_barrier_destroy(&barriers[i]) == 0);
 }
 
 static void each_thread_gets_the_bits_that_it_would_alone(void)
