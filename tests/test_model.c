@@ -108,6 +108,7 @@ static void a_frozen_parameter_gets_no_gradient(void)
     eg_parameter *a = eg_model_add(inner, "a", EG_SCALAR, eg_init_constant(2));
     eg_parameter *b = eg_model_add(model, "b", EG_SCALAR, eg_init_constant(3));
     eg_model_freeze(inner, true);
+    CHECK(eg_parameter_is_frozen(a) && !eg_parameter_is_frozen(b));
     eg_expr used = eg_use(graph, a), loss = eg_mul(used, eg_use(graph, b));
     CHECK_OK(eg_backward(loss));
     CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), a), 0);

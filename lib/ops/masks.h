@@ -8,7 +8,6 @@
 /* These select and do not multiply, so an infinity or a NaN that is dropped leaves +0. */
 eg_expr keep_if(eg_expr condition, eg_expr x);     /* condition != 0 ? x : 0 */
 eg_expr keep_unless(eg_expr condition, eg_expr x); /* condition != 0 ? 0 : x */
-eg_expr keep_positive(eg_expr sign, eg_expr x);    /* sign > 0 ? x : 0 */
 
 /* Arithmetic that infinities leave defined. Their gradients are those of a - b and weight x. */
 eg_expr gap(eg_expr a, eg_expr b);        /* a == b ? 0 : a - b */

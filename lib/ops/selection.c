@@ -70,11 +70,6 @@ eg_expr keep_unless(eg_expr condition, eg_expr x)
     return with_condition("keep_unless", MAP_KEEP_UNLESS, condition, x, false);
 }
 
-eg_expr keep_positive(eg_expr sign, eg_expr x)
-{
-    return keep_if(const_compare(MAP_LESS, 0, sign), x);
-}
-
 eg_expr eg_where(eg_expr condition, eg_expr a, eg_expr b)
 {
     if (!exprs_are_live(condition, a) || !exprs_are_live(condition, b))

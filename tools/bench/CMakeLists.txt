@@ -17,6 +17,10 @@ if(OpenCL_FOUND)
     target_include_directories(equigrad-bench SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 endif()
 
+add_executable(bench_growth growth.c)
+equigrad_target(bench_growth)
+target_link_libraries(bench_growth PRIVATE example-support equigrad-harness)
+
 if(TARGET equigrad::mpi)
     add_executable(bench_ranks ranks.c)
     equigrad_target(bench_ranks)
