@@ -3,7 +3,7 @@
 #include "mpi/job.h"
 
 static const char *const call_names[] = {"mpi_new",  "mpi_broadcast", "mpi_combine", "mpi_update",
-                                         "mpi_save", "mpi_load",      "mpi_agree"};
+                                         "mpi_save", "mpi_load",      "mpi_agree",   "mpi_free"};
 
 eg_status mpi_outcome(int code, const char *function)
 {

@@ -8,9 +8,8 @@ typedef ARRAY(char) byte_list;
 
 static eg_status check_arguments(const eg_mpi_job *job, const eg_trainer *trainer, const char *path)
 {
-    if (!trainer || (job && job->rank == 0 && !path))
-        return FAIL(EG_INVALID_ARGUMENT, "%s is NULL", trainer ? "path" : "trainer");
-    return EG_OK;
+    TRY(check_trainer(job, trainer));
+    return job->rank == 0 && !path ? FAIL(EG_INVALID_ARGUMENT, "path is NULL") : EG_OK;
 }
 
 /* Weights that have drifted apart must not replace a good checkpoint. */
@@ -21,7 +20,7 @@ eg_status eg_mpi_save(eg_mpi_job *job, eg_trainer *trainer, const eg_random *ran
     TRY(begin_call(job, SAVE, check_arguments(job, trainer, path)));
     TRY(agree(job, job->ranks > 1 ? eg_model_hash(job->model, &hash) : EG_OK));
     TRY(require_same(job, hash, EG_CHECK_FAILED,
-                     "their weights, so nothing was saved; is each device bit-exact?"));
+                     "their weights, so nothing was saved; see eg_mpi_broadcast"));
     return agree(job, job->rank == 0 ? eg_trainer_save(trainer, random, path) : EG_OK);
 }
 
@@ -55,6 +54,7 @@ static eg_status load(eg_mpi_job *job, eg_trainer *trainer, eg_random *random, c
 {
     TRY(begin_call(job, LOAD, check_arguments(job, trainer, path)));
     TRY(require_same_models(job));
+    forget_total(job);
     TRY(agree(job, job->rank == 0 ? read_file(path, contents) : EG_OK));
     uint64_t size = contents->count;
     TRY(broadcast_bytes(job, &size, sizeof size));

@@ -145,10 +145,14 @@ static eg_status upload(eg_mpi_job *job)
 {
     for (size_t i = FIRST_PARAMETER; i < job->summands.count; i++) {
         const struct summand *summand = &job->summands.items[i];
-        if (job->forms.items[i] & COMES_DENSE)
-            TRY(eg_gradients_assign(job->total, summand->parameter,
-                                    eg_input(job->graph, eg_parameter_shape(summand->parameter),
-                                             job->dense.items + summand->offset)));
+        if (!(job->forms.items[i] & COMES_DENSE))
+            continue;
+        const float *sums = job->dense.items + summand->offset;
+        if (job->ranks > 1)
+            TRY(require_finite(summand, sums, summand->count));
+        TRY(eg_gradients_assign(
+            job->total, summand->parameter,
+            eg_input(job->graph, eg_parameter_shape(summand->parameter), sums)));
     }
     return EG_OK;
 }

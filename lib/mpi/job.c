@@ -31,12 +31,25 @@ static eg_status check_communicator(MPI_Comm communicator)
                         : EG_OK;
 }
 
-/* MPI would otherwise abort on an error. */
+/* MPI would otherwise abort on an error. The copy takes the handler that the original has. */
+static eg_status copy_communicator(MPI_Comm communicator, MPI_Comm *copy)
+{
+    MPI_Errhandler callers;
+    MPI_Comm made;
+    TRY_MPI(MPI_Comm_get_errhandler, communicator, &callers);
+    (void)MPI_Comm_set_errhandler(communicator, MPI_ERRORS_RETURN);
+    const eg_status status = mpi_outcome(MPI_Comm_dup(communicator, &made), "MPI_Comm_dup");
+    (void)MPI_Comm_set_errhandler(communicator, callers);
+    (void)MPI_Errhandler_free(&callers);
+    if (status == EG_OK)
+        *copy = made;
+    return status;
+}
+
 static eg_status join(eg_mpi_job *job, MPI_Comm communicator)
 {
     TRY(check_communicator(communicator));
-    TRY_MPI(MPI_Comm_dup, communicator, &job->communicator);
-    TRY_MPI(MPI_Comm_set_errhandler, job->communicator, MPI_ERRORS_RETURN);
+    TRY(copy_communicator(communicator, &job->communicator));
     TRY_MPI(MPI_Comm_rank, job->communicator, &job->rank);
     TRY_MPI(MPI_Comm_size, job->communicator, &job->ranks);
     return EG_OK;
@@ -131,10 +144,17 @@ eg_status eg_mpi_new(MPI_Comm communicator, eg_model *model, int shards, eg_mpi_
     return status;
 }
 
+/* A rank that is in another call gets an error from it, and comes here later. */
 void eg_mpi_free(eg_mpi_job *job)
 {
-    if (job)
-        dismantle(job);
+    if (!job)
+        return;
+    struct message callers;
+    message_set(&callers, "%s", eg_last_error());
+    for (eg_status status = EG_INVALID_ARGUMENT; status != EG_OK && status != EG_MPI_FAILED;)
+        status = begin_call(job, FREE, EG_OK);
+    eg_set_last_error("%s", callers.text);
+    dismantle(job);
     free(job);
 }
 

@@ -9,7 +9,7 @@
 #include <equigrad/mpi.h>
 #include <equigrad/ops.h>
 
-enum call { NEW, BROADCAST, COMBINE, UPDATE, SAVE, LOAD, AGREE };
+enum call { NEW, BROADCAST, COMBINE, UPDATE, SAVE, LOAD, AGREE, FREE };
 
 /* Rows of a table's gradient, in the order of their shards. */
 struct rows {
@@ -94,7 +94,11 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
 /* From rank 0. */
 eg_status broadcast_bytes(eg_mpi_job *job, void *bytes, size_t size);
 
-/* models.c. Collective. */
+/* models.c */
+uint64_t model_fingerprint(const eg_model *model);
+eg_status check_trainer(const eg_mpi_job *job, const eg_trainer *trainer);
+
+/* Collective. */
 eg_status require_same_models(eg_mpi_job *job);
 eg_status broadcast_weights(eg_mpi_job *job);
 
@@ -104,6 +108,9 @@ eg_status cover_model(eg_mpi_job *job);
 /* shards.c. Afterwards there is a partial for each of this rank's blocks. */
 eg_status finish_shards(eg_mpi_job *job);
 void forget_step(eg_mpi_job *job);
+
+/* step.c. The same, and its sum. */
+void forget_total(eg_mpi_job *job);
 
 /* dense.c and rows.c. Collective; they add to `total`. */
 eg_status sum_dense(eg_mpi_job *job, float *loss);

@@ -1,7 +1,7 @@
 /* Comparing the ranks' models, and giving them one set of weights. */
 #include "mpi/job.h"
 
-static uint64_t fingerprint_of(const eg_model *model)
+uint64_t model_fingerprint(const eg_model *model)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < eg_model_size(model); i++) {
@@ -15,6 +15,22 @@ static uint64_t fingerprint_of(const eg_model *model)
         hash = hash_bytes(hash, shape.sizes, (size_t)shape.rank * sizeof *shape.sizes);
     }
     return hash;
+}
+
+/* A nested model has some of the parameters, in the same order. */
+eg_status check_trainer(const eg_mpi_job *job, const eg_trainer *trainer)
+{
+    if (!job || !trainer)
+        return FAIL(EG_INVALID_ARGUMENT, "%s is NULL", job ? "trainer" : "job");
+    const eg_model *part = eg_trainer_model(trainer);
+    size_t found = 0;
+    for (size_t i = 0; i < eg_model_size(job->model) && found < eg_model_size(part); i++)
+        found += eg_model_parameter(job->model, i) == eg_model_parameter(part, found);
+    if (found < eg_model_size(part))
+        return FAIL(EG_INVALID_ARGUMENT, "the trainer is for another model than the job's");
+    return eg_trainer_uses_average(trainer)
+               ? FAIL(EG_INVALID_ARGUMENT, "the moving average is in use; put the weights back")
+               : EG_OK;
 }
 
 static struct message describe(const eg_model *model, size_t number)
@@ -51,7 +67,7 @@ static eg_status find_difference(eg_mpi_job *job)
 eg_status require_same_models(eg_mpi_job *job)
 {
     const eg_status status =
-        require_same(job, fingerprint_of(job->model), EG_INVALID_ARGUMENT, "their models");
+        require_same(job, model_fingerprint(job->model), EG_INVALID_ARGUMENT, "their models");
     if (status == EG_INVALID_ARGUMENT)
         TRY(find_difference(job));
     return status;
@@ -78,5 +94,6 @@ eg_status eg_mpi_broadcast(eg_mpi_job *job)
 {
     TRY(begin_call(job, BROADCAST, job ? cover_model(job) : EG_OK));
     TRY(require_same_models(job));
+    forget_total(job);
     return broadcast_weights(job);
 }

@@ -1,6 +1,5 @@
-/* Summing a table's sparse gradients. Entry e belongs to the rank that has shard e mod the number
- * of shards. That receives the entry's rows, adds them in the order of their shards, and sends the
- * sum to all. */
+/* Summing a table's sparse gradients. A hash gives each entry to a shard. The rank that has that
+ * receives the entry's rows, adds them in the order of their shards, and sends the sum to all. */
 #include "mpi/job.h"
 
 #include <limits.h>
@@ -8,13 +7,15 @@
 
 struct exchange {
     eg_mpi_job *job;
-    size_t width;
+    size_t entries, width;
     MPI_Datatype row;
 };
 
 static int owner_of(const eg_mpi_job *job, int32_t entry)
 {
-    return (int)(((int64_t)(entry % job->shards + 1) * job->ranks - 1) / job->shards);
+    const uint32_t hash = (uint32_t)entry * UINT32_C(0x9e3779b1);
+    const int64_t shard = (int64_t)hash * job->shards >> 32;
+    return (int)(((shard + 1) * job->ranks - 1) / job->shards);
 }
 
 static eg_status resize_rows(struct rows *rows, size_t count, size_t width)
@@ -98,8 +99,9 @@ static eg_status make_room(const struct exchange *exchange)
     eg_mpi_job *job = exchange->job;
     const size_t count = place_shares(job->received, job->ranks);
     TRY(resize_rows(&job->incoming, count, exchange->width));
-    TRY(ARRAY_RESERVE(&job->outgoing.entries, count));
-    TRY(ARRAY_RESERVE(&job->outgoing.values, count * exchange->width));
+    const size_t distinct = count < exchange->entries ? count : exchange->entries;
+    TRY(ARRAY_RESERVE(&job->outgoing.entries, distinct));
+    TRY(ARRAY_RESERVE(&job->outgoing.values, distinct * exchange->width));
     return ARRAY_RESERVE(&job->keys, count + 1);
 }
 
@@ -135,25 +137,29 @@ static eg_status send_to_all(const struct exchange *exchange)
     return EG_OK;
 }
 
+static eg_status deliver(const eg_mpi_job *job, const struct summand *table)
+{
+    const struct rows *sums = &job->outgoing;
+    TRY(require_finite(table, sums->values.items, sums->values.count));
+    return eg_gradients_add_rows(job->total, table->parameter, sums->entries.items,
+                                 sums->entries.count, sums->values.items, sums->values.count);
+}
+
 /* The second sort adds nothing, but the order of the rows reaches the gradient's norm. */
 static eg_status exchange_rows(struct exchange *exchange, struct summand *table)
 {
-    eg_mpi_job *job = exchange->job;
-    const struct rows *sums = &job->outgoing;
     TRY_MPI(MPI_Type_commit, &exchange->row);
     TRY(send_to_owners(exchange, &table->rows));
     add_by_entry(exchange);
     TRY(send_to_all(exchange));
     add_by_entry(exchange);
-    return agree(job, eg_gradients_add_rows(job->total, table->parameter, sums->entries.items,
-                                            sums->entries.count, sums->values.items,
-                                            sums->values.count));
+    return agree(exchange->job, deliver(exchange->job, table));
 }
 
 eg_status sum_rows(eg_mpi_job *job, struct summand *table)
 {
     const size_t entries = (size_t)eg_parameter_shape(table->parameter).sizes[0];
-    struct exchange exchange = {job, table->count / entries, MPI_DATATYPE_NULL};
+    struct exchange exchange = {job, entries, table->count / entries, MPI_DATATYPE_NULL};
     TRY_MPI(MPI_Type_contiguous, exchange.width < INT_MAX ? (int)exchange.width : INT_MAX,
             MPI_FLOAT, &exchange.row);
     const eg_status status = exchange_rows(&exchange, table);

@@ -30,6 +30,13 @@ static eg_status combine(eg_mpi_job *job, float *loss)
     return EG_OK;
 }
 
+void forget_total(eg_mpi_job *job)
+{
+    forget_step(job);
+    eg_gradients_clear(job->total);
+    job->has_total = false;
+}
+
 eg_status eg_mpi_combine(eg_mpi_job *job, float *loss)
 {
     if (!job)
@@ -37,27 +44,28 @@ eg_status eg_mpi_combine(eg_mpi_job *job, float *loss)
     float sum = 0;
     eg_gradients_clear(job->total);
     const eg_status status = combine(job, &sum);
+    if (status != EG_OK) {
+        forget_total(job);
+        return status;
+    }
     forget_step(job);
-    job->has_total = status == EG_OK;
-    if (!job->has_total)
-        eg_gradients_clear(job->total);
-    else if (loss)
+    job->has_total = true;
+    if (loss)
         *loss = sum;
-    return status;
+    return EG_OK;
 }
 
 static eg_status check_update(const eg_mpi_job *job, const eg_trainer *trainer)
 {
-    if (!trainer)
-        return FAIL(EG_INVALID_ARGUMENT, "trainer is NULL");
-    return job && !job->has_total
-               ? FAIL(EG_INVALID_ARGUMENT, "there is no sum to update from; call eg_mpi_combine")
-               : EG_OK;
+    TRY(check_trainer(job, trainer));
+    return job->has_total
+               ? EG_OK
+               : FAIL(EG_INVALID_ARGUMENT, "there is no sum to update from; call eg_mpi_combine");
 }
 
 static uint64_t fingerprint_of(const eg_trainer *trainer)
 {
-    uint64_t hash = eg_trainer_method(trainer);
+    uint64_t hash = model_fingerprint(eg_trainer_model(trainer)) + eg_trainer_method(trainer);
     for (eg_setting setting = EG_RATE; setting <= EG_AVERAGE_DECAY; setting++) {
         const double value = eg_trainer_get(trainer, setting);
         hash = hash_bytes(hash, &value, sizeof value);
@@ -71,7 +79,7 @@ eg_status eg_mpi_update(eg_mpi_job *job, eg_trainer *trainer)
     TRY(require_same(job, eg_trainer_steps(trainer), EG_INVALID_ARGUMENT,
                      "their trainers' numbers of updates; load a checkpoint"));
     TRY(require_same(job, fingerprint_of(trainer), EG_INVALID_ARGUMENT,
-                     "their trainers' methods or settings"));
+                     "their trainers' methods, settings or parameters"));
     job->has_total = false;
     return agree(job, eg_trainer_update_from(trainer, job->total));
 }

@@ -143,6 +143,11 @@ double eg_trainer_get(const eg_trainer *trainer, eg_setting setting)
     return trainer && (unsigned)setting < SETTING_COUNT ? trainer->progress.settings[setting] : NAN;
 }
 
+eg_model *eg_trainer_model(const eg_trainer *trainer)
+{
+    return trainer ? trainer->model : NULL;
+}
+
 eg_method eg_trainer_method(const eg_trainer *trainer)
 {
     return trainer ? trainer->method : EG_SGD;
@@ -198,4 +203,9 @@ eg_status eg_trainer_use_average(eg_trainer *trainer, bool in_use)
         swap_average(trainer, in_use);
     trainer->uses_average = in_use;
     return EG_OK;
+}
+
+bool eg_trainer_uses_average(const eg_trainer *trainer)
+{
+    return trainer && trainer->uses_average;
 }

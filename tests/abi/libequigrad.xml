@@ -239,6 +239,7 @@
     <elf-symbol name='eg_trainer_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_load_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_method' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_trainer_model' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_restart' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -248,6 +249,7 @@
     <elf-symbol name='eg_trainer_update' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_update_from' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_use_average' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_trainer_uses_average' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tree_lstm_step' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_type_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1187,6 +1189,9 @@
       <parameter type-id='8e1d4137'/>
       <return type-id='a0eb0f08'/>
     </function-decl>
+    <function-decl name='eg_trainer_model' mangled-name='eg_trainer_model' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_trainer_model'>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='eg_trainer_method' mangled-name='eg_trainer_method' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_trainer_method'>
       <return type-id='a76ef0e4'/>
     </function-decl>
@@ -1202,6 +1207,9 @@
     <function-decl name='eg_trainer_use_average' mangled-name='eg_trainer_use_average' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_trainer_use_average'>
       <parameter type-id='c894953d'/>
       <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_trainer_uses_average' mangled-name='eg_trainer_uses_average' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_trainer_uses_average'>
+      <return type-id='c894953d'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='tree_lstm.c' language='LANG_C11'>

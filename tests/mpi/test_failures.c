@@ -146,8 +146,9 @@ static void a_gradient_that_is_not_finite_fails_all(void)
 
     /* Only the sum overflows. */
     CHECK_OK(eg_mpi_backward(rig.job, rank, loss_of(rig, 1, 1e38F)));
-    CHECK_OK(eg_mpi_combine(rig.job, NULL));
-    CHECK_FAILS(eg_mpi_update(rig.job, rig.trainer), EG_NOT_FINITE, "\"w\" holds an infinity");
+    CHECK_FAILS(eg_mpi_combine(rig.job, NULL), EG_NOT_FINITE, "\"w\" holds an infinity");
+    CHECK_OK(eg_mpi_backward(rig.job, rank, loss_of(rig, 3e38F, 1)));
+    CHECK_FAILS(eg_mpi_combine(rig.job, NULL), EG_NOT_FINITE, "\"table\" holds an infinity");
     check_recovery(rig);
 }
 
@@ -182,13 +183,45 @@ static void trainers_that_differ_are_refused(void)
     CHECK_OK(eg_trainer_set(rig.trainer, EG_RATE, rank == 3 ? 0.5 : 0.001));
     CHECK_OK(eg_mpi_backward(rig.job, rank, loss_of(rig, 1, 1)));
     CHECK_OK(eg_mpi_combine(rig.job, NULL));
-    CHECK_ALL_FAIL(eg_mpi_update(rig.job, rig.trainer), EG_INVALID_ARGUMENT,
-                   "mpi_update: the ranks differ in their trainers' methods or settings");
+    CHECK_ALL_FAIL(
+        eg_mpi_update(rig.job, rig.trainer), EG_INVALID_ARGUMENT,
+        "mpi_update: the ranks differ in their trainers' methods, settings or parameters");
+    CHECK_OK(eg_trainer_set(rig.trainer, EG_RATE, 0.001));
+    eg_parameter_freeze(rig.w, rank == 1);
+    CHECK_FAILS(eg_mpi_update(rig.job, rig.trainer), EG_INVALID_ARGUMENT, "or parameters");
+    const struct rig other = new_rig();
+    CHECK_FAILS(eg_mpi_update(rig.job, rank == 2 ? other.trainer : rig.trainer),
+                EG_INVALID_ARGUMENT, "rank 2: the trainer is for another model");
+    (void)retire(other);
     CHECK(hash_of(rig) == before);
     if (rank == 3)
         CHECK_OK(eg_trainer_update(rig.trainer));
     CHECK_FAILS(eg_mpi_update(rig.job, rig.trainer), EG_INVALID_ARGUMENT, "numbers of updates");
     (void)retire(rig);
+}
+
+static void no_rank_updates_while_one_uses_the_average(void)
+{
+    const struct rig rig = new_rig();
+    CHECK_OK(eg_trainer_set(rig.trainer, EG_AVERAGE_PERIOD, 1));
+    take_step(rig);
+    CHECK_OK(eg_mpi_combine(rig.job, NULL));
+    CHECK_OK(eg_trainer_use_average(rig.trainer, rank == 0));
+    CHECK_FAILS(eg_mpi_update(rig.job, rig.trainer), EG_INVALID_ARGUMENT, "average is in use");
+    CHECK(eg_trainer_steps(rig.trainer) == 1);
+    (void)retire(rig);
+}
+
+static void a_rank_that_leaves_early_fails_the_others(void)
+{
+    const struct rig rig = new_rig();
+    eg_set_last_error("my own");
+    if (rank == 1)
+        CHECK_FAILS(eg_mpi_agree(rig.job, EG_BAD_FILE), EG_BAD_FILE, "rank 1: my own");
+    if (rank == 1)
+        CHECK_FAILS(eg_mpi_combine(rig.job, NULL), EG_INVALID_ARGUMENT, "and another mpi_free");
+    (void)retire(rig);
+    CHECK(rank == 1 || is_text(eg_last_error(), "my own"));
 }
 
 static void only_rank_0_needs_the_checkpoint(void)
@@ -206,6 +239,7 @@ static void only_rank_0_needs_the_checkpoint(void)
     CHECK_FAILS(eg_mpi_save(saved.job, saved.trainer, NULL, path), EG_CHECK_FAILED,
                 "the ranks differ in their weights, so nothing was saved");
     eg_random random = {0};
+    CHECK_OK(eg_mpi_backward(loaded.job, rank, loss_of(loaded, -9, 4))); /* which the load drops */
     CHECK_OK(eg_mpi_load(loaded.job, loaded.trainer, &random, path));
     take_step(loaded);
     CHECK(hash_of(loaded) == want && random.counter == 77);
@@ -226,6 +260,8 @@ const struct test tests[] = {TEST(mpi_starts),
                              TEST(a_gradient_that_is_not_finite_fails_all),
                              TEST(a_failure_of_the_callers_fails_all),
                              TEST(trainers_that_differ_are_refused),
+                             TEST(no_rank_updates_while_one_uses_the_average),
+                             TEST(a_rank_that_leaves_early_fails_the_others),
                              TEST(only_rank_0_needs_the_checkpoint),
                              TEST(mpi_ends),
                              {0}};

@@ -188,7 +188,7 @@ static void only_the_rows_that_were_read_travel(void)
     CHECK_OK(eg_mpi_new(MPI_COMM_WORLD, model, RANKS, &job));
     int32_t words[READ];
     for (int i = 0; i < READ; i++)
-        words[i] = ENTRIES - 1 - 1001 * i;
+        words[i] = ENTRIES - 1 - 1000 * i;
     const eg_expr rows = eg_lookup(table, eg_input_indices(graph, EG_SHAPE(READ), words));
     CHECK_OK(eg_mpi_backward(job, rank, eg_sum(rows, EG_ALL_AXES)));
     traffic = (struct traffic){0};

@@ -28,7 +28,8 @@ EG_API eg_status eg_mpi_new(MPI_Comm communicator, eg_model *model, int shards, 
 /* Collective. NULL is ignored. */
 EG_API void eg_mpi_free(eg_mpi_job *job);
 
-/* Collective. Gives every rank the weights of rank 0 again, as after that has loaded some. */
+/* Collective. Gives every rank the weights of rank 0 again, as after that has loaded some.
+ * Like eg_mpi_load, it drops the step in hand. */
 EG_API eg_status eg_mpi_broadcast(eg_mpi_job *job);
 
 /* This rank's shards are those from the first to before the end. */
@@ -52,7 +53,8 @@ EG_API eg_status eg_mpi_combine(eg_mpi_job *job, float *loss);
  * own set. */
 EG_API eg_gradients *eg_mpi_gradients(eg_mpi_job *job);
 
-/* Collective. Checks that all ranks' trainers have the same method, settings and count of updates,
+/* Collective. Checks that all ranks' trainers have the same method, settings, parameters and
+ * count of updates,
  * and updates the model from that sum. */
 EG_API eg_status eg_mpi_update(eg_mpi_job *job, eg_trainer *trainer);
 
@@ -65,7 +67,8 @@ EG_API eg_status eg_mpi_load(eg_mpi_job *job, eg_trainer *trainer, eg_random *ra
                              const char *path);
 
 /* Collective. Shares the outcome of the caller's own work, with eg_last_error as its message. A
- * rank that has failed may call it in place of any other collective call, which then fails too. */
+ * rank that has failed may call it in place of any other collective call on the job, which then
+ * fails too. */
 EG_API eg_status eg_mpi_agree(eg_mpi_job *job, eg_status status);
 
 #endif

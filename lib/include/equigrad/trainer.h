@@ -27,7 +27,8 @@ EG_API eg_status eg_trainer_new(eg_model *model, eg_method method, eg_trainer **
 /* NULL is ignored. */
 EG_API void eg_trainer_free(eg_trainer *trainer);
 
-/* EG_SGD for NULL. */
+/* What it was made with; NULL and EG_SGD for NULL. */
+EG_API eg_model *eg_trainer_model(const eg_trainer *trainer);
 EG_API eg_method eg_trainer_method(const eg_trainer *trainer);
 
 typedef enum eg_setting {
@@ -71,5 +72,6 @@ EG_API eg_status eg_trainer_restart(eg_trainer *trainer);
 /* Puts the moving average, corrected for its start at zero, in the place of the weights; or puts
  * those back. In between, the trainer neither updates nor saves, but the model can be saved. */
 EG_API eg_status eg_trainer_use_average(eg_trainer *trainer, bool in_use);
+EG_API bool eg_trainer_uses_average(const eg_trainer *trainer);
 
 #endif
