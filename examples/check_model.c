@@ -21,7 +21,7 @@ static eg_expr soft_abs_gradient(const eg_rule_step *step, void *context)
 
 static eg_expr soft_abs(eg_expr x, struct model *model)
 {
-    static const eg_rule rule = {.name = "soft_abs", .gradient = soft_abs_gradient};
+    static const eg_rule rule = {sizeof rule, .name = "soft_abs", .gradient = soft_abs_gradient};
     return eg_with_gradient(eg_mul(x, eg_tanh(x)), &x, 1, &rule, model);
 }
 

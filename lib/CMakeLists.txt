@@ -4,6 +4,7 @@ add_library(equigrad SHARED
     base/error.c
     base/hash_index.c
     base/lock.c
+    base/options.c
     base/shape.c
     base/text.c
     base/version.c

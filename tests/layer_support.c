@@ -9,7 +9,7 @@ static size_t count_in(const eg_model *model, size_t number)
 void scramble(eg_model *model)
 {
     CHECK_OK(eg_model_status(model));
-    for (size_t i = 0; i < eg_model_size(model); i++)
+    for (size_t i = 0; i < eg_model_parameter_count(model); i++)
         CHECK_OK(eg_parameter_write(eg_model_parameter(model, i),
                                     random_floats(count_in(model, i), -1, 1), count_in(model, i)));
 }
@@ -55,7 +55,7 @@ static void check_gradient(const struct comparison *comparison, eg_model *model,
 
 void check_against(plain_loop *loop, const void *context, eg_model *model, eg_expr y)
 {
-    const size_t count = eg_count_of(y), parameters = eg_model_size(model);
+    const size_t count = eg_count_of(y), parameters = eg_model_parameter_count(model);
     CHECK_OK(eg_expr_status(y));
     CU_ASSERT_FATAL(count > 0 && count <= MOST_RESULTS && parameters <= MOST_PARAMETERS);
     struct comparison comparison = {loop, context, .upstream = random_floats(count, -1, 1), count};
@@ -87,7 +87,7 @@ const char *parameter_list(const eg_model *model)
     static char text[2048];
     size_t length = 0;
     text[0] = '\0';
-    for (size_t i = 0; i < eg_model_size(model) && length < sizeof text; i++) {
+    for (size_t i = 0; i < eg_model_parameter_count(model) && length < sizeof text; i++) {
         const eg_parameter *parameter = eg_model_parameter(model, i);
         length += (size_t)snprintf(text + length, sizeof text - length, "%s%s%s%s", i ? " " : "",
                                    eg_parameter_name(parameter),

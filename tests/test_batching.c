@@ -35,7 +35,7 @@ static void learn(struct rig *rig, const eg_expr *losses, size_t count)
     const eg_expr loss = eg_add_n(losses, count);
     CHECK_OK(eg_backward(loss));
     will_read(rig, loss);
-    for (size_t i = 0; i < eg_model_size(rig->model); i++)
+    for (size_t i = 0; i < eg_model_parameter_count(rig->model); i++)
         will_read(rig, eg_use_gradient(rig->graph, eg_default_gradients(device),
                                        eg_model_parameter(rig->model, i)));
 }
@@ -161,7 +161,7 @@ static void uncommon_weights(struct rig *rig)
         x = eg_tanh(eg_matmul(eg_transpose(w, EG_AXES(1, 0)), x));
         x = eg_conv2d(eg_broadcast(eg_reshape(x, EG_SHAPE(7, 1, 1)),
                                    eg_batched(EG_SHAPE(7, 3, 1), 2 + i / 8)),
-                      filter, NULL, 1, 1, EG_VALID);
+                      filter, NULL, 1, 1, EG_VALID_PADDING);
         losses[i] = eg_sum(eg_square(x), EG_ALL_AXES);
     }
     learn(rig, losses, EXAMPLES);
@@ -183,7 +183,7 @@ static enum { FROZEN, TIED, OWN_RULE, SECOND_DERIVATIVE, TWISTS } twist;
 /* Each of these makes eg_backward leave its usual way, or is asked for after it. */
 static void twisted_examples(struct rig *rig)
 {
-    static const eg_rule rule = {"halved", halved, EG_RULE_IS_ESTIMATE};
+    static const eg_rule rule = {sizeof rule, "halved", halved, EG_RULE_IS_ESTIMATE};
     eg_parameter *table =
         eg_model_add_table(rig->model, NULL, WORDS, EG_SHAPE(WIDTH), eg_init_glorot(1));
     const eg_expr w = weight(rig, EG_SHAPE(WIDTH, WIDTH)), all = eg_use(rig->graph, table);
@@ -237,6 +237,35 @@ static void reads_and_reverts_may_come_between(void)
 {
     CHECK(saving_with_same_bits(search, EG_AUTOBATCH_ON) > 1);
     (void)saving_with_same_bits(search, EG_AUTOBATCH_ALWAYS);
+}
+
+static unsigned pattern;
+
+/* Each bit of the pattern says whether a pass is batched. What one kind of pass leaves in the nodes
+ * that they share must not mislead the other. */
+static void mixed_passes(struct rig *rig)
+{
+    const eg_autobatch usual = eg_graph_autobatch(rig->graph);
+    const eg_expr w = weight(rig, EG_SHAPE(3, 3)), turned = eg_transpose(w, EG_AXES(1, 0));
+    const eg_expr scale = eg_tanh(eg_sum(w, EG_AXES(0)));
+    eg_expr x[3] = {example(rig, EG_SHAPE(3), 0), example(rig, EG_SHAPE(3), 1), scale};
+    for (int pass = 0; pass <= 5; pass++) {
+        CHECK_OK(
+            eg_graph_set_autobatch(rig->graph, pattern >> pass & 1 ? usual : EG_AUTOBATCH_OFF));
+        for (int i = 0; i < 3; i++)
+            x[i] = eg_mul(eg_sin(eg_matmul(turned, pattern & 64 ? x[i] : scale)), scale);
+        const eg_expr loss = eg_squared_norm(eg_add_n(x, 3));
+        if (pass < 5)
+            will_read(rig, eg_input(rig->graph, EG_SCALAR, value_of(loss)));
+        else
+            learn(rig, &loss, 1);
+    }
+}
+
+static void batched_and_plain_passes_may_alternate(void)
+{
+    for (pattern = 0; pattern < 128; pattern++)
+        (void)saving_with_same_bits(mixed_passes, EG_AUTOBATCH_ALWAYS);
 }
 
 static uint64_t commands_for(scenario *run)
@@ -342,6 +371,7 @@ const struct test tests[] = {TEST(attributes_keep_nodes_apart),
                              TEST(uncommon_weights_are_batched),
                              TEST(frozen_and_tied_weights_and_rules_keep_their_bits),
                              TEST(reads_and_reverts_may_come_between),
+                             TEST(batched_and_plain_passes_may_alternate),
                              TEST(reading_each_step_takes_linear_work),
                              TEST(commands_do_not_grow_with_the_examples),
                              TEST(a_failure_names_a_member_and_loses_nothing),

@@ -33,7 +33,8 @@ static eg_expr sloped(eg_expr y, eg_expr x, eg_expr slope, unsigned flags)
 {
     eg_expr *kept = (eg_expr *)new_floats(sizeof slope / sizeof(float));
     *kept = slope;
-    return eg_with_gradient(y, &x, 1, &(eg_rule){"mine", times_slope, flags}, kept);
+    return eg_with_gradient(y, &x, 1, &(eg_rule){sizeof(eg_rule), "mine", times_slope, flags},
+                            kept);
 }
 
 /* Ones, but for one element. */
@@ -86,7 +87,8 @@ static eg_expr forgetful(const eg_rule_step *step, void *context)
 static void a_rule_that_ignores_its_upstream_is_caught_under_a_plain_sum(void)
 {
     eg_expr x = VECTOR(1, 2);
-    CHECK_CAUGHT(total(eg_with_gradient(eg_sin(x), &x, 1, &(eg_rule){"f", forgetful, 0}, NULL)),
+    CHECK_CAUGHT(total(eg_with_gradient(eg_sin(x), &x, 1,
+                                        &(eg_rule){sizeof(eg_rule), "f", forgetful, 0}, NULL)),
                  "the rule is wrong");
 }
 
@@ -242,7 +244,8 @@ static void rounded_constants_raise_no_alarm_where_a_slope_vanishes(void)
 {
     eg_expr x = VECTOR(1.5275F, 1.52753F, -1.527F, 1);
     eg_expr y = eg_sub(eg_mul_const(eg_mul(x, eg_mul(x, x)), 0.1F), eg_mul_const(x, 0.7F));
-    CHECK_PASSES(eg_with_gradient(y, &x, 1, &(eg_rule){"cubic", cubic_gradient, 0}, NULL));
+    CHECK_PASSES(
+        eg_with_gradient(y, &x, 1, &(eg_rule){sizeof(eg_rule), "cubic", cubic_gradient, 0}, NULL));
     CHECK(eg_last_report()->elements_checked == 8);
 }
 
@@ -314,7 +317,7 @@ static eg_expr scaled_own_gradient(const eg_rule_step *step, void *factor)
 static void random_graphs_with_sound_rules_pass_and_spoilt_ones_do_not(void)
 {
     enum { GRAPHS = 2000 };
-    const eg_rule rule = {"random", scaled_own_gradient, 0};
+    const eg_rule rule = {sizeof rule, "random", scaled_own_gradient, 0};
     size_t checkable = 0, caught = 0;
     for (int i = 0; i < GRAPHS; i++) {
         float values[5], factor = 1;

@@ -34,7 +34,7 @@ enum { BATCH = 2, CHANNELS_OUT = 3 };
 
 static int64_t count_windows(struct axis axis, eg_padding padding)
 {
-    return (axis.size - (padding == EG_VALID ? axis.span : 1)) / axis.stride + 1;
+    return (axis.size - (padding == EG_VALID_PADDING ? axis.span : 1)) / axis.stride + 1;
 }
 
 /* Where a cell lies, or -1 in the padding. */
@@ -131,10 +131,10 @@ static void check_pooling(const struct setup *setup)
 
 /* Runs that are shorter and longer than a vector, windows beyond both edges, and a long row. */
 static const struct setup setups[] = {
-    {{5, 3, 1}, {6, 3, 1}, 1, EG_SAME},   {{5, 2, 2}, {7, 4, 3}, 3, EG_SAME},
-    {{5, 3, 2}, {4, 2, 1}, 2, EG_VALID},  {{2, 7, 1}, {3, 10, 2}, 2, EG_SAME},
-    {{3, 2, 1}, {3, 3, 1}, 83, EG_SAME},  {{3, 1, 1}, {2, 1, 1}, 5, EG_VALID},
-    {{1, 1, 1}, {530, 3, 1}, 1, EG_SAME}, {{7, 2, 3}, {4, 4, 9}, 8, EG_VALID},
+    {{5, 3, 1}, {6, 3, 1}, 1, EG_SAME_PADDING},   {{5, 2, 2}, {7, 4, 3}, 3, EG_SAME_PADDING},
+    {{5, 3, 2}, {4, 2, 1}, 2, EG_VALID_PADDING},  {{2, 7, 1}, {3, 10, 2}, 2, EG_SAME_PADDING},
+    {{3, 2, 1}, {3, 3, 1}, 83, EG_SAME_PADDING},  {{3, 1, 1}, {2, 1, 1}, 5, EG_VALID_PADDING},
+    {{1, 1, 1}, {530, 3, 1}, 1, EG_SAME_PADDING}, {{7, 2, 3}, {4, 4, 9}, 8, EG_VALID_PADDING},
 };
 
 static void convolutions_match_a_plain_loop(void)
@@ -149,7 +149,7 @@ static void each_item_may_have_its_own_filter(void)
     check_convolution(&setups[1], BATCH);
     eg_expr x = INPUT(EG_SHAPE(1, 3), 1, 2, 3);
     eg_expr f = INPUT(eg_batched(EG_SHAPE(1, 2, 1, 1), 2), 1, 10, 100, 1000);
-    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_VALID);
+    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_VALID_PADDING);
     CHECK_SHAPE(y, "{1,2,1} batch 2");
     CHECK_VALUE(y, 21, 32, 2100, 3200);
     CHECK_VALUE(eg_grad(eg_sum(y, EG_ALL_AXES), x), 101, 1111, 1010);
@@ -164,7 +164,7 @@ static void pooling_matches_a_plain_loop(void)
 /* DyNet shifts the windows here, in the filter's gradient and in pooling's. */
 static void same_windows_may_stop_short_of_the_edge(void)
 {
-    const struct setup setup = {{8, 2, 4}, {6, 1, 3}, 2, EG_SAME};
+    const struct setup setup = {{8, 2, 4}, {6, 1, 3}, 2, EG_SAME_PADDING};
     check_convolution(&setup, 1);
     check_pooling(&setup);
 }
@@ -172,7 +172,7 @@ static void same_windows_may_stop_short_of_the_edge(void)
 static void padding_never_wins(void)
 {
     eg_expr x = eg_constant(graph, EG_SHAPE(2, 3), -INFINITY);
-    eg_expr y = eg_max_pool2d(x, 3, 3, 1, 1, EG_SAME);
+    eg_expr y = eg_max_pool2d(x, 3, 3, 1, 1, EG_SAME_PADDING);
     CHECK_SHAPE(y, "{2,3}");
     CHECK_VALUE(y, -INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY);
     CHECK_VALUE(eg_vjp(y, x, VECTOR(1)), 4, 2, 0, 0, 0, 0);
@@ -181,7 +181,7 @@ static void padding_never_wins(void)
 static void a_nan_wins_its_windows(void)
 {
     eg_expr x = INPUT(EG_SHAPE(1, 5), INFINITY, NAN, NAN, 1, 2);
-    eg_expr y = eg_max_pool2d(x, 1, 2, 1, 1, EG_VALID);
+    eg_expr y = eg_max_pool2d(x, 1, 2, 1, 1, EG_VALID_PADDING);
     CHECK_VALUE(y, NAN, NAN, NAN, 2);
     CHECK_VALUE(eg_vjp(y, x, VECTOR(1, 2, 4, 8)), 0, 3, 4, 0, 8);
 }
@@ -190,7 +190,7 @@ static void a_fold_adds_its_windows_in_order(void)
 {
     eg_expr x = eg_constant(graph, EG_SHAPE(3, 3), 0),
             f = eg_constant(graph, EG_SHAPE(2, 2, 1, 1), 1);
-    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_VALID);
+    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_VALID_PADDING);
     CHECK(value_of(eg_vjp(y, x, INPUT(EG_SHAPE(2, 2, 1), 0x1p24F, 1, -0x1p24F, 0.25F)))[4] ==
           0.25F);
 }
@@ -203,7 +203,7 @@ static void threads_change_no_bit(void)
     for (int i = 0; i < 2; i++) {
         eg_graph *own = graph_on("cpu", "EQUIGRAD_THREADS", i ? "3" : "1");
         eg_expr x = eg_input(own, of_x, xs), f = eg_input(own, of_f, fs);
-        eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_SAME);
+        eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_SAME_PADDING);
         gradients[i] = value_of(eg_vjp(y, x, y));
     }
     CHECK(same_floats(gradients[0], gradients[1], eg_shape_count(of_x)));
@@ -214,18 +214,18 @@ static void leading_axes_hold_more_images(void)
     eg_expr x = random_input(eg_batched(EG_SHAPE(4, 3, 2), 6)),
             f = random_input(EG_SHAPE(2, 3, 2, 5));
     eg_expr stacked = eg_reshape(x, eg_batched(EG_SHAPE(1, 1, 1, 1, 3, 4, 3, 2), 2));
-    eg_expr y = eg_conv2d(stacked, f, NULL, 2, 1, EG_SAME);
+    eg_expr y = eg_conv2d(stacked, f, NULL, 2, 1, EG_SAME_PADDING);
     CHECK_SHAPE(y, "{1,1,1,1,3,2,3,5} batch 2");
-    CHECK(has_value(y, value_of(eg_conv2d(x, f, NULL, 2, 1, EG_SAME)), eg_count_of(y)));
-    y = eg_max_pool2d(stacked, 2, 2, 1, 2, EG_SAME);
+    CHECK(has_value(y, value_of(eg_conv2d(x, f, NULL, 2, 1, EG_SAME_PADDING)), eg_count_of(y)));
+    y = eg_max_pool2d(stacked, 2, 2, 1, 2, EG_SAME_PADDING);
     CHECK_SHAPE(y, "{1,1,1,1,3,4,2,2} batch 2");
-    CHECK(has_value(y, value_of(eg_max_pool2d(x, 2, 2, 1, 2, EG_SAME)), eg_count_of(y)));
+    CHECK(has_value(y, value_of(eg_max_pool2d(x, 2, 2, 1, 2, EG_SAME_PADDING)), eg_count_of(y)));
 }
 
 static void a_pointwise_convolution_is_one_product(void)
 {
     eg_expr x = random_input(EG_SHAPE(20, 20, 40)), f = random_input(EG_SHAPE(1, 1, 40, 30));
-    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_SAME);
+    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_SAME_PADDING);
     const uint64_t before = eg_device_counter(device, EG_COMMANDS);
     CHECK_OK(eg_eval(&y, 1));
     CHECK(eg_device_counter(device, EG_COMMANDS) == before + 1);
@@ -235,13 +235,13 @@ static void empty_tensors_convolve(void)
 {
     eg_expr x = random_input(EG_SHAPE(1, 2, 0)), f = random_input(EG_SHAPE(3, 3, 0, 1)),
             b = VECTOR(7);
-    CHECK_VALUE(eg_conv2d(x, f, &b, 1, 1, EG_SAME), 7, 7);
+    CHECK_VALUE(eg_conv2d(x, f, &b, 1, 1, EG_SAME_PADDING), 7, 7);
     x = random_input(EG_SHAPE(0, 2));
     f = random_input(EG_SHAPE(2, 1, 1, 1));
-    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_SAME);
+    eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_SAME_PADDING);
     CHECK_SHAPE(y, "{0,2,1}");
     CHECK_VALUE(eg_vjp(y, f, y), 0, 0);
-    CHECK_SHAPE(eg_max_pool2d(x, 2, 2, 2, 2, EG_SAME), "{0,1}");
+    CHECK_SHAPE(eg_max_pool2d(x, 2, 2, 2, 2, EG_SAME_PADDING), "{0,1}");
     CHECK_SHAPE(eg_fold_rows(x, INT64_MAX), "{0,2}");
     CHECK_SHAPE(eg_kmh_ngram(x, 2), "{0,1}");
     CHECK_VALUE(eg_filter1d_narrow(x, random_input(EG_SHAPE(0, 1))), 0, 0);
@@ -252,12 +252,13 @@ static void empty_tensors_convolve(void)
 static void huge_windows_and_strides_do_not_overflow(void)
 {
     eg_expr x = INPUT(EG_SHAPE(2, 2), 1, 4, 3, 2);
-    CHECK_VALUE(eg_max_pool2d(x, INT64_MAX, INT64_MAX, INT64_MAX, 1, EG_SAME), 4, 4);
-    CHECK_VALUE(eg_max_pool2d(x, 2, 1, INT64_MAX, INT64_MAX, EG_VALID), 3);
+    CHECK_VALUE(eg_max_pool2d(x, INT64_MAX, INT64_MAX, INT64_MAX, 1, EG_SAME_PADDING), 4, 4);
+    CHECK_VALUE(eg_max_pool2d(x, 2, 1, INT64_MAX, INT64_MAX, EG_VALID_PADDING), 3);
     x = eg_constant(graph, EG_SHAPE(1 << 20, 1 << 20), 0);
     eg_expr f = eg_constant(graph, EG_SHAPE(1 << 20, 1 << 20, 1, 1), 0);
-    CHECK_ERROR(eg_conv2d(x, f, NULL, 1, 1, EG_SAME), EG_INVALID_ARGUMENT, "conv2d: the windows");
-    CHECK_ERROR(eg_max_pool2d(x, 1 << 20, 1 << 20, 1, 1, EG_SAME), EG_INVALID_ARGUMENT,
+    CHECK_ERROR(eg_conv2d(x, f, NULL, 1, 1, EG_SAME_PADDING), EG_INVALID_ARGUMENT,
+                "conv2d: the windows");
+    CHECK_ERROR(eg_max_pool2d(x, 1 << 20, 1 << 20, 1, 1, EG_SAME_PADDING), EG_INVALID_ARGUMENT,
                 "too large");
     CHECK_ERROR(eg_circ_corr(x, x), EG_INVALID_ARGUMENT, "too large");
 }
@@ -311,8 +312,9 @@ static void check_two_orders(eg_expr y, eg_expr x)
 static void gradients_have_gradients(void)
 {
     eg_expr x = random_input(eg_batched(EG_SHAPE(3, 4, 2), 2));
-    check_two_orders(eg_conv2d(x, random_input(EG_SHAPE(3, 2, 2, 2)), NULL, 1, 2, EG_SAME), x);
-    check_two_orders(eg_max_pool2d(x, 3, 3, 1, 2, EG_SAME), x);
+    check_two_orders(eg_conv2d(x, random_input(EG_SHAPE(3, 2, 2, 2)), NULL, 1, 2, EG_SAME_PADDING),
+                     x);
+    check_two_orders(eg_max_pool2d(x, 3, 3, 1, 2, EG_SAME_PADDING), x);
     check_two_orders(eg_filter1d_narrow(x, random_input(eg_batched(EG_SHAPE(4, 2, 3), 2))), x);
     x = random_input(EG_SHAPE(2, 5));
     check_two_orders(eg_circ_conv(x, random_input(eg_batched(EG_SHAPE(5), 2))), x);
@@ -325,15 +327,17 @@ static void bad_arguments_are_named(void)
 {
     eg_expr x = random_input(EG_SHAPE(3, 4, 2)), f = random_input(EG_SHAPE(4, 2, 2, 5));
     eg_expr v = VECTOR(1, 2, 3);
-    CHECK_REFUSED(eg_conv2d(x, f, NULL, 1, 1, EG_VALID), "conv2d: a window of 4 rows does not fit");
-    CHECK_REFUSED(eg_conv2d(x, f, NULL, 1, 0, EG_SAME), "2 columns with a stride of 0");
+    CHECK_REFUSED(eg_conv2d(x, f, NULL, 1, 1, EG_VALID_PADDING),
+                  "conv2d: a window of 4 rows does not fit");
+    CHECK_REFUSED(eg_conv2d(x, f, NULL, 1, 0, EG_SAME_PADDING), "2 columns with a stride of 0");
     CHECK_REFUSED(eg_conv2d(x, f, NULL, 1, 1, (eg_padding)2), "conv2d: padding is 2");
-    CHECK_REFUSED(eg_conv2d(x, f, &v, 1, 1, EG_SAME), "conv2d: bias has shape {3}");
-    CHECK_REFUSED(eg_conv2d(x, x, NULL, 1, 1, EG_SAME), "conv2d: filter has shape {3,4,2}");
-    CHECK_REFUSED(eg_conv2d(f, f, NULL, 1, 1, EG_SAME), "has 2 channels in");
-    CHECK_REFUSED(eg_conv2d(x, f, &(eg_expr){0}, 1, 1, EG_SAME), "conv2d: bias");
-    CHECK_REFUSED(eg_max_pool2d(v, 1, 1, 1, 1, EG_SAME), "max_pool2d: x has shape {3}");
-    CHECK_REFUSED(eg_max_pool2d(x, -1, 1, 1, 1, EG_SAME), "max_pool2d: a window of -1 rows");
+    CHECK_REFUSED(eg_conv2d(x, f, &v, 1, 1, EG_SAME_PADDING), "conv2d: bias has shape {3}");
+    CHECK_REFUSED(eg_conv2d(x, x, NULL, 1, 1, EG_SAME_PADDING), "conv2d: filter has shape {3,4,2}");
+    CHECK_REFUSED(eg_conv2d(f, f, NULL, 1, 1, EG_SAME_PADDING), "has 2 channels in");
+    CHECK_REFUSED(eg_conv2d(x, f, &(eg_expr){0}, 1, 1, EG_SAME_PADDING), "conv2d: bias");
+    CHECK_REFUSED(eg_max_pool2d(v, 1, 1, 1, 1, EG_SAME_PADDING), "max_pool2d: x has shape {3}");
+    CHECK_REFUSED(eg_max_pool2d(x, -1, 1, 1, 1, EG_SAME_PADDING),
+                  "max_pool2d: a window of -1 rows");
     CHECK_REFUSED(eg_filter1d_narrow(x, x), "filter1d_narrow: x has shape");
     CHECK_REFUSED(eg_fold_rows(x, 2), "fold_rows: n is 2");
     CHECK_REFUSED(eg_fold_rows(x, 0), "fold_rows: n is 0");

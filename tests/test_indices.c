@@ -168,7 +168,7 @@ static void top_indices_are_a_stable_sort(void)
 /* DyNet's ties push out the 5. */
 static void kmax_pool_keeps_the_maximum_among_ties(void)
 {
-    eg_expr x = VECTOR(1, 1, 5, 0), y = eg_kmax_pool(x, 2, 0);
+    eg_expr x = VECTOR(1, 1, 5, 0), y = eg_kmax_pool(x, 0, 2);
     CHECK_VALUE(y, 1, 5);
     CHECK_VALUE(eg_vjp(y, x, VECTOR(3, 4)), 3, 0, 4, 0);
     CHECK_SHAPE(eg_kmax_pool(x, 0, 0), "{0}");
@@ -179,7 +179,7 @@ static eg_expr moving_model(eg_graph *on, void *context)
     (void)context;
     eg_expr table = eg_input(on, EG_SHAPE(4, 3), random_floats(12, -1, 1));
     eg_expr rows = eg_take(table, 0, eg_input_indices(on, EG_SHAPE(3), INTS(3, 1, 3)));
-    eg_expr parts[] = {eg_slice(table, 0, 1, 3, 1), eg_sin(rows), eg_kmax_pool(table, 2, 0)};
+    eg_expr parts[] = {eg_slice(table, 0, 1, 3, 1), eg_sin(rows), eg_kmax_pool(table, 0, 2)};
     eg_expr all = eg_transpose(eg_concat(parts, 3, 0), EG_AXES(1, 0));
     eg_expr best = eg_pick(all, 1, eg_argmax_index(eg_cos(all), 1));
     return eg_dropout(eg_mul(best, eg_min(all, EG_AXES(1))), 0.1F, EG_NO_AXES, &(eg_random){0});

@@ -50,7 +50,8 @@ static void options_choose_the_start_and_drop_the_bias(void)
         eg_layer_options known;
         double later;
     } newer = {{sizeof newer, .no_bias = true}, 0};
-    CHECK(eg_model_add_linear(model, "c", 1, 1, &newer.known) && eg_model_size(model) == 3);
+    CHECK(eg_model_add_linear(model, "c", 1, 1, &newer.known) &&
+          eg_model_parameter_count(model) == 3);
 }
 
 #define CHECK_REFUSED(added, part)                                      \

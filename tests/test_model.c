@@ -22,7 +22,8 @@ static void names_nest_and_never_repeat(void)
     CHECK_TEXT(add_named(model, NULL), "_0");
     CHECK_TEXT(add_named(eg_model_nest(eg_model_nest(model, "layer"), ""), "größe"),
                "layer_1._0.größe");
-    CHECK(eg_model_size(model) == 5 && eg_model_size(inner) == 3 && eg_model_count(model) == 10);
+    CHECK(eg_model_parameter_count(model) == 5 && eg_model_parameter_count(inner) == 3 &&
+          eg_model_element_count(model) == 10);
     CHECK(eg_model_find(model, "layer.w_2") == eg_model_parameter(inner, 2));
     CHECK(eg_model_find(inner, "w") == eg_model_parameter(model, 0));
     CHECK(!eg_model_find(model, "layer") && !eg_model_find(model, "_0.w") &&
@@ -49,7 +50,7 @@ static void the_first_failure_is_remembered(void)
     CHECK_TEXT(add_named(model, "w"), "w");
     CHECK_FAILS(eg_model_status(model), EG_INVALID_ARGUMENT,
                 "model_nest: \"a.b\": a name may hold no dot");
-    CHECK(eg_model_size(model) == 1);
+    CHECK(eg_model_parameter_count(model) == 1);
     eg_model_free(model);
 }
 
@@ -158,6 +159,28 @@ static void lookups_that_nothing_clears_take_bounded_memory(void)
     CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), table), 100, 100, 0, 400);
 }
 
+static void a_layer_that_cannot_fit_is_refused_at_once(void)
+{
+    eg_model *model = empty_model(), *other = empty_model();
+    CHECK(!eg_model_add_gru(model, NULL, 1, 1 << 22, NULL) && !eg_model_parameter_count(model));
+    CHECK_FAILS(eg_model_status(model), EG_OUT_OF_MEMORY, "a weight of {4194304,4194304}");
+    CHECK(!eg_model_add_tree_lstm(other, NULL, 1, 1 << 20, NULL));
+    CHECK(eg_model_parameter_count(other) == 0);
+}
+
+static void options_of_a_later_version_must_be_unset(void)
+{
+    struct {
+        eg_layer_options known;
+        int64_t later;
+    } options = {{.size = sizeof options}, 0};
+    eg_model *model = empty_model();
+    CHECK(eg_model_add_linear(model, NULL, 1, 1, &options.known));
+    options.later = 1;
+    CHECK(!eg_model_add_linear(model, NULL, 1, 1, &options.known));
+    CHECK_FAILS(eg_model_status(model), EG_INVALID_ARGUMENT, "needs a later version");
+}
+
 static void freeing_a_models_parameter_does_nothing(void)
 {
     eg_parameter *w = eg_model_add(empty_model(), "w", EG_SCALAR, eg_init_constant(3));
@@ -192,6 +215,8 @@ const struct test tests[] = {
     TEST(a_frozen_parameter_gets_no_gradient),
     TEST(lookups_and_dense_uses_add_up),
     TEST(lookups_that_nothing_clears_take_bounded_memory),
+    TEST(a_layer_that_cannot_fit_is_refused_at_once),
+    TEST(options_of_a_later_version_must_be_unset),
     TEST(freeing_a_models_parameter_does_nothing),
     TEST(an_entry_can_be_written),
     {0},

@@ -178,7 +178,7 @@ static void check_cell(adder *add, plain_cell *cell, eg_rnn_options options)
     options.layers = LAYERS;
     const eg_rnn *rnn = add(model, "rnn", INPUTS, HIDDEN, &options);
     scramble(model);
-    struct sequence sequence = {cell, (ptrdiff_t)eg_model_size(model) / LAYERS,
+    struct sequence sequence = {cell, (ptrdiff_t)eg_model_parameter_count(model) / LAYERS,
                                 options.forget_bias ? *options.forget_bias : 1,
                                 .xs = random_inputs()};
     eg_random random = {.seed = 3}, again = random;

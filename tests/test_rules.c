@@ -4,7 +4,7 @@
 static eg_expr ruled(eg_expr y, eg_expr x, eg_expr (*gradient)(const eg_rule_step *, void *),
                      void *context)
 {
-    return eg_with_gradient(y, &x, 1, &(eg_rule){"mine", gradient, 0}, context);
+    return eg_with_gradient(y, &x, 1, &(eg_rule){sizeof(eg_rule), "mine", gradient, 0}, context);
 }
 
 static eg_expr total(eg_expr x)
@@ -39,7 +39,8 @@ static void each_input_gets_its_own_gradient(void)
     for (size_t i = 0; i < COUNT(inputs); i++)
         inputs[i] = i == 10 ? inputs[3] : VECTOR((float)i, 1);
     int calls = 0;
-    eg_expr loss = total(eg_with_gradient(y, inputs, 11, &(eg_rule){NULL, numbered, 0}, &calls));
+    eg_expr loss = total(
+        eg_with_gradient(y, inputs, 11, &(eg_rule){sizeof(eg_rule), NULL, numbered, 0}, &calls));
     CHECK_VALUE(eg_grad(loss, inputs[9]), 81, 9);
     CHECK(calls == 1);
     CHECK_VALUE(eg_grad(loss, inputs[3]), 39, 13);
@@ -133,13 +134,13 @@ static void a_bad_rule_is_an_error_that_names_it(void)
 static void bad_arguments_are_refused(void)
 {
     eg_expr x = VECTOR(1, 2);
-    const eg_rule rule = {"mine", itself, 0};
+    const eg_rule rule = {sizeof rule, "mine", itself, 0};
     CHECK_ERROR(eg_with_gradient(x, &x, 1, NULL, NULL), EG_INVALID_ARGUMENT, "rule is NULL");
     CHECK_ERROR(ruled(x, x, NULL, NULL), EG_INVALID_ARGUMENT, "gradient is NULL");
     CHECK_ERROR(eg_with_gradient(x, &x, 0, &rule, NULL), EG_INVALID_ARGUMENT, "from 1 to");
     CHECK_ERROR(eg_with_gradient(x, NULL, 1, &rule, NULL), EG_INVALID_ARGUMENT, "from 1 to");
-    CHECK_ERROR(eg_with_gradient(x, &x, 1, &(eg_rule){"", itself, 6}, NULL), EG_INVALID_ARGUMENT,
-                "unknown flags");
+    CHECK_ERROR(eg_with_gradient(x, &x, 1, &(eg_rule){sizeof(eg_rule), "", itself, 6}, NULL),
+                EG_INVALID_ARGUMENT, "unknown flags");
     CHECK_ERROR(ruled(x, eg_cumsum(x, 3), itself, NULL), EG_INVALID_ARGUMENT, "axis 3");
     CHECK_ERROR(ruled(eg_cumsum(x, 2), x, itself, NULL), EG_INVALID_ARGUMENT, "axis 2");
 }
@@ -147,8 +148,8 @@ static void bad_arguments_are_refused(void)
 static void the_name_is_copied_and_stays_text(void)
 {
     char name[] = "a \"b\"\n&";
-    eg_expr x = VECTOR(1),
-            y = eg_with_gradient(eg_sin(x), &x, 1, &(eg_rule){name, itself, 0}, NULL);
+    eg_expr x = VECTOR(1), y = eg_with_gradient(eg_sin(x), &x, 1,
+                                                &(eg_rule){sizeof(eg_rule), name, itself, 0}, NULL);
     name[0] = 'z';
     CHECK_TEXT(eg_expr_text(y), "with_gradient(v1, v0, rule=\"a \\\"b\\\"\\x0a&\")");
     CHECK(strstr(eg_graph_dot(graph), "rule=\\\"a \\\\\\\"b\\\\\\\"\\\\x0a&amp;\\\")"));

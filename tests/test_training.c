@@ -114,7 +114,7 @@ static void only_the_entries_that_were_read_move(void)
 {
     for (int sparse = 0; sparse < 2; sparse++) {
         struct rig rig = new_rig(EG_MOMENTUM, 3, FLOATS(0, 0, 0, 0, 0, 0));
-        CHECK_OK(eg_trainer_set(rig.trainer, EG_SPARSE, sparse));
+        CHECK_OK(eg_trainer_set(rig.trainer, EG_SPARSE_UPDATES, sparse));
         CHECK_OK(step_with(rig, 2, FLOATS(1, 2)));
         CHECK_OK(step_with(rig, 0, FLOATS(3, 4)));
         CHECK_OK(eg_trainer_update(rig.trainer));
@@ -261,7 +261,7 @@ static void a_gradient_can_be_replaced(void)
 static void *compare_ends_until_done(void *model)
 {
     eg_parameter *first = eg_model_parameter(model, 0);
-    eg_parameter *last = eg_model_parameter(model, eg_model_size(model) - 1);
+    eg_parameter *last = eg_model_parameter(model, eg_model_parameter_count(model) - 1);
     eg_graph *own;
     bool is_sound = eg_graph_new(device, &own) == EG_OK;
     while (is_sound && eg_parameter_version(last) < 2000) {

@@ -14,7 +14,8 @@ static eg_expr slightly_steep(const eg_rule_step *step, void *context)
 
 eg_expr wrong_tanh(eg_expr x)
 {
-    return eg_with_gradient(true_tanh(x), &x, 1, &(eg_rule){"tanh", slightly_steep, 0}, NULL);
+    return eg_with_gradient(true_tanh(x), &x, 1,
+                            &(eg_rule){sizeof(eg_rule), "tanh", slightly_steep, 0}, NULL);
 }
 
 /* Finite differences would be content with this. */

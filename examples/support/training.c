@@ -32,7 +32,7 @@ void begin_training(struct run *run, size_t examples, const char *unit)
 {
     const struct plan *plan = &run->plan;
     must(eg_model_status(run->model));
-    printf("model: %zu weights\n", eg_model_count(run->model));
+    printf("model: %zu weights\n", eg_model_element_count(run->model));
     if (plan->resume) {
         must(eg_trainer_load(run->trainer, &run->random, plan->resume));
         printf("resumed after %" PRIu64 " updates\n", eg_trainer_steps(run->trainer));

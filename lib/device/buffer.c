@@ -152,6 +152,16 @@ static eg_status take(struct allocator *allocator, uint8_t size_class, struct bu
     return EG_OK;
 }
 
+eg_status buffer_check_size(const eg_device *device, int64_t count)
+{
+    const size_t bytes = (size_t)count * type_size(device->traits.type);
+    if (bytes > device->traits.max_buffer_bytes)
+        return FAIL(EG_OUT_OF_MEMORY,
+                    "%zu bytes of memory is too large to allocate on %s, whose limit is %zu", bytes,
+                    device->name, device->traits.max_buffer_bytes);
+    return EG_OK;
+}
+
 eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buffer **buffer)
 {
     const eg_device *device = allocator->device;
@@ -161,12 +171,8 @@ eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buff
         return EG_OK;
     }
     count += allocator->is_guarded ? GUARD_ELEMENTS : 0;
-    size_t bytes = (size_t)count * type_size(device->traits.type);
-    if (bytes > device->traits.max_buffer_bytes)
-        return FAIL(EG_OUT_OF_MEMORY,
-                    "%zu bytes of memory is too large to allocate on %s, whose limit is %zu", bytes,
-                    device->name, device->traits.max_buffer_bytes);
-    return take(allocator, size_class_of(bytes), buffer);
+    TRY(buffer_check_size(device, count));
+    return take(allocator, size_class_of((size_t)count * type_size(device->traits.type)), buffer);
 }
 
 eg_status buffer_borrow(struct allocator *allocator, const void *array, struct buffer **buffer)

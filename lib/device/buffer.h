@@ -50,6 +50,9 @@ static inline void strips_finish(struct allocator *allocator)
         strips_run(allocator);
 }
 
+/* Whether one buffer could hold so many elements. */
+eg_status buffer_check_size(const eg_device *device, int64_t count);
+
 /* Room for `count` of the device's elements. Leaves `*buffer` alone on failure. */
 eg_status buffer_acquire(struct allocator *allocator, int64_t count, struct buffer **buffer);
 

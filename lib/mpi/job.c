@@ -5,7 +5,7 @@
 
 eg_status cover_model(eg_mpi_job *job)
 {
-    const size_t count = FIRST_PARAMETER + eg_model_size(job->model);
+    const size_t count = FIRST_PARAMETER + eg_model_parameter_count(job->model);
     TRY(ARRAY_RESERVE(&job->summands, count));
     TRY(ARRAY_RESERVE(&job->forms, count));
     for (; job->summands.count < count; job->summands.count++) {
@@ -60,10 +60,10 @@ static eg_status equip(eg_mpi_job *job)
     if (!job->model)
         return FAIL(EG_INVALID_ARGUMENT, "model is NULL");
     TRY(eg_model_status(job->model));
-    if (job->shards < job->ranks || job->shards > EG_MPI_MOST_SHARDS)
+    if (job->shards < job->ranks || job->shards > EG_MPI_MAX_SHARDS)
         return FAIL(EG_INVALID_ARGUMENT,
                     "shards is %d, but must be from the number of ranks, %d, to %d", job->shards,
-                    job->ranks, EG_MPI_MOST_SHARDS);
+                    job->ranks, EG_MPI_MAX_SHARDS);
     eg_device *device = eg_model_device(job->model);
     TRY(eg_trainer_new(job->model, EG_SGD, &job->keeper));
     TRY(eg_graph_new(device, &job->graph));
@@ -177,5 +177,5 @@ eg_random eg_mpi_random(uint64_t seed, uint64_t step, int shard)
 {
     const uint64_t first = UINT64_C(1) << 62;
     return (eg_random){seed,
-                       .stream = first + (step * EG_MPI_MOST_SHARDS + (uint64_t)shard) % first};
+                       .stream = first + (step * EG_MPI_MAX_SHARDS + (uint64_t)shard) % first};
 }

@@ -4,7 +4,7 @@
 uint64_t model_fingerprint(const eg_model *model)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i < eg_model_size(model); i++) {
+    for (size_t i = 0; i < eg_model_parameter_count(model); i++) {
         const eg_parameter *parameter = eg_model_parameter(model, i);
         const eg_shape shape = eg_parameter_shape(parameter);
         const char *name = eg_parameter_name(parameter);
@@ -24,9 +24,10 @@ eg_status check_trainer(const eg_mpi_job *job, const eg_trainer *trainer)
         return FAIL(EG_INVALID_ARGUMENT, "%s is NULL", job ? "trainer" : "job");
     const eg_model *part = eg_trainer_model(trainer);
     size_t found = 0;
-    for (size_t i = 0; i < eg_model_size(job->model) && found < eg_model_size(part); i++)
+    for (size_t i = 0;
+         i < eg_model_parameter_count(job->model) && found < eg_model_parameter_count(part); i++)
         found += eg_model_parameter(job->model, i) == eg_model_parameter(part, found);
-    if (found < eg_model_size(part))
+    if (found < eg_model_parameter_count(part))
         return FAIL(EG_INVALID_ARGUMENT, "the trainer is for another model than the job's");
     return eg_trainer_uses_average(trainer)
                ? FAIL(EG_INVALID_ARGUMENT, "the moving average is in use; put the weights back")
@@ -36,7 +37,7 @@ eg_status check_trainer(const eg_mpi_job *job, const eg_trainer *trainer)
 static struct message describe(const eg_model *model, size_t number)
 {
     struct message text = {"missing"};
-    if (number >= eg_model_size(model))
+    if (number >= eg_model_parameter_count(model))
         return text;
     const eg_parameter *parameter = eg_model_parameter(model, number);
     message_set(&text, "the %s%s \"%.200s\" of shape %s",
@@ -50,7 +51,7 @@ static struct message describe(const eg_model *model, size_t number)
 static eg_status find_difference(eg_mpi_job *job)
 {
     eg_status status = EG_OK;
-    uint64_t count = eg_model_size(job->model);
+    uint64_t count = eg_model_parameter_count(job->model);
     TRY(broadcast_bytes(job, &count, sizeof count));
     for (size_t i = 0; i <= count; i++) {
         const struct message own = describe(job->model, i);

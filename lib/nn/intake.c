@@ -19,7 +19,7 @@ eg_status take_gradients(eg_trainer *trainer, eg_gradients *set)
         if (!gradient)
             return EG_OUT_OF_MEMORY;
         trainee.is_sparse = trainee.parameter->is_table && !gradient->value &&
-                            trainer->progress.settings[EG_SPARSE] != 0;
+                            trainer->progress.settings[EG_SPARSE_UPDATES] != 0;
         trainee.gradient =
             trainee.is_sparse
                 ? sparse_gradient(update->graph, gradient, trainee.parameter, &trainee.entries)

@@ -5,17 +5,11 @@
 #include "ops/layout.h"
 #include "ops/product.h"
 
-eg_status read_options(const void *given, void *options, size_t size, size_t first_size)
+eg_status check_weight_fits(const eg_model *model, eg_shape shape)
 {
-    enum { LARGEST_SIZE = 4096 };
-    if (!given)
-        return EG_OK;
-    const size_t given_size = *(const size_t *)given;
-    if (given_size < first_size || given_size > LARGEST_SIZE)
-        return FAIL(EG_INVALID_ARGUMENT, "options.size is %zu; set it to sizeof options",
-                    given_size);
-    memcpy(options, given, given_size < size ? given_size : size);
-    return EG_OK;
+    TRY(shape_check(&shape));
+    const eg_status status = buffer_check_size(eg_model_device(model), shape_count(&shape));
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "a weight of %s", SHAPE_TEXT(&shape));
 }
 
 /* The bound keeps the product of two sizes from overflowing. */

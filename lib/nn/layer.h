@@ -2,6 +2,7 @@
 #ifndef EG_NN_LAYER_H
 #define EG_NN_LAYER_H
 
+#include "base/options.h"
 #include "nn/model.h"
 #include "ops/compose.h"
 
@@ -20,12 +21,8 @@ struct eg_layer {
     float epsilon;
 };
 
-/* Copies the caller's options, or NULL, over a zeroed struct. `last` is the last field that the
- * struct had in its first version. */
-#define READ_OPTIONS(given, options, last)          \
-    read_options(given, options, sizeof *(options), \
-                 (size_t)((char *)(&(options)->last + 1) - (char *)(options)))
-eg_status read_options(const void *given, void *options, size_t size, size_t first_size);
+/* So that a layer is refused before its smaller weights have been filled. */
+eg_status check_weight_fits(const eg_model *model, eg_shape shape);
 
 eg_status check_size(const char *name, int64_t size);
 eg_status check_chance(const char *name, float chance);

@@ -288,14 +288,14 @@ eg_parameter *eg_model_add_table(eg_model *model, const char *name, int64_t entr
     return add("model_add_table", model, name, shape_inserted(&entry, 1, entries), true, init);
 }
 
-size_t eg_model_size(const eg_model *model)
+size_t eg_model_parameter_count(const eg_model *model)
 {
     return model ? model->parameters.count : 0;
 }
 
 eg_parameter *eg_model_parameter(const eg_model *model, size_t number)
 {
-    return number < eg_model_size(model) ? model->parameters.items[number] : NULL;
+    return number < eg_model_parameter_count(model) ? model->parameters.items[number] : NULL;
 }
 
 eg_parameter *eg_model_find(const eg_model *model, const char *name)
@@ -311,17 +311,17 @@ eg_parameter *eg_model_find(const eg_model *model, const char *name)
     return NULL;
 }
 
-size_t eg_model_count(const eg_model *model)
+size_t eg_model_element_count(const eg_model *model)
 {
     size_t count = 0;
-    for (size_t i = 0; i < eg_model_size(model); i++)
+    for (size_t i = 0; i < eg_model_parameter_count(model); i++)
         count += (size_t)shape_count(&model->parameters.items[i]->shape);
     return count;
 }
 
 void eg_model_freeze(eg_model *model, bool frozen)
 {
-    for (size_t i = 0; i < eg_model_size(model); i++)
+    for (size_t i = 0; i < eg_model_parameter_count(model); i++)
         eg_parameter_freeze(model->parameters.items[i], frozen);
 }
 

@@ -43,6 +43,8 @@ eg_rnn *add_rnn(eg_model *model, const char *name, const struct cell *cell, int6
 {
     REQUIRE_OF_LAYER(model, cell->call, check_size("inputs", inputs));
     REQUIRE_OF_LAYER(model, cell->call, check_size("hidden", hidden));
+    const eg_shape block = EG_SHAPE(hidden, inputs > hidden ? inputs : hidden);
+    REQUIRE_OF_LAYER(model, cell->call, check_weight_fits(model, block));
     const size_t bytes = sizeof(eg_rnn) + (size_t)options->layers * sizeof(struct level);
     eg_rnn *rnn = add_layer(model, name, bytes, inputs, hidden);
     if (!rnn)

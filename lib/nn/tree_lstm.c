@@ -64,13 +64,17 @@ eg_tree_lstm *eg_model_add_tree_lstm(eg_model *model, const char *name, int64_t 
     REQUIRE_OF_LAYER(model, call, read_tree_options(options, &chosen));
     REQUIRE_OF_LAYER(model, call, check_size("inputs", inputs));
     REQUIRE_OF_LAYER(model, call, check_size("hidden", hidden));
+    chosen.arity = chosen.arity ? chosen.arity : 2;
+    REQUIRE_OF_LAYER(
+        model, call,
+        check_weight_fits(model, EG_SHAPE(chosen.arity * chosen.arity, hidden, hidden)));
 
     const size_t bytes = sizeof(eg_tree_lstm) + (size_t)chosen.layers * sizeof(struct tree_level);
     eg_tree_lstm *lstm = add_layer(model, name, bytes, inputs, hidden);
     if (!lstm)
         return NULL;
     lstm->depth = chosen.layers;
-    lstm->arity = chosen.arity ? chosen.arity : 2;
+    lstm->arity = chosen.arity;
     lstm->dropout = chosen.dropout;
     lstm->has_peepholes = !chosen.no_peepholes;
     for (int i = 0; i < lstm->depth; i++) {

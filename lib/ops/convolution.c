@@ -14,7 +14,7 @@ static eg_status place_windows(struct window_axis *axis, const char *name, eg_pa
                     "a window of %" PRId64 " %s with a stride of %" PRId64
                     ": both must be positive",
                     axis->span, name, axis->stride);
-    if (padding == EG_VALID && axis->span > axis->size)
+    if (padding == EG_VALID_PADDING && axis->span > axis->size)
         return FAIL(EG_INVALID_ARGUMENT,
                     "a window of %" PRId64 " %s does not fit in an image of %" PRId64, axis->span,
                     name, axis->size);
@@ -22,7 +22,8 @@ static eg_status place_windows(struct window_axis *axis, const char *name, eg_pa
     /* All longer strides give the same one window, but could overflow. */
     if (axis->stride > axis->size)
         axis->stride = axis->size + 1;
-    axis->count = divide_up(axis->size - (padding == EG_VALID ? axis->span - 1 : 0), axis->stride);
+    axis->count =
+        divide_up(axis->size - (padding == EG_VALID_PADDING ? axis->span - 1 : 0), axis->stride);
     const int64_t excess = (axis->count - 1) * axis->stride - axis->size + axis->span;
     axis->before = excess > 0 ? excess / 2 : 0;
     return EG_OK;
@@ -37,9 +38,9 @@ static eg_status lay_windows(eg_expr x, eg_padding padding, struct window_layout
     if (grid->rank < 2)
         return FAIL(EG_INVALID_ARGUMENT, "x has shape %s, but an image has a height and a width",
                     SHAPE_TEXT(grid));
-    if (padding != EG_VALID && padding != EG_SAME)
-        return FAIL(EG_INVALID_ARGUMENT, "padding is %d, neither EG_VALID nor EG_SAME",
-                    (int)padding);
+    if (padding != EG_VALID_PADDING && padding != EG_SAME_PADDING)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "padding is %d, neither EG_VALID_PADDING nor EG_SAME_PADDING", (int)padding);
     if (grid->rank == 2)
         grid->sizes[grid->rank++] = 1;
     int64_t *end = grid->sizes + grid->rank;

@@ -205,7 +205,7 @@ eg_expr eg_top_indices(eg_expr x, int axis, int64_t k)
     return marked(top_indices("top_indices", x, axis, k, &dim));
 }
 
-eg_expr eg_kmax_pool(eg_expr x, int64_t k, int axis)
+eg_expr eg_kmax_pool(eg_expr x, int axis, int64_t k)
 {
     dim_set dim = 0;
     eg_expr top = top_indices("kmax_pool", x, axis, k, &dim);

@@ -1,6 +1,7 @@
 /* Attaching a user's gradient rule, and calling it. */
 #include "ops/rule.h"
 
+#include "base/options.h"
 #include "ops/internal.h"
 
 #include <stdlib.h>
@@ -95,10 +96,12 @@ static const struct op link_op = {"with_gradient", 2, IS_MAP | HAS_RULE, MAP_COP
 const struct op identity_op = {"with_gradient", 1, IS_MAP, MAP_COPY,
                                .gradient = unchanged_gradient};
 
-static eg_status check_arguments(const eg_expr *inputs, size_t n, const eg_rule *rule)
+static eg_status check_arguments(const eg_expr *inputs, size_t n, const eg_rule *given,
+                                 eg_rule *rule)
 {
-    if (!rule || !rule->gradient)
-        return FAIL(EG_INVALID_ARGUMENT, "%s is NULL", rule ? "the rule's gradient" : "rule");
+    TRY(READ_OPTIONS(given, rule, flags));
+    if (!rule->gradient)
+        return FAIL(EG_INVALID_ARGUMENT, "%s is NULL", given ? "the rule's gradient" : "rule");
     if (rule->flags & ~(unsigned)EG_RULE_IS_ESTIMATE)
         return FAIL(EG_INVALID_ARGUMENT, "the rule has unknown flags, %#x", rule->flags);
     if (n == 0 || n > INT32_MAX || !inputs)
@@ -123,13 +126,14 @@ eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_ru
 {
     if (!expr_is_live(y))
         return expr_reject(link_op.name, 1, &y, (const char *[]){"y"});
-    eg_status status = check_arguments(inputs, n, rule);
+    eg_rule known = {0};
+    eg_status status = check_arguments(inputs, n, rule, &known);
     for (size_t i = 0; status == EG_OK && i < n; i++)
         if (!exprs_are_live(y, inputs[i]))
             return expr_reject(link_op.name, 2, (eg_expr[]){y, inputs[i]},
                                (const char *[]){"y", "an input"});
     if (status == EG_OK)
-        status = add_rule(y.graph_, rule, context, n);
+        status = add_rule(y.graph_, &known, context, n);
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "%s", link_op.name));
 

@@ -8,11 +8,13 @@
 /* Chooses among the nodes that the pass has walked. */
 void choose_transposes_in_place(eg_graph *graph);
 
+/* A kept node is not walked, so its choice may be that of an earlier pass. */
 static inline bool is_transpose_in_place(eg_graph *graph, node_id id)
 {
+    const struct node *node = &graph->nodes.items[id];
     eg_expr original;
-    return graph->has_transposed_factors && is_matrix_transpose(expr_at(graph, id), &original) &&
-           graph->nodes.items[id].transpose.is_in_place;
+    return graph->has_transposed_factors && !node->kept &&
+           is_matrix_transpose(expr_at(graph, id), &original) && node->transpose.is_in_place;
 }
 
 void compute_transpose_in_place(eg_graph *graph, struct node *node);

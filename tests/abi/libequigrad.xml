@@ -150,8 +150,8 @@
     <elf-symbol name='eg_model_add_simple_rnn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_add_table' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_add_tree_lstm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='eg_model_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_element_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_find' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_freeze' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -160,8 +160,8 @@
     <elf-symbol name='eg_model_nest' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_parameter_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='eg_model_size' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_status' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_moment' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_mul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1082,7 +1082,7 @@
       <parameter type-id='6766107f'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='eg_model_size' mangled-name='eg_model_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_size'>
+    <function-decl name='eg_model_parameter_count' mangled-name='eg_model_parameter_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_parameter_count'>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='eg_model_parameter' mangled-name='eg_model_parameter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_parameter'>
@@ -1093,7 +1093,7 @@
       <parameter type-id='80f4b756'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='eg_model_count' mangled-name='eg_model_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_count'>
+    <function-decl name='eg_model_element_count' mangled-name='eg_model_element_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_element_count'>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='eg_model_freeze' mangled-name='eg_model_freeze' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_freeze'>
@@ -1161,7 +1161,7 @@
       <enumerator name='EG_RATE' value='0'/>
       <enumerator name='EG_CLIP_NORM' value='1'/>
       <enumerator name='EG_WEIGHT_DECAY' value='2'/>
-      <enumerator name='EG_SPARSE' value='3'/>
+      <enumerator name='EG_SPARSE_UPDATES' value='3'/>
       <enumerator name='EG_BETA1' value='4'/>
       <enumerator name='EG_BETA2' value='5'/>
       <enumerator name='EG_EPSILON' value='6'/>
@@ -1357,8 +1357,8 @@
   <abi-instr address-size='64' path='convolution.c' language='LANG_C11'>
     <enum-decl name='eg_padding' id='03dc4046'>
       <underlying-type type-id='9cac1fee'/>
-      <enumerator name='EG_VALID' value='0'/>
-      <enumerator name='EG_SAME' value='1'/>
+      <enumerator name='EG_VALID_PADDING' value='0'/>
+      <enumerator name='EG_SAME_PADDING' value='1'/>
     </enum-decl>
     <typedef-decl name='eg_padding' type-id='03dc4046' id='907a592a'/>
     <function-decl name='eg_conv2d' mangled-name='eg_conv2d' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_conv2d'>
@@ -1584,8 +1584,8 @@
     </function-decl>
     <function-decl name='eg_kmax_pool' mangled-name='eg_kmax_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kmax_pool'>
       <parameter type-id='36d390e2'/>
-      <parameter type-id='9da381c4'/>
       <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
@@ -1860,14 +1860,17 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='rule.c' language='LANG_C11'>
-    <class-decl name='eg_rule' size-in-bits='192' is-struct='yes' visibility='default' id='bdc3e2d0'>
+    <class-decl name='eg_rule' size-in-bits='256' is-struct='yes' visibility='default' id='bdc3e2d0'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='gradient' type-id='86a552db' visibility='default'/>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='gradient' type-id='86a552db' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='flags' type-id='f0981eec' visibility='default'/>
       </data-member>
     </class-decl>

@@ -116,7 +116,7 @@ static void each_thread_gets_the_bits_that_it_would_alone(void)
         CHECK_OK(eg_gradients_new(device, &alone.set));
         (void)learn(&alone);
         CHECK(alone.is_sound && alone.loss == workers[i].loss);
-        for (size_t p = 0; p < eg_model_size(shared.model); p++) {
+        for (size_t p = 0; p < eg_model_parameter_count(shared.model); p++) {
             eg_parameter *parameter = eg_model_parameter(shared.model, p);
             const eg_expr got = eg_use_gradient(graph, workers[i].set, parameter);
             const float *want = value_of(eg_use_gradient(graph, alone.set, parameter));

@@ -36,7 +36,7 @@ static void check_loss(char *text, eg_expr loss, const eg_model *model, const ch
     eg_gradients *set = eg_default_gradients(device);
     CHECK_OK(eg_backward(loss));
     CHECK(matches_next(&text, "total_loss", loss));
-    for (size_t i = 0; i < eg_model_size(model); i++) {
+    for (size_t i = 0; i < eg_model_parameter_count(model); i++) {
         eg_parameter *parameter = eg_model_parameter(model, i);
         eg_expr gradient = eg_use_gradient(graph, set, parameter);
         if (eg_parameter_shape(parameter).rank == 2 && !eg_parameter_is_table(parameter))

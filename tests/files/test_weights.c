@@ -110,7 +110,7 @@ static bool is_refused(eg_model *model, const char *path, const char *prefix, eg
                        const char *message)
 {
     bool holds = fails_with(eg_model_load(model, path, prefix, matching), EG_BAD_FILE, message);
-    for (size_t i = 0; i < eg_model_size(model); i++)
+    for (size_t i = 0; i < eg_model_parameter_count(model); i++)
         holds &= eg_parameter_version(eg_model_parameter(model, i)) == 0;
     eg_model_free(model);
     return holds;

@@ -208,7 +208,7 @@ static void random_streams_follow_step_and_shard(void)
 {
     const eg_random first = eg_mpi_random(5, 0, 0);
     CHECK(first.seed == 5 && first.stream == UINT64_C(0x4000000000000000) && first.counter == 0);
-    CHECK(eg_mpi_random(5, 0, EG_MPI_MOST_SHARDS - 1).stream == first.stream + 0xffff);
+    CHECK(eg_mpi_random(5, 0, EG_MPI_MAX_SHARDS - 1).stream == first.stream + 0xffff);
     CHECK(eg_mpi_random(5, 3, 2).stream == first.stream + 0x30002);
 }
 

@@ -1,5 +1,5 @@
-/* Convolution and pooling of square images, padded as EG_SAME, with their gradients. A setup's
- * sizes are the batch, the side, the channels, the window's side, and for a convolution the
+/* Convolution and pooling of square images, padded as EG_SAME_PADDING, with their gradients. A
+ * setup's sizes are the batch, the side, the channels, the window's side, and for a convolution the
  * channels out. Convolutions have a stride of 1, and pooling one of 2. */
 #include "problem.h"
 
@@ -38,7 +38,7 @@ static eg_shape lay_out_conv2d(struct problem *problem, eg_shape s)
 static eg_expr build_conv2d(const struct problem *problem, const eg_expr *inputs)
 {
     (void)problem;
-    return eg_conv2d(inputs[0], inputs[1], NULL, 1, 1, EG_SAME);
+    return eg_conv2d(inputs[0], inputs[1], NULL, 1, 1, EG_SAME_PADDING);
 }
 
 /* One input element meets one tap of each filter. Returns its share of the input's gradient. */
@@ -84,7 +84,7 @@ static eg_shape lay_out_max_pool2d(struct problem *problem, eg_shape s)
 static eg_expr build_max_pool2d(const struct problem *problem, const eg_expr *inputs)
 {
     int64_t span = problem->setup.sizes[SPAN];
-    return eg_max_pool2d(inputs[0], span, span, POOL_STRIDE, POOL_STRIDE, EG_SAME);
+    return eg_max_pool2d(inputs[0], span, span, POOL_STRIDE, POOL_STRIDE, EG_SAME_PADDING);
 }
 
 static void plain_max_pool2d(const struct problem *problem, const struct array *outputs)

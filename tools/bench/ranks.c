@@ -102,7 +102,7 @@ static void report(struct contender *contenders, int rounds, int ranks)
 
     const double gain = times[ONE_RANK] / times[ALL_RANKS], target = 0.8 * ranks;
     printf("%zu weights, %d shards of %d; the median of %d steps\n",
-           eg_model_count(contenders->model), (int)shards, (int)shard_size, rounds);
+           eg_model_element_count(contenders->model), (int)shards, (int)shard_size, rounds);
     printf("without MPI  %8.1f ms\n", times[WITHOUT_MPI]);
     printf("1 rank       %8.1f ms\n", times[ONE_RANK]);
     printf("%-2d ranks     %8.1f ms  %.2fx the speed of 1 rank  >= %.1f  %s\n", ranks,

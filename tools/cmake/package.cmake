@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/equigrad")
 install(EXPORT equigrad NAMESPACE equigrad:: FILE equigrad-targets.cmake
     DESTINATION "${package_folder}")
-write_basic_package_version_file(equigrad-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(equigrad-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES tools/cmake/equigrad-config.cmake "${PROJECT_BINARY_DIR}/equigrad-config-version.cmake"
     DESTINATION "${package_folder}")
 

@@ -10,7 +10,8 @@ typedef enum eg_type { EG_NO_TYPE = 0, EG_FLOAT32 = 1, EG_FLOAT64 = 2, EG_INT32 
 
 /* `spec` is BACKEND, BACKEND:INDEX, BACKEND:part of a name, or "auto", in any case. NULL reads
  * EQUIGRAD_BACKEND, and an empty spec means "cpu". A missing device is an error that says why and
- * lists what exists. */
+ * lists what exists. Each call makes a device of its own, which shares no graphs or parameters with
+ * another of that name. */
 EG_API eg_status eg_device_open(const char *spec, eg_device **device);
 
 /* Gives up the caller's handle. The device lives on while graphs, parameters or gradient sets use

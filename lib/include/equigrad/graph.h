@@ -97,7 +97,7 @@ EG_API eg_expr eg_vjp(eg_expr y, eg_expr x, eg_expr upstream);
 EG_API eg_expr eg_grad(eg_expr loss, eg_expr x);
 
 /* Computes `n` expressions of one graph together, and keeps their values on the device until the
- * graph is cleared. Does not wait for the device. */
+ * graph is cleared. Does not wait for the device, unless an op needs the host. */
 EG_API eg_status eg_eval(const eg_expr *xs, size_t n);
 
 /* `count` must be x's. `out` must not overlap any graph's view. On the CPU the value is

@@ -66,14 +66,14 @@ EG_API eg_status eg_parameter_write_entry(eg_parameter *table, int64_t entry, co
 EG_API eg_expr eg_lookup(eg_parameter *table, eg_expr indices);
 
 /* The parameters, nested ones included, in the order in which they were added. */
-EG_API size_t eg_model_size(const eg_model *model);
+EG_API size_t eg_model_parameter_count(const eg_model *model);
 EG_API eg_parameter *eg_model_parameter(const eg_model *model, size_t number);
 
 /* By its name from `model` down. NULL if there is none. */
 EG_API eg_parameter *eg_model_find(const eg_model *model, const char *name);
 
 /* The number of elements in all the parameters. */
-EG_API size_t eg_model_count(const eg_model *model);
+EG_API size_t eg_model_element_count(const eg_model *model);
 
 /* eg_backward computes no gradient for a frozen parameter, and trainers leave it alone. */
 EG_API void eg_parameter_freeze(eg_parameter *parameter, bool frozen);

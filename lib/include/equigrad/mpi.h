@@ -18,7 +18,7 @@
 
 typedef struct eg_mpi_job eg_mpi_job;
 
-#define EG_MPI_MOST_SHARDS 65536
+#define EG_MPI_MAX_SHARDS 65536
 
 /* Collective. Checks that all ranks have parameters of the same names and shapes, and gives them
  * rank 0's weights. There must be a shard for each rank at least. The job has a copy of the

@@ -21,7 +21,9 @@ typedef enum eg_rule_flag {
     EG_RULE_IS_ESTIMATE = 1 << 0
 } eg_rule_flag;
 
+/* Later versions may add fields at the end: `eg_rule rule = {sizeof rule, ...};` stays right. */
 typedef struct eg_rule {
+    size_t size;      /* of this struct */
     const char *name; /* for messages and printed graphs; may be NULL */
 
     /* Builds the gradient for `inputs[which]`, in that input's shape or in one that the input
@@ -29,7 +31,7 @@ typedef struct eg_rule {
      * runs, the graph refuses eg_backward, and ignores being cleared or freed. */
     eg_expr (*gradient)(const eg_rule_step *step, void *context);
 
-    unsigned flags; /* a union of eg_rule_flag. A later flag may announce more fields. */
+    unsigned flags; /* a union of eg_rule_flag */
 } eg_rule;
 
 /* y's value. Its gradient goes to the `n` inputs, by the rule, and not back through y. Copies

@@ -14,6 +14,7 @@
 /* Names the batch wherever an op takes an axis. */
 #define EG_BATCH_AXIS INT_MIN
 
+/* One that is written field by field needs its batch: 0 makes it empty. */
 typedef struct eg_shape {
     int rank;
     int64_t batch;

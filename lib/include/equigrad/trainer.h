@@ -27,17 +27,17 @@ EG_API eg_status eg_trainer_new(eg_model *model, eg_method method, eg_trainer **
 /* NULL is ignored. */
 EG_API void eg_trainer_free(eg_trainer *trainer);
 
-/* What it was made with; NULL and EG_SGD for NULL. */
+/* What it was made with; NULL and EG_SGD for NULL. The handle is the trainer's: do not free it. */
 EG_API eg_model *eg_trainer_model(const eg_trainer *trainer);
 EG_API eg_method eg_trainer_method(const eg_trainer *trainer);
 
 typedef enum eg_setting {
-    EG_RATE = 0,         /* the learning rate; the lowest, if it cycles */
-    EG_CLIP_NORM = 1,    /* gradients are scaled down to this joint L2 norm; 0 turns that off */
-    EG_WEIGHT_DECAY = 2, /* an update keeps 1 - decay of each weight; AdamW's 1 - rate decay */
-    EG_SPARSE = 3,       /* 1 to update only the entries of a table that were read, or 0 */
-    EG_BETA1 = 4,        /* the momentum, or the decay of the gradients' mean */
-    EG_BETA2 = 5,        /* the decay of their mean square */
+    EG_RATE = 0,           /* the learning rate; the lowest, if it cycles */
+    EG_CLIP_NORM = 1,      /* gradients are scaled down to this joint L2 norm; 0 turns that off */
+    EG_WEIGHT_DECAY = 2,   /* an update keeps 1 - decay of each weight; AdamW's 1 - rate decay */
+    EG_SPARSE_UPDATES = 3, /* 1 to update only the entries of a table that were read, or 0 */
+    EG_BETA1 = 4,          /* the momentum, or the decay of the gradients' mean */
+    EG_BETA2 = 5,          /* the decay of their mean square */
     EG_EPSILON = 6,
     EG_PEAK_RATE = 7,   /* the highest rate of a cycle; 0 for a rate that does not cycle */
     EG_CYCLE_RISE = 8,  /* the updates from the lowest rate to the highest */

@@ -41,8 +41,9 @@ static void lay_out_for_peers(struct problem *problem, const eg_model *model)
                            (float)problem->setup.sizes[0]};
     memcpy(add_array(&problem->inputs[problem->input_count++], EG_SHAPE(COUNT(sizes))), sizes,
            sizeof sizes);
-    to = add_array(&problem->inputs[problem->input_count++], EG_SHAPE(eg_model_count(model)));
-    for (size_t i = 0; i < eg_model_size(model); i++) {
+    to = add_array(&problem->inputs[problem->input_count++],
+                   EG_SHAPE(eg_model_element_count(model)));
+    for (size_t i = 0; i < eg_model_parameter_count(model); i++) {
         const size_t count = eg_shape_count(eg_parameter_shape(eg_model_parameter(model, i)));
         must(eg_parameter_read(eg_model_parameter(model, i), to, count));
         to += count;

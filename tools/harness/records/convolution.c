@@ -22,7 +22,7 @@ static eg_expr max_pool2d(const struct call *call)
 
 static eg_expr kmax_pool(const struct call *call)
 {
-    return eg_kmax_pool(call->x[0], call->with->n, call->with->axis);
+    return eg_kmax_pool(call->x[0], call->with->axis, call->with->n);
 }
 
 /* One that holds a window. */

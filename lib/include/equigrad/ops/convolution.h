@@ -6,8 +6,9 @@
 #include <equigrad/graph.h>
 
 typedef enum eg_padding {
-    EG_VALID = 0, /* windows lie within the image */
-    EG_SAME = 1   /* ceil(size / stride) windows; the smaller half of the padding comes first */
+    EG_VALID_PADDING = 0, /* windows lie within the image */
+    EG_SAME_PADDING =
+        1 /* ceil(size / stride) windows; the smaller half of the padding comes first */
 } eg_padding;
 
 /* Cross-correlation with a filter {height, width, channels in, channels out}, padded with zeros.
@@ -26,7 +27,7 @@ EG_API eg_expr eg_max_pool2d(eg_expr x, int64_t rows, int64_t columns, int64_t r
 EG_API eg_expr eg_filter1d_narrow(eg_expr x, eg_expr filter);
 
 /* The k largest along `axis`, in their original order. Of equals, the first is kept. */
-EG_API eg_expr eg_kmax_pool(eg_expr x, int64_t k, int axis);
+EG_API eg_expr eg_kmax_pool(eg_expr x, int axis, int64_t k);
 
 /* Sums each run of n along the first axis, which n divides. */
 EG_API eg_expr eg_fold_rows(eg_expr x, int64_t n);
