@@ -45,4 +45,4 @@ build_project() {
 
 # For CMake: as if the machine had no OpenCL headers and no CUDA toolkit.
 # shellcheck disable=SC2034 # the scripts use it
-without_sdks=(-DCMAKE_DISABLE_FIND_PACKAGE_{OpenCL,CUDAToolkit}=ON)
+without_sdks=(-DCMAKE_DISABLE_FIND_PACKAGE_{OpenCL,CUDAToolkit}"=ON")
