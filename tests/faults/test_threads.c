@@ -16,13 +16,12 @@ static struct {
 
 struct worker {
     pthread_t thread;
-    int number;
-    bool has_company;
-    unsigned stages;
     eg_gradients *set;
-    float loss;
     long fresh_reads;
-    bool is_sound;
+    int number;
+    unsigned stages;
+    float loss;
+    bool has_company, is_sound;
 };
 
 static pthread_barrier_t barriers[2];
