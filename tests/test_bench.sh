@@ -35,7 +35,8 @@ expect 0 "^max_pool2d.28x32.2 +$number" "${briefly[@]}" conv2d.28x1.3x32 max_poo
 (cd "$scratch" && make_data)
 expect 0 "^tagger +[0-9.]+ +by hand" "${briefly[@]}" tagger --data "$scratch/tagged.txt"
 expect 0 "^lm +[0-9]" "${briefly[@]}" lm --data "$scratch/text.txt"
-expect 2 'tagged.txt:1' "${briefly[@]}" tree --data "$scratch/tagged.txt"
+# It exits from within the reader, and frees nothing.
+expect 2 'tagged.txt:1' env ASAN_OPTIONS=detect_leaks=0 "${briefly[@]}" tree --data "$scratch/tagged.txt"
 expect 2 'DyNet peer gave no answer' "${bench[@]}" --dynet "$scratch/no-program" tree
 
 mkdir "$scratch/vendors"

@@ -1,6 +1,7 @@
 /* The emulator's device memory. */
 #include "emulator.h"
 
+#include <search.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,26 +12,34 @@ enum { ALIGNMENT = 256, GUARD_BYTES = 32 << 10, POISON = 0xff };
 /* Set in every device address. No host address has it. */
 #define DEVICE_BIT (1ULL << 55)
 
-static struct allocation {
-    unsigned char *data;
+struct allocation {
+    CUdeviceptr start;
     size_t bytes;
-    struct allocation *next;
-} * allocations;
+    unsigned char *data;
+};
 
-static struct allocation **find(CUdeviceptr address)
+static void *allocations; /* a search tree */
+
+/* Ranges that overlap are equal. */
+static int compare_ranges(const void *first, const void *second)
 {
-    struct allocation **link = &allocations;
-    while (*link && address - ((uintptr_t)(*link)->data | DEVICE_BIT) >= (*link)->bytes)
-        link = &(*link)->next;
-    return link;
+    const struct allocation *a = first, *b = second;
+    return (a->start >= b->start + b->bytes) - (b->start >= a->start + a->bytes);
+}
+
+static struct allocation *find(CUdeviceptr address)
+{
+    struct allocation **found =
+        tfind(&(struct allocation){address, .bytes = 1}, &allocations, compare_ranges);
+    return found ? *found : NULL;
 }
 
 void *resolve(CUdeviceptr address, size_t bytes)
 {
-    const struct allocation *allocation = *find(address);
+    const struct allocation *allocation = find(address);
     if (!allocation)
         return NULL;
-    size_t offset = address - ((uintptr_t)allocation->data | DEVICE_BIT);
+    size_t offset = address - allocation->start;
     return bytes <= allocation->bytes - offset ? allocation->data + offset : NULL;
 }
 
@@ -41,7 +50,7 @@ static bool is_poison(const unsigned char *guard)
 
 bool guards_are_intact(CUdeviceptr address)
 {
-    const struct allocation *allocation = *find(address);
+    const struct allocation *allocation = find(address);
     return allocation && is_poison(allocation->data - GUARD_BYTES) &&
            is_poison(allocation->data + allocation->bytes);
 }
@@ -60,21 +69,26 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     memset(start, POISON, guarded);
-    *allocation = (struct allocation){(unsigned char *)start + GUARD_BYTES, bytesize, allocations};
-    allocations = allocation;
+    unsigned char *data = (unsigned char *)start + GUARD_BYTES;
+    *allocation = (struct allocation){(uintptr_t)data | DEVICE_BIT, bytesize, data};
+    if (!tsearch(allocation, &allocations, compare_ranges)) {
+        free(start);
+        free(allocation);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     emulator_controls.memory_used += bytesize;
     emulator_controls.live_objects++;
-    *dptr = (uintptr_t)allocation->data | DEVICE_BIT;
+    *dptr = allocation->start;
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemFree(CUdeviceptr dptr)
 {
     BEGIN_CALL(NEEDS_CONTEXT);
-    struct allocation **link = find(dptr), *allocation = *link;
-    if (!allocation || dptr != ((uintptr_t)allocation->data | DEVICE_BIT))
+    struct allocation *allocation = find(dptr);
+    if (!allocation || dptr != allocation->start)
         return CUDA_ERROR_INVALID_VALUE;
-    *link = allocation->next;
+    (void)tdelete(allocation, &allocations, compare_ranges);
     emulator_controls.memory_used -= allocation->bytes;
     emulator_controls.live_objects--;
     free(allocation->data - GUARD_BYTES);
