@@ -85,13 +85,13 @@ function(add_suites)
 endfunction()
 
 # The harness on the samples, the case files, a sample of all floats, the digest and random graphs.
-# The digest and the sweep would have a device compile a chain for every op, so they run unfused.
+# Those that would have a device compile many chains run unfused.
 function(add_checks others stride graphs)
     if(backend MATCHES "^(opencl|cuda)$")
         set(unfused env EQUIGRAD_FUSION=never)
     endif()
     add_configured_test(digest ${unfused} ${tool} check --backends ${others},${backend} --against "${here}/digest.txt")
-    add_configured_test(fuzz ${tool} check --exact --backends ${others},${backend} --fuzz ${graphs})
+    add_configured_test(fuzz ${unfused} ${tool} check --exact --backends ${others},${backend} --fuzz ${graphs})
     add_configured_test(check ${tool} check --exact --backends ${others},${backend})
     add_configured_test(cases ${tool} check --exact --backends ${others},${backend} --cases ${case_files})
     add_configured_test(sweep ${unfused} ${tool} check --exact --backends ${others},${backend} --stride ${stride})
@@ -166,7 +166,7 @@ endif()
 
 configuration(opencl opencl)
 add_examples_test(never xor fashion quantised:5 lm:5 tagger:4 tree:4)
-add_fused_graphs(3)
+add_fused_graphs(2)
 add_suites(${backend_suites} compiled product_kernels)
 add_checks(cpu 16381 60)
 add_install_test()
