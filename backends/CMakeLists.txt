@@ -40,8 +40,9 @@ function(add_gpu_module name)
     equigrad_backend_target(${module}-programs)
     equigrad_embed(${module}-programs common_source
         ${own_DIALECT} backends/loops/unit.h)
-    equigrad_embed(${module}-programs map_source
-        ${MATH_SOURCES} backends/loops/cursor.h ${own_MAP})
+    equigrad_embed(${module}-programs math_source ${MATH_SOURCES})
+    equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
+    equigrad_embed(${module}-programs lstm_source backends/loops/lstm.h)
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h ${own_LINES})

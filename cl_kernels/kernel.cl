@@ -15,6 +15,7 @@ union packed {
     struct strides strides;
     struct random_layout random;
     struct window_layout windows;
+    struct lstm_layout lstm;
 };
 
 /* Every line kernel has these parameters. */

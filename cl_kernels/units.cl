@@ -109,3 +109,12 @@ KERNEL(fold_units)
         fold_unit(LAYOUT(windows), number, first, out);
 }
 #endif
+
+#ifdef BUILD_lstm_units
+ENTRY_POINT lstm_units(const long16 layout_words, const long work, const global float *cell,
+                       const global float *sums, const global float *upstream, global float *out)
+{
+    EACH_OWN_UNIT (number)
+        lstm_unit(LAYOUT(lstm), number, cell, sums, upstream, out);
+}
+#endif

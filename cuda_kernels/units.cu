@@ -99,3 +99,13 @@ KERNEL(fold_units, window_layout)
         fold_unit(layout, thread_number(), first, out);
 }
 #endif
+
+#ifdef BUILD_lstm_units
+ENTRY_POINT lstm_units(const __grid_constant__ struct lstm_layout layout, const int64_t work,
+                       const float *__restrict__ cell, const float *__restrict__ sums,
+                       const float *__restrict__ upstream, float *__restrict__ out)
+{
+    if (thread_number() < work)
+        lstm_unit(layout, thread_number(), cell, sums, upstream, out);
+}
+#endif

@@ -100,6 +100,7 @@ add_library(equigrad SHARED
     ops/lists.c
     ops/losses.c
     ops/lstm.c
+    ops/lstm_fused.c
     ops/moments.c
     ops/norms.c
     ops/product.c

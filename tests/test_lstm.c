@@ -118,6 +118,71 @@ static void two_steps_have_second_derivatives(void)
     CHECK_OK(eg_check_gradients(eg_vjp(step.h, step.state_weights, step.h), NULL));
 }
 
+static eg_expr block(eg_expr sums, int number)
+{
+    const int64_t width = eg_shape_of(sums).sizes[eg_shape_of(sums).rank - 1] / 4;
+    return eg_slice(sums, -1, number * width, (number + 1) * width, 1);
+}
+
+static bool are_equal(eg_expr a, eg_expr b)
+{
+    return has_value(a, value_of(b), eg_count_of(b));
+}
+
+/* The widths lie on both sides of a vector, and of a unit. */
+static void fused_steps_equal_their_compositions(void)
+{
+    const int64_t widths[] = {1, 7, 16, 50, 515};
+    for (size_t i = 0; i < COUNT(widths); i++) {
+        eg_expr old = random_input(eg_batched(EG_SHAPE(widths[i]), 3));
+        eg_expr sums = eg_mul_const(random_input(eg_batched(EG_SHAPE(4 * widths[i]), 3)), 20);
+        eg_expr added = eg_mul(eg_sigmoid(block(sums, 0)), eg_tanh(block(sums, 3)));
+        eg_expr cell = eg_add(added, eg_mul(eg_sigmoid(eg_add_const(block(sums, 1), 0.3F)), old));
+        eg_expr output = eg_mul(eg_sigmoid(block(sums, 2)), eg_tanh(cell));
+        eg_expr fused_cell = eg_lstm_fused_cell(old, sums, 0.3F);
+        eg_expr fused_output = eg_lstm_fused_output(fused_cell, sums);
+        CHECK(are_equal(fused_cell, cell));
+        CHECK(are_equal(fused_output, output));
+        CHECK(are_equal(eg_vjp(fused_output, sums, old), eg_vjp(output, sums, old)));
+        CHECK(are_equal(eg_vjp(fused_output, old, old), eg_vjp(output, old, old)));
+    }
+}
+
+static void fused_steps_have_higher_derivatives(void)
+{
+    eg_expr old = random_input(EG_SHAPE(2, CELLS));
+    eg_expr sums = random_input(eg_batched(EG_SHAPE(4 * CELLS), 2));
+    eg_expr output = eg_lstm_fused_output(eg_lstm_fused_cell(old, sums, 0.5F), sums);
+    eg_expr by_sums = eg_vjp(output, sums, output), by_cell = eg_vjp(output, old, output);
+    CHECK_OK(eg_check_gradients(by_sums, NULL));
+    CHECK_OK(eg_check_gradients(by_cell, NULL));
+    CHECK_OK(eg_check_gradients(eg_vjp(by_sums, old, by_sums), NULL));
+}
+
+/* They all start from one cell, and their forget biases must not be batched together. */
+static eg_expr gradient_of_fused_steps(eg_expr start, const eg_expr *sums, int count)
+{
+    eg_expr losses[8];
+    for (int i = 0; i < count; i++) {
+        eg_expr cell = eg_lstm_fused_cell(start, sums[i], (float)(i % 2));
+        losses[i] = eg_sum(eg_lstm_fused_output(cell, sums[i]), EG_ALL_AXES);
+    }
+    return eg_grad(eg_add_n(losses, (size_t)count), start);
+}
+
+static void fused_steps_are_batched_to_the_same_bits(void)
+{
+    eg_expr start = random_input(EG_SHAPE(CELLS)), sums[8];
+    for (size_t i = 0; i < COUNT(sums); i++)
+        sums[i] = random_input(eg_batched(EG_SHAPE(4 * CELLS), 2));
+    const eg_autobatch usual = eg_graph_autobatch(graph);
+    CHECK_OK(eg_graph_set_autobatch(graph, EG_AUTOBATCH_OFF));
+    const float *want = value_of(gradient_of_fused_steps(start, sums, COUNT(sums)));
+    CHECK_OK(eg_graph_set_autobatch(graph, EG_AUTOBATCH_ALWAYS));
+    CHECK(has_value(gradient_of_fused_steps(start, sums, COUNT(sums)), want, CELLS));
+    CHECK_OK(eg_graph_set_autobatch(graph, usual));
+}
+
 #define CHECK_REFUSED(x, part) CHECK_ERROR(x, EG_INVALID_ARGUMENT, part)
 
 static void bad_arguments_are_named(void)
@@ -134,6 +199,9 @@ static void bad_arguments_are_named(void)
                   "lstm_gates: h is a scalar");
     CHECK_REFUSED(eg_lstm_cell(s.x, s.bias), "lstm_cell: cell has shape {5}");
     CHECK_REFUSED(eg_lstm_output(scalar, scalar), "lstm_output: cell has shape {}");
+    CHECK_REFUSED(eg_lstm_fused_cell(scalar, scalar, 1), "lstm_fused_cell: cell has shape {}");
+    CHECK_REFUSED(eg_lstm_fused_output(random_input(EG_SHAPE(2, 1)), random_input(EG_SHAPE(3, 4))),
+                  "lstm_fused_output: cell has shape {2,1} and sums has {3,4}");
 }
 
 const struct test tests[] = {
@@ -144,6 +212,9 @@ const struct test tests[] = {
     TEST(the_cell_and_the_output_take_their_blocks),
     TEST(leading_axes_are_like_a_batch),
     TEST(two_steps_have_second_derivatives),
+    TEST(fused_steps_equal_their_compositions),
+    TEST(fused_steps_have_higher_derivatives),
+    TEST(fused_steps_are_batched_to_the_same_bits),
     TEST(bad_arguments_are_named),
     {0},
 };

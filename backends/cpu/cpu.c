@@ -136,6 +136,7 @@ static int64_t estimate_work(const struct command *command)
 {
     int cost = command->kind == COMMAND_MAP      ? chain_cost(&command->map.chain)
                : command->kind == COMMAND_MERGE  ? 16
+               : command->kind == COMMAND_LSTM   ? 8
                : command->kind == COMMAND_RANDOM ? 4
                                                  : 1;
     return count_elements(command) * cost;

@@ -3,11 +3,13 @@
 
 #include "lanes.h"
 #include "loops/partition.h"
+#include "math/functions.h"
 
 #define TILE CORE_TILE
 #define LEVELS CORE_LEVELS
 
 #include "loops/argmax.h"
+#include "loops/lstm.h"
 #include "loops/move.h"
 #include "loops/philox.h"
 #include "loops/positions.h"
@@ -88,6 +90,14 @@ __attribute__((noinline)) static void run_windows(const struct command *command,
     }
 }
 
+__attribute__((noinline)) static void run_lstm(const struct command *command, int64_t begin,
+                                               int64_t end)
+{
+    const struct lstm_layout layout = command->lstm;
+    for (; begin < end; begin++)
+        lstm_unit(layout, begin, command->in[0], command->in[1], command->in[2], command->out);
+}
+
 static bool sums_whole_rows(const struct command *command)
 {
     const struct line_layout *line = &command->line;
@@ -120,6 +130,8 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         run_map(&command->map, begin, end);
     else if (is_of_windows(command->kind))
         run_windows(command, begin, end);
+    else if (command->kind == COMMAND_LSTM)
+        run_lstm(command, begin, end);
     else if (is_of_blocks(command->kind) || command->kind == COMMAND_TREE)
         run_blocks(command, begin, end);
     else

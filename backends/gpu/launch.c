@@ -107,6 +107,8 @@ int list_arguments(const struct command *command, const struct launch *launch,
         *next++ = ARGUMENT(command->move.indices);
     } else if (is_of_windows(command->kind)) {
         *next++ = ARGUMENT(command->windows);
+    } else if (command->kind == COMMAND_LSTM) {
+        *next++ = ARGUMENT(command->lstm);
     } else {
         *next++ =
             command->kind == COMMAND_RANDOM ? ARGUMENT(command->random) : ARGUMENT(command->line);
@@ -114,6 +116,8 @@ int list_arguments(const struct command *command, const struct launch *launch,
     *next++ = ARGUMENT(launch->work);
     *next++ = ARGUMENT(command->in[0]);
     *next++ = ARGUMENT(command->in[1]);
+    if (command->kind == COMMAND_LSTM)
+        *next++ = ARGUMENT(command->in[2]);
     *next++ = ARGUMENT(command->out);
     return (int)(next - arguments);
 }

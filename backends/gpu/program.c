@@ -65,8 +65,8 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
         return generate_product(key->variant, shape->group_size);
     static const char *const kinds[COMMAND_KIND_COUNT] = {
         "map",     "sum",   "max",    "tree",   "scan",   "argmax", [COMMAND_GATHER] = "gather",
-        "scatter", "merge", "locate", "random", "unfold", "fold"};
-    bool is_map = key->kind == COMMAND_MAP;
+        "scatter", "merge", "locate", "random", "unfold", "fold",   "lstm"};
+    bool is_map = key->kind == COMMAND_MAP, is_lstm = key->kind == COMMAND_LSTM;
     struct program program = {0};
     (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", kinds[key->kind],
                    is_map          ? ""
@@ -88,7 +88,8 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
         write_chain(text, &key->chain);
     else
         (void)fprintf(text, "#define OF_ROWS %d\n", key->of_rows);
-    (void)fprintf(text, "%s%s", common_source, is_map ? map_source : lines_source);
+    (void)fprintf(text, "%s%s%s%s", common_source, is_map || is_lstm ? math_source : "",
+                  is_lstm ? lstm_source : "", is_map ? map_source : lines_source);
     if (ferror(text) | fclose(text)) {
         free(program.source);
         program.source = NULL;

@@ -10,8 +10,8 @@
 #include "launch.h"
 
 /* The build embeds these in each module, in the module's own dialect. */
-extern const char common_source[], map_source[], lines_source[];
-extern const char product_source[];
+extern const char common_source[], math_source[], map_source[], lines_source[];
+extern const char lstm_source[], product_source[];
 
 struct program {
     char kernel[32];

@@ -43,6 +43,8 @@ static inline int64_t count_units(const struct command *command, int tile)
         return count_move_units(&command->move.layout);
     if (command->kind == COMMAND_RANDOM)
         return divide_up(count_random_blocks(command->random.count), tile);
+    if (command->kind == COMMAND_LSTM)
+        return command->lstm.count / command->lstm.width * divide_up(command->lstm.width, tile);
     if (command->kind == COMMAND_LOCATE)
         return divide_up(count_elements(command), tile);
     if (command->kind == COMMAND_MERGE)

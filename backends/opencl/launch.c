@@ -63,6 +63,7 @@ static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t
                        sizeof(struct strides) <= sizeof(cl_long16) &&
                        sizeof(struct line_layout) <= sizeof(cl_long16) &&
                        sizeof(struct window_layout) <= sizeof(cl_long16) &&
+                       sizeof(struct lstm_layout) <= sizeof(cl_long16) &&
                        sizeof(struct product_layout) <= sizeof(cl_long16),
                    "kernels take a struct as 16 words");
     struct opencl *opencl = state;

@@ -123,6 +123,45 @@ static void run_product(const struct command *command)
     }
 }
 
+/* The value and its slopes, for one element of the cell. */
+struct lstm_element {
+    double value, by_cell, by_sum[LSTM_BLOCKS];
+};
+
+static struct lstm_element lstm_element(const struct lstm_layout *layout, double cell,
+                                        const double *sums)
+{
+    const double i = sums[LSTM_INPUT * layout->width], o = sums[LSTM_OUTPUT * layout->width];
+    const double f = sums[LSTM_FORGET * layout->width] + layout->forget_bias;
+    const double g = sums[LSTM_CANDIDATE * layout->width];
+    if (layout->is_output)
+        return (struct lstm_element){logistic(o) * tanh(cell),
+                                     logistic(o) * float64_tanh_slope(cell, 0),
+                                     {[LSTM_OUTPUT] = tanh(cell) * float64_sigmoid_slope(o, 0)}};
+    return (struct lstm_element){logistic(i) * tanh(g) + logistic(f) * cell,
+                                 logistic(f),
+                                 {[LSTM_INPUT] = tanh(g) * float64_sigmoid_slope(i, 0),
+                                  [LSTM_FORGET] = cell * float64_sigmoid_slope(f, 0),
+                                  [LSTM_CANDIDATE] = logistic(i) * float64_tanh_slope(g, 0)}};
+}
+
+static void run_lstm(const struct command *command)
+{
+    const struct lstm_layout *layout = &command->lstm;
+    const double *cell = command->in[0], *sums = command->in[1], *upstream = command->in[2];
+    double *out = command->out;
+    for (int64_t i = 0; i < layout->count; i++) {
+        const int64_t at = i / layout->width * layout->width * LSTM_BLOCKS + i % layout->width;
+        const struct lstm_element element = lstm_element(layout, cell[i], sums + at);
+        if (layout->result != LSTM_TO_SUMS)
+            out[i] = layout->result == LSTM_VALUE ? element.value : upstream[i] * element.by_cell;
+        for (int block = 0; layout->result == LSTM_TO_SUMS && block < LSTM_BLOCKS; block++)
+            out[at + block * layout->width] = (block == LSTM_OUTPUT) == layout->is_output
+                                                  ? upstream[i] * element.by_sum[block]
+                                                  : 0;
+    }
+}
+
 static eg_status reference_run(void *state, const struct command *command, struct message *why)
 {
     (void)state, (void)why;
@@ -136,6 +175,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
         reference_random(command);
     else if (is_of_windows(command->kind))
         reference_windows(command);
+    else if (command->kind == COMMAND_LSTM)
+        run_lstm(command);
     else
         run_lines(command);
     return EG_OK;

@@ -61,7 +61,8 @@ static struct widening find_widening(const struct batcher *batcher, struct membe
     const eg_graph *graph = batcher->graph;
     const struct node *node = node_at(batcher, members.nodes[0]);
     struct widening widening = {.count = members.count};
-    if (node->op->arity != 2 || node_operands(node) != 2)
+    if (node->op->arity != 2 || node_operands(node) != 2 ||
+        node->op->attributes & SHARES_NO_OPERAND)
         return widening;
     for (uint32_t which = 0; which < 2; which++)
         widening.is_shared[which] = is_shared(batcher, members, which);

@@ -18,7 +18,7 @@
 #include <stdio.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 5 };
+enum { BACKEND_CONTRACT = 6 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160, MESSAGE_SIZE = 1024 };
 

@@ -46,6 +46,8 @@ enum command_kind {
      * adds its cells in the order of their windows. */
     COMMAND_UNFOLD,
     COMMAND_FOLD,
+    /* See ops/lstm.h. It reads the cell, the sums and, for a gradient, the upstream. */
+    COMMAND_LSTM,
     COMMAND_KIND_COUNT
 };
 
@@ -76,7 +78,7 @@ struct command {
     union {
         struct map map;
         struct {
-            void *in[2]; /* NULL where there is none */
+            void *in[3]; /* the second is NULL where there is none; only LSTM has a third */
             void *out;
             union {
                 struct line_layout line;
@@ -87,6 +89,7 @@ struct command {
                 struct move move;
                 struct random_layout random;
                 struct window_layout windows;
+                struct lstm_layout lstm;
             };
         };
     };
@@ -138,6 +141,8 @@ static inline int64_t count_elements(const struct command *command)
         return command->move.part_count;
     if (command->kind == COMMAND_RANDOM)
         return command->random.count;
+    if (command->kind == COMMAND_LSTM)
+        return command->lstm.count * (command->lstm.result == LSTM_TO_SUMS ? LSTM_BLOCKS : 1);
     if (command->kind == COMMAND_PRODUCT)
         return command->product.count * command->product.rows * command->product.columns;
     const struct lines *lines = &command->line.lines;

@@ -70,6 +70,19 @@ struct window_layout {
     float padding;
 };
 
+/* An LSTM's sums have these blocks in each row, each as wide as a row of its cell. */
+enum { LSTM_INPUT, LSTM_FORGET, LSTM_OUTPUT, LSTM_CANDIDATE, LSTM_BLOCKS };
+
+/* A value, or its gradient for one argument. */
+enum lstm_result { LSTM_VALUE, LSTM_TO_CELL, LSTM_TO_SUMS, LSTM_RESULTS };
+
+struct lstm_layout {
+    int64_t count, width; /* of the cell, and of its rows */
+    int64_t is_output;    /* rather than the next cell */
+    int64_t result;
+    float forget_bias;
+};
+
 /* A block of Philox gives 4 numbers, and a group of blocks interleaves theirs. */
 enum { RANDOM_GROUP = 16, RANDOM_WORDS = 4 };
 

@@ -138,8 +138,8 @@ static eg_status add_event(eg_device *device, struct span span, struct text *nam
 eg_status profile_command(eg_device *device, struct span span, const struct command *command)
 {
     static const char *const kinds[COMMAND_KIND_COUNT] = {
-        "",       "sum",     "max",   "tree",   "cumsum", "argmax", "matmul",
-        "gather", "scatter", "merge", "locate", "random", "unfold", "fold"};
+        "",        "sum",   "max",    "tree",   "cumsum", "argmax", "matmul", "gather",
+        "scatter", "merge", "locate", "random", "unfold", "fold",   "lstm"};
     struct text name = {0};
     text_add(&name, "%s", kinds[command->kind]);
     if (command->kind == COMMAND_MAP) {

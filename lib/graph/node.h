@@ -90,7 +90,8 @@ enum attribute {
     IS_DRAW = 1 << 16,       /* its details are a struct random_layout */
     LISTS_INDICES = 1 << 17, /* its details are its value */
     ADDS_CONTRIBUTIONS = 1 << 18,
-    RUNS_ALONE = 1 << 19
+    RUNS_ALONE = 1 << 19,
+    SHARES_NO_OPERAND = 1 << 20 /* it cannot broadcast one over the members */
 };
 
 /* Nodes of one signature, none of which depends on another. */

@@ -1,9 +1,6 @@
 /* The LSTM cell: plain, with layer norm, and coupled. */
 #include "nn/rnn.h"
 
-/* The plain cell has one gate, with these blocks of rows. */
-enum { INPUT, FORGET, OUTPUT, CANDIDATE, BLOCKS };
-
 static bool add_norm(eg_model *model, const char *name, struct norm *norm, int64_t width)
 {
     eg_model *nested = eg_model_nest(model, name);
@@ -12,9 +9,10 @@ static bool add_norm(eg_model *model, const char *name, struct norm *norm, int64
     return norm->weight && norm->bias;
 }
 
+/* The plain cell has one gate, with a block of rows for each of the four. */
 static bool add_plain(const eg_rnn *rnn, struct level *level, eg_model *model, int64_t inputs)
 {
-    const int64_t hidden = rnn->core.outputs, rows = BLOCKS * hidden;
+    const int64_t hidden = rnn->core.outputs, rows = LSTM_BLOCKS * hidden;
     if (!add_gate(model, &level->gates[0], rows, inputs, hidden, false))
         return false;
     return !rnn->layer_norm || (add_norm(model, "state_norm", &level->state_norm, rows) &&
@@ -41,20 +39,14 @@ static eg_expr normalised_sum(const struct level *level, eg_expr x, eg_expr h)
 
 static void advance_plain(const eg_rnn *rnn, const struct level *level, struct step *step)
 {
-    eg_expr h = dropped(step->h, step->h_mask), blocks[BLOCKS];
+    eg_expr h = dropped(step->h, step->h_mask);
     eg_expr sums = rnn->layer_norm ? normalised_sum(level, step->x, h)
                                    : gate_sum(&level->gates[0], step->x, h, step->c);
-
-    /* With the slices first, all the rest fuses. */
-    for (int i = 0; i < BLOCKS; i++)
-        blocks[i] = block_of(sums, i, rnn->core.outputs);
-    eg_expr input = eg_sigmoid(blocks[INPUT]);
-    eg_expr c = eg_mul(input, eg_tanh(blocks[CANDIDATE]));
-    if (is_set(step->c))
-        c = eg_add(c, eg_mul(eg_sigmoid(eg_add_const(blocks[FORGET], rnn->forget_bias)), step->c));
-    eg_expr output = eg_sigmoid(blocks[OUTPUT]);
-    step->h = eg_mul(output, eg_tanh(rnn->layer_norm ? normalised(&level->cell_norm, c) : c));
-    step->c = c;
+    eg_expr c = step->c;
+    if (!is_set(c))
+        c = sums.graph_ ? eg_constant(sums.graph_, EG_SHAPE(rnn->core.outputs), 0) : sums;
+    step->c = c = eg_lstm_fused_cell(c, sums, rnn->forget_bias);
+    step->h = eg_lstm_fused_output(rnn->layer_norm ? normalised(&level->cell_norm, c) : c, sums);
 }
 
 enum { COUPLED_INPUT, COUPLED_OUTPUT, COUPLED_CANDIDATE, COUPLED_GATES };

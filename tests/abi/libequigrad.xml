@@ -129,6 +129,8 @@
     <elf-symbol name='eg_logsumexp_n' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_lookup' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_lstm_cell' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_lstm_fused_cell' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_lstm_fused_output' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_lstm_gates' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_lstm_output' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1759,6 +1761,19 @@
       <return type-id='36d390e2'/>
     </function-decl>
     <function-decl name='eg_lstm_output' mangled-name='eg_lstm_output' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_lstm_output'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lstm_fused.c' language='LANG_C11'>
+    <function-decl name='eg_lstm_fused_cell' mangled-name='eg_lstm_fused_cell' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_lstm_fused_cell'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a6c45d85'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_lstm_fused_output' mangled-name='eg_lstm_fused_output' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_lstm_fused_output'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>

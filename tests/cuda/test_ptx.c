@@ -94,6 +94,7 @@ static void check_every_kernel(int target)
     check_kernel(product(PRODUCT_BLOCKS), target);
     check_kernel(lines(COMMAND_UNFOLD, false), target);
     check_kernel(lines(COMMAND_FOLD, false), target);
+    check_kernel(lines(COMMAND_LSTM, false), target);
     for (int kind = COMMAND_MAP + 1; kind <= COMMAND_ARGMAX; kind++) {
         check_kernel(lines(kind, false), target);
         if (is_of_blocks((enum command_kind)kind))

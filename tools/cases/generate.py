@@ -435,6 +435,18 @@ def products() -> None:
         drawn(2, 4),
     )
 
+    def fused_cell(old: Tensor, sums: Tensor, forget_bias: float) -> Tensor:
+        i, f, _, g = sums.chunk(4, -1)
+        return i.sigmoid() * g.tanh() + (f + forget_bias).sigmoid() * old
+
+    def fused_output(new: Tensor, sums: Tensor) -> Tensor:
+        return sums.chunk(4, -1)[2].sigmoid() * new.tanh()
+
+    for of_cell, of_sums in [((2, 3), (2, 12)), ((2, 1), (4,)), ((19,), (2, 76))]:
+        operands = drawn(*of_cell), drawn(*of_sums, batch=2)
+        case("lstm_fused_cell", each_item(fused_cell), *operands, forget_bias=0.75)
+        case("lstm_fused_output", each_item(fused_output), *operands)
+
 
 def sparsemax(x: Tensor) -> Tensor:
     """The threshold is the largest that any number of the top scores would have on their own."""

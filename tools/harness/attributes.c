@@ -16,6 +16,7 @@ const struct attribute attribute_table[ATTRIBUTE_END] = {
     [WITH_MARGIN] = {"margin", NUMBER, AT(c), "1", 0.25, 2},
     [WITH_DELTA] = {"delta", NUMBER, AT(c), "1.345", 0.25, 2},
     [WITH_EPSILON] = {"epsilon", NUMBER, AT(c), "1e-16", 0.001, 0.1},
+    [WITH_FORGET_BIAS] = {"forget_bias", NUMBER, AT(c), "1", -1, 2},
     [WITH_COUNT] = {"count", NUMBER, AT(c), NULL, 0, 6},
     [WITH_VALUE] = {"value", NUMBER, AT(c), NULL, -4, 4},
     [WITH_FILL] = {"fill", NUMBER, AT(c), "0", -4, 4},

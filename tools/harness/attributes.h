@@ -26,6 +26,7 @@ enum attribute_id {
     WITH_MARGIN,
     WITH_DELTA,
     WITH_EPSILON,
+    WITH_FORGET_BIAS,
     WITH_COUNT, /* stands in for the op's last input, where that is left out */
     WITH_VALUE,
     WITH_FILL,

@@ -16,6 +16,11 @@ static eg_expr lstm_gates(const struct call *call)
     return eg_lstm_gates(call->x[0], call->x[1], call->x[2], call->x[3], call->x[4]);
 }
 
+static eg_expr lstm_fused_cell(const struct call *call)
+{
+    return eg_lstm_fused_cell(call->x[0], call->x[1], call->with->c);
+}
+
 static void draw_matmul(struct draw *draw)
 {
     eg_shape *a = need_rank(draw, 1, EG_MAX_RANK);
@@ -96,6 +101,9 @@ static const struct op_record records[] = {
     {"lstm_gates", ADAPTED(5, 5, lstm_gates), {0}, draw_gates, {-1, 1}, COMPOSITE},
     {"lstm_cell", BINARY(eg_lstm_cell), {0}, draw_cell, {-2, 2}, PRODUCTS(1)},
     {"lstm_output", BINARY(eg_lstm_output), {0}, draw_cell, {-2, 2}, COMPOSITE},
+    {"lstm_fused_cell", ADAPTED(2, 2, lstm_fused_cell), {WITH_FORGET_BIAS}, draw_cell, {-2, 2},
+     COMPOSITE},
+    {"lstm_fused_output", BINARY(eg_lstm_fused_output), {0}, draw_cell, {-2, 2}, COMPOSITE},
 };
 /* clang-format on */
 

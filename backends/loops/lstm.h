@@ -1,0 +1,88 @@
+/* An LSTM cell's arithmetic, and its gradients. A unit is up to TILE neighbours in one row. */
+#ifndef EG_LOOPS_LSTM_H
+#define EG_LOOPS_LSTM_H
+
+#include "unit.h"
+
+/* A vector's place in each array. The blocks of the sums, and of their gradient, lie `width` apart.
+ */
+struct lstm_lanes {
+    const GLOBAL float *cell, *sums, *upstream;
+    GLOBAL float *out;
+    int64_t width, count;
+};
+
+MATH_FUNCTION vfloat load_block(struct lstm_lanes at, int block)
+{
+    return load_up_to(at.sums + block * at.width, at.count, 0.0f);
+}
+
+MATH_FUNCTION void store_block(struct lstm_lanes at, int block, vfloat x)
+{
+    store_up_to(at.out + block * at.width, x, at.count);
+}
+
+MATH_FUNCTION void next_cell_lanes(struct lstm_lanes at, int64_t result, float forget_bias)
+{
+    const vfloat forget = load_block(at, LSTM_FORGET) + forget_bias;
+    if (result == LSTM_TO_CELL) {
+        store_block(at, 0, load_up_to(at.upstream, at.count, 0.0f) * math_sigmoid(forget));
+        return;
+    }
+    const vfloat cell = load_up_to(at.cell, at.count, 0.0f);
+    const vfloat input = load_block(at, LSTM_INPUT), candidate = load_block(at, LSTM_CANDIDATE);
+    const vfloat gate = math_sigmoid(input), news = math_tanh(candidate);
+    if (result == LSTM_VALUE) {
+        store_block(at, 0, gate * news + math_sigmoid(forget) * cell);
+        return;
+    }
+    const vfloat upstream = load_up_to(at.upstream, at.count, 0.0f);
+    store_block(at, LSTM_INPUT, upstream * news * math_sigmoid_slope(input));
+    store_block(at, LSTM_FORGET, upstream * cell * math_sigmoid_slope(forget));
+    store_block(at, LSTM_OUTPUT, v_splat(0.0f));
+    store_block(at, LSTM_CANDIDATE, upstream * gate * math_tanh_slope(candidate));
+}
+
+MATH_FUNCTION void output_lanes(struct lstm_lanes at, int64_t result)
+{
+    const vfloat cell = load_up_to(at.cell, at.count, 0.0f), output = load_block(at, LSTM_OUTPUT);
+    if (result == LSTM_VALUE) {
+        store_block(at, 0, math_sigmoid(output) * math_tanh(cell));
+        return;
+    }
+    const vfloat upstream = load_up_to(at.upstream, at.count, 0.0f);
+    if (result == LSTM_TO_CELL) {
+        store_block(at, 0, upstream * math_sigmoid(output) * math_tanh_slope(cell));
+        return;
+    }
+    store_block(at, LSTM_INPUT, v_splat(0.0f));
+    store_block(at, LSTM_FORGET, v_splat(0.0f));
+    store_block(at, LSTM_OUTPUT, upstream * math_tanh(cell) * math_sigmoid_slope(output));
+    store_block(at, LSTM_CANDIDATE, v_splat(0.0f));
+}
+
+MATH_FUNCTION void lstm_unit(struct lstm_layout layout, int64_t number, const GLOBAL float *cell,
+                             const GLOBAL float *sums, const GLOBAL float *upstream,
+                             GLOBAL float *out)
+{
+    const int64_t width = layout.width;
+    const int64_t first = take_digit(&number, (width + TILE - 1) / TILE) * TILE;
+    const int64_t end = lesser(first + TILE, width);
+    for (int64_t column = first; column < end; column += LANES) {
+        const int64_t in_cell = number * width + column;
+        const int64_t in_sums = number * width * LSTM_BLOCKS + column;
+        struct lstm_lanes at;
+        at.cell = cell + in_cell;
+        at.sums = sums + in_sums;
+        at.upstream = upstream + (layout.result == LSTM_VALUE ? 0 : in_cell);
+        at.out = out + (layout.result == LSTM_TO_SUMS ? in_sums : in_cell);
+        at.width = width;
+        at.count = end - column;
+        if (layout.is_output)
+            output_lanes(at, layout.result);
+        else
+            next_cell_lanes(at, layout.result, layout.forget_bias);
+    }
+}
+
+#endif

@@ -1,0 +1,196 @@
+/* An LSTM's next cell and its output, each one node and one command, as are their gradients.
+ *
+ * Composed of other ops, a step would be 14 nodes and 40 commands, which take longer to plan than
+ * a batch of small cells takes to run. A gradient lists the cell, the sums and the upstream, and
+ * has the forget bias as each one's details, where batching looks for it. */
+#include "ops/lstm.h"
+
+#include "ops/compose.h"
+#include "ops/maps.h"
+#include "plan/lower.h"
+
+enum { CELL, SUMS, UPSTREAM, GRADIENT_ARITY };
+
+/* By whether it is for the output, and by enum lstm_result. */
+static const struct op ops[2][LSTM_RESULTS];
+
+static struct lstm_layout layout_of(const eg_graph *graph, const struct node *node)
+{
+    const bool is_output = node->op >= ops[true];
+    const eg_shape *cell = node_shape(graph, node_argument(graph, node, CELL));
+    struct lstm_layout layout = {.count = node_count(graph, node_argument(graph, node, CELL)),
+                                 .width = cell->sizes[cell->rank - 1],
+                                 .is_output = is_output,
+                                 .result = node->op - ops[is_output]};
+    memcpy(&layout.forget_bias,
+           layout.result == LSTM_VALUE ? &node->constant : node_details(graph, node),
+           sizeof(float));
+    return layout;
+}
+
+static eg_status compute_lstm(eg_graph *graph, const struct node *node, void *out)
+{
+    struct command command;
+    command.kind = COMMAND_LSTM;
+    command.lstm = layout_of(graph, node);
+    for (int which = 0; which < GRADIENT_ARITY; which++)
+        command.in[which] =
+            node_argument(graph, node, which < node_arity(node) ? which : CELL)->value->memory;
+    command.out = out;
+    return submit(&graph->allocator, &command);
+}
+
+static eg_expr first_gradient(const struct backward_step *step)
+{
+    eg_graph *graph = step->result.graph_;
+    struct node node = {.op = step->op + (step->which == SUMS ? LSTM_TO_SUMS : LSTM_TO_CELL)};
+    int64_t details[GRADIENT_ARITY] = {0};
+    memcpy(details, &step->constant, sizeof(float));
+    node_id *arguments;
+    REQUIRE(step->op->name, graph_add_details(graph, details, sizeof details, &node));
+    REQUIRE(step->op->name, graph_add_list(graph, GRADIENT_ARITY, &node, &arguments));
+    arguments[CELL] = step->arguments[CELL].node_;
+    arguments[SUMS] = step->arguments[SUMS].node_;
+    arguments[UPSTREAM] = step->upstream.node_;
+    return graph_add_like(step->arguments[step->which], &node);
+}
+
+/* Higher derivatives are compositions. Both values are sums of terms, each the product of two
+ * functions of one variable: of a block of the sums, or of the cell. */
+enum { CELL_VARIABLE = LSTM_BLOCKS, VARIABLES };
+
+struct factor {
+    int variable;
+    enum map_op function;
+};
+
+static const struct {
+    int count;
+    struct factor factors[2][2];
+} terms[2] = {
+    {2,
+     {{{LSTM_INPUT, MAP_SIGMOID}, {LSTM_CANDIDATE, MAP_TANH}},
+      {{LSTM_FORGET, MAP_SIGMOID}, {CELL_VARIABLE, MAP_COPY}}}},
+    {1, {{{LSTM_OUTPUT, MAP_SIGMOID}, {CELL_VARIABLE, MAP_TANH}}}},
+};
+
+/* Of order 0, 1 or 2. */
+static eg_expr derivative(struct factor factor, const eg_expr *variables, int order)
+{
+    const eg_expr x = variables[factor.variable];
+    if (factor.function == MAP_COPY)
+        return order == 0 ? x : fill_like(x, order == 1 ? 1 : 0);
+    if (order == 0)
+        return unary(factor.function, x);
+    const bool is_tanh = factor.function == MAP_TANH;
+    const eg_expr slope = unary(is_tanh ? MAP_TANH_SLOPE : MAP_SIGMOID_SLOPE, x);
+    if (order == 1)
+        return slope;
+    return eg_mul(is_tanh ? eg_mul_const(eg_tanh(x), -2) : eg_tanh(eg_mul_const(x, -0.5F)), slope);
+}
+
+/* The derivative along `direction` of a term whose factors have been differentiated so often. */
+static eg_expr along(const struct factor *factors, const eg_expr *variables,
+                     const eg_expr *direction, int first_order, int second_order)
+{
+    eg_expr sum = {0};
+    for (int i = 0; i < 2; i++) {
+        const eg_expr first = derivative(factors[0], variables, first_order + (i == 0));
+        const eg_expr second = derivative(factors[1], variables, second_order + (i == 1));
+        const eg_expr part = eg_mul(eg_mul(first, second), direction[factors[i].variable]);
+        sum = i == 0 ? part : eg_add(sum, part);
+    }
+    return sum;
+}
+
+static eg_expr second_gradient(const struct backward_step *step)
+{
+    eg_graph *graph = step->result.graph_;
+    const struct lstm_layout layout = layout_of(graph, node_of(step->result));
+    eg_expr x[GRADIENT_ARITY], variables[VARIABLES], direction[VARIABLES], gradients[VARIABLES];
+    for (int which = 0; which < GRADIENT_ARITY; which++)
+        x[which] = expr_at(graph, argument_id(graph, node_of(step->result), which));
+    const eg_expr zero = fill_like(x[CELL], 0);
+    for (int i = 0; i < LSTM_BLOCKS; i++) {
+        variables[i] = lstm_block(x[SUMS], i);
+        direction[i] = layout.result == LSTM_TO_SUMS ? lstm_block(step->upstream, i) : zero;
+        gradients[i] = zero;
+    }
+    variables[LSTM_FORGET] = eg_add_const(variables[LSTM_FORGET], layout.forget_bias);
+    variables[CELL_VARIABLE] = x[CELL];
+    direction[CELL_VARIABLE] = layout.result == LSTM_TO_CELL ? step->upstream : zero;
+
+    eg_expr of_upstream = zero;
+    for (int i = 0; i < terms[layout.is_output].count; i++) {
+        const struct factor *factors = terms[layout.is_output].factors[i];
+        of_upstream = eg_add(of_upstream, along(factors, variables, direction, 0, 0));
+        for (int which = 0; which < 2; which++)
+            gradients[factors[which].variable] =
+                eg_mul(x[UPSTREAM], along(factors, variables, direction, which == 0, which == 1));
+    }
+    if (step->which == SUMS)
+        return eg_concat(gradients, LSTM_BLOCKS, -1);
+    return step->which == CELL ? gradients[CELL_VARIABLE] : of_upstream;
+}
+
+#define GRADIENT_OP(name)                                         \
+    {                                                             \
+        name, LISTED, 0, .compute = compute_lstm, second_gradient \
+    }
+
+static const struct op ops[2][LSTM_RESULTS] = {
+    {{"lstm_fused_cell", 2, HAS_CONSTANT | SHARES_NO_OPERAND, .compute = compute_lstm,
+      first_gradient},
+     GRADIENT_OP("lstm_cell_to_cell"),
+     GRADIENT_OP("lstm_cell_to_sums")},
+    {{"lstm_fused_output", 2, SHARES_NO_OPERAND, .compute = compute_lstm, first_gradient},
+     GRADIENT_OP("lstm_output_to_cell"),
+     GRADIENT_OP("lstm_output_to_sums")},
+};
+
+static bool have_equal_rows(const eg_shape *a, const eg_shape *b)
+{
+    bool are_equal = a->rank == b->rank && a->batch == b->batch;
+    for (int axis = 0; are_equal && axis < a->rank - 1; axis++)
+        are_equal = a->sizes[axis] == b->sizes[axis];
+    return are_equal;
+}
+
+/* Broadcasts the batch and the leading axes. */
+static eg_status match_rows(eg_expr *cell, eg_expr *sums)
+{
+    eg_shape block = *expr_shape(*sums), shape;
+    block.sizes[block.rank - 1] /= LSTM_BLOCKS;
+    const eg_status status = shape_broadcast(expr_shape(*cell), &block, &shape);
+    if (status != EG_OK)
+        return FAIL_IN(status, "cell has shape %s and sums has %s", SHAPE_TEXT(expr_shape(*cell)),
+                       SHAPE_TEXT(expr_shape(*sums)));
+    if (!eg_shape_equal(shape, *expr_shape(*cell)))
+        TRY(eg_expr_status(*cell = stretch_out(*cell, &shape)));
+    shape.sizes[shape.rank - 1] *= LSTM_BLOCKS;
+    TRY(shape_check(&shape));
+    return eg_shape_equal(shape, *expr_shape(*sums))
+               ? EG_OK
+               : eg_expr_status(*sums = stretch_out(*sums, &shape));
+}
+
+static eg_expr add_node(const struct op *op, eg_expr cell, eg_expr sums, float forget_bias)
+{
+    REQUIRE_LIVE(op->name, cell, sums);
+    REQUIRE(op->name, check_lstm_blocks(cell, "sums", sums));
+    if (!have_equal_rows(expr_shape(cell), expr_shape(sums)))
+        REQUIRE(op->name, match_rows(&cell, &sums));
+    return graph_add_like(
+        cell,
+        &(struct node){.op = op, .arguments = {cell.node_, sums.node_}, .constant = forget_bias});
+}
+
+eg_expr eg_lstm_fused_cell(eg_expr cell, eg_expr sums, float forget_bias)
+{
+    return add_node(&ops[false][LSTM_VALUE], cell, sums, forget_bias);
+}
+
+eg_expr eg_lstm_fused_output(eg_expr cell, eg_expr sums)
+{
+    return add_node(&ops[true][LSTM_VALUE], cell, sums, 0);
+}
