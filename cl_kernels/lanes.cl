@@ -99,5 +99,6 @@ MATH_FUNCTION vfloat v_running_sum(vfloat x)
 #define QUAD_SUMS(x) v_pair_sums(v_pair_sums((x)[0], (x)[1]), v_pair_sums((x)[2], (x)[3]))
 #define v_octet_sums(x) v_pair_sums(QUAD_SUMS(x), QUAD_SUMS((x) + 4))
 #define v_either_nan(a, b) (((a) != (a)) | ((b) != (b)))
+#define v_prefetch(from) ((void)(from))
 #define v_can_stream(to) false
 #define v_stream(to, x) v_store(to, x)

@@ -69,6 +69,7 @@ MATH_FUNCTION float v_max(float a, float b)
 #define v_octet_sums(x) (QUAD_SUM(x) + QUAD_SUM((x) + 4))
 #define v_total(x) (x)
 #define v_either_nan(a, b) (((a) != (a)) | ((b) != (b)))
+#define v_prefetch(from) ((void)(from))
 #define v_can_stream(to) false
 #define v_stream(to, x) v_store(to, x)
 

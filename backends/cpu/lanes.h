@@ -47,6 +47,9 @@ MATH_FUNCTION vfloat v_load(const float *from)
     return x;
 }
 
+/* A hint, which a dialect may ignore. */
+#define v_prefetch(from) __builtin_prefetch(from)
+
 MATH_FUNCTION void v_store(float *to, vfloat x)
 {
     memcpy(to, &x, sizeof x);

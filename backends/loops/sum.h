@@ -26,6 +26,16 @@ MATH_FUNCTION int push_subtotal(vfloat *stack, int spacing, int depth, vfloat su
 /* A row is taken a span at a time, which needs no stack. */
 enum { ROW_CHUNK = CHUNK * LANES, ROW_SPAN = CHUNK * ROW_CHUNK };
 
+/* With this much of a row to go, it hardly lies in a near cache. */
+enum { FAR_ROW = 1 << 17, FETCHED_AHEAD = 2048, FLOATS_TO_A_LINE = 16 };
+
+MATH_FUNCTION void fetch_chunk(const GLOBAL float *from)
+{
+    UNROLLED
+    for (int line = 0; line < ROW_CHUNK; line += FLOATS_TO_A_LINE)
+        v_prefetch(from + line);
+}
+
 /* These two take `length` elements, or a whole chunk or span if there are more. */
 MATH_FUNCTION vfloat row_chunk_subtotal(const GLOBAL float *in, int64_t length)
 {
@@ -42,8 +52,11 @@ MATH_FUNCTION vfloat row_span_subtotal(const GLOBAL float *in, int64_t length)
     vfloat x[CHUNK];
     int64_t whole = lesser(length / ROW_CHUNK, CHUNK);
     UNROLLED
-    for (int64_t i = 0; i < CHUNK; i++)
+    for (int64_t i = 0; i < CHUNK; i++) {
+        if (length >= FAR_ROW)
+            fetch_chunk(in + i * ROW_CHUNK + FETCHED_AHEAD);
         x[i] = i < whole ? row_chunk_subtotal(in + i * ROW_CHUNK, ROW_CHUNK) : v_splat(-0.0f);
+    }
     if (whole < CHUNK && length % ROW_CHUNK > 0)
         x[whole] = row_chunk_subtotal(in + whole * ROW_CHUNK, length % ROW_CHUNK);
     return v_octet_sums(x);
