@@ -159,6 +159,12 @@ static void fused_steps_have_higher_derivatives(void)
     CHECK_OK(eg_check_gradients(eg_vjp(by_sums, old, by_sums), NULL));
 }
 
+static void an_infinite_cell_spoils_no_derivative_that_lacks_it(void)
+{
+    eg_expr old = VECTOR(INFINITY), sums = VECTOR(NAN, -1, 3, 1);
+    CHECK_VALUE(eg_grad(eg_grad(eg_lstm_fused_cell(old, sums, 1), old), sums), 0, 0.25F, 0, 0);
+}
+
 /* They all start from one cell, and their forget biases must not be batched together. */
 static eg_expr gradient_of_fused_steps(eg_expr start, const eg_expr *sums, int count)
 {
@@ -214,6 +220,7 @@ const struct test tests[] = {
     TEST(two_steps_have_second_derivatives),
     TEST(fused_steps_equal_their_compositions),
     TEST(fused_steps_have_higher_derivatives),
+    TEST(an_infinite_cell_spoils_no_derivative_that_lacks_it),
     TEST(fused_steps_are_batched_to_the_same_bits),
     TEST(bad_arguments_are_named),
     {0},

@@ -43,7 +43,7 @@ static void advance_plain(const eg_rnn *rnn, const struct level *level, struct s
     eg_expr sums = rnn->layer_norm ? normalised_sum(level, step->x, h)
                                    : gate_sum(&level->gates[0], step->x, h, step->c);
     eg_expr c = step->c;
-    if (!is_set(c))
+    if (!is_set(c)) /* zeros, unless there is an error to pass on */
         c = sums.graph_ ? eg_constant(sums.graph_, EG_SHAPE(rnn->core.outputs), 0) : sums;
     step->c = c = eg_lstm_fused_cell(c, sums, rnn->forget_bias);
     step->h = eg_lstm_fused_output(rnn->layer_norm ? normalised(&level->cell_norm, c) : c, sums);

@@ -1,8 +1,8 @@
 /* An LSTM's next cell and its output, each one node and one command, as are their gradients.
  *
  * Composed of other ops, a step would be 14 nodes and 40 commands, which take longer to plan than
- * a batch of small cells takes to run. A gradient lists the cell, the sums and the upstream, and
- * has the forget bias as each one's details, where batching looks for it. */
+ * a batch of small cells takes to run. A gradient lists the cell, the sums and the upstream. Its
+ * details have a word for each, as batching expects of a list, and the first is the forget bias. */
 #include "ops/lstm.h"
 
 #include "ops/compose.h"
@@ -74,12 +74,12 @@ static const struct {
     {1, {{{LSTM_OUTPUT, MAP_SIGMOID}, {CELL_VARIABLE, MAP_TANH}}}},
 };
 
-/* Of order 0, 1 or 2. */
+/* Of order 0 or 1, or 2 for a function that has one. */
 static eg_expr derivative(struct factor factor, const eg_expr *variables, int order)
 {
     const eg_expr x = variables[factor.variable];
     if (factor.function == MAP_COPY)
-        return order == 0 ? x : fill_like(x, order == 1 ? 1 : 0);
+        return order == 0 ? x : fill_like(x, 1);
     if (order == 0)
         return unary(factor.function, x);
     const bool is_tanh = factor.function == MAP_TANH;
@@ -89,16 +89,40 @@ static eg_expr derivative(struct factor factor, const eg_expr *variables, int or
     return eg_mul(is_tanh ? eg_mul_const(eg_tanh(x), -2) : eg_tanh(eg_mul_const(x, -0.5F)), slope);
 }
 
-/* The derivative along `direction` of a term whose factors have been differentiated so often. */
-static eg_expr along(const struct factor *factors, const eg_expr *variables,
-                     const eg_expr *direction, int first_order, int second_order)
+/* What is known to be zero is left unset, since an infinity times it would be a NaN. */
+static bool is_unset(eg_expr x)
+{
+    return !x.graph_ && !expr_is_error(x);
+}
+
+enum { NEITHER = -1 };
+
+/* Adds the derivative along `direction` of a term, or of its derivative by one of its factors. */
+static eg_expr add_along(eg_expr sum, const struct factor *factors, int by,
+                         const eg_expr *variables, const eg_expr *direction)
+{
+    for (int i = 0; i < 2; i++) {
+        if (is_unset(direction[factors[i].variable]) ||
+            (i == by && factors[i].function == MAP_COPY))
+            continue;
+        const eg_expr first = derivative(factors[0], variables, (by == 0) + (i == 0));
+        const eg_expr second = derivative(factors[1], variables, (by == 1) + (i == 1));
+        const eg_expr part = eg_mul(eg_mul(first, second), direction[factors[i].variable]);
+        sum = is_unset(sum) ? part : eg_add(sum, part);
+    }
+    return sum;
+}
+
+/* The same for the whole value, or for its derivative by a variable. */
+static eg_expr value_along(bool is_output, int variable, const eg_expr *variables,
+                           const eg_expr *direction)
 {
     eg_expr sum = {0};
-    for (int i = 0; i < 2; i++) {
-        const eg_expr first = derivative(factors[0], variables, first_order + (i == 0));
-        const eg_expr second = derivative(factors[1], variables, second_order + (i == 1));
-        const eg_expr part = eg_mul(eg_mul(first, second), direction[factors[i].variable]);
-        sum = i == 0 ? part : eg_add(sum, part);
+    for (int i = 0; i < terms[is_output].count; i++) {
+        const struct factor *factors = terms[is_output].factors[i];
+        for (int by = NEITHER; by < 2; by++)
+            if (variable == (by == NEITHER ? NEITHER : factors[by].variable))
+                sum = add_along(sum, factors, by, variables, direction);
     }
     return sum;
 }
@@ -107,30 +131,29 @@ static eg_expr second_gradient(const struct backward_step *step)
 {
     eg_graph *graph = step->result.graph_;
     const struct lstm_layout layout = layout_of(graph, node_of(step->result));
-    eg_expr x[GRADIENT_ARITY], variables[VARIABLES], direction[VARIABLES], gradients[VARIABLES];
+    eg_expr x[GRADIENT_ARITY], variables[VARIABLES], direction[VARIABLES] = {{0}};
     for (int which = 0; which < GRADIENT_ARITY; which++)
         x[which] = expr_at(graph, argument_id(graph, node_of(step->result), which));
-    const eg_expr zero = fill_like(x[CELL], 0);
     for (int i = 0; i < LSTM_BLOCKS; i++) {
         variables[i] = lstm_block(x[SUMS], i);
-        direction[i] = layout.result == LSTM_TO_SUMS ? lstm_block(step->upstream, i) : zero;
-        gradients[i] = zero;
+        if (layout.result == LSTM_TO_SUMS)
+            direction[i] = lstm_block(step->upstream, i);
     }
     variables[LSTM_FORGET] = eg_add_const(variables[LSTM_FORGET], layout.forget_bias);
     variables[CELL_VARIABLE] = x[CELL];
-    direction[CELL_VARIABLE] = layout.result == LSTM_TO_CELL ? step->upstream : zero;
+    if (layout.result == LSTM_TO_CELL)
+        direction[CELL_VARIABLE] = step->upstream;
+    if (step->which == UPSTREAM)
+        return value_along(layout.is_output, NEITHER, variables, direction);
 
-    eg_expr of_upstream = zero;
-    for (int i = 0; i < terms[layout.is_output].count; i++) {
-        const struct factor *factors = terms[layout.is_output].factors[i];
-        of_upstream = eg_add(of_upstream, along(factors, variables, direction, 0, 0));
-        for (int which = 0; which < 2; which++)
-            gradients[factors[which].variable] =
-                eg_mul(x[UPSTREAM], along(factors, variables, direction, which == 0, which == 1));
+    eg_expr gradients[LSTM_BLOCKS];
+    const bool is_of_sums = step->which == SUMS;
+    for (int i = 0; i < (is_of_sums ? LSTM_BLOCKS : 1); i++) {
+        const eg_expr change =
+            value_along(layout.is_output, is_of_sums ? i : CELL_VARIABLE, variables, direction);
+        gradients[i] = is_unset(change) ? fill_like(x[CELL], 0) : eg_mul(x[UPSTREAM], change);
     }
-    if (step->which == SUMS)
-        return eg_concat(gradients, LSTM_BLOCKS, -1);
-    return step->which == CELL ? gradients[CELL_VARIABLE] : of_upstream;
+    return is_of_sums ? eg_concat(gradients, LSTM_BLOCKS, -1) : gradients[0];
 }
 
 #define GRADIENT_OP(name)                                         \
