@@ -87,6 +87,7 @@ add_library(equigrad SHARED
     ops/constrained_softmax.c
     ops/contractions.c
     ops/convolution.c
+    ops/cross_entropy.c
     ops/cumsum.c
     ops/derivatives.c
     ops/elementwise.c

@@ -25,13 +25,12 @@ eg_expr weight_of(eg_expr x)
     return with_constant(&op, x, 0);
 }
 
-/* A peak weighs 1, so only a line of -inf has no weight. */
-static eg_expr total_of(eg_expr weights, dim_set dims)
+eg_expr total_of(eg_expr weights, dim_set dims)
 {
     return unless_zero(sum_over(weights, dims), 1);
 }
 
-static eg_expr log_total_of(eg_expr shifted, dim_set dims)
+eg_expr log_total_of(eg_expr shifted, dim_set dims)
 {
     return eg_log(total_of(weight_of(shifted), dims));
 }
@@ -99,17 +98,4 @@ eg_expr eg_logsumexp(eg_expr x, eg_axes axes)
     eg_expr peak = eg_stop_gradient(max_over(x, dims));
     eg_expr shifted = gap(x, repeat_over(shift_for(peak), dims, x));
     return named("logsumexp", eg_add(peak, log_total_of(shifted, dims)));
-}
-
-eg_expr eg_cross_entropy(eg_expr scores, eg_expr labels)
-{
-    REQUIRE_LIVE("cross_entropy", scores);
-    dim_set dim;
-    REQUIRE("cross_entropy", shape_find_axis(expr_shape(scores), -1, &dim));
-    eg_expr chosen = labelled("cross_entropy", scores, -1, labels);
-    if (!expr_is_live(chosen))
-        return chosen;
-    eg_expr shift = shift_for(max_over(scores, dim));
-    eg_expr log_total = log_total_of(gap(scores, repeat_over(shift, dim, scores)), dim);
-    return named("cross_entropy", eg_sub(log_total, gap(chosen, shift)));
 }

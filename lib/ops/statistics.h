@@ -67,6 +67,10 @@ eg_expr below_peak(eg_expr x, dim_set dims);
 /* e^x, whose gradient is zero at -inf whatever the upstream. */
 eg_expr weight_of(eg_expr x);
 
+/* A peak weighs 1, so only a line of -inf has no weight. Its total counts as 1. */
+eg_expr total_of(eg_expr weights, dim_set dims);
+eg_expr log_total_of(eg_expr shifted, dim_set dims);
+
 eg_expr softmax_over(eg_expr x, dim_set dims);
 
 /* x, but -inf and without a gradient where `is_masked` is not 0. */

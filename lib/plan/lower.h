@@ -17,6 +17,8 @@ static inline eg_status submit(struct allocator *allocator, const struct command
 /* One primitive on dense operands. NULL stands for zero. */
 eg_status lower_primitive(struct allocator *allocator, enum map_op op, void *a, void *b, void *out,
                           int64_t count);
+eg_status lower_after_constant(struct allocator *allocator, enum map_op op, float a, void *b,
+                               void *out, int64_t count);
 eg_status lower_fill(struct allocator *allocator, float value, void *out, int64_t count);
 
 /* The lines that run through `dims`, which are neighbours. */

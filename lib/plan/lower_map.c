@@ -52,6 +52,12 @@ eg_status lower_primitive(struct allocator *allocator, enum map_op op, void *a, 
     return lower_step(allocator, op, a, b, 0, out, count);
 }
 
+eg_status lower_after_constant(struct allocator *allocator, enum map_op op, float a, void *b,
+                               void *out, int64_t count)
+{
+    return lower_step(allocator, op, NULL, b, a, out, count);
+}
+
 eg_status lower_fill(struct allocator *allocator, float value, void *out, int64_t count)
 {
     return lower_step(allocator, MAP_COPY, NULL, NULL, value, out, count);

@@ -1,0 +1,122 @@
+/* The cross-entropy is a dozen nodes, which fuse well. For a short vector of scores they take
+ * longer to build and batch than to run, so that case is one node, with the same value. */
+#include "ops/gather.h"
+#include "ops/statistics.h"
+
+enum { SHORT_VECTOR = 128 };
+
+static struct lines lines_of_scores(const eg_shape *scores)
+{
+    return lines_along(scores, dim_bit(scores->rank));
+}
+
+static struct pattern pattern_of_labels(struct lines lines)
+{
+    return (struct pattern){.per_index = 1, .rank = 1, .dims = {{lines.outer, lines.length, 1}}};
+}
+
+/* Each is as large as the scores. No command writes over its input, since a guard poisons the
+ * output first. */
+enum { SHIFTED, FIRST_SPARE, SECOND_SPARE, ARRAYS };
+
+static eg_status lower_losses(struct allocator *allocator, struct lines lines, void *scores,
+                              void *labels, struct buffer *const *arrays, void *out)
+{
+    void *shifted = arrays[SHIFTED]->memory;
+    void *a = arrays[FIRST_SPARE]->memory, *b = arrays[SECOND_SPARE]->memory;
+    const int64_t rows = lines.outer, count = rows * lines.length;
+    const struct pattern repeated = {.rank = 2, .dims = {{rows, 1, 0}, {lines.length, 0, 0}}};
+    TRY(lower_max(allocator, lines, scores, a));
+    TRY(lower_after_constant(allocator, MAP_MAXIMUM, -FLT_MAX, a, b, rows));
+    TRY(lower_gather(allocator, &repeated, b, NULL, a));
+    TRY(lower_primitive(allocator, MAP_GAP, scores, a, shifted, count));
+
+    /* A peak weighs 1, so the maximum changes only the 0 of a line of -inf. */
+    TRY(lower_primitive(allocator, MAP_EXP, shifted, NULL, a, count));
+    TRY(lower_sum_of_lines(allocator, lines, a, b));
+    TRY(lower_after_constant(allocator, MAP_MAXIMUM, 1, b, a, rows));
+    TRY(lower_primitive(allocator, MAP_LOG, a, NULL, b, rows));
+
+    const struct pattern labelled = pattern_of_labels(lines);
+    TRY(lower_gather(allocator, &labelled, shifted, labels, a));
+    return lower_primitive(allocator, MAP_SUB, b, a, out, rows);
+}
+
+static eg_status compute_losses(eg_graph *graph, const struct node *node, void *out)
+{
+    const struct node *scores = node_argument(graph, node, 0);
+    struct buffer *arrays[ARRAYS] = {NULL};
+    eg_status status = EG_OK;
+    for (int i = 0; i < ARRAYS && status == EG_OK; i++)
+        status = buffer_acquire(&graph->allocator, node_count(graph, scores), &arrays[i]);
+    if (status == EG_OK)
+        status = lower_losses(&graph->allocator, lines_of_scores(node_shape(graph, scores)),
+                              scores->value->memory, node_argument(graph, node, 1)->value->memory,
+                              arrays, out);
+    for (int i = ARRAYS; i-- > 0;)
+        buffer_release(&graph->allocator, arrays[i]);
+    return status;
+}
+
+static eg_expr losses_gradient(const struct backward_step *step)
+{
+    const eg_expr scores = step->arguments[0];
+    const eg_shape shape = *expr_shape(scores);
+    const dim_set dim = dim_bit(shape.rank);
+    const struct pattern labelled = pattern_of_labels(lines_of_scores(&shape));
+    eg_expr weights = weight_of(below_peak(scores, dim));
+    eg_expr share = eg_div(step->upstream, total_of(weights, dim));
+    eg_expr to_all = weigh(weights, repeat_over(share, dim, scores));
+    eg_expr to_label = eg_neg(step->upstream);
+    if (expr_is_live(to_label))
+        to_label =
+            scatter(to_label, (struct placement){&labelled, step->arguments[1].node_}, &shape);
+    return eg_add(to_label, to_all);
+}
+
+/* The batch has no say, or it would decide the bits of an item's gradient. One vector with many
+ * labels is the exception, whose gradient is a sum over the batch. */
+static bool is_one_node(const eg_shape *scores, const eg_shape *labels)
+{
+    return scores->rank == 1 && scores->sizes[0] <= SHORT_VECTOR && labels->rank == 0 &&
+           (labels->batch == scores->batch || labels->batch == 1);
+}
+
+static eg_expr one_node(eg_expr scores, eg_expr labels)
+{
+    static const struct op op = {"cross_entropy", 2, SHARES_NO_OPERAND, .compute = compute_losses,
+                                 losses_gradient};
+    eg_graph *graph = scores.graph_;
+    const int64_t batch = expr_shape(scores)->batch;
+    if (expr_shape(labels)->batch != batch)
+        labels = unmarked(eg_broadcast(marked(labels), eg_batched(EG_SCALAR, batch)));
+    if (!expr_is_live(labels))
+        return labels;
+    graph->joints++;
+    return graph_append(graph, graph->shapes.items[node_of(labels)->shape].plain,
+                        &(struct node){.op = &op, .arguments = {scores.node_, labels.node_}});
+}
+
+static eg_expr composition(eg_expr scores, eg_expr labels, dim_set dim)
+{
+    eg_expr chosen = eg_pick(scores, -1, labels);
+    if (!expr_is_live(chosen))
+        return chosen;
+    eg_expr shift = shift_for(max_over(scores, dim));
+    eg_expr log_total = log_total_of(gap(scores, repeat_over(shift, dim, scores)), dim);
+    return eg_sub(log_total, gap(chosen, shift));
+}
+
+eg_expr eg_cross_entropy(eg_expr scores, eg_expr labels)
+{
+    static const char call[] = "cross_entropy";
+    REQUIRE_LIVE(call, scores);
+    dim_set dim;
+    REQUIRE(call, shape_find_axis(expr_shape(scores), -1, &dim));
+    labels = indices_below(call, scores, labels, dim_size(expr_shape(scores), only_dim(dim)));
+    if (!expr_is_live(labels))
+        return labels;
+    return named(call, is_one_node(expr_shape(scores), expr_shape(labels))
+                           ? one_node(scores, labels)
+                           : composition(scores, labels, dim));
+}
