@@ -1,10 +1,11 @@
 /* Stacks. The arguments of one are the table of indices and then its sources, and it takes a
- * command for each source. */
+ * command for each source. A host copies a small one itself. */
 #include "batch/stack.h"
 
 #include "batch/batcher.h"
 #include "ops/layout.h"
 #include "plan/lower_move.h"
+#include "plan/tiny.h"
 
 /* One that has been made, and which of `batcher->stacked` it holds. */
 struct stack {
@@ -29,7 +30,35 @@ static eg_status compute_stack(eg_graph *graph, const struct node *node, void *o
     return EG_OK;
 }
 
+static const float *row_on_host(const eg_graph *graph, struct place place)
+{
+    return (const float *)graph->nodes.items[place.source].value->memory + place.offset;
+}
+
+/* The rows lie anywhere, and mostly beyond the core's own caches, so each is fetched ahead. */
+static eg_status copy_on_host(eg_graph *graph, const struct node *node, void *out)
+{
+    enum { ROWS_AHEAD = 4, LINE = 16, MOST_FETCHED = 16 * LINE };
+    const struct stack *stack = &graph->batcher->stacks.items[node->index];
+    const struct place *places = graph->batcher->stacked.items + stack->start;
+    const int64_t length = node_count(graph, node) / stack->rows;
+    float *to = out;
+    for (uint32_t row = 0; row < stack->rows; row++, to += length) {
+        if (row + ROWS_AHEAD < stack->rows) {
+            const float *next = row_on_host(graph, places[row + ROWS_AHEAD]);
+            for (int64_t at = 0; at < length && at < MOST_FETCHED; at += LINE) {
+                __builtin_prefetch(next + at);
+                __builtin_prefetch(to + ROWS_AHEAD * length + at, 1);
+            }
+        }
+        memcpy(to, row_on_host(graph, places[row]), (size_t)length * sizeof *to);
+    }
+    atomic_fetch_add_explicit(&graph->allocator.device->commands, 1, memory_order_relaxed);
+    return EG_OK;
+}
+
 static const struct op stack_op = {"stack", LISTED, MOVES_ELEMENTS, .compute = compute_stack};
+static const struct op host_stack_op = {"stack", LISTED, MOVES_ELEMENTS, .compute = copy_on_host};
 
 eg_shape lifted(const eg_shape *shape, int rank, int64_t members)
 {
@@ -89,18 +118,22 @@ static void list_rows(struct batcher *batcher, int64_t length, struct row_move *
     }
 }
 
-static eg_status describe_stack(struct batcher *batcher, int64_t length, struct node *node)
+static eg_status list_sources(struct batcher *batcher, struct node *node)
+{
+    node_id *arguments;
+    TRY(graph_add_list(batcher->graph, 1 + batcher->shares.count, node, &arguments));
+    arguments[0] = batcher->table;
+    for (size_t i = 0; i < batcher->shares.count; i++)
+        arguments[1 + i] = batcher->shares.items[i].source;
+    return EG_OK;
+}
+
+static eg_status describe_moves(struct batcher *batcher, int64_t length, struct node *node)
 {
     eg_graph *graph = batcher->graph;
     const struct place *places = batcher->places.items;
-    const size_t rows = batcher->places.count, sources = batcher->shares.count;
-    node_id *arguments;
-    TRY(graph_add_list(graph, 1 + sources, node, &arguments));
-    TRY(graph_add_details(graph, NULL, sources * sizeof(struct row_move), node));
-    arguments[0] = batcher->table;
-    for (size_t i = 0; i < sources; i++)
-        arguments[1 + i] = batcher->shares.items[i].source;
-
+    const size_t rows = batcher->places.count;
+    TRY(graph_add_details(graph, NULL, batcher->shares.count * sizeof(struct row_move), node));
     struct row_move *moves = (struct row_move *)(graph->details.items + node->index);
     const int64_t step = rows > 1 ? places[1].offset - places[0].offset : 0;
     if (have_step(places, rows, step)) {
@@ -115,9 +148,15 @@ static eg_status describe_stack(struct batcher *batcher, int64_t length, struct 
 static eg_status add_stack(struct batcher *batcher, const struct node *like, const eg_shape *shape,
                            node_id *added)
 {
-    struct node node = {.op = &stack_op, .holds_indices = like->holds_indices};
+    enum { WORTH_THREADS = 1 << 18 };
+    const bool is_on_host = can_compute_tiny(batcher->graph) && shape_count(shape) < WORTH_THREADS;
+    struct node node = {.op = is_on_host ? &host_stack_op : &stack_op,
+                        .index = (uint32_t)batcher->stacks.count,
+                        .holds_indices = like->holds_indices};
     TRY(find_sources(batcher));
-    eg_status status = describe_stack(batcher, node_count(batcher->graph, like), &node);
+    eg_status status = list_sources(batcher, &node);
+    if (status == EG_OK && !is_on_host)
+        status = describe_moves(batcher, node_count(batcher->graph, like), &node);
     forget_sources(batcher);
     return status == EG_OK ? add_stand_in(batcher->graph, shape, &node, added) : status;
 }

@@ -75,7 +75,8 @@ eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data)
     if (count == 0 || count > FEW)
         return marked(add_input(graph, &indices_op, &shape, data, EG_INT32));
     struct node node = {.op = &op};
-    REQUIRE(op.name, graph_add_details(graph, data, (size_t)count * sizeof *data, &node));
+    REQUIRE(op.name, graph_add_details(graph, NULL, (size_t)count * sizeof *data, &node));
+    memcpy(graph->details.items + node.index, data, (size_t)count * sizeof *data);
     return marked(graph_add_indices(graph, &shape, range_of(data, count), &node));
 }
 
