@@ -78,6 +78,59 @@ static void cross_entropy_with_masked_classes(void)
     CHECK_VALUE(eg_cross_entropy(VECTOR(-INF, -INF), eg_index(graph, 0)), INF);
 }
 
+static bool are_same(eg_expr a, eg_expr b)
+{
+    return eg_count_of(a) == eg_count_of(b) && has_value(a, value_of(b), eg_count_of(b));
+}
+
+/* As a batch of vectors they make one node, and as a matrix the composition. */
+static void cross_entropy_has_the_same_bits_as_one_node(void)
+{
+    enum { LINES = 6 };
+    static const int32_t lengths[] = {1, 5, 17, 128};
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        const int32_t length = lengths[i], last = length - 1;
+        float *scores = random_floats((size_t)LINES * (size_t)length, -30, 30);
+        for (int32_t at = 0; at < length; at++)
+            scores[at] = -INF;
+        scores[length + last] = INF;
+        scores[length + length] = NAN;
+        eg_expr x = eg_input(graph, eg_batched(EG_SHAPE(length), LINES), scores);
+        eg_expr matrix = eg_input(graph, EG_SHAPE(LINES, length), scores);
+        const int32_t chosen[LINES] = {0, last, last, last / 2, 0, last};
+        const float upstream[LINES] = {1, -2, 3, 0, INF, 0.3F};
+        eg_expr labels = eg_input_indices(graph, eg_batched(EG_SCALAR, LINES), chosen);
+
+        const size_t before = eg_graph_size(graph);
+        eg_expr y = eg_cross_entropy(x, labels);
+        CHECK(eg_graph_size(graph) == before + 1);
+        eg_expr composed =
+            eg_cross_entropy(matrix, eg_input_indices(graph, EG_SHAPE(LINES), chosen));
+        CHECK(are_same(y, composed));
+        CHECK(are_same(eg_vjp(y, x, eg_input(graph, eg_shape_of(y), upstream)),
+                       eg_vjp(composed, matrix, eg_input(graph, EG_SHAPE(LINES), upstream))));
+        CHECK(are_same(eg_cross_entropy(x, eg_index(graph, last)),
+                       eg_cross_entropy(matrix, eg_index(graph, last))));
+    }
+}
+
+/* The Hessian is diag(p) - p p', and p is (1/4, 3/4). */
+static void cross_entropy_has_a_second_derivative(void)
+{
+    eg_expr x = VECTOR(0, 1.09861229F);
+    eg_expr gradient = eg_grad(eg_cross_entropy(x, eg_index(graph, 0)), x);
+    CHECK_CLOSE(gradient, -0.75F, 0.75F);
+    CHECK_CLOSE(eg_vjp(gradient, x, VECTOR(1, 0)), 0.1875F, -0.1875F);
+}
+
+static void cross_entropy_of_an_empty_batch(void)
+{
+    eg_expr x = eg_constant(graph, eg_batched(EG_SHAPE(3), 0), 1);
+    eg_expr y = eg_cross_entropy(x, eg_index(graph, 2));
+    CHECK_SHAPE(y, "{} batch 0");
+    CHECK_VALUE(eg_sum(gradient_of_sum(y, x), EG_ALL_AXES), 0);
+}
+
 static void lists_of_positions_are_sets(void)
 {
     eg_expr x = VECTOR(1, NAN, 1, 9), lists = batch_of_lists(3, 2, (int32_t[]){2, 0, 2, 3, 3, 3});
@@ -350,6 +403,9 @@ const struct test tests[] = {
     TEST(a_nan_spoils_only_its_line),
     TEST(large_scores_keep_their_digits),
     TEST(cross_entropy_with_masked_classes),
+    TEST(cross_entropy_has_the_same_bits_as_one_node),
+    TEST(cross_entropy_has_a_second_derivative),
+    TEST(cross_entropy_of_an_empty_batch),
     TEST(lists_of_positions_are_sets),
     TEST(sparsemax_at_infinities),
     TEST(constrained_softmax_at_extremes),
