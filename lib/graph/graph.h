@@ -215,7 +215,7 @@ static inline struct backward_step backward_step_of(eg_graph *graph, node_id id,
 }
 
 /* For an expression whose stamp is not the current one. */
-__attribute__((cold, pure)) bool expr_has_survived(eg_expr x);
+__attribute__((pure)) bool expr_has_survived(eg_expr x);
 
 static inline bool expr_is_live(eg_expr x)
 {
