@@ -142,6 +142,19 @@ static int64_t estimate_work(const struct command *command)
     return count_elements(command) * cost;
 }
 
+/* With one piece each, a thread tends to meet the rows that it wrote last, in its own cache. It has
+ * several where it may be held up: in long work, or by having to wake. */
+static int64_t count_pieces(const struct cpu *cpu, int64_t work, int64_t several)
+{
+    enum { THREAD_WORK = 1 << 15, BALANCED_WORK = 1 << 19 };
+    if (cpu->threads == 1 || work / THREAD_WORK < 2)
+        return 1;
+    if (work / BALANCED_WORK >= cpu->threads ||
+        (work >= PARALLEL_WORK && thread_pool_is_asleep(cpu->pool)))
+        return several * cpu->threads;
+    return least(cpu->threads, work / THREAD_WORK);
+}
+
 static struct product_needs cpu_product_needs(void *state, const struct product_layout *layout)
 {
     return product_needs(&((struct cpu *)state)->crew, layout);
@@ -167,16 +180,19 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
         return EG_OK;
     }
     bool is_map = command->kind == COMMAND_MAP;
-    int64_t count = count_shares(command);
-    if (cpu->threads == 1 || count == 1 || estimate_work(command) < PARALLEL_WORK) {
+    const int64_t count = count_shares(command);
+    const int64_t work = cpu->threads == 1 || count == 1 ? 0 : estimate_work(command);
+    const int64_t pieces = count_pieces(cpu, work, 8);
+    if (pieces == 1) {
         cpu->kernels->run(command, 0, count);
         return EG_OK;
     }
-    /* Several pieces a thread, in case one is held up; a map's are whole cache lines. */
-    int64_t piece = divide_up(count, INT64_C(8) * cpu->threads);
+    /* A map's pieces are whole tiles. */
+    const int64_t piece = divide_up(count, pieces);
     struct kernel_call call = {cpu->kernels->run, command};
     thread_pool_run(cpu->pool, &(struct job){call_kernel, &call, count,
-                                             is_map ? divide_up(piece, 1024) * 1024 : piece});
+                                             is_map ? divide_up(piece, MAP_TILE) * MAP_TILE : piece,
+                                             .is_short = work < PARALLEL_WORK});
     return EG_OK;
 }
 
@@ -197,18 +213,19 @@ static void cpu_run_strips(void *state, const struct strips *strips)
     int64_t work = 0;
     for (int i = 0; i < strips->command_count; i++)
         work += estimate_work(&strips->commands[i]);
-    const int64_t threads = work < PARALLEL_WORK ? 1 : cpu->threads;
+    /* Few, since each has a part of the scratch arrays to itself. */
+    const int64_t pieces = count_pieces(cpu, work, 4);
 
     struct strips_call call = {cpu->kernels, strips};
-    if (strips->command_count == 1 || strips->rows < 2 * threads) {
+    if (strips->command_count == 1 || strips->rows < 2 * least(pieces, cpu->threads)) {
         for (int i = 0; i < strips->command_count; i++)
             (void)cpu_run(state, &strips->commands[i], NULL);
-    } else if (threads == 1) {
+    } else if (pieces == 1) {
         call_strips(&call, 0, strips->rows);
     } else {
-        /* Few pieces, since each has a part of the scratch arrays to itself. */
-        const int64_t piece = divide_up(strips->rows, 4 * threads);
-        thread_pool_run(cpu->pool, &(struct job){call_strips, &call, strips->rows, piece});
+        const int64_t piece = divide_up(strips->rows, pieces);
+        thread_pool_run(cpu->pool, &(struct job){call_strips, &call, strips->rows, piece,
+                                                 .is_short = work < PARALLEL_WORK});
     }
 }
 

@@ -306,8 +306,8 @@ static void share_out(const struct product_crew *crew, struct task *task, job_pa
     if (task->plan.threads == 1)
         run(task, 0, count);
     else
-        thread_pool_run(crew->pool,
-                        &(struct job){run, task, count, divide_up(count, task->plan.threads)});
+        thread_pool_run(crew->pool, &(struct job){run, task, count,
+                                                  .piece = divide_up(count, task->plan.threads)});
 }
 
 /* A weight that is too large for the cache still has its last columns there from the step before,

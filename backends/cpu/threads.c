@@ -7,9 +7,11 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
-/* About 100 microseconds: commands come in bursts, and waking a thread takes half of that. */
-enum { SPINS_BEFORE_SLEEP = 4096 };
+/* Commands come in bursts, and waking a thread takes half of this. A spin's own length differs
+ * tenfold between processors. */
+enum { PATIENCE_IN_NS = 100000, SPINS_PER_READING = 64 };
 
 /* The parts of `state`. */
 #define JOINED_MASK UINT64_C(0xffff)
@@ -20,6 +22,7 @@ struct thread_pool {
     atomic_uint owner;   /* 0, or the process generation of the thread that is running a job */
     unsigned started_in; /* the process generation of the workers, or 0 */
     int wanted, started;
+    int64_t left_asleep_at; /* when a short job last went without the workers */
 
     struct job job;
     _Atomic int64_t taken;
@@ -45,6 +48,13 @@ __attribute__((constructor)) static void watch_for_fork(void)
     pthread_atfork(NULL, NULL, enter_child);
 }
 
+static int64_t now_in_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
 static void relax(void)
 {
 #ifdef __x86_64__
@@ -52,6 +62,25 @@ static void relax(void)
 #elif defined(__aarch64__)
     __asm__ volatile("isb");
 #endif
+}
+
+/* Starts as zeros. */
+struct patience {
+    int64_t spins, deadline;
+    bool is_spent;
+};
+
+/* Returns false, at once, if this has gone on for too long. */
+static bool spin(struct patience *patience)
+{
+    if (patience->is_spent)
+        return false;
+    relax();
+    if (++patience->spins == SPINS_PER_READING)
+        patience->deadline = now_in_ns() + PATIENCE_IN_NS;
+    else if (patience->spins % SPINS_PER_READING == 0)
+        patience->is_spent = now_in_ns() > patience->deadline;
+    return true;
 }
 
 static void take_pieces(struct thread_pool *pool)
@@ -68,11 +97,9 @@ static bool has_news(struct thread_pool *pool, uint64_t last_job)
 
 static void await_news(struct thread_pool *pool, uint64_t last_job)
 {
-    for (int spins = 0; spins < SPINS_BEFORE_SLEEP; spins++) {
+    for (struct patience patience = {0}; spin(&patience);)
         if (has_news(pool, last_job))
             return;
-        relax();
-    }
     pthread_mutex_lock(&pool->mutex);
     pool->sleepers++;
     while (!has_news(pool, last_job))
@@ -98,13 +125,28 @@ static void *work(void *argument)
     return NULL;
 }
 
+bool thread_pool_is_asleep(const struct thread_pool *pool)
+{
+    return pool->sleepers > 0;
+}
+
 static void wake_sleepers(struct thread_pool *pool)
 {
-    if (pool->sleepers == 0)
+    if (!thread_pool_is_asleep(pool))
         return;
     pthread_mutex_lock(&pool->mutex);
     pthread_cond_broadcast(&pool->wake);
     pthread_mutex_unlock(&pool->mutex);
+}
+
+/* Waking costs the caller some microseconds, which only later jobs can repay for a short one. */
+static bool is_worth_waking(struct thread_pool *pool, const struct job *job)
+{
+    if (!job->is_short || !thread_pool_is_asleep(pool))
+        return true;
+    const int64_t before = pool->left_asleep_at;
+    pool->left_asleep_at = now_in_ns();
+    return pool->left_asleep_at - before < PATIENCE_IN_NS;
 }
 
 static void start_workers(struct thread_pool *pool)
@@ -138,15 +180,13 @@ void thread_pool_run(struct thread_pool *pool, const struct job *job)
     pool->job = *job;
     pool->taken = 0;
     pool->state += NEXT_JOB + OPEN;
-    wake_sleepers(pool);
+    if (is_worth_waking(pool, job))
+        wake_sleepers(pool);
     take_pieces(pool);
     pool->state -= OPEN;
-    for (unsigned spins = 0; pool->state & JOINED_MASK; spins++) {
-        if (spins < SPINS_BEFORE_SLEEP)
-            relax();
-        else
+    for (struct patience patience = {0}; pool->state & JOINED_MASK;)
+        if (!spin(&patience))
             sched_yield();
-    }
     pool->owner = 0;
 }
 

@@ -8,7 +8,7 @@
 #define CORE_TILE 512
 #define CORE_LEVELS 16
 
-/* Below this many copied elements, a second core costs more than it saves. */
+/* Below this many copied elements, waking a second core costs more than it saves. */
 enum { PARALLEL_WORK = 1 << 18 };
 
 /* The same for cutting a scan, whose second reading must be paid for too. */
