@@ -146,7 +146,7 @@ static int64_t estimate_work(const struct command *command)
  * several where it may be held up: in long work, or by having to wake. */
 static int64_t count_pieces(const struct cpu *cpu, int64_t work, int64_t several)
 {
-    enum { THREAD_WORK = 1 << 15, BALANCED_WORK = 1 << 19 };
+    enum { THREAD_WORK = 1 << 16, BALANCED_WORK = 1 << 19 };
     if (cpu->threads == 1 || work / THREAD_WORK < 2)
         return 1;
     if (work / BALANCED_WORK >= cpu->threads ||

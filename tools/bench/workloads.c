@@ -227,7 +227,7 @@ const struct workload workloads[] = {
     {&threads, "tanh.32k",  &no_slower,   .setup = {{32 * K},  .threads = 2}},
     {&threads, "tanh.64k",  &no_slower,   .setup = {{64 * K},  .threads = 2}},
     {&threads, "tanh.256k", &no_slower,   .setup = {{256 * K}, .threads = 2}},
-    {&threads, "mul_const.64k",  &no_slower, .setup = {{64 * K},  .threads = 2}},
+    {&threads, "mul_const.128k", &no_slower, .setup = {{128 * K}, .threads = 2}},
     {&threads, "mul_const.256k", &no_slower, .setup = {{256 * K}, .threads = 2}},
     {&threads, "sum.256k",       &no_slower, .setup = {{256 * K}, .threads = 2}},
     {&threads, "argmax.256k",    &no_slower, .setup = {{256 * K}, .threads = 2}},
