@@ -5,6 +5,7 @@
 
 #include "vector.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 /* The address space of tensors. */
@@ -75,6 +76,9 @@ MATH_FUNCTION void v_stream(float *to, vfloat x)
 #else
     v_store(to, x);
 #endif
+    /* If the compiler shuffled the quarters of several lines, Intel's cores would send each alone.
+     */
+    atomic_signal_fence(memory_order_seq_cst);
 }
 
 /* Makes streamed stores visible to other threads. */

@@ -194,7 +194,8 @@ static int64_t tile_length(const struct tiling *tiling)
 }
 
 /* A step touches each of its arrays for only a tile, so where a chain has many, as an update of
- * weights does, the processor finds no stream to follow. */
+ * weights does, the processor finds no stream to follow. Nor does it read while a tile streams out.
+ */
 static bool begin_tile_fetcher(struct fetcher *fetcher, const struct tiling *tiling)
 {
     enum { MANY_INPUTS = 3 };
@@ -203,7 +204,7 @@ static bool begin_tile_fetcher(struct fetcher *fetcher, const struct tiling *til
     for (int i = 0; i < chain->input_count; i++)
         if (!is_stretched(chain, i))
             fetcher->arrays[fetcher->array_count++] = tiling->in[i];
-    if (fetcher->array_count < MANY_INPUTS)
+    if (fetcher->array_count < MANY_INPUTS && !tiling->has_streams)
         return false;
     for (int i = 0; i < chain->step_count && fetcher->array_count < MOST_FETCHED; i++)
         if (!tiling->scratch[FIRST_RESULT + i])

@@ -67,6 +67,8 @@ MATH_FUNCTION int scan_row_piece(struct unit unit, const GLOBAL float *in, const
     int64_t first = unit.reverse ? unit.length - done * LANES - width : done * LANES;
     int64_t step = unit.reverse ? -LANES : LANES;
     vfloat x[CHUNK];
+    if (unit.streams && count == CHUNK)
+        fetch_chunk(in + first + (unit.reverse ? -FETCHED_AHEAD : FETCHED_AHEAD));
     UNROLLED
     for (int i = 0; i < count; i++) {
         x[i] = load_up_to(in + first + i * step, width, -0.0f);
