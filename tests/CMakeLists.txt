@@ -24,7 +24,8 @@ endforeach()
 target_compile_definitions(test_divide PRIVATE VECTOR_PORTABLE)
 
 # Test-only backends, which are never installed.
-set(host_sources ../backends/cpu/host_memory.c ../backends/cpu/product.c ../backends/cpu/threads.c)
+set(host_sources ../backends/cpu/host_memory.c ../backends/cpu/product.c ../backends/cpu/threads.c
+    ../lib/base/lock.c)
 equigrad_module(faulty backends/faulty.c ${host_sources} $<TARGET_OBJECTS:equigrad-portable>)
 target_compile_definitions(equigrad-backend-faulty PRIVATE
     KERNELS=portable_kernels PRODUCTS=portable_products "DEVICE_NAME=\"for tests\"")

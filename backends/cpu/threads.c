@@ -2,12 +2,14 @@
  * one that is slow to wake, or that could not be started, delays nobody. */
 #include "threads.h"
 
+#include "base/clock.h"
+#include "base/lock.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* Commands come in bursts, and waking a thread takes half of this. A spin's own length differs
  * tenfold between processors. */
@@ -35,26 +37,6 @@ struct thread_pool {
     pthread_t workers[];
 };
 
-/* A child of fork has none of its parent's threads, and knows that by this number. */
-static unsigned process_generation = 1;
-
-static void enter_child(void)
-{
-    process_generation++;
-}
-
-__attribute__((constructor)) static void watch_for_fork(void)
-{
-    pthread_atfork(NULL, NULL, enter_child);
-}
-
-static int64_t now_in_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 static void relax(void)
 {
 #ifdef __x86_64__
@@ -77,9 +59,9 @@ static bool spin(struct patience *patience)
         return false;
     relax();
     if (++patience->spins == SPINS_PER_READING)
-        patience->deadline = now_in_ns() + PATIENCE_IN_NS;
+        patience->deadline = monotonic_ns() + PATIENCE_IN_NS;
     else if (patience->spins % SPINS_PER_READING == 0)
-        patience->is_spent = now_in_ns() > patience->deadline;
+        patience->is_spent = monotonic_ns() > patience->deadline;
     return true;
 }
 
@@ -145,13 +127,13 @@ static bool is_worth_waking(struct thread_pool *pool, const struct job *job)
     if (!job->is_short || !thread_pool_is_asleep(pool))
         return true;
     const int64_t before = pool->left_asleep_at;
-    pool->left_asleep_at = now_in_ns();
+    pool->left_asleep_at = monotonic_ns();
     return pool->left_asleep_at - before < PATIENCE_IN_NS;
 }
 
 static void start_workers(struct thread_pool *pool)
 {
-    pool->started_in = process_generation;
+    pool->started_in = process_generation();
     pool->state = 0;
     pool->sleepers = 0;
     pthread_mutex_init(&pool->mutex, NULL);
@@ -170,11 +152,12 @@ static void start_workers(struct thread_pool *pool)
 
 void thread_pool_run(struct thread_pool *pool, const struct job *job)
 {
-    if (atomic_exchange(&pool->owner, process_generation) == process_generation) {
+    const unsigned generation = process_generation();
+    if (atomic_exchange(&pool->owner, generation) == generation) {
         job->run(job->context, 0, job->count);
         return;
     }
-    if (pool->started_in != process_generation)
+    if (pool->started_in != generation)
         start_workers(pool);
 
     pool->job = *job;
@@ -200,7 +183,7 @@ struct thread_pool *thread_pool_new(int threads)
 
 void thread_pool_free(struct thread_pool *pool)
 {
-    if (pool->started_in == process_generation) {
+    if (pool->started_in == process_generation()) {
         pool->stopping = true;
         wake_sleepers(pool);
         for (int i = 0; i < pool->started; i++)

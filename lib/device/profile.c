@@ -2,6 +2,7 @@
  * however the program ends. */
 #include "device/profile.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 #include "base/text.h"
 
@@ -9,7 +10,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 static const char ending[] = "\n]}\n";
@@ -102,10 +102,7 @@ __attribute__((destructor)) static void close_trace(void)
 
 struct span profile_now(const eg_device *device)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (struct span){now.tv_sec * INT64_C(1000000000) + now.tv_nsec,
-                         device->traits.compilations};
+    return (struct span){monotonic_ns(), device->traits.compilations};
 }
 
 /* `name` needs no escapes, and nor does the device's spec. Frees it. */

@@ -1,0 +1,15 @@
+/* The monotonic clock. */
+#ifndef EG_CLOCK_H
+#define EG_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+static inline int64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+#endif
