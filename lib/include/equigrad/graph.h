@@ -54,6 +54,14 @@ typedef struct eg_mark {
 EG_API eg_mark eg_graph_checkpoint(eg_graph *graph);
 EG_API eg_status eg_graph_revert(eg_graph *graph, eg_mark mark);
 
+/* Activation checkpointing. Makes a block of the nodes from the mark up to y, and returns y. A pass
+ * then drops the values inside the block after their forward use, and computes them again for the
+ * block's gradients. That trades time for memory, and changes no bit.
+ *
+ *     const eg_mark start = eg_graph_checkpoint(graph);
+ *     x = eg_recompute(start, layer(x)); */
+EG_API eg_expr eg_recompute(eg_mark start, eg_expr y);
+
 /* The number of nodes, those that gradients added included. */
 EG_API size_t eg_graph_size(const eg_graph *graph);
 

@@ -14,6 +14,7 @@
 #include <equigrad/ops/norms.h>
 #include <equigrad/ops/random.h>
 #include <equigrad/ops/reductions.h>
+#include <equigrad/ops/rotary.h>
 #include <equigrad/ops/softmax.h>
 
 #endif

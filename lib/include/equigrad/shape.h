@@ -54,6 +54,9 @@ typedef struct eg_axes {
 EG_API eg_axes eg_axes_from(size_t count, const int *axes);
 EG_API eg_axes eg_every_axis(bool with_batch);
 
+/* The same axes, for a reduction that is to keep them at size 1. Other ops refuse such a set. */
+EG_API eg_axes eg_kept_axes(eg_axes axes);
+
 /* Private helpers of the macros above. EG_LIST_ gives the number of its values, then the first
  * nine of them, cast and padded. More than 16 values do not compile. */
 #define EG_LIST_(T, ...)                                                                         \

@@ -40,6 +40,11 @@ EG_API eg_expr eg_selu(eg_expr x);
 EG_API eg_expr eg_silu(eg_expr x, float beta); /* x sigmoid(beta x), for a finite beta */
 EG_API eg_expr eg_softsign(eg_expr x);         /* x / (1 + |x|) */
 
+/* x times the normal distribution function of x, and its approximation
+ * x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2. Both are accurate in the negative tail. */
+EG_API eg_expr eg_gelu(eg_expr x);
+EG_API eg_expr eg_gelu_tanh(eg_expr x);
+
 EG_API eg_expr eg_neg(eg_expr x);
 EG_API eg_expr eg_abs(eg_expr x); /* the slope at 0 is 0 */
 EG_API eg_expr eg_square(eg_expr x);

@@ -5,7 +5,8 @@
 
 #include <equigrad/graph.h>
 
-/* The same elements in the same order. A shape that holds one item keeps x's batch. */
+/* The same elements in the same order. A shape that holds one item keeps x's batch. One size may
+ * be -1, for whatever fits: in one item, or in all of x if the shape has a batch other than 1. */
 EG_API eg_expr eg_reshape(eg_expr x, eg_shape shape);
 
 /* Broadcasts x to `shape`. */

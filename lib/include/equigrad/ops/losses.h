@@ -7,6 +7,11 @@
 /* -log_softmax(scores)[label] along the last axis. `labels` are indices, as for eg_pick. */
 EG_API eg_expr eg_cross_entropy(eg_expr scores, eg_expr labels);
 
+/* The same, but a label equal to `ignored`, such as -100, has a loss and a gradient of 0, even if
+ * its scores are not finite. Any other label out of range is an error, at the latest when the loss
+ * is computed. */
+EG_API eg_expr eg_cross_entropy_ignoring(eg_expr scores, eg_expr labels, int32_t ignored);
+
 /* The sum over j != label of max(0, margin - scores[label] + scores[j]), along `axis`. Each term is
  * as in eg_pairwise_rank_loss. */
 EG_API eg_expr eg_hinge(eg_expr scores, int axis, eg_expr labels, float margin);

@@ -31,4 +31,14 @@ EG_API eg_expr eg_noise(eg_expr x, float deviation, eg_random *random);
  * `shared`: EG_NO_AXES drops single elements, EG_ITEM_AXES whole items, EG_ALL_AXES all or none. */
 EG_API eg_expr eg_dropout(eg_expr x, float p, eg_axes shared, eg_random *random);
 
+/* Draws an index from each line of `logits` along the last axis, which is removed. The logits are
+ * divided by `temperature`. Then the `top_k` largest stay, or all if it is 0; and of those, the
+ * fewest largest whose share of the probability reaches `top_p`, or all if it is 1. A temperature
+ * of 0 takes the first maximum, and draws nothing.
+ *
+ * `randoms` holds `count` generators: 1 for all the lines, or one for each line. With its own
+ * generator, a line's draw does not depend on the other lines, or on its place among them. */
+EG_API eg_expr eg_sample(eg_expr logits, float temperature, int64_t top_k, float top_p,
+                         eg_random *randoms, size_t count);
+
 #endif

@@ -1,5 +1,5 @@
 /* Ops over whole axes, and over lists of tensors. A reduction removes its axes, and a reduced batch
- * becomes 1. */
+ * becomes 1. With eg_kept_axes they stay, at size 1: eg_sum(x, eg_kept_axes(EG_AXES(-1))). */
 #ifndef EQUIGRAD_OPS_REDUCTIONS_H
 #define EQUIGRAD_OPS_REDUCTIONS_H
 
