@@ -8,6 +8,7 @@
 #include <equigrad/device.h>
 #include <equigrad/files.h>
 #include <equigrad/graph.h>
+#include <equigrad/kv_cache.h>
 #include <equigrad/layers.h>
 #include <equigrad/model.h>
 #include <equigrad/ops.h>

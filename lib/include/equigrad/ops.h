@@ -3,6 +3,7 @@
 #ifndef EQUIGRAD_OPS_H
 #define EQUIGRAD_OPS_H
 
+#include <equigrad/ops/attention.h>
 #include <equigrad/ops/constants.h>
 #include <equigrad/ops/convolution.h>
 #include <equigrad/ops/elementwise.h>
