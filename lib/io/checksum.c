@@ -2,12 +2,11 @@
 #include "io/checksum.h"
 
 #include "base/error.h"
+#include "io/format.h"
 
 #include <stdlib.h>
 
 _Static_assert(XXH_VERSION_NUMBER >= 800, "XXH3 gave other hashes before xxHash 0.8");
-
-#define OUR_PREFIX "equigrad."
 
 static const char hex_digits[] = "0123456789abcdef";
 

@@ -16,7 +16,7 @@ static bool is_same_file(const struct source *source, const char *path)
 
 static eg_status check_input(const eg_file *file, const char *path)
 {
-    if (file->header)
+    if (file->format != DYNET_TEXT)
         return FAIL(EG_BAD_FILE, "it is safetensors already");
     if (is_same_file(&file->source, path))
         return FAIL(EG_INVALID_ARGUMENT, "the output would replace it");

@@ -4,6 +4,7 @@
 #include "base/decimal.h"
 #include "base/error.h"
 #include "base/quote.h"
+#include "io/format.h"
 
 #include <stdlib.h>
 
@@ -55,12 +56,16 @@ const struct stored_tensor *file_find(const eg_file *file, const char *name)
     return found ? *found : NULL;
 }
 
+int compare_notes(const void *a, const void *b)
+{
+    return strcmp(((const eg_file_note *)a)->key, ((const eg_file_note *)b)->key);
+}
+
 const char *file_note(const eg_file *file, const char *key)
 {
-    for (size_t i = 0; i < file->notes.count; i++)
-        if (strcmp(file->notes.items[i].key, key) == 0)
-            return file->notes.items[i].value;
-    return NULL;
+    const eg_file_note *note =
+        ARRAY_SEARCH(&file->notes, &(eg_file_note){.key = key}, compare_notes);
+    return note ? note->value : NULL;
 }
 
 eg_status file_note_count(const eg_file *file, const char *key, uint64_t *count)
@@ -75,7 +80,22 @@ eg_status file_note_count(const eg_file *file, const char *key, uint64_t *count)
 
 const char *eg_file_format(const eg_file *file)
 {
-    return !file ? "" : file->header ? "safetensors" : "DyNet text";
+    static const char *const names[] = {[DYNET_TEXT] = "DyNet text",
+                                        [SAFETENSORS] = "safetensors",
+                                        [SHARD_INDEX] = "sharded safetensors"};
+    return file ? names[file->format] : "";
+}
+
+eg_status file_listed_tensor(const eg_file *file, size_t number,
+                             const struct stored_tensor **tensor)
+{
+    if (number == NO_INDEX)
+        return FAIL(EG_INVALID_ARGUMENT, "number is SIZE_MAX: eg_file_find found no such tensor");
+    if (number >= file_listed_count(file))
+        return FAIL(EG_INVALID_ARGUMENT, "number is %zu, but it has %zu tensors", number,
+                    file_listed_count(file));
+    *tensor = &file->tensors.items[number];
+    return EG_OK;
 }
 
 const eg_file_tensor *eg_file_tensor_at(const eg_file *file, size_t number)
@@ -86,4 +106,25 @@ const eg_file_tensor *eg_file_tensor_at(const eg_file *file, size_t number)
 const eg_file_note *eg_file_note_at(const eg_file *file, size_t number)
 {
     return file && number < file->notes.count ? &file->notes.items[number] : NULL;
+}
+
+size_t eg_file_find(const eg_file *file, const char *name)
+{
+    if (!file || !name)
+        return NO_INDEX;
+    const struct stored_tensor *tensor = file_find(file, name);
+    if (tensor && !tensor->is_duplicate)
+        return (size_t)((tensor->original ? tensor->original : tensor) - file->tensors.items);
+    if (!tensor && strncmp(name, STATE_PREFIX, strlen(STATE_PREFIX)) != 0)
+        return NO_INDEX;
+    /* A trainer's state has no path, and tensors that share one are told apart by their names. */
+    for (size_t i = 0; i < file_listed_count(file); i++)
+        if (strcmp(file->tensors.items[i].about.name, name) == 0)
+            return i;
+    return NO_INDEX;
+}
+
+const char *eg_file_find_note(const eg_file *file, const char *key)
+{
+    return file && key ? file_note(file, key) : NULL;
 }

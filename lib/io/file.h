@@ -18,24 +18,34 @@ struct stored_tensor {
     const struct stored_tensor *original;   /* NULL but for an alias */
     const struct stored_tensor *next_alias; /* a chain from the original through all its aliases */
 
-    uint64_t begin, end; /* safetensors: its bytes, from data_start */
-    float *values;       /* DyNet: row-major, in one block with the name */
+    const eg_file *holder; /* safetensors: the file or shard that has its bytes */
+    uint64_t begin, end;   /* from the holder's data_start */
+    float *values;         /* DyNet: row-major, in one block with the name */
 };
 
+enum file_format { DYNET_TEXT, SAFETENSORS, SHARD_INDEX };
+
 struct eg_file {
+    enum file_format format;
     struct source source;
     eg_short_text quoted_path;
     ARRAY(struct stored_tensor) tensors; /* the aliases come last */
     size_t alias_count;
-    ARRAY(eg_file_note) notes;
+    ARRAY(eg_file_note) notes;             /* sorted by key */
     ARRAY(struct stored_tensor *) by_path; /* sorted, and without a trainer's state */
 
-    char *header; /* of safetensors; the strings point into it */
+    ARRAY(eg_file *) shards; /* of an index, which has copies of their tensors and notes */
+
+    char *header; /* the JSON of safetensors or of an index; the strings point into it */
     uint64_t data_start;
     ARRAY(uint64_t) checksums; /* of the tensors' data, sorted */
 };
 
-/* The scanners of the two formats, which fill in the tensors and the notes. */
+/* Opens the file's source, and tells its format from its first bytes. */
+eg_status file_identify(eg_file *file, struct location where);
+
+/* The scanners of the formats, which fill in the tensors and the notes. */
+eg_status index_scan(eg_file *file, const char *path);
 eg_status safetensors_scan(eg_file *file);
 eg_status dynet_scan(eg_file *file);
 
@@ -51,6 +61,13 @@ static inline size_t file_listed_count(const eg_file *file)
 {
     return file->tensors.count - file->alias_count;
 }
+
+/* Checks a tensor's number from the caller. */
+eg_status file_listed_tensor(const eg_file *file, size_t number,
+                             const struct stored_tensor **tensor);
+
+/* Orders notes by key, for ARRAY_SORT. */
+int compare_notes(const void *a, const void *b);
 
 /* A note is an entry of the file's metadata. Returns its value, or NULL. */
 const char *file_note(const eg_file *file, const char *key);

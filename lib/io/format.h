@@ -13,6 +13,11 @@ enum { MAX_HEADER_BYTES = 100000000 };
 
 #define METADATA "__metadata__"
 
+/* What a folder holds, as Hugging Face's libraries name it. */
+#define USUAL_FILE "model.safetensors"
+#define USUAL_INDEX "model.safetensors.index.json"
+
+#define OUR_PREFIX "equigrad."
 #define NOTE_FORMAT "equigrad.format"
 #define NOTE_NUMERICS "equigrad.numerics"
 

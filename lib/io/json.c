@@ -11,8 +11,8 @@ enum { MAX_DEPTH = 32 };
 static eg_status expected(const struct json *json, const char *what)
 {
     size_t left = (size_t)(json->end - json->next);
-    return FAIL(EG_BAD_FILE, "expected %s at byte %td of the header, but found %s", what,
-                json->next - json->start,
+    return FAIL(EG_BAD_FILE, "expected %s at byte %td of the %s, but found %s", what,
+                json->next - json->start, json->name,
                 left ? quote(json->next, left < 16 ? left : 16).chars : "its end");
 }
 
@@ -32,6 +32,12 @@ bool json_accept(struct json *json, const char *token)
 {
     skip_space(json);
     return accept_here(json, token);
+}
+
+char json_peek(struct json *json)
+{
+    skip_space(json);
+    return *json->next;
 }
 
 eg_status json_finish(struct json *json)
@@ -132,7 +138,7 @@ static eg_status read_members(struct json *json, bool has_keys, json_reader *rea
     if (json_accept(json, closer))
         return EG_OK;
     if (++json->depth > MAX_DEPTH)
-        return FAIL(EG_BAD_FILE, "the header nests over %d deep", MAX_DEPTH);
+        return FAIL(EG_BAD_FILE, "the %s nests over %d deep", json->name, MAX_DEPTH);
     do {
         const char *key = NULL;
         if (has_keys) {

@@ -1,5 +1,5 @@
-/* A pull parser for the JSON of a safetensors header: the caller says what it expects next. Strings
- * are decoded in place, with U+0000 as the bytes C0 80.
+/* A pull parser for the JSON of a safetensors header or index: the caller says what it expects
+ * next. Strings are decoded in place, with U+0000 as the bytes C0 80.
  *
  * Jansson, which the tools use, does not fit here. It builds a tree of the whole text, up to 75
  * times its size, so a hostile header of the format's 100 MB would take gigabytes; this parser
@@ -10,7 +10,10 @@
 
 #include "base/text.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 struct json {
+    const char *name;        /* of the text, for messages */
     const char *start, *end; /* a NUL is at the end */
     char *next;
     int depth;
@@ -25,6 +28,9 @@ eg_status json_string(struct json *json, const char **string);
 eg_status json_size(struct json *json, uint64_t *size); /* a whole number, below 2^63 */
 eg_status json_skip(struct json *json);
 eg_status json_finish(struct json *json);
+
+/* The first byte of what comes next. */
+char json_peek(struct json *json);
 
 /* Consumes `token`, if it comes next. */
 bool json_accept(struct json *json, const char *token);

@@ -1,64 +1,53 @@
-/* Opening a model file: telling its format, scanning it, and adding the aliases of tied weights. */
+/* Opening a model file: finding it in a folder, scanning it, and adding the aliases of tied
+ * weights. */
 #include "base/error.h"
 #include "base/quote.h"
 #include "io/file.h"
+#include "io/format.h"
 
-#include <inttypes.h>
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
-/* Recognises a format that people mistake for ours, and says what to do. NULL for any other. */
-static const char *advice_for(const char *head)
+static eg_status scan(eg_file *file, struct location where)
 {
-    static const char boost[] = "a Boost archive, as DyNet 1 wrote; only the text format of "
-                                "DyNet 2 loads";
-    static const char pickle[] = "a Python pickle; of DyNet's pair of files, use the .data one, "
-                                 "and from PyTorch, save with safetensors";
-    static const struct {
-        size_t offset;
-        const char *bytes, *advice;
-    } kinds[] = {
-        {3, "serialization::archive", boost},
-        {8, "serialization::archive", boost},
-        {0, "\x80\x02", pickle},
-        {0, "\x80\x03", pickle},
-        {0, "\x80\x04", pickle},
-        {0, "\x80\x05", pickle},
-        {0, "(dp", pickle},
-        {0, "(lp", pickle},
-        {0, "c_dynet\n", pickle},
-        {0, "PK\x03\x04",
-         "a zip archive, as torch.save and numpy.savez write; save with safetensors"},
-        {0, "\x1f\x8b\x08", "compressed with gzip; unpack it first"},
-        {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with git lfs pull"},
-    };
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (memcmp(head + kinds[i].offset, kinds[i].bytes, strlen(kinds[i].bytes)) == 0)
-            return kinds[i].advice;
-    return NULL;
+    TRY(file_identify(file, where));
+    return file->format == SHARD_INDEX   ? index_scan(file, where.path)
+           : file->format == SAFETENSORS ? safetensors_scan(file)
+                                         : dynet_scan(file);
 }
 
-/* Safetensors has no magic number: it starts with a header's length, in 8 bytes, and the header. */
-static eg_status scan(eg_file *file)
+/* The single file comes first, as in Hugging Face's transformers. */
+static eg_status scan_folder(eg_file *file, const char *folder)
 {
-    char head[32] = {0};
-    uint64_t size = file->source.size;
-    if (size == 0)
-        return FAIL(EG_BAD_FILE, "it is empty");
-    if (size <= 8)
-        return FAIL(EG_BAD_FILE, "it is truncated, or no model: it ends at byte %" PRIu64, size);
-    TRY(source_read(&file->source, 0, head, size < sizeof head ? size : sizeof head));
-    if (head[8] == '{')
-        return safetensors_scan(file);
-    const char *advice = advice_for(head);
-    if (advice)
-        return FAIL(EG_BAD_FILE, "it is %s", advice);
-    return memcmp(head + 4, "\0\0\0\0", 4) == 0 ? safetensors_scan(file) : dynet_scan(file);
+    static const char *const names[] = {USUAL_FILE, USUAL_INDEX};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char path[PATH_MAX + sizeof USUAL_INDEX + 1];
+        (void)snprintf(path, sizeof path, "%s/%s", folder, names[i]);
+        if (lstat(path, &(struct stat){0}) != 0) {
+            if (errno == ENOENT)
+                continue;
+            return system_failure("look into it");
+        }
+        const eg_status status = scan(file, (struct location){.path = path});
+        return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", names[i]);
+    }
+    return FAIL(EG_FILE_FAILED, "it is a directory, without " USUAL_FILE " or " USUAL_INDEX);
+}
+
+static bool is_folder(struct location where)
+{
+    struct stat entry;
+    return !where.bytes && stat(where.path, &entry) == 0 && S_ISDIR(entry.st_mode);
 }
 
 /* safetensors.torch.save_model drops all names of a tensor but one, and for each leaves a note
  * from that name to the one that it kept. */
 static const struct stored_tensor *original_of(const eg_file *file, const eg_file_note *note)
 {
+    if (strncmp(note->key, OUR_PREFIX, strlen(OUR_PREFIX)) == 0)
+        return NULL;
     const struct stored_tensor *tensor = file_find(file, note->value);
     return tensor && !tensor->is_duplicate && !file_find(file, note->key) ? tensor : NULL;
 }
@@ -95,8 +84,8 @@ eg_status file_open(struct location where, eg_file **opened)
     if (!file)
         return EG_OUT_OF_MEMORY;
     file->quoted_path = quote(where.path, strlen(where.path));
-    TRY(source_open(where, &file->source));
-    TRY(scan(file));
+    file->source.descriptor = -1;
+    TRY(is_folder(where) ? scan_folder(file, where.path) : scan(file, where));
     TRY(file_index_paths(file));
     return add_aliases(file);
 }
@@ -122,6 +111,9 @@ void eg_file_close(eg_file *file)
     source_close(&file->source);
     for (size_t i = 0; i < file->tensors.count; i++)
         free(file->tensors.items[i].values);
+    for (size_t i = 0; i < file->shards.count; i++)
+        eg_file_close(file->shards.items[i]);
+    free(file->shards.items);
     free(file->tensors.items);
     free(file->notes.items);
     free(file->by_path.items);

@@ -76,8 +76,9 @@ static eg_status check_length(const struct stored_tensor *tensor)
 
 static eg_status read_tensor(struct json *json, const char *name, eg_file *file)
 {
-    struct entry entry = {
-        .tensor = {.about = {.name = name, .shape = EG_SCALAR, .count = 1}, .position = NO_INDEX}};
+    struct entry entry = {.tensor = {.about = {.name = name, .shape = EG_SCALAR, .count = 1},
+                                     .position = NO_INDEX,
+                                     .holder = file}};
     TRY(json_object(json, read_field, &entry));
     for (enum field field = DTYPE; field < FIELD_COUNT; field++)
         if (!entry.has[field])
@@ -127,14 +128,10 @@ static eg_status read_header(eg_file *file)
     if (!file->header)
         return EG_OUT_OF_MEMORY;
     TRY(source_read(&file->source, sizeof length, file->header, length));
-    struct json json = {.start = file->header, .end = file->header + length, .next = file->header};
+    struct json json = {"header", .start = file->header, .end = file->header + length,
+                        .next = file->header};
     TRY(json_object(&json, read_member, &(struct header){.file = file}));
     return json_finish(&json);
-}
-
-static int by_key(const void *a, const void *b)
-{
-    return strcmp(((const eg_file_note *)a)->key, ((const eg_file_note *)b)->key);
 }
 
 static int name_to_tensor(const void *name, const void *tensor)
@@ -169,9 +166,9 @@ static int by_position(const void *first, const void *second)
 /* Leaves the notes and the tensors sorted by name. */
 static eg_status check_names(eg_file *file)
 {
-    ARRAY_SORT(&file->notes, by_key);
+    ARRAY_SORT(&file->notes, compare_notes);
     for (size_t i = 1; i < file->notes.count; i++)
-        if (by_key(&file->notes.items[i - 1], &file->notes.items[i]) == 0)
+        if (compare_notes(&file->notes.items[i - 1], &file->notes.items[i]) == 0)
             return FAIL(EG_BAD_FILE, "metadata %s is given twice",
                         QUOTED(file->notes.items[i].key));
     ARRAY_SORT(&file->tensors, by_name);

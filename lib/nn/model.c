@@ -24,7 +24,8 @@ struct model_root {
     struct message cause;
 };
 
-/* A parameter or a nested model, in the tree of its parent. */
+/* A parameter or a nested model, in the tree of its parent. With "a" and "a.b", part "a" is both.
+ */
 struct part {
     const char *name;
     size_t length, repeats;
@@ -33,7 +34,7 @@ struct part {
     eg_model *model;
 };
 
-enum { MAX_NAME_LENGTH = 1000, SUFFIX_ROOM = 24 };
+enum { MAX_NAME_LENGTH = 1000, MAX_DOTS = 31, SUFFIX_ROOM = 24 };
 
 eg_device *eg_model_device(const eg_model *model)
 {
@@ -95,6 +96,7 @@ static void free_root(struct model_root *root)
     for (size_t i = 0; root->top && i < root->top->parameters.count; i++)
         parameter_release(root->top->parameters.items[i]);
     for (size_t i = 0; i < root->models.count; i++) {
+        free(root->models.items[i]->ties.items);
         tdestroy(root->models.items[i]->names, keep_part);
         free(root->models.items[i]->parameters.items);
     }
@@ -171,14 +173,21 @@ bool is_plain_text(const char *text)
     return true;
 }
 
-static eg_status check_name(const eg_model *model, const char *name)
+eg_status model_check_name(const eg_model *model, const char *name)
 {
     if (strlen(model->prefix) + strlen(name) > MAX_NAME_LENGTH)
         return FAIL(EG_INVALID_ARGUMENT, "a full name may have at most %d bytes", MAX_NAME_LENGTH);
     if (!is_plain_text(name))
         return FAIL(EG_INVALID_ARGUMENT, "a name must be UTF-8 without control characters");
-    if (strpbrk(name, "./"))
-        return FAIL(EG_INVALID_ARGUMENT, "\"%.200s\": a name may hold no dot or slash", name);
+    if (strchr(name, '/'))
+        return FAIL(EG_INVALID_ARGUMENT, "\"%.200s\": a name may hold no slash", name);
+    int dots = 0;
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++, dots++)
+        if (dot == name || dot[1] == '.' || !dot[1])
+            return FAIL(EG_INVALID_ARGUMENT, "\"%.200s\": a dot must stand between two names",
+                        name);
+    if (dots > MAX_DOTS)
+        return FAIL(EG_INVALID_ARGUMENT, "a name may hold at most %d dots", MAX_DOTS);
     /* The safetensors format reserves this name. */
     if (!model->parent && strcmp(name, "__metadata__") == 0)
         return FAIL(EG_INVALID_ARGUMENT, "the name \"%s\" is reserved", name);
@@ -187,19 +196,17 @@ static eg_status check_name(const eg_model *model, const char *name)
 
 /* Allocates a part with a unique name, without entering it in the tree. The part's full name is
  * stored after the struct, and its own name is the tail of that. */
-static eg_status name_part(eg_model *model, const char *name, struct part **named)
+static eg_status new_part(eg_model *model, const char *name, size_t length, struct part **made)
 {
-    name = name ? name : "";
-    TRY(check_name(model, name));
-    const size_t start = strlen(model->prefix), end = start + strlen(name);
-    struct part *part = *named = allocate_in(model->root, sizeof *part + end + SUFFIX_ROOM);
+    const size_t start = strlen(model->prefix), end = start + length;
+    struct part *part = *made = allocate_in(model->root, sizeof *part + end + SUFFIX_ROOM);
     if (!part)
         return EG_OUT_OF_MEMORY;
     char *full = (char *)(part + 1);
-    (void)snprintf(full, end + 1, "%s%s", model->prefix, name);
+    (void)snprintf(full, end + 1, "%s%.*s", model->prefix, (int)length, name);
     part->name = full + start;
-    struct part *first = find_part(model, name, end - start);
-    for (bool is_taken = first || !*name; is_taken;) {
+    struct part *first = find_part(model, name, length);
+    for (bool is_taken = first || length == 0; is_taken;) {
         (void)snprintf(full + end, SUFFIX_ROOM, "_%zu",
                        first ? ++first->repeats : model->unnamed_parts++);
         is_taken = find_part(model, part->name, strlen(part->name));
@@ -220,17 +227,61 @@ static eg_status enter_part(eg_model *model, struct part *part)
                : FAIL(EG_OUT_OF_MEMORY, "out of host memory");
 }
 
+static eg_status find_or_enter(eg_model *model, const char *name, size_t length, struct part **part)
+{
+    if ((*part = find_part(model, name, length)))
+        return EG_OK;
+    TRY(new_part(model, name, length, part));
+    return enter_part(model, *part);
+}
+
+/* Checks a name, and moves down to the model that holds its last piece, making those on the way. */
+static eg_status descend(eg_model **model, const char **name)
+{
+    TRY(model_check_name(*model, *name));
+    for (const char *dot; (dot = strchr(*name, '.')); *name = dot + 1) {
+        struct part *part;
+        TRY(find_or_enter(*model, *name, (size_t)(dot - *name), &part));
+        if (!part->model && !(part->model = new_model((*model)->root, *model, full_name(part))))
+            return EG_OUT_OF_MEMORY;
+        *model = part->model;
+    }
+    return EG_OK;
+}
+
+/* A new part, for the tree of the model that this leaves in `*model`. */
+static eg_status name_part(eg_model **model, const char *name, struct part **named)
+{
+    name = name ? name : "";
+    TRY(descend(model, &name));
+    return new_part(*model, name, strlen(name), named);
+}
+
 eg_model *eg_model_nest(eg_model *model, const char *name)
 {
     if (!model)
         return NULL;
     struct part *part;
-    eg_status status = name_part(model, name, &part);
+    eg_status status = name_part(&model, name, &part);
     if (status == EG_OK)
         status = (part->model = new_model(model->root, model, full_name(part)))
                      ? enter_part(model, part)
                      : EG_OUT_OF_MEMORY;
     return status == EG_OK ? part->model : model_fail(model, FAIL_IN(status, "model_nest"));
+}
+
+static eg_status make_room_for_parameter(eg_model *model)
+{
+    for (; model; model = model->parent)
+        TRY(ARRAY_MAKE_ROOM(&model->parameters));
+    return EG_OK;
+}
+
+static void list_parameter(eg_model *model, eg_parameter *parameter)
+{
+    parameter->has_owner = true;
+    for (; model; model = model->parent)
+        model->parameters.items[model->parameters.count++] = parameter;
 }
 
 static eg_status make_parameter(eg_model *model, struct part *part, eg_shape shape, bool is_table,
@@ -239,8 +290,7 @@ static eg_status make_parameter(eg_model *model, struct part *part, eg_shape sha
     TRY(shape_check_given(&shape));
     if (shape.batch != 1)
         return FAIL(EG_INVALID_ARGUMENT, "shape %s has a batch", SHAPE_TEXT(&shape));
-    for (eg_model *holder = model; holder; holder = holder->parent)
-        TRY(ARRAY_MAKE_ROOM(&holder->parameters));
+    TRY(make_room_for_parameter(model));
     const struct model_root *root = model->root;
     TRY(parameter_new_unset(root->device, full_name(part), &shape, &part->parameter));
     part->parameter->is_table = is_table;
@@ -256,7 +306,7 @@ static eg_parameter *add(const char *call, eg_model *model, const char *name, eg
                          bool is_table, eg_init init)
 {
     struct part *part;
-    eg_status status = name_part(model, name, &part);
+    eg_status status = name_part(&model, name, &part);
     if (status != EG_OK)
         return model_fail(model, FAIL_IN(status, "%s", call));
     status = make_parameter(model, part, shape, is_table, init);
@@ -264,9 +314,7 @@ static eg_parameter *add(const char *call, eg_model *model, const char *name, eg
         eg_parameter_free(part->parameter);
         return model_fail(model, FAIL_IN(status, "%s: \"%.200s\"", call, full_name(part)));
     }
-    part->parameter->has_owner = true;
-    for (; model; model = model->parent)
-        model->parameters.items[model->parameters.count++] = part->parameter;
+    list_parameter(model, part->parameter);
     return part->parameter;
 }
 
@@ -290,6 +338,28 @@ eg_parameter *eg_model_add_table(eg_model *model, const char *name, int64_t entr
     return add("model_add_table", model, name, shape_inserted(&entry, 1, entries), true, init);
 }
 
+eg_status model_adopt(eg_model *model, eg_parameter *parameter)
+{
+    const char *name = parameter->name;
+    struct part *part;
+    TRY(descend(&model, &name));
+    TRY(make_room_for_parameter(model));
+    TRY(find_or_enter(model, name, strlen(name), &part));
+    list_parameter(model, part->parameter = parameter);
+    return EG_OK;
+}
+
+eg_status model_tie(eg_model *model, const char *name, eg_parameter *parameter)
+{
+    eg_model *holder = model;
+    struct part *part;
+    TRY(descend(&holder, &name));
+    TRY(find_or_enter(holder, name, strlen(name), &part));
+    TRY(ARRAY_APPEND(&model->ties, (struct tie){full_name(part), parameter}));
+    part->parameter = parameter;
+    return EG_OK;
+}
+
 size_t eg_model_parameter_count(const eg_model *model)
 {
     return model ? model->parameters.count : 0;
@@ -300,17 +370,27 @@ eg_parameter *eg_model_parameter(const eg_model *model, size_t number)
     return number < eg_model_parameter_count(model) ? model->parameters.items[number] : NULL;
 }
 
-eg_parameter *eg_model_find(const eg_model *model, const char *name)
+static struct part find_dotted(const eg_model *model, const char *name)
 {
     while (model && name) {
         const size_t length = strcspn(name, ".");
         const struct part *part = find_part(model, name, length);
-        if (!part || !name[length])
-            return part ? part->parameter : NULL;
-        model = part->model;
+        if (part && !name[length])
+            return *part;
+        model = part ? part->model : NULL;
         name += length + 1;
     }
-    return NULL;
+    return (struct part){0};
+}
+
+eg_parameter *eg_model_find(const eg_model *model, const char *name)
+{
+    return find_dotted(model, name).parameter;
+}
+
+eg_model *eg_model_find_nested(const eg_model *model, const char *name)
+{
+    return find_dotted(model, name).model;
 }
 
 size_t eg_model_element_count(const eg_model *model)

@@ -6,11 +6,18 @@
 
 #include <equigrad/model.h>
 
+/* A further name of a parameter, from the top model down. */
+struct tie {
+    const char *name;
+    eg_parameter *parameter;
+};
+
 struct eg_model {
     eg_model *parent;                 /* NULL at the top */
     struct model_root *root;          /* shared by all the nested models */
     ARRAY(eg_parameter *) parameters; /* nested ones included */
     void *names;                      /* a tsearch tree of its own parameters and nested models */
+    ARRAY(struct tie) ties;           /* only at the top */
     size_t unnamed_parts;
     char prefix[]; /* of its parameters' full names: "" or "encoder.lstm." */
 };
@@ -23,6 +30,13 @@ static inline const char *name_within(const eg_model *model, const eg_parameter 
 {
     return parameter->name + strlen(model->prefix);
 }
+
+eg_status model_check_name(const eg_model *model, const char *name);
+
+/* These two are for a top model, and a full name that no parameter of it has yet. The first takes
+ * the parameter over if it succeeds. The second gives one of the model's a further name. */
+eg_status model_adopt(eg_model *model, eg_parameter *parameter);
+eg_status model_tie(eg_model *model, const char *name, eg_parameter *parameter);
 
 /* Whether `text` is UTF-8 without control characters. */
 bool is_plain_text(const char *text);

@@ -185,8 +185,8 @@ static void bad_arguments_are_refused(void)
     CHECK_FAILS(eg_model_load(model, NULL, NULL, EG_BY_NAME), EG_INVALID_ARGUMENT, "path is NULL");
     CHECK_FAILS(eg_model_load(model, path, NULL, (eg_matching)3), EG_INVALID_ARGUMENT,
                 "matching is 3");
-    eg_model_add(model, "a.b", EG_SCALAR, eg_init_constant(0));
-    CHECK_FAILS(eg_model_save(model, path), EG_INVALID_ARGUMENT, "no dot or slash");
+    eg_model_add(model, "a/b", EG_SCALAR, eg_init_constant(0));
+    CHECK_FAILS(eg_model_save(model, path), EG_INVALID_ARGUMENT, "no slash");
     eg_model_free(model);
 }
 

@@ -33,10 +33,36 @@ static void names_nest_and_never_repeat(void)
     eg_model_free(model);
 }
 
+static void dotted_names_make_and_share_nested_models(void)
+{
+    eg_model *model = new_model(device, 0), *layers = eg_model_nest(model, "layers");
+    CHECK_TEXT(add_named(model, "layers.0.up.weight"), "layers.0.up.weight");
+    CHECK_TEXT(add_named(layers, "0.down"), "layers.0.down");
+    CHECK_TEXT(add_named(model, "layers.0.down"), "layers.0.down_1");
+    CHECK_TEXT(add_named(model, "layers.0.down.scale"), "layers.0.down.scale");
+    CHECK(eg_model_add_linear(model, "layers.1.out", 2, 2, NULL) != NULL);
+    CHECK(eg_model_find_nested(model, "layers") == layers && eg_model_parameter_count(layers) == 6);
+    CHECK(eg_model_parameter_count(eg_model_find_nested(model, "layers.0")) == 4);
+    CHECK(eg_model_find(model, "layers.0.down") == eg_model_parameter(model, 1));
+    CHECK(eg_model_find(layers, "1.out.bias") == eg_model_parameter(model, 5));
+    CHECK(!eg_model_find_nested(model, "layers.0.up.weight") && !eg_model_find_nested(NULL, "a"));
+    CHECK_OK(eg_model_status(model));
+
+    static const char *const broken[] = {".a", "a.", "a..b", "."};
+    for (size_t i = 0; i < COUNT(broken); i++)
+        CHECK(!eg_model_nest(model, broken[i]) && strstr(eg_last_error(), "between two names"));
+    char deep[66] = "a";
+    for (size_t i = 1; i < sizeof deep - 1; i++)
+        deep[i] = i % 2 ? '.' : 'a';
+    CHECK(!eg_model_nest(model, deep) && strstr(eg_last_error(), "at most 31 dots"));
+    CHECK(eg_model_nest(model, deep + 2) != NULL);
+    eg_model_free(model);
+}
+
 static void the_first_failure_is_remembered(void)
 {
     eg_model *model = new_model(device, 0);
-    CHECK(!eg_model_add(eg_model_nest(model, "a.b"), "w", EG_SHAPE(2), eg_init_constant(0)));
+    CHECK(!eg_model_add(eg_model_nest(model, "a/b"), "w", EG_SHAPE(2), eg_init_constant(0)));
     CHECK(!eg_model_add(model, "bad\n", EG_SHAPE(2), eg_init_constant(0)));
     CHECK(!eg_model_add(model, "\xff", EG_SHAPE(2), eg_init_constant(0)));
     CHECK(!eg_model_add(model, "w", EG_SHAPE(2), eg_init_identity()));
@@ -49,7 +75,7 @@ static void the_first_failure_is_remembered(void)
     CHECK(!eg_model_add_table(model, "w", -1, EG_SHAPE(2), eg_init_constant(0)));
     CHECK_TEXT(add_named(model, "w"), "w");
     CHECK_FAILS(eg_model_status(model), EG_INVALID_ARGUMENT,
-                "model_nest: \"a.b\": a name may hold no dot");
+                "model_nest: \"a/b\": a name may hold no slash");
     CHECK(eg_model_parameter_count(model) == 1);
     eg_model_free(model);
 }
@@ -209,6 +235,7 @@ static void an_entry_can_be_written(void)
 
 const struct test tests[] = {
     TEST(names_nest_and_never_repeat),
+    TEST(dotted_names_make_and_share_nested_models),
     TEST(the_first_failure_is_remembered),
     TEST(initialisers_give_what_they_say),
     TEST(the_seed_decides_the_weights_on_every_backend),

@@ -25,8 +25,9 @@ EG_API eg_status eg_model_status(const eg_model *model);
 EG_API eg_device *eg_model_device(const eg_model *model);
 
 /* A part's full name joins the names from the top down with dots: "encoder.lstm.bias". A name is
- * UTF-8 without dots, slashes or control characters. As in DyNet, a repeated name gets "_1", "_2"
- * and so on, and NULL or "" stands for "_0", "_1" and so on. */
+ * UTF-8 without slashes or control characters. A name with dots puts the part in those nested
+ * models, which are made if they are new. As in DyNet, a repeated name gets "_1", "_2" and so on,
+ * and NULL or "" stands for "_0", "_1" and so on. */
 EG_API eg_model *eg_model_nest(eg_model *model, const char *name);
 
 /* An initialiser. Its fields are private. */
@@ -69,8 +70,10 @@ EG_API eg_expr eg_lookup(eg_parameter *table, eg_expr indices);
 EG_API size_t eg_model_parameter_count(const eg_model *model);
 EG_API eg_parameter *eg_model_parameter(const eg_model *model, size_t number);
 
-/* Finds a parameter by its name from `model` down. NULL if there is none. */
+/* These find a parameter, or a nested model, by its name from `model` down. NULL if there is none.
+ */
 EG_API eg_parameter *eg_model_find(const eg_model *model, const char *name);
+EG_API eg_model *eg_model_find_nested(const eg_model *model, const char *name);
 
 /* The number of elements in all the parameters. */
 EG_API size_t eg_model_element_count(const eg_model *model);
