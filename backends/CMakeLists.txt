@@ -1,31 +1,51 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
     cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/positions.c
-    reference/reference.c reference/windows.c)
+    reference/reference.c reference/stored.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
-function(add_instruction_set name)
-    string(TOUPPER ${name} constant)
+# Compiles the CPU's kernels for one instruction set.
+function(add_cpu_kernels target vectors)
+    cmake_parse_arguments(PARSE_ARGV 2 own "" "" "SOURCES;DEFINITIONS;OPTIONS")
+    string(TOUPPER ${vectors} constant)
     # Clang takes many minutes to instrument these, and the fuzzers are after the readers.
     if(EQUIGRAD_SANITIZE MATCHES fuzzer)
         set(EQUIGRAD_SANITIZE "")
     endif()
-    add_library(equigrad-${name} OBJECT cpu/kernels.c cpu/product_kernels.c)
-    equigrad_backend_target(equigrad-${name})
-    target_compile_definitions(equigrad-${name} PRIVATE
-        VECTOR_${constant} KERNELS=${name}_kernels PRODUCTS=${name}_products)
-    target_compile_options(equigrad-${name} PRIVATE ${ARGN})
-    target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-${name}>)
+    add_library(${target} OBJECT ${own_SOURCES})
+    equigrad_backend_target(${target})
+    target_compile_definitions(${target} PRIVATE VECTOR_${constant} ${own_DEFINITIONS})
+    target_compile_options(${target} PRIVATE ${own_OPTIONS})
+    target_sources(equigrad PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+function(add_instruction_set name)
+    add_cpu_kernels(equigrad-${name} ${name} OPTIONS ${ARGN}
+        SOURCES cpu/kernels.c cpu/product_kernels.c cpu/stored_kernels.c
+        DEFINITIONS KERNELS=${name}_kernels PRODUCTS=${name}_products STORED_KERNELS=${name}_stored)
+endfunction()
+
+function(add_integer_products name vectors)
+    add_cpu_kernels(equigrad-${name}-integers ${vectors} OPTIONS ${ARGN}
+        SOURCES cpu/integer_kernels.c DEFINITIONS INTEGERS=${name}_integers)
 endfunction()
 
 add_instruction_set(portable)
+add_integer_products(portable portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-    add_instruction_set(avx2 -mavx2 -mfma)
+    set(avx2 -mavx2 -mfma -mf16c)
     # Unoptimised, GCC 12 warns of its own macros.
-    add_instruction_set(avx512 -mavx512f -mavx512dq -mfma -Wno-sign-conversion)
+    set(avx512 -mavx512f -mavx512dq -mfma -Wno-sign-conversion)
+    add_instruction_set(avx2 ${avx2})
+    add_instruction_set(avx512 ${avx512})
+    add_integer_products(avx2 avx2 ${avx2})
+    add_integer_products(avx2_vnni avx2 ${avx2} -mavxvnni)
+    add_integer_products(avx512_vnni avx512 ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     add_instruction_set(neon)
+    add_integer_products(neon neon)
+    add_integer_products(neon_dot neon -march=armv8.2-a+dotprod)
 endif()
 
 include(math/sources.cmake)
@@ -44,7 +64,8 @@ function(add_gpu_module name)
         ${own_DIALECT} backends/loops/parameters.h backends/loops/task.h)
     equigrad_embed(${module}-programs math_source ${MATH_SOURCES})
     equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
-    equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h)
+    equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h
+        backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h

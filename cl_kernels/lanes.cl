@@ -21,6 +21,16 @@
 #define v_store(to, x) WITH_LANES(vstore)(x, 0, to)
 #endif
 
+#define v_load_halves(from) WITH_LANES(convert_uint)(v_load(from))
+#define v_load_bytes(from) v_load_halves(from)
+#define v_store_halves(to, x) v_store(to, WITH_LANES(convert_ushort)(x))
+#define v_store_bytes(to, x) v_store(to, WITH_LANES(convert_uchar)(x))
+
+#define BYTE_PRODUCT(a, b, shift) (((a) << (shift) >> 24) * ((b) << (shift) >> 24))
+#define v_dot4(a, b, sum)                                                             \
+    ((sum) + BYTE_PRODUCT(a, b, 0) + BYTE_PRODUCT(a, b, 8) + BYTE_PRODUCT(a, b, 16) + \
+     BYTE_PRODUCT(a, b, 24))
+
 /* Partial loads and stores stay out of line on a CPU device, or they would dominate compile
  * time. */
 #if LANES == 8

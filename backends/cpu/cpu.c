@@ -3,10 +3,16 @@
 #include "base/integer.h"
 #include "host_memory.h"
 #include "loops/partition.h"
-#include "product.h"
+#include "stored_product.h"
 #include "threads.h"
 
 #include <sched.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
 
 struct cpu {
     const struct cpu_kernels *kernels;
@@ -19,23 +25,42 @@ struct isa {
     const char *name;
     const struct cpu_kernels *kernels;
     const struct product_kernels *products;
+    const struct stored_kernels *stored;
+    column_kernel *integers;
 };
 
 enum { MAX_ISAS = 3 };
 
+#ifdef __x86_64__
+static bool has_avx_vnni(void)
+{
+    enum { AVX_VNNI = 1 << 4 };
+    unsigned a, b, c, d;
+    return __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & AVX_VNNI;
+}
+#endif
+
+/* Only the widest instruction set takes the dot-product instructions, so that the tests of the
+ * others cover the code for processors without them. */
 static int find_isas(struct isa *isas)
 {
     int count = 0;
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
-        isas[count++] = (struct isa){"avx512", &avx512_kernels, &avx512_products};
+        isas[count++] = (struct isa){"avx512", &avx512_kernels, &avx512_products, &avx512_stored,
+                                     __builtin_cpu_supports("avx512vnni") ? avx512_vnni_integers
+                                                                          : avx2_integers};
+    column_kernel *integers = count == 0 && has_avx_vnni() ? avx2_vnni_integers : avx2_integers;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        isas[count++] = (struct isa){"avx2", &avx2_kernels, &avx2_products};
+        isas[count++] = (struct isa){"avx2", &avx2_kernels, &avx2_products, &avx2_stored, integers};
 #elif defined(__aarch64__)
-    isas[count++] = (struct isa){"neon", &neon_kernels, &neon_products};
+    isas[count++] =
+        (struct isa){"neon", &neon_kernels, &neon_products, &neon_stored,
+                     getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? neon_dot_integers : neon_integers};
 #endif
-    isas[count++] = (struct isa){"portable", &portable_kernels, &portable_products};
+    isas[count++] = (struct isa){"portable", &portable_kernels, &portable_products,
+                                 &portable_stored, portable_integers};
     return count;
 }
 
@@ -104,7 +129,11 @@ static eg_status cpu_open(int index, void **state, struct device_traits *traits,
         free(cpu);
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     }
-    *cpu = (struct cpu){isas[index].kernels, threads, pool, {isas[index].products, threads, pool}};
+    *cpu = (struct cpu){
+        isas[index].kernels,
+        threads,
+        pool,
+        {isas[index].products, threads, pool, isas[index].stored, isas[index].integers}};
     *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit(),
                                      .map_loops = isas[index].kernels->map_loops};
     *state = cpu;
@@ -144,9 +173,9 @@ static int64_t count_pieces(const struct cpu *cpu, int64_t work, int64_t several
     return least(cpu->threads, work / THREAD_WORK);
 }
 
-static struct product_needs cpu_product_needs(void *state, const struct product_layout *layout)
+static struct product_needs cpu_product_needs(void *state, const struct command *command)
 {
-    return product_needs(&((struct cpu *)state)->resources, layout);
+    return product_needs(&((struct cpu *)state)->resources, command);
 }
 
 struct kernel_call {
@@ -164,7 +193,7 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
 {
     (void)why;
     const struct cpu *cpu = state;
-    if (command->kind == COMMAND_PRODUCT) {
+    if (is_product(command)) {
         product_run(&cpu->resources, command);
         return EG_OK;
     }

@@ -4,11 +4,13 @@
 #include "lanes.h"
 #include "loops/partition.h"
 #include "math/functions.h"
+#include "narrow_lanes.h"
 
 #define TILE CORE_TILE
 #define LEVELS CORE_LEVELS
 
 #include "loops/argmax.h"
+#include "loops/conversion.h"
 #include "loops/lstm.h"
 #include "loops/move.h"
 #include "loops/philox.h"
@@ -177,6 +179,25 @@ static void run_lstm(const struct command *command, int64_t begin, int64_t end)
         lstm_task(layout, begin, cell, sums, upstream, command->out);
 }
 
+static void run_narrow(const struct command *command, int64_t begin, int64_t end)
+{
+    for (; begin < end; begin++)
+        narrow_task(command->conversion, begin, input_of(command, 0), command->out);
+}
+
+static void run_widen(const struct command *command, int64_t begin, int64_t end)
+{
+    for (; begin < end; begin++)
+        widen_task(command->conversion, begin, input_of(command, 0), indices_of(command, 1),
+                   command->out);
+}
+
+static void run_round(const struct command *command, int64_t begin, int64_t end)
+{
+    for (; begin < end; begin++)
+        round_task(command->conversion, begin, input_of(command, 0), command->out);
+}
+
 static bool sums_whole_rows(const struct command *command)
 {
     const struct line_layout *line = &command->line;
@@ -221,7 +242,8 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_STACK] = run_stack,   [COMMAND_MERGE] = run_merge,
         [COMMAND_LOCATE] = run_locate, [COMMAND_RANDOM] = run_random,
         [COMMAND_UNFOLD] = run_unfold, [COMMAND_FOLD] = run_fold,
-        [COMMAND_LSTM] = run_lstm,
+        [COMMAND_LSTM] = run_lstm,     [COMMAND_NARROW] = run_narrow,
+        [COMMAND_WIDEN] = run_widen,   [COMMAND_ROUND] = run_round,
     };
     loops[command->kind](command, begin, end);
 }

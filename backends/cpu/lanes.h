@@ -15,9 +15,11 @@
 #ifdef __clang__
 #define UNROLLED _Pragma("unroll")
 #define UNROLLED_TWICE _Pragma("unroll 2")
+#define UNROLLED_FULLY UNROLLED
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
 #define UNROLLED_TWICE _Pragma("GCC unroll 2")
+#define UNROLLED_FULLY _Pragma("GCC unroll 32")
 #endif
 
 #define FOUR_LANES(f, n) f(n), f((n) + 1), f((n) + 2), f((n) + 3)

@@ -1,6 +1,7 @@
 /* Planning a matrix product, and sharing it among threads. No choice made here changes a bit. */
 #include "product.h"
 
+#include "stored_product.h"
 #include "threads.h"
 
 /* A packed block of b stays in half of a small second-level cache. */
@@ -21,6 +22,7 @@ struct plan {
     const struct product_kernels *kernels;
     struct product_layout layout; /* flipped, if the method says so */
     struct product_method method;
+    bool is_stored; /* b is narrow, so it is widened as it is packed */
 
     int threads;
     int64_t piece[DIMENSIONS], cuts[DIMENSIONS], pieces;
@@ -43,8 +45,8 @@ static int64_t panel_columns(const struct plan *plan)
 static void orient(struct plan *plan, const struct product_layout *layout)
 {
     plan->layout = *layout;
-    plan->method.is_flipped =
-        2 * layout->columns <= plan->kernels->lanes && layout->rows >= panel_columns(plan);
+    plan->method.is_flipped = !plan->is_stored && 2 * layout->columns <= plan->kernels->lanes &&
+                              layout->rows >= panel_columns(plan);
     if (plan->method.is_flipped)
         plan->layout = (struct product_layout){layout->count,     layout->columns, layout->rows,
                                                layout->depth,     layout->b,       layout->a,
@@ -87,7 +89,9 @@ static void choose_method(struct plan *plan, bool is_packed)
     const struct product_layout *layout = &plan->layout;
     struct product_method *method = &plan->method;
     int64_t panel = panel_columns(plan), depth = least(layout->depth, PRODUCT_BLOCK);
-    method->source = is_packed ? B_PACKED_WHOLE : source_of_unpacked(layout);
+    method->source = is_packed         ? B_PACKED_WHOLE
+                     : plan->is_stored ? B_PACKED_BY_BLOCK
+                                       : source_of_unpacked(layout);
     method->packs_a = !method->is_flipped && method->source != B_IN_SLICES &&
                       layout->a.along > INT64_C(2) * LINE_ELEMENTS && layout->rows > TILE_ROWS &&
                       layout->columns > panel && depth > 8;
@@ -170,27 +174,82 @@ static int64_t scratch_elements(const struct plan *plan)
 }
 
 static void begin_plan(struct plan *plan, const struct product_resources *resources,
-                       const struct product_layout *layout)
+                       const struct command *command)
 {
     plan->kernels = resources->kernels;
-    orient(plan, layout);
+    plan->is_stored = command->kind == COMMAND_STORED_PRODUCT;
+    if (plan->is_stored) {
+        const struct stored_product_layout *stored = &command->stored;
+        const int64_t length = stored->format.length;
+        orient(plan, &(struct product_layout){1, stored->rows, stored->columns, stored->depth,
+                                              .a = {1, stored->a_stride, 0, 0},
+                                              .b = {stored->is_transposed ? 1 : length,
+                                                    stored->is_transposed ? length : 1, 0, 0},
+                                              .group_size = 1});
+    } else {
+        orient(plan, &command->product);
+    }
     cut_into_pieces(plan, resources->threads);
+}
+
+/* Whether a product's kernel takes whole columns, with no plan and no scratch. */
+static bool runs_by_columns(const struct command *command)
+{
+    return command->kind == COMMAND_INTEGER_PRODUCT ||
+           (command->kind == COMMAND_STORED_PRODUCT && command->stored.rows <= STORED_ROWS &&
+            command->stored.columns >= STORED_COLUMNS);
+}
+
+struct column_call {
+    column_kernel *kernel;
+    const struct command *command;
+};
+
+static void call_column_kernel(void *context, int64_t begin, int64_t end)
+{
+    const struct column_call *call = context;
+    call->kernel(call->command, begin, end);
+}
+
+/* Pieces are long, since a kernel prefetches only within its own. */
+static void run_by_columns(const struct product_resources *resources, const struct command *command)
+{
+    enum { THREAD_WEIGHTS = 1 << 15, BALANCED_WEIGHTS = 1 << 22 };
+    struct column_call call = {command->kind == COMMAND_INTEGER_PRODUCT
+                                   ? resources->multiply_integers
+                                   : resources->stored->multiply_few_rows,
+                               command};
+    const struct stored_product_layout *layout = &command->stored;
+    /* Loading a weight takes as long as using it for several rows. */
+    const int64_t work = layout->columns * layout->depth * (1 + layout->rows / 16);
+    const int64_t threads = least(resources->threads, work / THREAD_WEIGHTS);
+    if (threads < 2) {
+        call.kernel(command, 0, layout->columns);
+        return;
+    }
+    const int64_t pieces = threads * least(1 + work / threads / BALANCED_WEIGHTS, 8);
+    thread_pool_run(resources->pool,
+                    &(struct job){call_column_kernel, &call, layout->columns,
+                                  round_up(divide_up(layout->columns, pieces), STORED_COLUMNS),
+                                  .is_short = work < PARALLEL_WORK});
 }
 
 static bool is_worth_keeping(const struct plan *plan)
 {
     enum { SMALL = 256 };
     const struct product_layout *layout = &plan->layout;
-    return layout->b.next == 0 && layout->b.next_group == 0 && layout->rows <= MANY_ROWS &&
-           2 * layout->columns >= panel_columns(plan) &&
+    return !plan->is_stored && layout->b.next == 0 && layout->b.next_group == 0 &&
+           layout->rows <= MANY_ROWS && 2 * layout->columns >= panel_columns(plan) &&
            layout->depth * layout->columns >= (layout->b.across == 1 ? 32 * SMALL : SMALL);
 }
 
 struct product_needs product_needs(const struct product_resources *resources,
-                                   const struct product_layout *layout)
+                                   const struct command *command)
 {
+    if (runs_by_columns(command))
+        return (struct product_needs){0};
     struct plan plan;
-    begin_plan(&plan, resources, layout);
+    begin_plan(&plan, resources, command);
     choose_method(&plan, false);
     struct product_needs needs = {.scratch = scratch_elements(&plan)};
     if (is_worth_keeping(&plan)) {
@@ -205,6 +264,8 @@ struct product_needs product_needs(const struct product_resources *resources,
 struct product_call {
     struct plan plan;
     struct factor a, b;
+    struct stored_factor stored;
+    const struct stored_kernels *stored_kernels;
     float *out, *scratch, *packed;
     _Atomic int64_t next_piece;
 };
@@ -221,12 +282,22 @@ static void run_part(const struct product_call *call, const int64_t *begin, cons
                                   end_term - first_term,
                                   begin[COLUMNS],
                                   end[COLUMNS],
-                                  method->is_flipped ? layout->rows : layout->columns};
+                                  method->is_flipped ? layout->rows : layout->columns,
+                                  .stored = NULL};
     const float *a = piece.a.data + begin[ROWS] * piece.a.across + first_term * piece.a.along;
+    out += begin[ROWS] * (method->is_flipped ? 1 : layout->columns);
+    if (call->plan.is_stored) {
+        piece.a.data = a;
+        piece.out = out;
+        piece.stored = &call->stored;
+        piece.stored_kernels = call->stored_kernels;
+        piece.first_term = first_term;
+        call->plan.kernels->multiply(method, &piece, scratch);
+        return;
+    }
     const float *b = method->source == B_PACKED_WHOLE
                          ? call->packed + first_term * method->packed_columns
                          : piece.b.data + first_term * piece.b.along;
-    out += begin[ROWS] * (method->is_flipped ? 1 : layout->columns);
     if (layout->rows == 1 && layout->columns == 1 && layout->group_size == layout->count) {
         call->plan.kernels->multiply_pairs(
             moved((struct factor){a, layout->a.along, layout->a.next}, 0, begin[MATRICES]),
@@ -327,23 +398,33 @@ static bool goes_backwards(const struct plan *plan)
 
 void product_run(const struct product_resources *resources, const struct command *command)
 {
+    if (runs_by_columns(command)) {
+        run_by_columns(resources, command);
+        return;
+    }
     struct product_call call;
     struct plan *plan = &call.plan;
     const struct product_layout *layout = &plan->layout;
-    begin_plan(plan, resources, &command->product);
-    choose_method(plan, command->aids.packed != NULL);
+    begin_plan(plan, resources, command);
+    const struct product_aids aids =
+        plan->is_stored ? (struct product_aids){.scratch = command->in[2].memory} : command->aids;
+    choose_method(plan, aids.packed != NULL);
     plan->method.goes_backwards = goes_backwards(plan);
     bool is_flipped = plan->method.is_flipped;
     call.a = (struct factor){operand_address(command->in[is_flipped], sizeof(float)),
                              layout->a.along, layout->a.across};
     call.b = (struct factor){operand_address(command->in[!is_flipped], sizeof(float)),
                              layout->b.along, layout->b.across};
+    if (plan->is_stored) {
+        call.stored = stored_factor_of(command);
+        call.stored_kernels = resources->stored;
+    }
     call.out = command->out;
-    call.scratch = command->aids.scratch;
-    call.packed = command->aids.packed;
+    call.scratch = aids.scratch;
+    call.packed = aids.packed;
     atomic_init(&call.next_piece, plan->threads);
 
-    if (command->aids.must_pack)
+    if (aids.must_pack)
         run_in_parallel(resources, &call, pack_panels,
                         plan->method.packed_columns / panel_columns(plan));
     run_in_parallel(resources, &call, run_workers, plan->threads);

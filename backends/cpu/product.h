@@ -65,6 +65,11 @@ struct product_piece {
     int64_t rows, depth;
     int64_t first_column, end_column;
     int64_t out_stride;
+
+    /* If not NULL, b is this from `first_term` on, and `stored_kernels` packs it. */
+    const struct stored_factor *stored;
+    const struct stored_kernels *stored_kernels;
+    int64_t first_term;
 };
 
 struct product_kernels {
@@ -92,10 +97,19 @@ struct product_resources {
     const struct product_kernels *kernels;
     int threads;
     struct thread_pool *pool; /* may be NULL for one thread */
+    const struct stored_kernels *stored;
+    void (*multiply_integers)(const struct command *command, int64_t begin, int64_t end);
 };
 
+static inline bool is_product(const struct command *command)
+{
+    return command->kind == COMMAND_PRODUCT || command->kind == COMMAND_STORED_PRODUCT ||
+           command->kind == COMMAND_INTEGER_PRODUCT;
+}
+
+/* These take any of the three. */
 struct product_needs product_needs(const struct product_resources *resources,
-                                   const struct product_layout *layout);
+                                   const struct command *command);
 void product_run(const struct product_resources *resources, const struct command *command);
 
 #endif

@@ -1,6 +1,7 @@
 /* A piece of a matrix product at one instruction set's vector width. The build names the result, as
  * PRODUCTS. */
 #include "product_vectors.h"
+#include "stored_product.h"
 
 /* The last two tiles share the remaining rows evenly, since a tile of few rows is slow. */
 static int rows_of_next_tile(int64_t left)
@@ -104,6 +105,9 @@ static struct tile_row begin_block(const struct product_method *method,
         tile_row.b = moved(piece->b, term, column).data;
         tile_row.b_along = piece->b.along;
         tile_row.b_panel = PANEL;
+    } else if (piece->stored) {
+        piece->stored_kernels->pack(piece->stored, piece->first_term + term, column, depth, width,
+                                    scratch);
     } else {
         pack_block(moved(piece->b, term, column), depth, width, scratch);
     }

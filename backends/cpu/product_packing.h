@@ -3,46 +3,7 @@
 #define EG_CPU_PRODUCT_PACKING_H
 
 #include "product_tiles.h"
-
-/* Four elements from each of LANES / 4 places, which are four rows apart. */
-MATH_FUNCTION vfloat load_quads(const float *from, int64_t stride)
-{
-#ifdef VECTOR_AVX2
-    return _mm256_loadu2_m128(from + 4 * stride, from);
-#elif defined(VECTOR_AVX512)
-    vfloat x = _mm512_castps128_ps512(_mm_loadu_ps(from));
-    x = _mm512_insertf32x4(x, _mm_loadu_ps(from + 4 * stride), 1);
-    x = _mm512_insertf32x4(x, _mm_loadu_ps(from + 8 * stride), 2);
-    return _mm512_insertf32x4(x, _mm_loadu_ps(from + 12 * stride), 3);
-#else
-    (void)stride;
-    return v_load(from);
-#endif
-}
-
-/* Within each quad: two lanes of the first vector, then the same two of the second. */
-#define QUAD_LANE(i, first, second) \
-    (((i) & ~3) + ((i)&1 ? (second) : (first)) + ((i)&2 ? LANES : 0))
-#define LOW_PAIRS(i) QUAD_LANE(i, 0, 1)
-#define HIGH_PAIRS(i) QUAD_LANE(i, 2, 3)
-#define EVEN_PAIRS(i) QUAD_LANE(i, 0, 2)
-#define ODD_PAIRS(i) QUAD_LANE(i, 1, 3)
-
-struct quads {
-    vfloat terms[4];
-};
-
-/* Four terms of LANES columns, whose terms are neighbours. */
-MATH_FUNCTION struct quads transpose_quads(const float *from, int64_t stride)
-{
-    vfloat a = load_quads(from, stride), b = load_quads(from + stride, stride);
-    vfloat c = load_quads(from + 2 * stride, stride), d = load_quads(from + 3 * stride, stride);
-    vfloat low_ab = SHUFFLE(a, b, LOW_PAIRS), low_cd = SHUFFLE(c, d, LOW_PAIRS);
-    vfloat high_ab = SHUFFLE(a, b, HIGH_PAIRS), high_cd = SHUFFLE(c, d, HIGH_PAIRS);
-    return (struct quads){{SHUFFLE(low_ab, low_cd, EVEN_PAIRS), SHUFFLE(low_ab, low_cd, ODD_PAIRS),
-                           SHUFFLE(high_ab, high_cd, EVEN_PAIRS),
-                           SHUFFLE(high_ab, high_cd, ODD_PAIRS)}};
-}
+#include "transposing.h"
 
 /* Loads elements that lie `stride` apart. The other lanes are zero. */
 MATH_FUNCTION vfloat load_strided(const float *from, int64_t stride, int64_t count)

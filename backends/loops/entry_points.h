@@ -131,3 +131,43 @@ KERNEL(lstm_tasks, lstm_layout, 3)
         lstm_task(LAYOUT(lstm_layout), number, IN(0), IN(1), IN(2), out);
 }
 #endif
+
+#ifdef BUILD_narrow_tasks
+KERNEL(narrow_tasks, conversion_layout, 1)
+{
+    EACH_OWN_TASK (number)
+        narrow_task(LAYOUT(conversion_layout), number, IN(0), out);
+}
+#endif
+
+#ifdef BUILD_widen_tasks
+KERNEL(widen_tasks, conversion_layout, 2)
+{
+    EACH_OWN_TASK (number)
+        widen_task(LAYOUT(conversion_layout), number, IN(0), INDICES(IN(1)), out);
+}
+#endif
+
+#ifdef BUILD_round_blocks_tasks
+KERNEL(round_blocks_tasks, conversion_layout, 1)
+{
+    EACH_OWN_TASK (number)
+        round_task(LAYOUT(conversion_layout), number, IN(0), out);
+}
+#endif
+
+#ifdef BUILD_stored_matmul_tasks
+KERNEL(stored_matmul_tasks, stored_product_layout, 3)
+{
+    EACH_OWN_TASK (number)
+        stored_product_task(LAYOUT(stored_product_layout), number, false, IN(0), IN(1), out);
+}
+#endif
+
+#ifdef BUILD_integer_matmul_tasks
+KERNEL(integer_matmul_tasks, stored_product_layout, 2)
+{
+    EACH_OWN_TASK (number)
+        stored_product_task(LAYOUT(stored_product_layout), number, true, IN(0), IN(1), out);
+}
+#endif

@@ -4,6 +4,8 @@
 #include "float64.h"
 #include "operands.h"
 #include "positions.h"
+#include "stored.h"
+#include "total.h"
 #include "windows.h"
 
 #define FORMULA_NAME(constant, name, operands, cost) float64_##name,
@@ -31,20 +33,6 @@ static void run_map(const struct command *command)
     for (int64_t i = 0; i < map->layout.count; i++)
         out[i] = formulas[step->op](value_of_operand(map, step->operands[0], i),
                                     value_of_operand(map, step->operands[1], i));
-}
-
-/* A running sum that keeps what rounding drops, so that finite differences stay clean however long
- * a line is. */
-struct total {
-    double rounded, dropped;
-};
-
-static double add_to(struct total *total, double term)
-{
-    double sum = total->rounded + term, kept = sum - total->rounded;
-    total->dropped += (total->rounded - (sum - kept)) + (term - kept);
-    total->rounded = sum;
-    return isfinite(sum) && total->dropped != 0 ? sum + total->dropped : sum;
 }
 
 static double sum(const double *in, int64_t length, int64_t stride)
@@ -181,6 +169,11 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_UNFOLD] = reference_windows,
         [COMMAND_FOLD] = reference_windows,
         [COMMAND_LSTM] = run_lstm,
+        [COMMAND_NARROW] = reference_narrow,
+        [COMMAND_WIDEN] = reference_widen,
+        [COMMAND_ROUND] = reference_round,
+        [COMMAND_STORED_PRODUCT] = reference_stored_product,
+        [COMMAND_INTEGER_PRODUCT] = reference_integer_product,
     };
     loops[command->kind](command);
     return EG_OK;

@@ -4,21 +4,48 @@
 
 #include <equigrad/device.h>
 
+/* A narrow tensor is stored as rows, one after another. A row of a type with scales holds a float16
+ * scale for each block, padding to a whole word, and then each block's integers. */
+enum { SCALED_ELEMENTS = 32 };
+
 struct type_traits {
-    size_t size;
-    /* To and from float64, which holds every other type exactly. */
+    const char *name;
+    size_t size; /* of an element, or of a block's integers if the type has scales */
+    bool has_scales;
+    /* To and from float64, which holds every other type exactly. `load` takes a whole row of a
+     * narrow type. Only a device rounds to those, so they have no `store`. */
     void (*load)(const void *from, double *to, size_t count);
     void (*store)(const double *from, void *to, size_t count);
 };
 
 extern const struct type_traits type_traits[];
 
+static inline bool is_type(eg_type type)
+{
+    return type >= EG_FLOAT32 && type <= EG_Q4;
+}
+
+static inline bool is_narrow(eg_type type)
+{
+    return type >= EG_BFLOAT16 && type <= EG_Q4;
+}
+
+/* For a type without scales. */
 static inline size_t type_size(eg_type type)
 {
     return type_traits[type].size;
 }
 
-/* For a caller in the default float mode. */
+/* The bytes of a row's scales with their padding, and of the whole row. */
+size_t scale_bytes(eg_type type, int64_t length);
+size_t row_bytes(eg_type type, int64_t length);
+
+float widen_float16(uint16_t bits);
+
+/* Widens element `at` of a narrow row of this length. */
+double load_element(eg_type type, const void *row, int64_t length, int64_t at);
+
+/* Neither type is narrow. For a caller in the default float mode. */
 void convert_elements(void *to, eg_type to_type, const void *from, eg_type from_type, size_t count);
 
 #endif

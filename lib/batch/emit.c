@@ -252,6 +252,8 @@ static bool gains_from_batching(const struct batcher *batcher, struct members me
     const eg_graph *graph = batcher->graph;
     const struct node *node = node_at(batcher, members.nodes[0]);
     const struct batch_info info = find_batch_info(batcher, members);
+    if (node->op->flags & NEEDS_INTEGERS && !info.is_shared[1])
+        return false;
     bool fits = can_vectorise(graph, node, node, members.count), follows_batch = false;
     int64_t copied = node->op->flags & IS_PRODUCT ? 0 : node_count(graph, node);
     for (uint32_t which = 0; which < signature_of(batcher, members.nodes[0])->arity; which++) {

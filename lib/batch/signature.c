@@ -31,7 +31,7 @@ eg_status register_external(const struct classifier *classifier, node_id id)
                                                                                   : 0);
     else if (!node->kept)
         return fall_back(classifier->batcher, "an input of a custom rule is no part of the value");
-    else if (!node_is_leaf(node) && has_many_uses(classifier, id))
+    else if (node->op->flags & HAS_TYPE || (!node_is_leaf(node) && has_many_uses(classifier, id)))
         context = context_for(id) | IS_WEIGHT;
     set_external(classifier, id, (struct location){id, 0}, context);
     return EG_OK;

@@ -64,10 +64,12 @@ static eg_expr import_node(struct finite_diff *diff, node_id id, bool as_input)
         arguments[which] =
             position_in(&diff->subgraph, argument_id(diff->replica, original, which));
     eg_expr imported = graph_add(diff->graph, node_shape(diff->replica, original), &node);
-    if (expr_is_live(imported)) {
-        node_of(imported)->value = buffer_share(original->value);
-        node_of(imported)->kept = true;
-    }
+    if (!expr_is_live(imported))
+        return imported;
+    status = node_set_value(diff->graph, node_of(imported), buffer_share(original->value));
+    if (status != EG_OK)
+        return error_expr(status);
+    node_of(imported)->kept = true;
     return imported;
 }
 

@@ -24,24 +24,36 @@ struct node node_definition(const struct node *node)
                          .holds_indices = node->holds_indices};
 }
 
+static eg_status copy_value(eg_graph *source, const struct node *leaf, struct buffer *value,
+                            eg_graph *replica, struct buffer **copy)
+{
+    if (declared_type(source, leaf) != EG_NO_TYPE)
+        return transfer_narrow(source->stream.device, narrow_form(value), replica->stream.device,
+                               copy);
+    const int64_t count = node_count(source, leaf);
+    const eg_type type = leaf->holds_indices ? EG_INT32 : EG_FLOAT64;
+    void *values = allocate_zeroed((size_t)count, type_size(type));
+    eg_status status =
+        values ? transfer_out(source->stream.device, value, values, type, count) : EG_OUT_OF_MEMORY;
+    if (status == EG_OK)
+        status = transfer_in(&replica->stream, values, type, count, copy);
+    free(values);
+    return status;
+}
+
 static eg_status copy_leaf(eg_graph *source, const struct node *leaf, eg_graph *replica,
                            struct node *copy)
 {
-    struct buffer *fetched = NULL;
+    struct buffer *fetched = NULL, *value;
     if (!leaf->value)
         TRY(parameter_use_fetch(source, leaf, &fetched));
-    int64_t count = node_count(source, leaf);
-    eg_type type = leaf->holds_indices ? EG_INT32 : EG_FLOAT64;
-    void *values = allocate_zeroed((size_t)count, type_size(type));
-    eg_status status = values ? transfer_out(source->stream.device, fetched ? fetched : leaf->value,
-                                             values, type, count)
-                              : EG_OUT_OF_MEMORY;
+    const eg_status status =
+        copy_value(source, leaf, fetched ? fetched : leaf->value, replica, &value);
     buffer_release(&source->stream, fetched);
-    if (status == EG_OK)
-        status = transfer_in(&replica->stream, values, type, count, &copy->value);
-    free(values);
-    copy->kept = status == EG_OK;
-    return status;
+    TRY(status);
+    TRY(node_set_value(replica, copy, value));
+    copy->kept = true;
+    return EG_OK;
 }
 
 eg_status replica_new(eg_graph *source, const node_list *needed, eg_device *device,

@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 11 };
+enum { BACKEND_CONTRACT = 12 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 
@@ -86,8 +86,9 @@ struct backend {
      * library runs its steps in turn. NULL means always. */
     bool (*fuses)(void *state, const struct map *map);
 
-    /* Where this is NULL, a product needs nothing. */
-    struct product_needs (*product_needs)(void *state, const struct product_layout *layout);
+    /* Where this is NULL, a product needs nothing. A STORED_PRODUCT gets only scratch. A backend
+     * without this has no quick one of many rows, so the library may widen the matrix first. */
+    struct product_needs (*product_needs)(void *state, const struct command *command);
 
     /* EG_OUT_OF_MEMORY means that none of the command was done. */
     eg_status (*run)(void *state, const struct command *command, struct message *why);

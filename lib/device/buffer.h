@@ -2,6 +2,7 @@
 #ifndef EG_DEVICE_BUFFER_H
 #define EG_DEVICE_BUFFER_H
 
+#include "base/types.h"
 #include "device/backend.h"
 
 /* Four classes to a doubling, from 64 bytes up. The small ones end at 64 KiB. */
@@ -27,6 +28,20 @@ static inline size_t packed_key_bytes(struct packed_key key)
     return (size_t)(key.depth * key.width) * sizeof(float);
 }
 
+/* How a buffer of a narrow type holds its elements. The type is EG_NO_TYPE for any other buffer. */
+struct storage {
+    eg_type type;
+    int64_t rows, length;
+};
+
+/* A row is a tensor's last axis. */
+struct storage storage_of(eg_type type, const eg_shape *shape);
+
+static inline size_t storage_bytes(const struct storage *storage)
+{
+    return (size_t)storage->rows * row_bytes(storage->type, storage->length);
+}
+
 struct buffer {
     void *memory;
     size_t bytes;        /* that were allocated for it */
@@ -39,12 +54,44 @@ struct buffer {
     bool is_retiring;  /* after its last holder, its memory goes back to the backend */
     struct loan *loan; /* see device/loan.h; a buffer with a loan is never written */
 
+    /* A narrow buffer is always shared. So is a widened copy of all of one, which holds on to it as
+     * `narrow`, for the ops that need its integers. */
+    struct storage storage;
+    struct buffer *narrow;
+
     /* See device/packed.h. The arrays have an entry for each orientation. */
     atomic_bool was_multiplied[2];
     _Atomic(struct buffer *) packed[2];
     struct packed_key key;       /* if it is such a form itself */
     _Atomic size_t matrix_bytes; /* its share of the pool's `multiplied_bytes` */
 };
+
+static inline bool buffer_is_narrow(const struct buffer *buffer)
+{
+    return buffer->storage.type != EG_NO_TYPE;
+}
+
+/* Returns the buffer that holds the same elements in a narrow type, or NULL. */
+static inline struct buffer *narrow_form(struct buffer *buffer)
+{
+    return buffer_is_narrow(buffer) ? buffer : buffer->narrow;
+}
+
+/* Says what a new buffer holds, if that is narrow. */
+static inline void buffer_set_storage(struct buffer *buffer, const struct storage *storage)
+{
+    if (!is_narrow(storage->type))
+        return;
+    buffer->storage = *storage;
+    buffer->shared = true;
+}
+
+/* The device's elements that a buffer needs for this storage. */
+static inline int64_t storage_count(const struct storage *storage)
+{
+    return is_narrow(storage->type) ? divide_up((int64_t)storage_bytes(storage), sizeof(float))
+                                    : storage->rows * storage->length;
+}
 
 /* A device's idle buffers, under the shared lock. */
 struct buffer_pool {
@@ -80,6 +127,9 @@ eg_status pool_take(eg_device *device, uint8_t size_class, struct buffer **taken
  * With `takes_idle`, an idle buffer of their class serves too. */
 eg_status pool_take_weights(eg_device *device, int64_t count, bool takes_idle,
                             struct buffer **taken);
+
+/* The same for a tensor of a narrow type, or of the device's own. */
+eg_status pool_take_stored(eg_device *device, const struct storage *storage, struct buffer **taken);
 
 /* A buffer over memory that is not the pool's, for the caller to give a loan. */
 eg_status pool_wrap(eg_device *device, void *memory, struct buffer **made);

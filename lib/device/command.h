@@ -52,6 +52,17 @@ enum command_kind {
     COMMAND_FOLD,
     /* See ops/lstm.h. The inputs are the cell, the sums and, for a gradient, the upstream. */
     COMMAND_LSTM,
+    /* From the floats in[0] to stored rows, and from the stored rows in[0] to floats. For the
+     * latter, in[1] holds indices that are in range, or is NULL. */
+    COMMAND_NARROW,
+    COMMAND_WIDEN,
+    /* Rounds the rows of in[0] to blocks of 8-bit activations. */
+    COMMAND_ROUND,
+    /* As PRODUCT, of the floats in[0] and the stored rows in[1], whose length is whole blocks.
+     * in[2] is the scratch that the backend asked for. */
+    COMMAND_STORED_PRODUCT,
+    /* Of the rounded activations in[0] and the transposed q8 or q4 rows in[1]. */
+    COMMAND_INTEGER_PRODUCT,
     COMMAND_KIND_COUNT
 };
 
@@ -97,6 +108,8 @@ struct command {
                 struct random_layout random;
                 struct window_layout windows;
                 struct lstm_layout lstm;
+                struct conversion_layout conversion;
+                struct stored_product_layout stored;
             };
         };
     };

@@ -241,6 +241,56 @@ static int64_t lstm_tasks(const struct command *command, int tile)
     return command->lstm.count / command->lstm.width * divide_up(command->lstm.width, tile);
 }
 
+/* Stored rows. */
+
+static int64_t converted_elements(const struct command *command)
+{
+    return command->conversion.rows * command->conversion.format.length;
+}
+
+static int64_t stored_words(const struct command *command)
+{
+    return divide_up(command->conversion.total * command->conversion.format.bytes, sizeof(float));
+}
+
+static int64_t conversion_tasks(const struct command *command, int tile)
+{
+    return command->conversion.rows * divide_up(command->conversion.format.length, tile);
+}
+
+/* A task has whole blocks. */
+static int64_t narrow_tasks(const struct command *command, int tile)
+{
+    return conversion_tasks(command, tile < Q_BLOCK ? Q_BLOCK : tile);
+}
+
+static int64_t rounded_words(const struct command *command)
+{
+    return conversion_tasks(command, Q_BLOCK) * ROUNDED_WORDS;
+}
+
+static int64_t round_tasks(const struct command *command, int tile)
+{
+    return divide_up(conversion_tasks(command, Q_BLOCK), tile > 1 ? ROUNDED_BLOCKS : 1);
+}
+
+static int64_t stored_product_outputs(const struct command *command)
+{
+    return command->stored.rows * command->stored.columns;
+}
+
+static int64_t stored_product_terms(const struct command *command)
+{
+    return stored_product_outputs(command) * command->stored.depth;
+}
+
+static int64_t stored_product_tasks(const struct command *command, int tile)
+{
+    const struct stored_product_layout *layout = &command->stored;
+    return tile > 1 ? divide_up(layout->columns, STORED_COLUMNS)
+                    : layout->columns * divide_up(layout->rows, STORED_ROWS);
+}
+
 #define LAYOUT(type) sizeof(struct type)
 
 /* clang-format off */
@@ -279,6 +329,19 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          unfolded_elements, folded_elements, fold_tasks, NULL},
     [COMMAND_LSTM] =    {"lstm", 3, USES_MATH, LAYOUT(lstm_layout), 8,
                          lstm_elements, lstm_elements, lstm_tasks, NULL},
+    [COMMAND_NARROW] =  {"narrow", 1, USES_MATH | UPDATES_OUTPUT | WRITES_BYTES,
+                         LAYOUT(conversion_layout), 4,
+                         converted_elements, stored_words, narrow_tasks, NULL},
+    [COMMAND_WIDEN] =   {"widen", 2, USES_MATH, LAYOUT(conversion_layout), 1,
+                         converted_elements, converted_elements, conversion_tasks, NULL},
+    [COMMAND_ROUND] =   {"round_blocks", 1, USES_MATH | WRITES_BYTES, LAYOUT(conversion_layout), 2,
+                         converted_elements, rounded_words, round_tasks, NULL},
+    [COMMAND_STORED_PRODUCT] =
+                        {"stored_matmul", 3, USES_MATH, LAYOUT(stored_product_layout), 1,
+                         stored_product_terms, stored_product_outputs, stored_product_tasks, NULL},
+    [COMMAND_INTEGER_PRODUCT] =
+                        {"integer_matmul", 2, USES_MATH, LAYOUT(stored_product_layout), 1,
+                         stored_product_terms, stored_product_outputs, stored_product_tasks, NULL},
 };
 /* clang-format on */
 
@@ -319,6 +382,6 @@ int command_accesses(const struct command *command, struct access *accesses)
     const bool is_updated = type->traits & UPDATES_OUTPUT;
     const bool skips_last_block = command->kind == COMMAND_SUM && command->line.reverse;
     *next++ = (struct access){command->out, type->outputs(command), true, is_updated,
-                              is_updated || skips_last_block};
+                              is_updated || skips_last_block || type->traits & WRITES_BYTES};
     return (int)(next - accesses);
 }

@@ -10,7 +10,8 @@ enum command_trait {
     CUTS_LINES = 1 << 0,      /* cuts lines into blocks, whose length the backend chooses */
     COPIES_IN_TASKS = 1 << 1, /* copies in tasks, whose size the backend chooses */
     UPDATES_OUTPUT = 1 << 2,  /* may read its output, or leave part of it as it was */
-    USES_MATH = 1 << 3        /* its kernel is compiled with backends/math */
+    USES_MATH = 1 << 3,       /* its kernel is compiled with backends/math */
+    WRITES_BYTES = 1 << 4     /* its output's words are not numbers, and may hold any bits */
 };
 
 typedef int64_t command_measure(const struct command *command);

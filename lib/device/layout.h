@@ -157,4 +157,42 @@ struct product_layout {
     int64_t group_size;
 };
 
+/* The types that kernels read rows of, numbered as in eg_type. docs/types.md has their layouts. */
+enum { ROWS_OF_FLOAT32 = 1, ROWS_OF_BFLOAT16 = 4, ROWS_OF_FLOAT16, ROWS_OF_Q8, ROWS_OF_Q4 };
+
+/* The elements that share a scale, and what an integer is offset by when it is unsigned: always in
+ * q4, and in q8 for instructions that need it so. */
+enum { Q_BLOCK = 32, Q4_ZERO = 8, Q8_ZERO = 128 };
+
+struct row_format {
+    int64_t type, length;
+    int64_t bytes, scale_bytes; /* of a row, and of the scales at its start */
+};
+
+/* Between `rows` dense rows of floats, and the stored rows from number `first` on, of `total`. With
+ * indices, entry i is the `rows_per_index` rows from `first` + indices[i] * `rows_per_index` on. */
+struct conversion_layout {
+    struct row_format format;
+    int64_t rows, first, total, rows_per_index;
+};
+
+/* A block of rounded activations is these words: its integers, its scale as a float, and what to
+ * add to its dot product with unsigned weights. */
+enum { ROUNDED_SCALE = Q_BLOCK / 4, ROUNDED_CORRECTION, ROUNDED_WORDS };
+
+/* A product of a {rows, depth}, whose rows lie `a_stride` apart, and the stored rows from number
+ * `first` on. Each stored row is one of the result's columns if `is_transposed`, and else one term
+ * of them all. */
+struct stored_product_layout {
+    struct row_format format;
+    int64_t rows, columns, depth;
+    int64_t a_stride, first, is_transposed;
+};
+
+/* A task on a CPU core is this many columns of all the rows. A GPU's is one column of a few. */
+enum { STORED_COLUMNS = 32, STORED_ROWS = 4 };
+
+/* The blocks of activations that a task rounds on a CPU core. A GPU's task rounds one. */
+enum { ROUNDED_BLOCKS = 16 };
+
 #endif

@@ -69,3 +69,30 @@ eg_status memory_read(eg_device *device, struct operand from, void *out, eg_type
     TRY(download(device, from, out, type, count));
     return device->is_profiled ? profile_transfer(device, span, "download", count) : EG_OK;
 }
+
+eg_status memory_write_bytes(eg_device *device, void *memory, size_t offset, const void *data,
+                             size_t bytes)
+{
+    if (bytes == 0)
+        return EG_OK;
+    struct span span = profile_begin(device);
+    if (device->traits.host_memory)
+        memcpy((char *)memory + offset, data, bytes);
+    else
+        TRY(device->backend->upload(device->state, memory, offset, data, bytes, last_error()));
+    return device->is_profiled ? profile_transfer(device, span, "upload", bytes / sizeof(float))
+                               : EG_OK;
+}
+
+eg_status memory_read_bytes(eg_device *device, void *memory, size_t offset, void *out, size_t bytes)
+{
+    if (bytes == 0)
+        return EG_OK;
+    struct span span = profile_begin(device);
+    if (device->traits.host_memory)
+        memcpy(out, (char *)memory + offset, bytes);
+    else
+        TRY(device->backend->download(device->state, memory, offset, out, bytes, last_error()));
+    return device->is_profiled ? profile_transfer(device, span, "download", bytes / sizeof(float))
+                               : EG_OK;
+}

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/lock.h"
+#include "base/shape.h"
 #include "device/device.h"
 #include "device/loan.h"
 
@@ -183,6 +184,19 @@ eg_status pool_take_weights(eg_device *device, int64_t count, bool takes_idle,
     return take_weights_once(device, count, false, taken);
 }
 
+struct storage storage_of(eg_type type, const eg_shape *shape)
+{
+    const int64_t length = shape->rank > 0 ? shape->sizes[shape->rank - 1] : 1;
+    return (struct storage){type, length > 0 ? shape_count(shape) / length : 0, length};
+}
+
+eg_status pool_take_stored(eg_device *device, const struct storage *storage, struct buffer **taken)
+{
+    TRY(pool_take_weights(device, storage_count(storage), false, taken));
+    buffer_set_storage(*taken, storage);
+    return EG_OK;
+}
+
 eg_status pool_wrap(eg_device *device, void *memory, struct buffer **made)
 {
     TRY(new_buffer(device, UNPOOLED_CLASS, 0, made));
@@ -227,15 +241,19 @@ void pool_drop_forms_locked(eg_device *device, struct buffer *buffer)
 
 void pool_release_locked(eg_device *device, struct buffer *buffer)
 {
-    if (!buffer || atomic_fetch_sub_explicit(&buffer->holders, 1, memory_order_relaxed) > 1)
-        return;
-    pool_drop_forms_locked(device, buffer);
-    if (buffer->loan) {
-        buffer->loan->next = device->pool.ended_loans;
-        device->pool.ended_loans = buffer->loan;
-        buffer->loan = NULL;
+    while (buffer && atomic_fetch_sub_explicit(&buffer->holders, 1, memory_order_relaxed) == 1) {
+        pool_drop_forms_locked(device, buffer);
+        if (buffer->loan) {
+            buffer->loan->next = device->pool.ended_loans;
+            device->pool.ended_loans = buffer->loan;
+            buffer->loan = NULL;
+        }
+        struct buffer *narrow = buffer->narrow;
+        buffer->narrow = NULL;
+        buffer->storage.type = EG_NO_TYPE;
+        pool_put(device, buffer);
+        buffer = narrow;
     }
-    pool_put(device, buffer);
 }
 
 void pool_release(eg_device *device, struct buffer *buffer)

@@ -14,6 +14,7 @@ eg_status transfer_in(struct stream *stream, const void *data, eg_type type, int
 eg_status transfer_to(eg_device *device, struct operand to, const void *data, eg_type type,
                       int64_t count);
 
+/* Downloads a whole buffer, which may be narrow. */
 eg_status transfer_out(eg_device *device, const struct buffer *buffer, void *out, eg_type type,
                        int64_t count);
 
@@ -24,5 +25,15 @@ eg_status transfer_from(eg_device *device, struct operand from, void *out, eg_ty
 /* Downloads into a new array of doubles. The caller frees `*values`, even on failure. */
 eg_status transfer_to_doubles(eg_device *device, const struct buffer *buffer, int64_t count,
                               double **values);
+
+/* Downloads and widens one or more rows of a narrow buffer. */
+eg_status transfer_rows(eg_device *device, const struct buffer *buffer, int64_t first, int64_t rows,
+                        void *out, eg_type type);
+
+/* These make a narrow buffer from its bytes, and from one on another device. */
+eg_status transfer_narrow_in(eg_device *device, const void *bytes, const struct storage *storage,
+                             struct buffer **buffer);
+eg_status transfer_narrow(eg_device *from, const struct buffer *source, eg_device *to,
+                          struct buffer **copy);
 
 #endif

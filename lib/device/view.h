@@ -8,7 +8,7 @@ struct view {
     struct buffer *buffer;
     const struct strides
         *strides; /* NULL if the view is dense: all of the buffer's value, in order */
-    eg_type type;
+    eg_type type; /* of the arithmetic; the buffer may store a narrower one */
     bool is_part; /* the view leaves some of that value out */
 };
 

@@ -41,6 +41,7 @@ struct view_slot {
 struct parameter_use {
     eg_parameter *parameter;
     uint64_t version;
+    eg_type type; /* of that version if it is narrow, or else EG_NO_TYPE */
     node_id node;
     uint32_t earlier; /* what the parameter's slot held before this use */
 };

@@ -36,7 +36,7 @@ struct node {
     uint8_t computations; /* how often the node has been computed, up to MANY_COMPUTATIONS */
     uint32_t pending_uses;
     uint8_t group;
-    bool is_view; /* `value` is read through strides; see graph/values.h */
+    bool is_view; /* `value` is strided or narrow; see graph/values.h */
     uint8_t index_in_group;
 
     /* See autodiff/differentiate.c. */
@@ -97,7 +97,12 @@ enum op_flag {
     /* For planning. A view shows its first argument by `pattern`, or else all of it in order. */
     IS_VIEW = 1 << 21,
     READS_STRIDES = 1 << 22, /* the operands need not be contiguous */
-    MAY_HAVE_GAPS = 1 << 23  /* a strided tensor's memory: what its view skips may be anything */
+    MAY_HAVE_GAPS = 1 << 23, /* a strided tensor's memory: what its view skips may be anything */
+
+    /* For stored types. */
+    READS_NARROW = 1 << 24,  /* the lowering takes operands whose buffers are narrow */
+    HAS_TYPE = 1 << 25,      /* the value is stored in the narrow type that `index` holds */
+    NEEDS_INTEGERS = 1 << 26 /* the second operand must stay the q8 or q4 node that it is */
 };
 
 /* A batch of `count` nodes, which one node computes. Each operand and the result hold the members'

@@ -52,7 +52,8 @@ eg_expr graph_use_parameter(eg_graph *graph, eg_parameter *parameter)
     eg_expr x =
         graph_add(graph, &parameter->shape, &(struct node){.op = &parameter_op, .index = index});
     if (expr_is_live(x)) {
-        uses[index] = (struct parameter_use){parameter_retain(parameter), version, x.node_, *slot};
+        uses[index] = (struct parameter_use){parameter_retain(parameter), version, parameter->type,
+                                             x.node_, *slot};
         *slot = (uint32_t)++graph->parameter_uses.count;
     }
     return x;

@@ -44,6 +44,8 @@ static void add_call(struct text *text, const eg_graph *graph, const struct node
         text_add(text, ", rule=");
         add_quoted(text, rule_name(graph, node));
     }
+    if (op->flags & HAS_TYPE)
+        text_add(text, "%stype=%s", node_arity(node) ? ", " : "", type_traits[node->index].name);
     if (op->flags & HAS_CONSTANT) {
         text_add(text, "%sc=", node_arity(node) ? ", " : "");
         text_add(text, "%s", float_text(node->constant).chars);

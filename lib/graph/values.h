@@ -1,5 +1,6 @@
 /* The values of nodes. A node's value is its whole buffer, unless the node is a view. The graph
- * then keeps the view's strides in a slot. */
+ * then keeps the view's strides in a slot. A narrow buffer is always held as a view, so whatever
+ * cannot read a view gets a dense copy of floats. */
 #ifndef EG_GRAPH_VALUES_H
 #define EG_GRAPH_VALUES_H
 
@@ -38,6 +39,18 @@ static inline struct operand argument_operand(const eg_graph *graph, const struc
 
 /* Gives a node that has no value a reference to the view's buffer, and a copy of its strides. */
 eg_status node_set_view(eg_graph *graph, struct node *node, const struct view *view);
+
+/* Gives a node that has no value all of a buffer, and takes that over even if this fails. */
+eg_status node_set_value(eg_graph *graph, struct node *node, struct buffer *value);
+
+static inline bool node_is_narrow(const struct node *node)
+{
+    return node->is_view && buffer_is_narrow(node->value);
+}
+
+/* The narrow type of a parameter, a tensor or a conversion, or else EG_NO_TYPE. Once such a node
+ * has a value, narrow_form finds its buffer of that type. */
+eg_type declared_type(const eg_graph *graph, const struct node *node);
 
 void node_drop_strides(eg_graph *graph, struct node *node);
 

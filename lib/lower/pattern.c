@@ -155,3 +155,18 @@ bool steps_by_dim(const struct strides *strides, const eg_shape *shape, int64_t 
     }
     return true;
 }
+
+int64_t count_whole_entries(const struct pattern *pattern)
+{
+    int64_t elements = 1, indices = 1;
+    for (int64_t i = pattern->rank; i-- > 0;) {
+        const struct pattern_dim dim = pattern->dims[i];
+        if (dim.whole == elements && dim.index == 0 && indices == 1)
+            elements *= dim.size;
+        else if (dim.whole == 0 && dim.index == indices)
+            indices *= dim.size;
+        else if (dim.size != 1)
+            return -1;
+    }
+    return elements == pattern->per_index ? indices : -1;
+}

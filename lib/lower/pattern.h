@@ -26,6 +26,10 @@ struct pattern pattern_of(const eg_shape *whole);
 /* The pattern of `count` whole entries along a table's first axis. */
 struct pattern row_pattern(int64_t count, const eg_shape *table);
 
+/* If the pattern's fastest dimensions cover `per_index` elements, and the others the indices, both
+ * in order, returns the number of indices. Otherwise returns -1. */
+int64_t count_whole_entries(const struct pattern *pattern);
+
 /* The pattern of a tensor that is repeated along the `broadcast` dimensions of `whole`. */
 struct pattern broadcast_pattern(const eg_shape *whole, dim_set broadcast);
 

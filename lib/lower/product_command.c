@@ -4,17 +4,15 @@
 
 #include "device/packed.h"
 
-/* The greatest depth of one command, which adds its blocks in order, so that its error grows with
- * the depth. */
-enum { DEEPEST_COMMAND = PRODUCT_BLOCK * PRODUCT_BLOCK };
-
 static eg_status submit_with_scratch(struct stream *stream, struct command *command, int64_t count)
 {
-    if (count == 0)
-        return submit(stream, command);
-    struct buffer *scratch;
-    TRY(buffer_acquire(stream, count, &scratch));
-    command->aids.scratch = scratch->memory;
+    struct buffer *scratch = NULL;
+    if (count > 0)
+        TRY(buffer_acquire(stream, count, &scratch));
+    if (command->kind == COMMAND_PRODUCT)
+        command->aids.scratch = scratch ? scratch->memory : NULL;
+    else
+        command->in[2] = operand_at(scratch ? scratch->memory : NULL);
     eg_status status = submit(stream, command);
     buffer_release(stream, scratch);
     return status;
@@ -34,7 +32,7 @@ static eg_status submit_with_aids(struct stream *stream, struct command *command
     command->aids = (struct product_aids){0};
     if (!device->backend->product_needs)
         return submit(stream, command);
-    struct product_needs needs = device->backend->product_needs(device->state, &command->product);
+    struct product_needs needs = device->backend->product_needs(device->state, command);
     if (needs.packed == 0 || factors[needs.factor]->is_part)
         return submit_with_scratch(stream, command, needs.scratch);
 
@@ -61,34 +59,54 @@ static eg_status submit_with_aids(struct stream *stream, struct command *command
 /* A packed form is of a whole matrix, so a part of the depth goes without. */
 static eg_status submit_part(struct stream *stream, struct command *command)
 {
-    const eg_device *device = stream->device;
-    command->aids = (struct product_aids){0};
-    if (!device->backend->product_needs)
-        return submit(stream, command);
-    return submit_with_scratch(
-        stream, command, device->backend->product_needs(device->state, &command->product).scratch);
+    const struct backend *backend = stream->device->backend;
+    if (command->kind == COMMAND_PRODUCT)
+        command->aids = (struct product_aids){0};
+    return submit_with_scratch(stream, command,
+                               backend->product_needs
+                                   ? backend->product_needs(stream->device->state, command).scratch
+                                   : 0);
+}
+
+static int64_t *depth_of(struct command *command)
+{
+    return command->kind == COMMAND_PRODUCT ? &command->product.depth : &command->stored.depth;
+}
+
+static void skip_terms(struct command *command, int64_t terms)
+{
+    *depth_of(command) -= terms;
+    if (command->kind == COMMAND_PRODUCT) {
+        command->in[0].offset += terms * command->product.a.along;
+        command->in[1].offset += terms * command->product.b.along;
+    } else {
+        command->in[0].offset += terms;
+        command->stored.first += terms;
+    }
 }
 
 /* Adds the results of the parts pairwise. Each level of the recursion holds one result. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static eg_status submit_deep(struct stream *stream, const struct command *command)
+eg_status submit_in_parts(struct stream *stream, const struct command *command)
 {
-    struct command front = *command, back = *command;
-    if (command->product.depth <= DEEPEST_COMMAND)
+    struct command front, back;
+    command_copy(&front, command);
+    const int64_t depth = *depth_of(&front);
+    if (depth <= DEEPEST_COMMAND)
         return submit_part(stream, &front);
-    front.product.depth = DEEPEST_COMMAND;
-    while (2 * front.product.depth < command->product.depth)
-        front.product.depth *= 2;
-    TRY(submit_deep(stream, &front));
+    int64_t front_depth = DEEPEST_COMMAND;
+    while (2 * front_depth < depth)
+        front_depth *= 2;
+    *depth_of(&front) = front_depth;
+    TRY(submit_in_parts(stream, &front));
 
-    const int64_t count = count_elements(command);
+    const int64_t count = command_types[command->kind].outputs(command);
     struct buffer *rest;
     TRY(buffer_acquire(stream, count, &rest));
-    back.in[0].offset += front.product.depth * back.product.a.along;
-    back.in[1].offset += front.product.depth * back.product.b.along;
-    back.product.depth -= front.product.depth;
+    command_copy(&back, command);
+    skip_terms(&back, front_depth);
     back.out = rest->memory;
-    eg_status status = submit_deep(stream, &back);
+    eg_status status = submit_in_parts(stream, &back);
     if (status == EG_OK)
         status = lower_primitive(stream, MAP_ADD, operand_at(front.out), operand_at(back.out),
                                  front.out, count);
@@ -106,6 +124,6 @@ eg_status submit_product(struct stream *stream, const struct product_layout *lay
     command.out = out;
     command.product = *layout;
     if (layout->depth > DEEPEST_COMMAND && stream->device->blas == EG_BLAS_EXACT)
-        return submit_deep(stream, &command);
+        return submit_in_parts(stream, &command);
     return submit_with_aids(stream, &command, (const struct view *[]){a, b});
 }

@@ -5,6 +5,7 @@
  * of attributes for each argument says where its pattern is stored, or is INDEX_ARGUMENT. */
 #include "ops/gather.h"
 
+#include "lower/stored.h"
 #include "ops/scatter_sum.h"
 
 enum { INDEX_ARGUMENT = -1 };
@@ -41,8 +42,9 @@ static eg_status keep_pattern(eg_graph *graph, const struct pattern *pattern, st
 eg_status lower_gather_node(eg_graph *graph, const struct node *node, void *out)
 {
     struct placement placement = placement_of_gather(graph, node);
-    return lower_gather(&graph->stream, placement.pattern, operand_of(graph, node->arguments[0]),
-                        operand_of(graph, placement.indices), out);
+    const struct view whole = node_view(graph, node_argument(graph, node, 0));
+    return lower_widened_gather(&graph->stream, placement.pattern, &whole,
+                                operand_of(graph, placement.indices), out);
 }
 
 void stored_pattern(const eg_graph *graph, const struct node *node, struct pattern *pattern)

@@ -8,10 +8,10 @@
 #include "ops/compose.h"
 
 /* Define a gather op with a name of its own. A gather that takes no indices is a view. */
-#define GATHER_OP(name, flags)                                                                     \
-    {                                                                                              \
-        name, 2, MOVES_ELEMENTS | IS_GATHER | (flags), .lower = lower_gather_node,                 \
-                                                       gather_gradient, .batch_rule = batch_gather \
+#define GATHER_OP(name, flags)                                                      \
+    {                                                                               \
+        name, 2, MOVES_ELEMENTS | IS_GATHER | READS_NARROW | (flags),               \
+            .lower = lower_gather_node, gather_gradient, .batch_rule = batch_gather \
     }
 
 #define SLICE_OP(name, flags)                                                       \

@@ -4,7 +4,7 @@
 #include "ops/product.h"
 
 #include "graph/shape_cache.h"
-#include "lower/product.h"
+#include "lower/stored_product.h"
 #include "ops/compose.h"
 
 static const struct op thin_product_op;
@@ -29,7 +29,10 @@ static struct product product_of(eg_graph *graph, struct pair pair)
 static eg_status lower_product_node(eg_graph *graph, const struct node *node, void *out)
 {
     const struct product product = product_of(graph, pair_of(graph, node, 0));
-    return lower_product(&graph->stream, &product, node_shape(graph, node), out);
+    const bool has_narrow =
+        buffer_is_narrow(product.factors[0].buffer) || buffer_is_narrow(product.factors[1].buffer);
+    return (has_narrow ? lower_stored_product : lower_product)(&graph->stream, &product,
+                                                               node_shape(graph, node), out);
 }
 
 static struct product product_in_sum(const void *context, int number)
@@ -110,7 +113,7 @@ static bool is_thin(eg_graph *graph, struct pair pair, const eg_shape *result)
     return depth <= result->sizes[result->rank - 2] && depth <= result->sizes[result->rank - 1];
 }
 
-static eg_expr product_gradient(const struct backward_step *step)
+eg_expr product_gradient(const struct backward_step *step)
 {
     eg_graph *graph = step->result.graph_;
     const bool is_b = step->which % 2;
@@ -156,18 +159,22 @@ void count_matrix_axes(const struct node *node, int axes[3])
     axes[2] = rows + columns;
 }
 
-const struct op product_op = {"matmul", 2, IS_PRODUCT | READS_STRIDES, .lower = lower_product_node,
-                              product_gradient};
-static const struct op thin_product_op = {
-    "matmul",        2, IS_PRODUCT | READS_STRIDES, .lower = lower_product_node, product_gradient,
-    combine_products};
+const struct op product_op = {"matmul", 2, IS_PRODUCT | READS_STRIDES | READS_NARROW,
+                              .lower = lower_product_node, product_gradient};
+static const struct op thin_product_op = {"matmul",
+                                          2,
+                                          IS_PRODUCT | READS_STRIDES | READS_NARROW,
+                                          .lower = lower_product_node,
+                                          product_gradient,
+                                          combine_products};
 const struct op product_sum_op = {"matmul_sum", VARIADIC, IS_PRODUCT | READS_STRIDES | RUNS_ALONE,
                                   .lower = lower_product_sum_node, product_gradient};
 
 bool is_product_of_matrices(eg_expr x)
 {
     const struct node *node = node_of(x);
-    return node->op->flags & IS_PRODUCT && !(node->dims & (NO_ROWS | NO_COLUMNS));
+    return (node->op->flags & (IS_PRODUCT | NEEDS_INTEGERS)) == IS_PRODUCT &&
+           !(node->dims & (NO_ROWS | NO_COLUMNS));
 }
 
 eg_expr transposed_product(eg_expr x, eg_expr like)

@@ -37,4 +37,7 @@ eg_status begin_product_sum(eg_graph *graph, size_t count, struct node *node, no
 void set_pair(eg_graph *graph, const struct node *sum, node_id *factors, size_t number,
               struct pair pair);
 
+/* The rule of any node whose arguments and `dims` are a pair. */
+eg_expr product_gradient(const struct backward_step *step);
+
 #endif

@@ -10,23 +10,10 @@ eg_expr scatter_rows(eg_expr rows, eg_expr indices, const eg_shape *table)
     return scatter(rows, (struct placement){&pattern, indices.node_}, table);
 }
 
-/* Whether the pattern's fastest dimensions cover an entry, and the others the indices, both in
- * order. */
 static bool is_of_rows(struct placement placement, int64_t entry_size)
 {
-    const struct pattern *pattern = placement.pattern;
-    int64_t elements = 1, indices = 1;
-    for (int64_t i = pattern->rank; i-- > 0;) {
-        const struct pattern_dim dim = pattern->dims[i];
-        if (dim.whole == elements && dim.index == 0 && indices == 1)
-            elements *= dim.size;
-        else if (dim.whole == 0 && dim.index == indices)
-            indices *= dim.size;
-        else if (dim.size != 1)
-            return false;
-    }
-    return placement.indices != NO_NODE && elements == entry_size &&
-           pattern->per_index == entry_size;
+    return placement.indices != NO_NODE && placement.pattern->per_index == entry_size &&
+           count_whole_entries(placement.pattern) >= 0;
 }
 
 /* Joins every other argument into one list. */

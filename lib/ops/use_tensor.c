@@ -3,16 +3,25 @@
 #include "store/tensor.h"
 
 static const struct op dense_op = {.name = "tensor"}, view_op = SLICE_OP("tensor", 0);
+static const struct op narrow_op = {.name = "tensor", .flags = HAS_TYPE};
 static const struct op memory_op = {.name = "tensor_memory", .flags = MAY_HAVE_GAPS};
 
 static eg_expr add_leaf(eg_graph *graph, const struct op *op, const eg_tensor *tensor,
                         const eg_shape *shape)
 {
     const struct index_range range = {tensor->lowest_index, tensor->highest_index, false};
-    const struct node node = {.op = op};
+    const struct node node = {.op = op, .index = tensor->buffer->storage.type};
     const eg_expr leaf = tensor->holds_indices ? graph_add_indices(graph, shape, range, &node)
                                                : graph_add(graph, shape, &node);
-    return graph_set_value(graph, leaf, buffer_share(tensor->buffer));
+    if (!expr_is_live(leaf))
+        return leaf;
+    const eg_status status = node_set_value(graph, node_of(leaf), buffer_share(tensor->buffer));
+    if (status != EG_OK) {
+        graph_truncate(graph, leaf.node_);
+        return error_expr(FAIL_IN(status, "use_tensor"));
+    }
+    node_of(leaf)->kept = true;
+    return leaf;
 }
 
 /* No element repeats if each stride steps over all that the shorter ones reach. */
@@ -41,7 +50,8 @@ eg_expr eg_use_tensor(eg_graph *graph, eg_tensor *tensor)
                       "(%s)",
                       tensor->device->name, graph->stream.device->name);
     if (tensor_is_dense(tensor))
-        return tagged(add_leaf(graph, &dense_op, tensor, &tensor->shape));
+        return tagged(add_leaf(graph, buffer_is_narrow(tensor->buffer) ? &narrow_op : &dense_op,
+                               tensor, &tensor->shape));
 
     const eg_shape whole_shape = EG_SHAPE(tensor->memory.bytes / type_size(tensor->memory.type));
     const struct tensor_layout layout = layout_of_memory(&tensor->shape, &tensor->memory);

@@ -1,7 +1,7 @@
 /* Planning a single node, which is a view, a map, or an op that lowers itself. */
 #include "plan/node_commands.h"
 
-#include "lower/move.h"
+#include "lower/stored.h"
 #include "plan/map_command.h"
 
 static bool strides_of_view(const eg_graph *graph, const struct node *node, struct pattern *pattern,
@@ -24,8 +24,15 @@ bool needs_dense_copy(const eg_graph *graph, const struct node *user, const stru
 {
     const struct strides *strides = node_strides(graph, argument);
     const unsigned flags = user->op->flags;
-    if (flags & IS_PRODUCT && is_worth_packing(graph, argument))
+    if (node_is_narrow(argument)) {
+        if (flags & NEEDS_INTEGERS)
+            return argument != node_argument(graph, user, 1) ||
+                   user->arguments[0] == user->arguments[1];
+        if (!(flags & (READS_NARROW | IS_VIEW)))
+            return true;
+    } else if (flags & IS_PRODUCT && is_worth_packing(graph, argument)) {
         return true;
+    }
     if (is_contiguous(strides) || node_count(graph, user) == 0)
         return false;
     if (flags & IS_VIEW) {
@@ -61,13 +68,13 @@ static eg_status plan_view(eg_graph *graph, struct node *node)
         if (!strides_of_view(graph, node, &pattern, &strides)) {
             if (!node->value)
                 TRY(buffer_acquire(&graph->stream, count, &node->value));
-            return lower_gather(&graph->stream, &pattern, view_operand(&view), NO_OPERAND,
-                                node->value->memory);
+            return lower_widened_gather(&graph->stream, &pattern, &view, NO_OPERAND,
+                                        node->value->memory);
         }
         view.strides = &strides;
         view.is_part |= leaves_some_out(&pattern, node_count(graph, argument));
     }
-    return node->value ? lower_copy(&graph->stream, &view, node->value->memory, count)
+    return node->value ? lower_widened_copy(&graph->stream, &view, node->value->memory, count)
                        : node_set_view(graph, node, &view);
 }
 
@@ -83,6 +90,14 @@ static eg_status plan_lone_map(eg_graph *graph, node_id id)
     return plan_map(graph, command, &bindings);
 }
 
+static eg_status acquire_narrow_value(eg_graph *graph, struct node *node)
+{
+    const struct storage storage = storage_of((eg_type)node->index, node_shape(graph, node));
+    struct buffer *value;
+    TRY(acquire_stored(&graph->stream, &storage, &value));
+    return node_set_value(graph, node, value);
+}
+
 eg_status plan_node(eg_graph *graph, node_id id)
 {
     struct node *node = &graph->nodes.items[id];
@@ -91,7 +106,9 @@ eg_status plan_node(eg_graph *graph, node_id id)
         return plan_view(graph, node);
     if (count > 0 && node->op->flags & IS_MAP)
         return plan_lone_map(graph, id);
-    if (!node->value)
+    if (node->op->flags & HAS_TYPE)
+        TRY(acquire_narrow_value(graph, node));
+    else if (!node->value)
         TRY(buffer_acquire(&graph->stream, count, &node->value));
     return count > 0 ? node->op->lower(graph, node, node->value->memory) : EG_OK;
 }

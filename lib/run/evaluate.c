@@ -91,6 +91,17 @@ eg_status evaluate_and_keep_as(const eg_expr *xs, size_t n, enum value_form acce
     return EG_OK;
 }
 
+eg_status evaluate_and_hold(eg_expr x, struct buffer **held)
+{
+    if (declared_type(x.graph_, node_of(x)) == EG_NO_TYPE) {
+        TRY(evaluate_and_keep(&x, 1));
+        return hold_value(x.graph_, node_of(x), held);
+    }
+    TRY(evaluate_and_keep_as(&x, 1, ANY_VIEW));
+    *held = buffer_share(narrow_form(node_of(x)->value));
+    return EG_OK;
+}
+
 eg_status hold_value(eg_graph *graph, const struct node *node, struct buffer **held)
 {
     if (node->value->size_class != BORROWED_CLASS) {

@@ -33,4 +33,7 @@ eg_status evaluate_batched_gradients(eg_expr loss, const struct gradient_sink *s
 /* Takes a reference to the node's dense value, or to a copy if the value is the caller's memory. */
 eg_status hold_value(eg_graph *graph, const struct node *node, struct buffer **held);
 
+/* Keeps x, and takes a hold on a dense buffer of it, which has its declared type if it has one. */
+eg_status evaluate_and_hold(eg_expr x, struct buffer **held);
+
 #endif

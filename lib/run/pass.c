@@ -13,7 +13,8 @@ static eg_status borrow_outputs(eg_graph *graph)
     for (size_t i = 0; i < graph->requests.count; i++) {
         const struct request *request = &graph->requests.items[i];
         struct node *node = &graph->nodes.items[request->node];
-        if (request->out_memory && !node_is_leaf(node) && !node->value && !node->keep_after_pass) {
+        if (request->out_memory && !node_is_leaf(node) && !node->value && !node->keep_after_pass &&
+            !(node->op->flags & HAS_TYPE)) {
             TRY(buffer_borrow(&graph->stream, request->out_memory, &node->value));
             node->value->is_output = true;
         }
@@ -61,9 +62,11 @@ static eg_status copy_unwanted_views(eg_graph *graph)
 {
     for (size_t i = 0; i < graph->requests.count; i++) {
         const struct request *request = &graph->requests.items[i];
-        const struct strides *strides = node_strides(graph, &graph->nodes.items[request->node]);
+        const struct node *node = &graph->nodes.items[request->node];
+        const struct strides *strides = node_strides(graph, node);
         if (strides && (request->accepts == DENSE_VALUE ||
-                        (request->accepts == CONTIGUOUS_VALUE && !is_contiguous(strides))))
+                        (request->accepts == CONTIGUOUS_VALUE &&
+                         (!is_contiguous(strides) || node_is_narrow(node)))))
             TRY(make_dense(graph, request->node));
     }
     return EG_OK;

@@ -2,7 +2,7 @@
 #include "run/step.h"
 
 #include "graph/parameter_uses.h"
-#include "lower/move.h"
+#include "lower/stored.h"
 #include "plan/node_commands.h"
 #include "run/blame.h"
 #include "run/watch.h"
@@ -30,12 +30,17 @@ eg_status make_dense(eg_graph *graph, node_id id)
     struct buffer *copy = NULL;
     eg_status status = buffer_acquire(&graph->stream, count, &copy);
     if (status == EG_OK && count > 0)
-        status = lower_copy(&graph->stream, &view, copy->memory, count);
+        status = lower_widened_copy(&graph->stream, &view, copy->memory, count);
     if (status == EG_OK)
         status = stream_flush(&graph->stream);
     if (status != EG_OK) {
         buffer_release(&graph->stream, copy);
         return explain(graph, id, status);
+    }
+    if (node_is_narrow(node) && !view.is_part && is_contiguous(view.strides) &&
+        count == view.buffer->storage.rows * view.buffer->storage.length) {
+        copy->narrow = buffer_share(view.buffer);
+        copy->shared = true;
     }
     node_release(graph, node);
     node->value = copy;
@@ -60,12 +65,19 @@ static inline void end_computation(eg_graph *graph, struct node *node)
         end_use(graph, &graph->nodes.items[argument_id(graph, node, which)]);
 }
 
+static eg_status fetch_parameter(eg_graph *graph, struct node *node)
+{
+    struct buffer *value;
+    TRY(parameter_use_fetch(graph, node, &value));
+    return node_set_value(graph, node, value);
+}
+
 static eg_status run_node(eg_graph *graph, node_id id)
 {
     struct node *node = &graph->nodes.items[id];
     /* Holding on to a parameter's value would save nothing, so it never counts as computed. */
     if (node->op->flags & HAS_PARAMETER)
-        return explain(graph, id, parameter_use_fetch(graph, node, &node->value));
+        return explain(graph, id, fetch_parameter(graph, node));
 
     TRY(prepare_operands(graph, node));
     const eg_status planned = plan_node(graph, id);

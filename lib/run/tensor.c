@@ -9,16 +9,10 @@
 /* Whether the node's value can be shared as it lies, and its layout if so. */
 static bool find_layout(eg_graph *graph, const struct node *node, struct tensor_layout *layout)
 {
-    if (!node->is_view || node->value->size_class == BORROWED_CLASS)
+    if (!node->is_view || node_is_narrow(node) || node->value->size_class == BORROWED_CLASS)
         return false;
     layout->offset = node_strides(graph, node)->offset;
     return steps_by_dim(node_strides(graph, node), node_shape(graph, node), layout->strides);
-}
-
-static eg_status hold_dense(eg_expr x, struct buffer **buffer)
-{
-    TRY(evaluate_and_keep(&x, 1));
-    return hold_value(x.graph_, node_of(x), buffer);
 }
 
 static eg_status take_tensor(eg_expr x, eg_tensor **tensor)
@@ -30,7 +24,7 @@ static eg_status take_tensor(eg_expr x, eg_tensor **tensor)
     if (find_layout(graph, node_of(x), &layout)) {
         buffer = buffer_share(node_of(x)->value);
     } else {
-        TRY(hold_dense(x, &buffer));
+        TRY(evaluate_and_hold(x, &buffer));
         layout = dense_layout(expr_shape(x));
     }
     TRY(tensor_adopt(graph->stream.device, expr_shape(x), node_of(x)->holds_indices, buffer,
@@ -91,7 +85,7 @@ eg_status eg_tensor_read_indices(eg_tensor *tensor, int32_t *out, size_t count)
 static eg_status adopt_value(eg_expr x, const char *name, eg_parameter **parameter)
 {
     struct buffer *value;
-    TRY(hold_dense(x, &value));
+    TRY(evaluate_and_hold(x, &value));
     return parameter_adopt(x.graph_->stream.device, name, expr_shape(x), value, parameter);
 }
 

@@ -20,7 +20,8 @@ bool is_tiny(const eg_graph *graph, const struct node *node)
 __attribute__((noinline)) static const float *
 other_elements(const eg_graph *graph, const struct node *argument, uint32_t shape)
 {
-    if (argument->group || !is_contiguous(node_strides(graph, argument)) ||
+    if (argument->group || node_is_narrow(argument) ||
+        !is_contiguous(node_strides(graph, argument)) ||
         node_count(graph, argument) != graph->shapes.items[shape].count)
         return NULL;
     return operand_address(node_operand(graph, argument), sizeof(float));

@@ -6,7 +6,7 @@
 #include "base/lock.h"
 #include "device/loan.h"
 #include "device/transfer.h"
-#include "lower/move.h"
+#include "lower/stored.h"
 #include "store/borrowed.h"
 #include <equigrad/model.h>
 #include <inttypes.h>
@@ -93,6 +93,7 @@ eg_status parameter_adopt(eg_device *device, const char *name, const eg_shape *s
         return EG_OUT_OF_MEMORY;
     }
     parameter->value = value;
+    parameter->type = value->storage.type;
     parameter->device = device_retain(device);
     parameter->shape = *shape;
     atomic_init(&parameter->users, 1);
@@ -148,6 +149,28 @@ eg_status eg_parameter_new(eg_device *device, const char *name, eg_shape shape, 
     return status == EG_OK ? EG_OK : FAIL_IN(status, "parameter_new: \"%.200s\"", name);
 }
 
+static eg_status clone_wide(const eg_parameter *source, const struct buffer *value,
+                            eg_device *device, eg_parameter **clone)
+{
+    const eg_type type = source->device->traits.type;
+    const int64_t count = shape_count(&source->shape);
+    void *values = allocate_zeroed((size_t)count, type_size(type));
+    eg_status status =
+        values ? transfer_out(source->device, value, values, type, count) : EG_OUT_OF_MEMORY;
+    if (status == EG_OK)
+        status = create(device, source->name, &source->shape, values, type, clone);
+    free(values);
+    return status;
+}
+
+static eg_status clone_narrow(const eg_parameter *source, const struct buffer *value,
+                              eg_device *device, eg_parameter **clone)
+{
+    struct buffer *copy;
+    TRY(transfer_narrow(source->device, value, device, &copy));
+    return parameter_adopt(device, source->name, &source->shape, copy, clone);
+}
+
 eg_status eg_parameter_clone(eg_parameter *source, eg_device *device, eg_parameter **clone)
 {
     if (clone)
@@ -157,14 +180,12 @@ eg_status eg_parameter_clone(eg_parameter *source, eg_device *device, eg_paramet
                     !source   ? "source"
                     : !device ? "device"
                               : "clone");
-    eg_type type = source->device->traits.type;
-    void *values = allocate_zeroed((size_t)shape_count(&source->shape), type_size(type));
-    eg_status status = values ? download(source, values, type) : EG_OUT_OF_MEMORY;
-    if (status == EG_OK)
-        status = create(device, source->name, &source->shape, values, type, clone);
+    struct buffer *value = parameter_hold(source);
+    const eg_status status =
+        (buffer_is_narrow(value) ? clone_narrow : clone_wide)(source, value, device, clone);
     if (status == EG_OK)
         (*clone)->is_table = source->is_table;
-    free(values);
+    pool_release(source->device, value);
     return parameter_outcome(status, "parameter_clone", source);
 }
 
@@ -239,6 +260,7 @@ void parameter_replace_locked(eg_parameter *parameter, struct buffer *value)
 {
     pool_release_locked(parameter->device, parameter->value);
     parameter->value = value;
+    parameter->type = value->storage.type;
     parameter->version++;
     parameter->claimed_in = 0;
 }
@@ -267,9 +289,9 @@ eg_status parameter_claim(eg_parameter *parameter, struct stream *stream, struct
 {
     parameters_lock_unclaimed(&parameter, 1);
     struct buffer *own = buffer_share(parameter->value);
-    /* A guard would poison what lies beyond the buffer, and a packed form would go stale. */
+    /* A guard would poison what lies beyond the buffer, and another form would go stale. */
     const bool is_free = own->holders == 2 && !own->loan && !stream->is_guarded &&
-                         !own->was_multiplied[0] && !own->was_multiplied[1];
+                         !own->was_multiplied[0] && !own->was_multiplied[1] && !narrow_form(own);
     parameter->claimed_in = is_free ? process_generation() : 0;
     shared_unlock();
     if (is_free) {
@@ -279,8 +301,10 @@ eg_status parameter_claim(eg_parameter *parameter, struct stream *stream, struct
     const int64_t count = shape_count(&parameter->shape);
     eg_status status = buffer_acquire(stream, count, next);
     if (status == EG_OK)
-        status = lower_primitive(stream, MAP_COPY, operand_at(own->memory), NO_OPERAND,
-                                 (*next)->memory, count);
+        status = buffer_is_narrow(own)
+                     ? lower_widen(stream, own, 0, own->storage.rows, (*next)->memory)
+                     : lower_primitive(stream, MAP_COPY, operand_at(own->memory), NO_OPERAND,
+                                       (*next)->memory, count);
     pool_release(parameter->device, own);
     return status;
 }
@@ -289,8 +313,8 @@ struct buffer *parameter_claim_initial(eg_parameter *parameter)
 {
     shared_lock();
     struct buffer *own = parameter->value;
-    const bool is_free =
-        parameter->version == 0 && !parameter_is_claimed(parameter) && own->holders == 1;
+    const bool is_free = parameter->version == 0 && !parameter_is_claimed(parameter) &&
+                         own->holders == 1 && !narrow_form(own);
     if (is_free) {
         pool_drop_forms_locked(parameter->device, buffer_share(own));
         parameter->claimed_in = process_generation();

@@ -21,6 +21,7 @@ struct eg_parameter {
 
     /* Under the shared lock. */
     struct buffer *value;
+    _Atomic eg_type type; /* of `value`, or EG_NO_TYPE; set before the version moves on */
     _Atomic uint64_t version;
     unsigned claimed_in; /* the process's generation while `value` is being rewritten, or 0 */
     struct gradient *gradients;
@@ -84,5 +85,8 @@ eg_status parameter_check(const eg_parameter *parameter, const eg_device *device
 
 /* Puts the call and the parameter's name before the message of a failure. */
 eg_status parameter_outcome(eg_status status, const char *call, const eg_parameter *parameter);
+
+/* Checks that numbers can be stored in this type. */
+eg_status check_stored_type(eg_type type);
 
 #endif

@@ -72,12 +72,15 @@ eg_status tensor_adopt(eg_device *device, const eg_shape *shape, bool holds_indi
 
     int64_t first, end;
     (void)layout_span(shape, layout, &first, &end);
-    const eg_type type = stored_type(device, holds_indices ? EG_INT32 : EG_FLOAT32);
+    const bool is_stored = buffer_is_narrow(buffer);
+    const eg_type type = is_stored ? buffer->storage.type
+                                   : stored_type(device, holds_indices ? EG_INT32 : EG_FLOAT32);
     tensor->memory = (eg_memory){.size = sizeof(eg_memory),
                                  .kind = device->traits.native.kind,
                                  .type = type,
                                  .handle = buffer->memory,
-                                 .bytes = (size_t)end * type_size(type),
+                                 .bytes = is_stored ? storage_bytes(&buffer->storage)
+                                                    : (size_t)end * type_size(type),
                                  .offset = layout->offset,
                                  .has_strides = true,
                                  .batch_stride = layout->strides[0]};
@@ -122,7 +125,7 @@ eg_shape eg_tensor_shape(const eg_tensor *tensor)
 
 eg_type eg_tensor_type(const eg_tensor *tensor)
 {
-    return !tensor ? EG_NO_TYPE : tensor->holds_indices ? EG_INT32 : tensor->device->traits.type;
+    return !tensor ? EG_NO_TYPE : tensor->holds_indices ? EG_INT32 : tensor->memory.type;
 }
 
 eg_device *eg_tensor_device(const eg_tensor *tensor)

@@ -7,10 +7,11 @@
 #include "store/borrowed.h"
 #include "store/tensor.h"
 
+#include <equigrad/stored.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Both types that can be wrapped have this size. */
+/* The size of a float or an index. A narrow type is aligned and imported in such words too. */
 enum { ELEMENT_BYTES = 4 };
 
 struct wrapping {
@@ -49,9 +50,19 @@ static eg_status check_kind(const eg_device *device, const eg_memory *memory)
     if (memory->kind != EG_HOST_MEMORY && memory->kind != device->traits.native.kind)
         return FAIL(EG_INVALID_ARGUMENT, "%s cannot use %s memory", device->name,
                     memory->kind == EG_CUDA_MEMORY ? "CUDA" : "OpenCL");
-    if (memory->type != EG_FLOAT32 && memory->type != EG_INT32)
-        return FAIL(EG_INVALID_ARGUMENT, "type is %d, but must be EG_FLOAT32 or EG_INT32",
+    if (!is_type(memory->type) || memory->type == EG_FLOAT64)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "type is %d, but must be EG_FLOAT32, EG_INT32 or a narrow type",
                     (int)memory->type);
+    return EG_OK;
+}
+
+static eg_status check_handle(const eg_memory *memory, bool is_empty)
+{
+    if (!is_empty && !memory->handle)
+        return FAIL(EG_INVALID_ARGUMENT, "the handle is NULL");
+    if (memory->kind == EG_HOST_MEMORY && (uintptr_t)memory->handle % ELEMENT_BYTES != 0)
+        return FAIL(EG_INVALID_ARGUMENT, "the pointer is not aligned to %d bytes", ELEMENT_BYTES);
     return EG_OK;
 }
 
@@ -66,10 +77,7 @@ static eg_status check_extent(const eg_shape *shape, const eg_memory *memory,
                     "shape %s reaches element %" PRId64 ", but %zu bytes hold %zu",
                     SHAPE_TEXT(shape), extent->first < 0 ? extent->first : extent->end - 1,
                     memory->bytes, memory->bytes / ELEMENT_BYTES);
-    if (extent->end > 0 && !memory->handle)
-        return FAIL(EG_INVALID_ARGUMENT, "the handle is NULL");
-    if (memory->kind == EG_HOST_MEMORY && (uintptr_t)memory->handle % ELEMENT_BYTES != 0)
-        return FAIL(EG_INVALID_ARGUMENT, "the pointer is not aligned to %d bytes", ELEMENT_BYTES);
+    TRY(check_handle(memory, extent->end == 0));
     const eg_shape whole = EG_SHAPE(extent->end);
     return shape_check(&whole);
 }
@@ -105,6 +113,44 @@ static eg_status import_memory(eg_device *device, const eg_memory *memory, struc
     return pool_wrap(device, import.memory, buffer);
 }
 
+static eg_status check_narrow(const eg_shape *shape, const eg_memory *memory,
+                              const struct tensor_layout *layout, size_t bytes)
+{
+    const struct tensor_layout dense = dense_layout(shape);
+    const char *type = eg_type_name(memory->type);
+    if (memcmp(layout, &dense, sizeof dense) != 0)
+        return FAIL(EG_INVALID_ARGUMENT, "%s must be row-major from offset 0", type);
+    if (bytes > memory->bytes || (bytes == 0 && shape_count(shape) > 0))
+        return FAIL(EG_INVALID_ARGUMENT, "%zu bytes are too few for shape %s in %s", memory->bytes,
+                    SHAPE_TEXT(shape), type);
+    return check_handle(memory, bytes == 0);
+}
+
+static eg_status wrap_narrow(eg_device *device, const eg_shape *shape, const eg_memory *memory,
+                             const struct tensor_layout *layout, struct wrapping *wrapping,
+                             struct buffer **buffer)
+{
+    const struct storage storage = storage_of(memory->type, shape);
+    const size_t bytes = eg_type_bytes(memory->type, *shape);
+    TRY(check_narrow(shape, memory, layout, bytes));
+    if (memory->kind == EG_HOST_MEMORY || bytes == 0) {
+        TRY(borrowed_add(&wrapping->array, bytes > 0 ? memory->handle : NULL, bytes));
+        if (bytes == 0 || !device->traits.host_memory)
+            return transfer_narrow_in(device, memory->handle, &storage, buffer);
+        TRY(pool_wrap(device, memory->handle, buffer));
+    } else {
+        struct extent extent = {0};
+        TRY(import_memory(device, memory, &extent, wrapping, buffer));
+        if (extent.first != 0) {
+            pool_release(device, *buffer);
+            return FAIL(EG_INVALID_ARGUMENT, "%s on the device must be aligned to 16 bytes",
+                        eg_type_name(memory->type));
+        }
+    }
+    buffer_set_storage(*buffer, &storage);
+    return EG_OK;
+}
+
 static eg_status wrap(eg_device *device, const eg_shape *shape, const eg_memory *given,
                       struct wrapping *wrapping, eg_tensor **tensor)
 {
@@ -113,10 +159,14 @@ static eg_status wrap(eg_device *device, const eg_shape *shape, const eg_memory 
     TRY(shape_check_given(shape));
     TRY(check_kind(device, &memory));
     struct tensor_layout layout = layout_of_memory(shape, &memory);
+    struct buffer *buffer;
+    if (is_narrow(memory.type)) {
+        TRY(wrap_narrow(device, shape, &memory, &layout, wrapping, &buffer));
+        return tensor_adopt(device, shape, false, buffer, &layout, tensor);
+    }
+
     struct extent extent;
     TRY(check_extent(shape, &memory, &layout, &extent));
-
-    struct buffer *buffer;
     TRY(memory.kind == EG_HOST_MEMORY || extent.end == 0
             ? borrow_host_memory(device, &memory, extent, wrapping, &buffer)
             : import_memory(device, &memory, &extent, wrapping, &buffer));

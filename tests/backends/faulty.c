@@ -2,13 +2,14 @@
  * names, if any. It cuts lines into small blocks, so short ones reach every level of partials. */
 #include "cpu/host_memory.h"
 #include "cpu/kernels.h"
-#include "cpu/product.h"
+#include "cpu/stored_product.h"
 #include "loops/partition.h"
 
 #include <math.h>
 
 extern const struct cpu_kernels KERNELS;
-static const struct product_resources resources = {&PRODUCTS, .threads = 1};
+static const struct product_resources resources = {&PRODUCTS, 1, NULL, &STORED_KERNELS,
+                                                   portable_integers};
 
 enum fault {
     NONE,
@@ -175,10 +176,10 @@ static void move_marks_to_last_tie(const struct axis_shape *lines, const float *
     }
 }
 
-static struct product_needs faulty_product_needs(void *state, const struct product_layout *layout)
+static struct product_needs faulty_product_needs(void *state, const struct command *command)
 {
     (void)state;
-    return product_needs(&resources, layout);
+    return product_needs(&resources, command);
 }
 
 static void spoil_product(enum fault fault, const struct command *command)
@@ -211,7 +212,7 @@ static eg_status faulty_run(void *state, const struct command *command, struct m
     }
     if (command->kind == COMMAND_MAP)
         run_map(fault, command, command->map.layout.count);
-    else if (command->kind == COMMAND_PRODUCT)
+    else if (is_product(command))
         product_run(&resources, command);
     else if (fault != CARRY || command->kind != COMMAND_TREE)
         KERNELS.run(command, 0, count_tasks(command, CORE_TILE));

@@ -6,7 +6,17 @@
 
 typedef struct eg_device eg_device;
 
-typedef enum eg_type { EG_NO_TYPE = 0, EG_FLOAT32 = 1, EG_FLOAT64 = 2, EG_INT32 = 3 } eg_type;
+typedef enum eg_type {
+    EG_NO_TYPE = 0,
+    EG_FLOAT32 = 1,
+    EG_FLOAT64 = 2,
+    EG_INT32 = 3,
+    /* The narrow types, in which numbers are only stored; see stored.h. */
+    EG_BFLOAT16 = 4,
+    EG_FLOAT16 = 5,
+    EG_Q8 = 6,
+    EG_Q4 = 7
+} eg_type;
 
 /* `spec` is BACKEND, BACKEND:INDEX, BACKEND:part of a name, or "auto", in any case. NULL reads
  * EQUIGRAD_BACKEND, and an empty spec means "cpu". A missing device is an error that says why and

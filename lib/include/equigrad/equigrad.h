@@ -15,6 +15,7 @@
 #include <equigrad/parameter.h>
 #include <equigrad/rule.h>
 #include <equigrad/shape.h>
+#include <equigrad/stored.h>
 #include <equigrad/tensor.h>
 #include <equigrad/trainer.h>
 

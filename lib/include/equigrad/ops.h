@@ -5,6 +5,7 @@
 
 #include <equigrad/ops/attention.h>
 #include <equigrad/ops/constants.h>
+#include <equigrad/ops/conversion.h>
 #include <equigrad/ops/convolution.h>
 #include <equigrad/ops/elementwise.h>
 #include <equigrad/ops/indices.h>

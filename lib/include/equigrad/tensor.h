@@ -52,7 +52,8 @@ typedef struct eg_memory {
     int64_t batch_stride, strides[EG_MAX_RANK];
 } eg_memory;
 
-/* A tensor over the caller's EG_FLOAT32 or EG_INT32 memory. The library never writes to it, and the
+/* A tensor over the caller's memory, of any type but EG_FLOAT64. A narrow type must be row-major
+ * from offset 0. The library never writes to it, and the
  * caller must not until its last use is over. A cl_mem or a CUDA pointer must belong to the
  * device's context. Host memory suits any device, though only `cpu` reads it without a copy.
  *

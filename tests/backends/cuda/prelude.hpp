@@ -27,6 +27,10 @@ extern "C" __attribute__((visibility("hidden"))) char __start_emulated_shared[],
 #define __fdiv_rn(a, b) ((float)(a) / (float)(b))
 #define __fsqrt_rn __builtin_sqrtf
 #define __umulhi(a, b) ((unsigned)((unsigned long long)(unsigned)(a) * (unsigned)(b) >> 32))
+#define BYTE_PRODUCT(a, b, shift) ((signed char)((a) >> (shift)) * (signed char)((b) >> (shift)))
+#define __dp4a(a, b, sum)                                                             \
+    ((sum) + BYTE_PRODUCT(a, b, 0) + BYTE_PRODUCT(a, b, 8) + BYTE_PRODUCT(a, b, 16) + \
+     BYTE_PRODUCT(a, b, 24))
 #define __ffs __builtin_ffs
 #define floorf __builtin_floorf
 #define ceilf __builtin_ceilf

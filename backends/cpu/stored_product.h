@@ -1,0 +1,41 @@
+/* Products with stored rows on the CPU. */
+#ifndef EG_CPU_STORED_PRODUCT_H
+#define EG_CPU_STORED_PRODUCT_H
+
+#include "product.h"
+
+/* The right factor of a STORED_PRODUCT or an INTEGER_PRODUCT. */
+struct stored_factor {
+    const char *rows; /* the first that the product reads */
+    struct row_format format;
+    bool is_transposed;
+};
+
+static inline struct stored_factor stored_factor_of(const struct command *command)
+{
+    const struct stored_product_layout *layout = &command->stored;
+    return (struct stored_factor){(const char *)command->in[1].memory +
+                                      layout->first * layout->format.bytes,
+                                  layout->format, layout->is_transposed};
+}
+
+/* Computes the columns from `begin` up to `end` of all the rows. `begin` is a multiple of
+ * STORED_COLUMNS. */
+typedef void column_kernel(const struct command *command, int64_t begin, int64_t end);
+
+struct stored_kernels {
+    /* For up to STORED_ROWS rows, and at least STORED_COLUMNS columns. */
+    column_kernel *multiply_few_rows;
+
+    /* Widens one block into panels, as `pack` of product.h does floats. */
+    void (*pack)(const struct stored_factor *b, int64_t term, int64_t column, int64_t depth,
+                 int64_t columns, float *packed);
+};
+
+extern const struct stored_kernels portable_stored, avx2_stored, avx512_stored, neon_stored;
+
+/* Integer products depend on more of the processor's features than the rest does. */
+column_kernel portable_integers, avx2_integers, avx2_vnni_integers, avx512_vnni_integers,
+    neon_integers, neon_dot_integers;
+
+#endif

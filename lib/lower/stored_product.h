@@ -1,0 +1,16 @@
+/* Products in which a factor is stored in a narrow type. */
+#ifndef EG_LOWER_STORED_PRODUCT_H
+#define EG_LOWER_STORED_PRODUCT_H
+
+#include "lower/product.h"
+
+/* As lower_product, where one factor's buffer is narrow, or both. */
+eg_status lower_stored_product(struct stream *stream, const struct product *product,
+                               const eg_shape *result, void *out);
+
+/* `rows` dense rows of x, rounded to 8 bits, times the transpose of all of a q8 or q4 buffer. None
+ * of the three is empty. */
+eg_status lower_integer_product(struct stream *stream, struct operand x, int64_t rows,
+                                const struct buffer *weights, void *out);
+
+#endif

@@ -1,0 +1,86 @@
+/* Conversions to a narrow type, and integer products. */
+#include "lower/stored.h"
+#include "lower/stored_product.h"
+#include "ops/compose.h"
+#include "ops/product.h"
+#include "store/parameter.h"
+
+static eg_status lower_conversion(eg_graph *graph, const struct node *node, void *out)
+{
+    (void)out; /* which is the node's own buffer */
+    return lower_narrow(&graph->stream, argument_operand(graph, node, 0), node->value->storage.rows,
+                        node->value, 0);
+}
+
+eg_expr eg_convert(eg_expr x, eg_type type)
+{
+    static const struct op op = {"convert", 1, HAS_TYPE | HAS_GRADIENT_MODE | RUNS_ALONE,
+                                 .lower = lower_conversion, unchanged_gradient};
+    static const struct op widen_op = {"widen", 1, IS_MAP, MAP_COPY,
+                                       .gradient = unchanged_gradient};
+    REQUIRE_LIVE("convert", x);
+    REQUIRE("convert", check_stored_type(type));
+    const struct node node = {is_narrow(type) ? &op : &widen_op, .arguments = {x.node_},
+                              .index = is_narrow(type) ? type : 0};
+    return graph_add_like(x, &node);
+}
+
+/* `index` holds the weights' type. A check that has changed their values leaves only floats, which
+ * are then rounded again. */
+static eg_status lower_integer_product_node(eg_graph *graph, const struct node *node, void *out)
+{
+    struct stream *stream = &graph->stream;
+    const struct node *weights = node_argument(graph, node, 1);
+    const int64_t count = node_count(graph, node);
+    if (node_count(graph, weights) == 0)
+        return lower_fill(stream, 0, out, count);
+
+    struct buffer *stored = narrow_form(weights->value), *rounded = NULL;
+    eg_status status = EG_OK;
+    if (!stored) {
+        const struct storage storage = storage_of((eg_type)node->index, node_shape(graph, weights));
+        TRY(acquire_stored(stream, &storage, &rounded));
+        status = lower_narrow(stream, node_operand(graph, weights), storage.rows, rounded, 0);
+        stored = rounded;
+    }
+    if (status == EG_OK)
+        status = lower_integer_product(stream, argument_operand(graph, node, 0),
+                                       count / stored->storage.rows, stored, out);
+    if (rounded && status == EG_OK)
+        status = stream_finish(stream);
+    buffer_release(stream, rounded);
+    return status;
+}
+
+static eg_status check_weights(eg_expr x, eg_expr weights, eg_type type)
+{
+    const eg_shape *of_x = expr_shape(x), *shape = expr_shape(weights);
+    if (type != EG_Q8 && type != EG_Q4)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "weights must be a parameter, a tensor or a conversion of type q8 or q4, but "
+                    "are %s",
+                    type_traits[is_narrow(type) ? type : EG_FLOAT32].name);
+    if (shape->rank != 2 || shape->batch != 1 || of_x->rank == 0 ||
+        of_x->sizes[of_x->rank - 1] != shape->sizes[1])
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "x has shape %s and weights has shape %s, but they must be {...,k} and {n,k}",
+                    SHAPE_TEXT(of_x), SHAPE_TEXT(shape));
+    return EG_OK;
+}
+
+eg_expr eg_integer_product(eg_expr x, eg_expr weights)
+{
+    static const struct op op = {"integer_product", 2,
+                                 IS_PRODUCT | NEEDS_INTEGERS | HAS_GRADIENT_MODE,
+                                 .lower = lower_integer_product_node, product_gradient};
+    REQUIRE_LIVE(op.name, x, weights);
+    const eg_type type = declared_type(x.graph_, node_of(weights));
+    REQUIRE(op.name, check_weights(x, weights, type));
+    eg_shape shape = *expr_shape(x);
+    shape.sizes[shape.rank - 1] = expr_shape(weights)->sizes[0];
+    REQUIRE(op.name, shape_check(&shape));
+    const unsigned form = TRANSPOSED_B | (shape.rank == 1 ? NO_ROWS : 0);
+    struct node node = node_of_pair(&op, (struct pair){x.node_, weights.node_, form});
+    node.index = type;
+    return graph_add(x.graph_, &shape, &node);
+}
