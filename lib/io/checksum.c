@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "io/format.h"
+#include "io/stored_notes.h"
 
 #include <stdlib.h>
 
@@ -22,8 +23,7 @@ static uint64_t hash_pair(const char *first, const char *second)
 
 uint64_t checksum_of_note(const char *key, const char *value)
 {
-    const bool is_covered =
-        strncmp(key, OUR_PREFIX, strlen(OUR_PREFIX)) == 0 && strcmp(key, NOTE_CHECKSUM) != 0;
+    const bool is_covered = has_prefix(key, OUR_PREFIX) && strcmp(key, NOTE_CHECKSUM) != 0;
     return is_covered ? hash_pair(key, value) : 0;
 }
 
@@ -31,11 +31,6 @@ uint64_t checksum_of_entry(const char *name, const char *type, const eg_shape *s
 {
     const size_t rank = (size_t)(shape->rank < EG_MAX_RANK ? shape->rank : EG_MAX_RANK);
     return hash(shape->sizes, rank * sizeof *shape->sizes, hash_pair(name, type));
-}
-
-uint64_t checksum_of_data(uint64_t entry, const void *data, size_t bytes)
-{
-    return hash(data, bytes, entry);
 }
 
 void checksum_format(uint64_t checksum, char digits[CHECKSUM_DIGITS])
@@ -64,9 +59,13 @@ static eg_status mismatch(const char *part)
                 part);
 }
 
-static uint64_t checksum_of_stored(const struct stored_tensor *tensor)
+uint64_t checksum_of_stored(const struct stored_tensor *tensor)
 {
-    return checksum_of_entry(tensor->about.name, tensor->about.type, &tensor->about.shape);
+    const eg_file_tensor *about = &(tensor->original ? tensor->original : tensor)->about;
+    if (!has_scales(about->loads_as))
+        return checksum_of_entry(about->name, about->type, &about->shape);
+    const eg_shape shape = shape_in_bytes(about->loads_as, about->shape);
+    return checksum_of_entry(about->name, "U8", &shape);
 }
 
 static uint64_t checksum_of_header(const eg_file *file)
@@ -97,11 +96,10 @@ eg_status checksum_verify_header(eg_file *file)
     return EG_OK;
 }
 
-void checksum_start(running_checksum *checksum, const struct stored_tensor *tensor)
+void checksum_start(running_checksum *checksum, uint64_t entry)
 {
     XXH3_INITSTATE(checksum);
-    (void)XXH3_64bits_reset_withSeed(
-        checksum, checksum_of_stored(tensor->original ? tensor->original : tensor));
+    (void)XXH3_64bits_reset_withSeed(checksum, entry);
 }
 
 void checksum_add(running_checksum *checksum, const void *data, size_t bytes)
@@ -110,8 +108,13 @@ void checksum_add(running_checksum *checksum, const void *data, size_t bytes)
         (void)XXH3_64bits_update(checksum, data, bytes);
 }
 
+uint64_t checksum_result(const running_checksum *checksum)
+{
+    return XXH3_64bits_digest(checksum);
+}
+
 eg_status checksum_verify_data(const eg_file *file, const running_checksum *checksum)
 {
-    const uint64_t sum = XXH3_64bits_digest(checksum);
+    const uint64_t sum = checksum_result(checksum);
     return ARRAY_SEARCH(&file->checksums, &sum, by_value) ? EG_OK : mismatch("data");
 }

@@ -18,8 +18,8 @@ enum { CHECKSUM_DIGITS = 16 };
 uint64_t checksum_of_note(const char *key, const char *value);
 uint64_t checksum_of_entry(const char *name, const char *type, const eg_shape *shape);
 
-/* `entry` is the tensor's checksum_of_entry, which ties the data to its name. */
-uint64_t checksum_of_data(uint64_t entry, const void *data, size_t bytes);
+/* The checksum_of_entry of what the header says about the tensor. */
+uint64_t checksum_of_stored(const struct stored_tensor *tensor);
 
 /* Writes no terminator. */
 void checksum_format(uint64_t checksum, char digits[CHECKSUM_DIGITS]);
@@ -27,11 +27,12 @@ void checksum_format(uint64_t checksum, char digits[CHECKSUM_DIGITS]);
 /* Checks the header, and keeps the tensors' checksums. A file without checksums always passes. */
 eg_status checksum_verify_header(eg_file *file);
 
-/* A tensor's data is checked as it is read, in pieces. Files with checksums hold only F32 and I32,
- * so those are the bytes on disk. */
+/* The checksum of a tensor's bytes, taken in pieces. `entry` is the tensor's checksum_of_entry,
+ * which ties the data to its name. */
 typedef XXH3_state_t running_checksum;
-void checksum_start(running_checksum *checksum, const struct stored_tensor *tensor);
+void checksum_start(running_checksum *checksum, uint64_t entry);
 void checksum_add(running_checksum *checksum, const void *data, size_t bytes);
+uint64_t checksum_result(const running_checksum *checksum);
 eg_status checksum_verify_data(const eg_file *file, const running_checksum *checksum);
 
 #endif

@@ -1,26 +1,18 @@
-/* Turning a file's elements into floats. Only F64 needs rounding. */
+/* Turning a file's elements into floats or indices. Only F64 needs rounding. */
 #include "io/dtypes.h"
 
 #include "base/error.h"
 #include "base/float_mode.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 static bool from_f16(const void *elements, size_t count, float *out)
 {
     const uint16_t *halves = elements;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t size = halves[i] & 0x7fffU, bits;
-        if (size < 0x400) {
-            float subnormal = (float)size * 0x1p-24F;
-            memcpy(&bits, &subnormal, sizeof bits);
-        } else {
-            uint32_t rebias = size < 0x7c00 ? 127 - 15 : 255 - 31;
-            bits = (size << 13) + (rebias << 23);
-        }
-        bits |= (halves[i] & 0x8000U) << 16;
-        memcpy(&out[i], &bits, sizeof bits);
-    }
+    for (size_t i = 0; i < count; i++)
+        out[i] = widen_float16(halves[i]);
     return true;
 }
 
@@ -69,9 +61,7 @@ static float from_e4m3(unsigned byte)
 
 static float from_e5m2(unsigned byte)
 {
-    float value;
-    (void)from_f16(&(uint16_t){(uint16_t)(byte << 8)}, 1, &value);
-    return value;
+    return widen_float16((uint16_t)(byte << 8));
 }
 
 /* The FNUZ types have no infinity, and their one NaN takes the place of -0. */
@@ -104,24 +94,24 @@ static bool widen_bytes(float (*widen)(unsigned), const uint8_t *bytes, size_t c
 const struct dtype *dtype_named(const char *name)
 {
     static const struct dtype dtypes[] = {
-        {"F32", 32, .convert = from_f32},
-        {"F16", 16, .convert = from_f16},
-        {"BF16", 16, .convert = from_bf16},
-        {"F64", 64, .convert = from_f64},
-        {"F8_E4M3", 8, .widen = from_e4m3},
-        {"F8_E5M2", 8, .widen = from_e5m2},
-        {"F8_E4M3FNUZ", 8, .widen = from_e4m3_fnuz},
-        {"F8_E5M2FNUZ", 8, .widen = from_e5m2_fnuz},
-        {"F8_E8M0", 8, .widen = from_e8m0},
-        {"BOOL", 8, .is_integer = true},
-        {"I8", 8, .is_integer = true},
-        {"U8", 8, .is_integer = true},
-        {"I16", 16, .is_integer = true},
-        {"U16", 16, .is_integer = true},
-        {"I32", 32, .is_integer = true},
-        {"U32", 32, .is_integer = true},
-        {"I64", 64, .is_integer = true},
-        {"U64", 64, .is_integer = true},
+        {"F32", 32, EG_FLOAT32, .convert = from_f32},
+        {"F16", 16, EG_FLOAT16, .convert = from_f16},
+        {"BF16", 16, EG_BFLOAT16, .convert = from_bf16},
+        {"F64", 64, EG_FLOAT32, .convert = from_f64},
+        {"F8_E4M3", 8, EG_FLOAT32, .widen = from_e4m3},
+        {"F8_E5M2", 8, EG_FLOAT32, .widen = from_e5m2},
+        {"F8_E4M3FNUZ", 8, EG_FLOAT32, .widen = from_e4m3_fnuz},
+        {"F8_E5M2FNUZ", 8, EG_FLOAT32, .widen = from_e5m2_fnuz},
+        {"F8_E8M0", 8, EG_FLOAT32, .widen = from_e8m0},
+        {"BOOL", 8, .loads_as = EG_INT32},
+        {"I8", 8, EG_INT32, .is_signed = true},
+        {"U8", 8, .loads_as = EG_INT32},
+        {"I16", 16, EG_INT32, .is_signed = true},
+        {"U16", 16, .loads_as = EG_INT32},
+        {"I32", 32, EG_INT32, .is_signed = true},
+        {"U32", 32, .loads_as = EG_INT32},
+        {"I64", 64, EG_INT32, .is_signed = true},
+        {"U64", 64, .loads_as = EG_INT32},
         {"C64", .bits = 64},
         {"F4", .bits = 4},
         {"F6_E2M3", .bits = 6},
@@ -133,26 +123,38 @@ const struct dtype *dtype_named(const char *name)
     return NULL;
 }
 
-eg_status dtype_read(const struct dtype *dtype, const struct source *source, uint64_t offset,
-                     float *out, size_t count)
+const char *file_type_name(eg_type type)
 {
-    if (dtype->convert == from_f32)
-        return source_read(source, offset, out, count * sizeof *out);
-    union {
-        double doubles[2048];
-        uint16_t halves[8192];
-        uint8_t bytes[16384];
-    } chunk;
-    size_t width = dtype->bits / 8, most = sizeof chunk / width;
-    for (size_t done = 0; done < count; done += most) {
-        size_t length = count - done < most ? count - done : most;
-        TRY(source_read(source, offset + done * width, &chunk, length * width));
-        float_mode callers = float_mode_enter();
-        bool fits = dtype->widen ? widen_bytes(dtype->widen, chunk.bytes, length, out + done)
-                                 : dtype->convert(&chunk, length, out + done);
-        float_mode_leave(&callers);
-        if (!fits)
-            return FAIL(EG_BAD_FILE, "a value is too large for a float");
+    static const char *const names[] = {
+        [EG_FLOAT32] = "F32", [EG_INT32] = "I32", [EG_BFLOAT16] = "BF16",
+        [EG_FLOAT16] = "F16", [EG_Q8] = "Q8",     [EG_Q4] = "Q4"};
+    return names[type];
+}
+
+eg_status dtype_to_floats(const struct dtype *dtype, const void *elements, size_t count, float *out)
+{
+    float_mode callers = float_mode_enter();
+    const bool fits = dtype->widen ? widen_bytes(dtype->widen, elements, count, out)
+                                   : dtype->convert(elements, count, out);
+    float_mode_leave(&callers);
+    return fits ? EG_OK : FAIL(EG_BAD_FILE, "a value is too large for a float");
+}
+
+eg_status dtype_to_indices(const struct dtype *dtype, const void *elements, size_t count,
+                           int32_t *out)
+{
+    const size_t width = dtype->bits / 8;
+    const uint64_t sign = dtype->is_signed ? UINT64_C(1) << (dtype->bits - 1) : 0;
+    const bool is_bool = strcmp(dtype->name, "BOOL") == 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, (const char *)elements + i * width, width);
+        const bool is_negative = bits & sign;
+        const uint64_t size = is_negative ? 2 * sign - bits : bits;
+        if (size > (uint64_t)INT32_MAX + is_negative)
+            return FAIL(EG_BAD_FILE, "it holds %s%" PRIu64 ", which does not fit int32",
+                        is_negative ? "-" : "", size);
+        out[i] = is_bool ? size != 0 : (int32_t)(is_negative ? -(int64_t)size : (int64_t)size);
     }
     return EG_OK;
 }

@@ -163,7 +163,8 @@ static eg_status add_tensor(eg_file *file, const struct record *record, float **
                   .type = "F32",
                   .shape = our_shape(record),
                   .count = record->count,
-                  .is_table = record->is_table},
+                  .is_table = record->is_table,
+                  .loads_as = EG_FLOAT32},
         .dtype = dtype_named("F32"),
         .position = position,
         .values = *values};

@@ -18,6 +18,14 @@ eg_status with_file_context(eg_status status, const char *call, const char *path
     return status == EG_OK ? EG_OK : FAIL_IN(status, "%s: %s", call, QUOTED(path));
 }
 
+void text_set_path(struct text *text, const char *name)
+{
+    text_reset(text);
+    text_add(text, "%s", path_start(name));
+    for (size_t i = 0; i < text->chars.count; i++)
+        text->chars.items[i] = path_char(text->chars.items[i]);
+}
+
 static int compare_paths(const char *a, const char *b)
 {
     for (a = path_start(a), b = path_start(b); *a && path_char(*a) == path_char(*b); a++)
@@ -115,7 +123,7 @@ size_t eg_file_find(const eg_file *file, const char *name)
     const struct stored_tensor *tensor = file_find(file, name);
     if (tensor && !tensor->is_duplicate)
         return (size_t)((tensor->original ? tensor->original : tensor) - file->tensors.items);
-    if (!tensor && strncmp(name, STATE_PREFIX, strlen(STATE_PREFIX)) != 0)
+    if (!tensor && !has_prefix(name, STATE_PREFIX))
         return NO_INDEX;
     /* A trainer's state has no path, and tensors that share one are told apart by their names. */
     for (size_t i = 0; i < file_listed_count(file); i++)

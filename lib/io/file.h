@@ -2,6 +2,8 @@
 #ifndef EG_IO_FILE_H
 #define EG_IO_FILE_H
 
+#include "base/source.h"
+#include "base/text.h"
 #include "io/dtypes.h"
 
 #include <equigrad/files.h>
@@ -10,8 +12,8 @@
 
 struct stored_tensor {
     eg_file_tensor about;
-    const struct dtype *dtype;
-    size_t position; /* in the order of creation, or NO_INDEX */
+    const struct dtype *dtype; /* as the header has it, so U8 for q8 and q4; NULL if unknown */
+    size_t position;           /* in the order of creation, or NO_INDEX */
     bool is_duplicate;
 
     /* Tied weights are stored once. Each further name is an alias, which has no data of its own. */
@@ -78,10 +80,19 @@ eg_status file_note_count(const eg_file *file, const char *key, uint64_t *count)
 /* Finds weights by name, treating slashes as dots. Returns NULL if there are none. */
 const struct stored_tensor *file_find(const eg_file *file, const char *name);
 
+/* Whether the tensor's bytes in the file are what a device holds for this type. */
+static inline bool stored_is_as(const struct stored_tensor *tensor, eg_type type)
+{
+    return tensor->holder && strcmp(tensor->about.type, file_type_name(type)) == 0;
+}
+
+/* Fails unless the tensor holds real numbers of a type that loads. */
 eg_status stored_check_type(const struct stored_tensor *tensor);
-eg_status stored_read(const eg_file *file, const struct stored_tensor *tensor, float *out);
-eg_status stored_read_indices(const eg_file *file, const struct stored_tensor *tensor,
-                              int32_t *out);
+eg_status stored_read(const struct stored_tensor *tensor, float *out);
+
+/* The first takes integers of any type, and the second only I32. */
+eg_status stored_read_integers(const struct stored_tensor *tensor, int32_t *out);
+eg_status stored_read_indices(const struct stored_tensor *tensor, int32_t *out);
 
 /* Both return `status`. After a failure they put the tensor's name, or the call and the path,
  * before the error message. */
@@ -97,6 +108,14 @@ static inline const char *path_start(const char *name)
 static inline char path_char(char c)
 {
     return (char)(c == '/' ? '.' : c);
+}
+
+/* Makes the text that path, with dots. */
+void text_set_path(struct text *text, const char *name);
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* qsort and bsearch for an ARRAY, whose items may be NULL while it is empty. */

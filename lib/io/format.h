@@ -5,8 +5,8 @@
 
 /* The format version is raised when an older library would misread a file. Every earlier version
  * must still load, and a file has the lowest version that describes it. In version 2, second
- * moments became roots. */
-enum { WEIGHTS_VERSION = 1, ROOTS_VERSION = 2, FORMAT_VERSION = 2 };
+ * moments became roots. Version 3 has narrow types. */
+enum { WEIGHTS_VERSION = 1, ROOTS_VERSION = 2, NARROW_VERSION = 3, FORMAT_VERSION = 3 };
 
 /* The reference implementation of safetensors has the same limit. */
 enum { MAX_HEADER_BYTES = 100000000 };
@@ -26,8 +26,9 @@ enum { MAX_HEADER_BYTES = 100000000 };
 #define NOTE_TABLES "equigrad.tables"
 #define NOTE_FROZEN "equigrad.trainer.frozen"
 
-/* Prefixes of keys: for a layer's options, before its tensor's name; and before a key of
- * eg_trainer_set_note. */
+/* Prefixes of keys: for a layer's options and for the true type of a U8 tensor, before the tensor's
+ * name; and before a key of eg_trainer_set_note. */
+#define STORED_PREFIX "equigrad.stored."
 #define OPTIONS_PREFIX "equigrad.options."
 #define RUN_NOTE_PREFIX "equigrad.note."
 

@@ -46,7 +46,7 @@ static bool is_folder(struct location where)
  * from that name to the one that it kept. */
 static const struct stored_tensor *original_of(const eg_file *file, const eg_file_note *note)
 {
-    if (strncmp(note->key, OUR_PREFIX, strlen(OUR_PREFIX)) == 0)
+    if (has_prefix(note->key, OUR_PREFIX))
         return NULL;
     const struct stored_tensor *tensor = file_find(file, note->value);
     return tensor && !tensor->is_duplicate && !file_find(file, note->key) ? tensor : NULL;

@@ -153,15 +153,13 @@ static eg_status check_entries(int32_t *entries, int64_t count, const eg_paramet
     return EG_OK;
 }
 
-static eg_status upload_entries(const struct load *load, struct pending *pending,
-                                const eg_parameter *table)
+static eg_status upload_entries(struct pending *pending, const eg_parameter *table)
 {
     const struct stored_tensor *tensor = pending->tensors[PENDING_ENTRIES];
     const int64_t count = (int64_t)tensor->about.count;
     struct stream stream = {.device = table->device};
     int32_t *entries = allocate_zeroed((size_t)count, sizeof *entries);
-    eg_status status =
-        entries ? stored_read_indices(load->file, tensor, entries) : EG_OUT_OF_MEMORY;
+    eg_status status = entries ? stored_read_indices(tensor, entries) : EG_OUT_OF_MEMORY;
     if (status == EG_OK)
         status = transfer_in(&stream, entries, EG_INT32, count, &pending->buffers[PENDING_ENTRIES]);
     if (status == EG_OK)
@@ -184,7 +182,7 @@ static eg_status upload_floats(struct load *load, struct pending *pending,
     return upload_values(parameter->device, &shape, values, EG_FLOAT32, &pending->buffers[part]);
 }
 
-static eg_status read_terms(const struct load *load, struct pending *pending)
+static eg_status read_terms(struct pending *pending)
 {
     const struct stored_tensor *tensor = pending->tensors[PENDING_TERMS];
     pending->terms = 1;
@@ -192,7 +190,7 @@ static eg_status read_terms(const struct load *load, struct pending *pending)
         return EG_OK;
     const bool is_one_number = tensor->dtype && tensor->about.count == 1;
     if (is_one_number)
-        TRY(stored_read_indices(load->file, tensor, &pending->terms));
+        TRY(stored_read_indices(tensor, &pending->terms));
     if (!is_one_number || pending->terms < 1 || pending->terms > PLAIN_TERMS)
         return FAIL(EG_BAD_FILE, "tensor %s must hold one I32 from 1 to %d",
                     QUOTED(tensor->about.name), PLAIN_TERMS);
@@ -203,7 +201,7 @@ static eg_status prepare_dense(struct load *load, struct pending *pending,
                                const eg_parameter *parameter)
 {
     const bool has_excess = pending->tensors[PENDING_EXCESS] != NULL;
-    TRY(read_terms(load, pending));
+    TRY(read_terms(pending));
     if (!pending->tensors[PENDING_VALUE] || (has_excess && pending->terms < PLAIN_TERMS))
         return FAIL(EG_BAD_FILE, "the dense gradient of %s is incomplete", QUOTED(parameter->name));
     TRY(upload_floats(load, pending, parameter, PENDING_VALUE, 0));
@@ -219,7 +217,7 @@ static eg_status prepare_rows(struct load *load, struct pending *pending, const 
         return FAIL(EG_BAD_FILE, "the rows of the gradient of %s are incomplete, or do not fit it",
                     QUOTED(table->name));
     const int64_t rows = (int64_t)entries->about.count;
-    TRY(upload_entries(load, pending, table));
+    TRY(upload_entries(pending, table));
     TRY(upload_floats(load, pending, table, PENDING_ROWS, rows));
     TRY(upload_floats(load, pending, table, PENDING_CARRIES, rows));
     return ARRAY_RESERVE(&pending->entry->lookups, 1);

@@ -5,6 +5,7 @@
 #include "io/file.h"
 #include "io/format.h"
 #include "io/json.h"
+#include "io/stored_notes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -86,6 +87,8 @@ static eg_status read_tensor(struct json *json, const char *name, eg_file *file)
     if (entry.offsets != 2)
         return FAIL(EG_BAD_FILE, "it has %zu data_offsets, not 2", entry.offsets);
     entry.tensor.dtype = dtype_named(entry.tensor.about.type);
+    if (entry.tensor.dtype)
+        entry.tensor.about.loads_as = entry.tensor.dtype->loads_as;
     TRY(check_length(&entry.tensor));
     return ARRAY_APPEND(&file->tensors, entry.tensor);
 }
@@ -200,6 +203,20 @@ static eg_status mark_listed(eg_file *file, const char *key, bool are_tables)
     return EG_OK;
 }
 
+static eg_status apply_stored_notes(eg_file *file)
+{
+    for (size_t i = 0; i < file->notes.count; i++) {
+        const eg_file_note *note = &file->notes.items[i];
+        if (!has_prefix(note->key, STORED_PREFIX))
+            continue;
+        const char *name = note->key + strlen(STORED_PREFIX);
+        struct stored_tensor *tensor = ARRAY_SEARCH(&file->tensors, name, name_to_tensor);
+        if (tensor)
+            TRY(with_tensor_context(apply_stored_note(tensor, note->value), name));
+    }
+    return EG_OK;
+}
+
 static eg_status apply_our_notes(eg_file *file)
 {
     uint64_t version;
@@ -212,8 +229,9 @@ static eg_status apply_our_notes(eg_file *file)
     bool is_checkpoint = file_note(file, NOTE_METHOD) != NULL;
     for (size_t i = 0; is_checkpoint && i < file->tensors.count; i++) {
         eg_file_tensor *about = &file->tensors.items[i].about;
-        about->is_state = strncmp(about->name, STATE_PREFIX, strlen(STATE_PREFIX)) == 0;
+        about->is_state = has_prefix(about->name, STATE_PREFIX);
     }
+    TRY(apply_stored_notes(file));
     TRY(mark_listed(file, NOTE_ORDER, false));
     return mark_listed(file, NOTE_TABLES, true);
 }

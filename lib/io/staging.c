@@ -1,35 +1,14 @@
-/* Reading tensors to the device in pieces, and committing or undoing a load. */
+/* Staging the tensors of a load, and committing or undoing it. */
 #include "io/staging.h"
 
 #include "base/lock.h"
-#include "device/transfer.h"
-#include "io/tensor_data.h"
 #include "nn/init.h"
 
 #include <stdlib.h>
 
-/* In elements. A piece is still in the cache when its checksum is taken. */
-enum { PIECE = 1 << 16 };
-
-/* With no `value`, only verifies the tensor. */
 static eg_status read_pieces(struct staging *staging, const struct staged_tensor *staged)
 {
-    eg_device *device = staged->parameter->device;
-    const uint64_t count = staged->tensor->about.count;
-    const bool is_direct = staged->value && device_can_borrow(device, EG_FLOAT32);
-    if (!is_direct)
-        TRY(ARRAY_RESERVE(&staging->piece, count < PIECE ? count : PIECE));
-    struct tensor_reader reader;
-    reader_start(&reader, staging->file, staged->tensor);
-    do {
-        const uint64_t first = reader.done, length = count - first < PIECE ? count - first : PIECE;
-        float *piece = is_direct ? (float *)staged->value->memory + first : staging->piece.items;
-        TRY(reader_next(&reader, piece, length));
-        if (staged->value && !is_direct)
-            TRY(transfer_to(device, (struct operand){staged->value->memory, (int64_t)first}, piece,
-                            EG_FLOAT32, (int64_t)length));
-    } while (reader.done < count);
-    return EG_OK;
+    return placer_fill(&staging->placer, staged->tensor, staged->value);
 }
 
 /* After training, the pool has idle buffers of the weights' sizes, which cost no more memory. */
@@ -41,17 +20,17 @@ static eg_status read_into_new_buffer(struct staging *staging, struct staged_ten
 }
 
 eg_status staging_add(struct staging *staging, eg_parameter *parameter,
-                      const struct stored_tensor *tensor)
+                      const struct stored_tensor *tensor, eg_type type)
 {
-    /* A busy device would have its uploads copied on the host, to wait for their turn. */
-    if (staging->tensors.count == 0)
-        TRY(eg_device_wait(parameter->device));
     TRY(ARRAY_APPEND(&staging->tensors, (struct staged_tensor){parameter, .tensor = tensor}));
     struct staged_tensor *staged = &staging->tensors.items[staging->tensors.count - 1];
+    const struct storage storage = storage_of(type, &parameter->shape);
     const bool is_initial = parameter->initialiser && parameter->version == 0;
-    return with_tensor_context(is_initial ? read_pieces(staging, staged)
-                                          : read_into_new_buffer(staging, staged),
-                               tensor->about.name);
+    const eg_status status = is_narrow(type)
+                                 ? placer_make(&staging->placer, tensor, &storage, &staged->value)
+                             : is_initial ? read_pieces(staging, staged)
+                                          : read_into_new_buffer(staging, staged);
+    return with_tensor_context(status, tensor->about.name);
 }
 
 /* Whatever else holds the initial values keeps them, and the tensor then needs its own buffer. */
@@ -109,5 +88,5 @@ void staging_free(struct staging *staging)
     for (size_t i = 0; i < staging->tensors.count; i++)
         pool_release(staging->tensors.items[i].parameter->device, staging->tensors.items[i].value);
     free(staging->tensors.items);
-    free(staging->piece.items);
+    placer_end(&staging->placer);
 }

@@ -6,7 +6,7 @@
 #ifndef EG_IO_STAGING_H
 #define EG_IO_STAGING_H
 
-#include "io/file.h"
+#include "io/placing.h"
 #include "store/parameter.h"
 
 struct staged_tensor {
@@ -17,14 +17,13 @@ struct staged_tensor {
 };
 
 struct staging {
-    const eg_file *file;
+    struct placer placer;
     ARRAY(struct staged_tensor) tensors;
-    ARRAY(float) piece;
 };
 
-/* The tensor fits the parameter, and its type loads. */
+/* The tensor fits the parameter, and its type loads. `type` is that of the next version. */
 eg_status staging_add(struct staging *staging, eg_parameter *parameter,
-                      const struct stored_tensor *tensor);
+                      const struct stored_tensor *tensor, eg_type type);
 
 /* Gives all the parameters their next version at once, and drops their gradients in every set. */
 eg_status staging_commit(struct staging *staging);

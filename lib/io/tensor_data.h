@@ -4,17 +4,23 @@
 
 #include "io/checksum.h"
 
+/* The read that reaches the tensor's end verifies its checksum. */
 struct tensor_reader {
     running_checksum checksum;
-    const eg_file *file;
     const struct stored_tensor *tensor;
-    uint64_t done; /* elements */
+    uint64_t done; /* bytes of the file, or elements of a DyNet model */
+    bool verifies;
 };
 
-void reader_start(struct tensor_reader *reader, const eg_file *file,
-                  const struct stored_tensor *tensor);
+void reader_start(struct tensor_reader *reader, const struct stored_tensor *tensor, bool verifies);
 
-/* Reads the next elements of a tensor whose type loads. With the last, verifies the checksum. */
+/* Reads the next bytes of a tensor in safetensors, as they are. */
+eg_status reader_next_bytes(struct tensor_reader *reader, void *out, size_t length);
+
+/* The same for bytes that the caller has already, in a mapping of the file. */
+eg_status reader_pass(struct tensor_reader *reader, const void *bytes, size_t length);
+
+/* Reads the next elements of a tensor of real numbers. For q8 and q4 they are whole rows. */
 eg_status reader_next(struct tensor_reader *reader, float *out, size_t count);
 
 #endif

@@ -1,4 +1,4 @@
-/* Saving a model, and matching a file's tensors with its parameters. */
+/* Loading weights: matching a file's tensors with a model's parameters. */
 #include "io/weights.h"
 
 #include "base/error.h"
@@ -7,70 +7,9 @@
 #include "device/loan.h"
 #include "io/format.h"
 
+#include <equigrad/stored.h>
+
 #include <stdlib.h>
-
-eg_status save_note(struct save *save, const char *prefix, const char *name, const char *value)
-{
-    struct text key = {0};
-    text_add(&key, "%s%s", prefix, name);
-    const bool has_key = text_result(&key) != NULL;
-    if (has_key)
-        writer_note(&save->writer, text_result(&key), value);
-    free(key.chars.items);
-    return has_key ? EG_OK : EG_OUT_OF_MEMORY;
-}
-
-eg_status save_start(struct save *save, const eg_model *model, int version)
-{
-    *save = (struct save){0};
-    writer_start(&save->writer, version);
-    TRY(snapshot_add(&save->copies, model->parameters.items, model->parameters.count));
-    for (size_t i = 0; i < model->parameters.count; i++) {
-        const eg_parameter *parameter = model->parameters.items[i];
-        const char *name = name_within(model, parameter);
-        writer_add_weights(
-            &save->writer, name, parameter->is_table,
-            (struct tensor_source){.parameter = save->copies.items[i], .shape = parameter->shape});
-        if (parameter->layer_options)
-            TRY(save_note(save, OPTIONS_PREFIX, name, parameter->layer_options));
-    }
-    return EG_OK;
-}
-
-void save_last_copy(struct save *save, const char *slot, const char *name)
-{
-    eg_parameter *copy = save->copies.items[save->copies.count - 1];
-    writer_add_state(&save->writer, slot, name,
-                     (struct tensor_source){.parameter = copy, .shape = copy->shape});
-}
-
-eg_status save_end(struct save *save, eg_status status, const char *path)
-{
-    if (status != EG_OK)
-        save->writer.status = status;
-    status = writer_save(&save->writer, path);
-    snapshot_free(&save->copies);
-    for (size_t i = 0; i < save->indices.count; i++)
-        free(save->indices.items[i]);
-    free(save->indices.items);
-    return status;
-}
-
-/* A model that failed to make a part would be saved or loaded without it. */
-static eg_status check_arguments(const eg_model *model, const char *path, const char *call)
-{
-    if (!model || !path)
-        return FAIL(EG_INVALID_ARGUMENT, "%s: %s is NULL", call, model ? "path" : "model");
-    return with_file_context(eg_model_status(model), call, path);
-}
-
-eg_status eg_model_save(const eg_model *model, const char *path)
-{
-    TRY(check_arguments(model, path, "model_save"));
-    struct save save;
-    const eg_status status = save_start(&save, model, WEIGHTS_VERSION);
-    return with_file_context(save_end(&save, status, path), "model_save", path);
-}
 
 /* The matching of tensors to parameters: the prefix that selects tensors, and the progress of a
  * match by position. */
@@ -154,7 +93,7 @@ static const struct stored_tensor *first_unmatched(const struct load *load,
     for (size_t i = 0; i < load->file->tensors.count; i++) {
         const struct stored_tensor *tensor = &load->file->tensors.items[i];
         if (!tensor->original && !is_matched(load, tensor) && is_selected(search, tensor) &&
-            !(tensor->dtype && tensor->dtype->is_integer))
+            tensor->about.loads_as != EG_INT32)
             return tensor;
     }
     return NULL;
@@ -234,14 +173,40 @@ eg_status load_read(struct load *load, const struct stored_tensor *tensor, float
         return EG_OK;
     TRY(stored_check_type(tensor));
     TRY(ARRAY_RESERVE(&load->scratch, tensor->about.count));
-    return stored_read(load->file, tensor, *values = load->scratch.items);
+    return stored_read(tensor, *values = load->scratch.items);
 }
 
-static eg_status stage_weights(struct load *load, const struct stored_tensor *tensor, size_t number)
+/* A load changes no value, so it may widen a tensor, but never narrows one. Sizes of 1 at the end
+ * of a shape would cut q8 and q4 into other blocks. */
+static eg_type type_to_take(const struct stored_tensor *tensor, eg_parameter *parameter)
 {
-    eg_parameter *parameter = load->model->parameters.items[number];
-    TRY(load_check_fit(load, tensor, parameter));
-    return staging_add(&load->staging, parameter, tensor);
+    const eg_type type = tensor->about.loads_as;
+    if (!is_narrow(type) ||
+        (has_scales(type) && row_length(&tensor->about.shape) != row_length(&parameter->shape)))
+        return EG_FLOAT32;
+    return file_note(tensor->holder, NOTE_FORMAT) || eg_parameter_type(parameter) == type
+               ? type
+               : EG_FLOAT32;
+}
+
+static eg_status stage_weights(struct load *load)
+{
+    const struct stored_tensor *tensors = load->file->tensors.items;
+    for (size_t i = 0; i < load->file->tensors.count; i++) {
+        eg_parameter *parameter = eg_model_parameter(load->model, load->parameter_of[i]);
+        if (!parameter)
+            continue;
+        TRY(load_check_fit(load, &tensors[i], parameter));
+        if (is_narrow(type_to_take(&tensors[i], parameter)))
+            placer_expect(&load->staging.placer, &tensors[i], tensors[i].about.loads_as);
+    }
+    for (size_t i = 0; i < load->file->tensors.count; i++) {
+        eg_parameter *parameter = eg_model_parameter(load->model, load->parameter_of[i]);
+        if (parameter)
+            TRY(staging_add(&load->staging, parameter, &tensors[i],
+                            type_to_take(&tensors[i], parameter)));
+    }
+    return EG_OK;
 }
 
 size_t load_find_parameter(const struct load *load, const char *name)
@@ -255,7 +220,7 @@ static eg_status check_layer_options(const struct load *load)
 {
     for (size_t i = 0; i < load->file->notes.count; i++) {
         const eg_file_note *note = &load->file->notes.items[i];
-        if (strncmp(note->key, OPTIONS_PREFIX, strlen(OPTIONS_PREFIX)) != 0)
+        if (!has_prefix(note->key, OPTIONS_PREFIX))
             continue;
         const size_t number = load_find_parameter(load, note->key + strlen(OPTIONS_PREFIX));
         const eg_parameter *parameter = eg_model_parameter(load->model, number);
@@ -274,7 +239,7 @@ eg_status load_start(struct load *load, eg_model *model, struct location where)
     *load = (struct load){.model = model};
     TRY(file_open(where, &load->file));
     load->parameter_of = allocate_zeroed(load->file->tensors.count, sizeof *load->parameter_of);
-    load->staging.file = load->file;
+    load->staging.placer.device = eg_model_device(model);
     if (!load->parameter_of)
         return EG_OUT_OF_MEMORY;
     for (size_t i = 0; i < load->file->tensors.count; i++)
@@ -293,10 +258,7 @@ eg_status load_prepare(struct load *load, const char *prefix, eg_matching matchi
     free(search.name.chars.items);
     TRY(status);
     TRY(check_layer_options(load));
-    for (size_t i = 0; i < load->file->tensors.count; i++)
-        if (load->parameter_of[i] != NO_INDEX)
-            TRY(stage_weights(load, &load->file->tensors.items[i], load->parameter_of[i]));
-    return EG_OK;
+    return stage_weights(load);
 }
 
 eg_status load_commit(struct load *load)
@@ -311,6 +273,8 @@ eg_status load_commit(struct load *load)
 void load_end(struct load *load)
 {
     staging_free(&load->staging);
+    if (load->model)
+        pool_tidy(eg_model_device(load->model));
     free(load->parameter_of);
     free(load->scratch.items);
     eg_file_close(load->file);
@@ -318,7 +282,7 @@ void load_end(struct load *load)
 
 eg_status eg_model_load(eg_model *model, const char *path, const char *prefix, eg_matching matching)
 {
-    TRY(check_arguments(model, path, "model_load"));
+    TRY(check_model_and_path(model, path, "model_load"));
     if ((unsigned)matching > EG_BY_NAME_SUBSET)
         return FAIL(EG_INVALID_ARGUMENT, "model_load: matching is %d, which is no eg_matching",
                     (int)matching);

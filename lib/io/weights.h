@@ -8,6 +8,8 @@
 #include "nn/model.h"
 #include "parameter/snapshot.h"
 
+eg_status check_model_and_path(const eg_model *model, const char *path, const char *call);
+
 /* A save takes a snapshot of all its values before it writes any, so other threads may go on
  * training. */
 struct save {
@@ -16,8 +18,13 @@ struct save {
     ARRAY(int32_t *) indices; /* integer tensors, freed by save_end */
 };
 
-/* Adds the model's weights. Call save_end even if this fails. */
+/* Adds the model's weights. The version is raised if they need that. Call save_end even if this
+ * fails. */
 eg_status save_start(struct save *save, const eg_model *model, int version);
+
+/* Notes the further names of tied weights, but for keys that these notes, which are sorted, have.
+ */
+void save_ties(struct save *save, const eg_model *model, const eg_file_note *notes, size_t count);
 
 /* Adds the last entry of `copies` to the file, as a trainer's state. */
 void save_last_copy(struct save *save, const char *slot, const char *name);

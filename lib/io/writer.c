@@ -3,15 +3,24 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/quote.h"
 #include "base/utf8.h"
+#include "device/transfer.h"
 #include "io/checksum.h"
 #include "io/file.h"
 #include "io/format.h"
 #include "io/json.h"
+#include "io/stored_notes.h"
+#include "store/parameter.h"
+
+#include <equigrad/stored.h>
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+/* In bytes. Values pass through the host a piece at a time. */
+enum { PIECE = 1 << 20, CACHE_LINE = 64 };
 
 /* Returns the text, or "" after recording that memory ran out for it. */
 static const char *result_of(struct writer *writer, const struct text *text)
@@ -23,7 +32,7 @@ static const char *result_of(struct writer *writer, const struct text *text)
 
 void writer_start(struct writer *writer, int version)
 {
-    *writer = (struct writer){0};
+    *writer = (struct writer){.version = version};
     text_add(&writer->notes, "{\"" METADATA "\":{");
     writer_note_count(writer, NOTE_FORMAT, (uint64_t)version);
     writer_note_count(writer, NOTE_NUMERICS, EG_NUMERICS_VERSION);
@@ -45,49 +54,46 @@ void writer_note_count(struct writer *writer, const char *key, uint64_t count)
     writer_note(writer, key, digits);
 }
 
+bool is_utf8(const char *text)
+{
+    while (*text)
+        if (!utf8_next(&text).is_valid)
+            return false;
+    return true;
+}
+
 static eg_status check_name(const char *name)
 {
     if (!*name || strcmp(name, METADATA) == 0)
         return FAIL(EG_INVALID_ARGUMENT, "a tensor cannot be named %s", QUOTED(name));
-    for (const char *rest = name; *rest;) {
-        if (!utf8_next(&rest).is_valid)
-            return FAIL(EG_BAD_FILE, "the name of tensor %s is not UTF-8", QUOTED(name));
-    }
-    return EG_OK;
+    return is_utf8(name) ? EG_OK
+                         : FAIL(EG_BAD_FILE, "the name of tensor %s is not UTF-8", QUOTED(name));
 }
 
-static void add_entry(struct writer *writer, const char *name, struct tensor_source tensor)
+/* Takes the tensor's name from the scratch text. */
+static void add_tensor(struct writer *writer, struct tensor_source tensor)
 {
-    const char *type = tensor.indices ? "I32" : "F32";
-    tensor.entry_checksum = checksum_of_entry(name, type, &tensor.shape);
-    writer->header_checksum += tensor.entry_checksum;
+    const eg_type held = tensor.parameter ? tensor.parameter->value->storage.type : EG_NO_TYPE;
+    tensor.type = is_narrow(held) ? held : tensor.indices ? EG_INT32 : EG_FLOAT32;
+    tensor.bytes = eg_type_bytes(is_narrow(held) ? held : EG_FLOAT32, tensor.shape);
+    tensor.name = writer->names.chars.count;
+    const char *name = result_of(writer, &writer->name);
+    text_add_bytes(&writer->names, name, strlen(name) + 1);
     if (writer->status == EG_OK)
-        writer->status = check_name(name);
+        writer->status = writer->names.failed ? EG_OUT_OF_MEMORY : check_name(name);
     if (writer->status == EG_OK)
         writer->status = ARRAY_APPEND(&writer->tensors, tensor);
-    struct text *entries = &writer->entries;
-    text_add(entries, ",");
-    text_add_json(entries, name);
-    text_add(entries, ":{\"dtype\":\"%s\",\"shape\":[", type);
-    for (int axis = 0; axis < tensor.shape.rank; axis++)
-        text_add(entries, "%s%" PRId64, axis > 0 ? "," : "", tensor.shape.sizes[axis]);
-    uint64_t begin = writer->data_bytes;
-    writer->data_bytes += eg_shape_count(tensor.shape) * sizeof(float);
-    text_add(entries, "],\"data_offsets\":[%" PRIu64 ",%" PRIu64 "]}", begin, writer->data_bytes);
 }
 
 void writer_add_weights(struct writer *writer, const char *name, bool is_table,
                         struct tensor_source tensor)
 {
-    text_reset(&writer->name);
-    text_add(&writer->name, "%s", path_start(name));
-    for (size_t i = 0; i < writer->name.chars.count; i++)
-        writer->name.chars.items[i] = path_char(writer->name.chars.items[i]);
+    text_set_path(&writer->name, name);
     name = result_of(writer, &writer->name);
     text_add(&writer->order, "%s/", name);
     if (is_table)
         text_add(&writer->tables, "%s/", name);
-    add_entry(writer, name, tensor);
+    add_tensor(writer, tensor);
 }
 
 void writer_add_state(struct writer *writer, const char *slot, const char *name,
@@ -95,7 +101,49 @@ void writer_add_state(struct writer *writer, const char *slot, const char *name,
 {
     text_reset(&writer->name);
     text_add(&writer->name, STATE_PREFIX "%s/%s", slot, name);
-    add_entry(writer, result_of(writer, &writer->name), tensor);
+    add_tensor(writer, tensor);
+}
+
+static void add_entry(struct writer *writer, struct tensor_source *tensor, uint64_t begin)
+{
+    const char *name = writer->names.chars.items + tensor->name;
+    const char *type = file_type_name(tensor->type);
+    eg_shape shape = tensor->shape;
+    if (has_scales(tensor->type)) {
+        text_reset(&writer->name);
+        text_add(&writer->name, STORED_PREFIX "%s", name);
+        text_set_stored_note(&writer->value, tensor->type, &shape);
+        writer_note(writer, result_of(writer, &writer->name), result_of(writer, &writer->value));
+        type = "U8";
+        shape = shape_in_bytes(tensor->type, shape);
+    }
+    tensor->entry_checksum = checksum_of_entry(name, type, &shape);
+    writer->header_checksum += tensor->entry_checksum;
+    struct text *entries = &writer->entries;
+    text_add(entries, ",");
+    text_add_json(entries, name);
+    text_add(entries, ":{\"dtype\":\"%s\",\"shape\":", type);
+    text_add_sizes(entries, &shape);
+    text_add(entries, ",\"data_offsets\":[%" PRIu64 ",%" PRIu64 "]}", begin, begin + tensor->bytes);
+}
+
+/* Tensors that would misalign the next come last: first by a cache line, then by a float. */
+static int by_alignment(const void *first, const void *second)
+{
+    const struct tensor_source *a = first, *b = second;
+    const int order = (a->bytes % CACHE_LINE != 0) + (a->bytes % sizeof(float) != 0) -
+                      (b->bytes % CACHE_LINE != 0) - (b->bytes % sizeof(float) != 0);
+    return order != 0 ? order : (a->name > b->name) - (a->name < b->name);
+}
+
+static void add_entries(struct writer *writer)
+{
+    if (writer->version >= NARROW_VERSION)
+        ARRAY_SORT(&writer->tensors, by_alignment);
+    uint64_t begin = 0;
+    for (size_t i = 0; i < writer->tensors.count; begin += writer->tensors.items[i++].bytes)
+        add_entry(writer, &writer->tensors.items[i], begin);
+    text_add(&writer->entries, "}");
 }
 
 static eg_status write_bytes(struct atomic_file *file, const void *bytes, size_t length)
@@ -107,7 +155,9 @@ static eg_status write_bytes(struct atomic_file *file, const void *bytes, size_t
 static eg_status write_header(struct atomic_file *file, struct writer *writer)
 {
     const struct text *parts[] = {&writer->notes, &writer->entries};
-    uint64_t length = parts[0]->chars.count + parts[1]->chars.count, padding = -length % 8;
+    uint64_t length = parts[0]->chars.count + parts[1]->chars.count;
+    const uint64_t padding =
+        -(sizeof length + length) % (writer->version >= NARROW_VERSION ? CACHE_LINE : 8);
     length += padding;
     if (length > MAX_HEADER_BYTES)
         return FAIL(EG_INVALID_ARGUMENT, "the header needs %" PRIu64 " bytes, but the limit is %d",
@@ -115,7 +165,8 @@ static eg_status write_header(struct atomic_file *file, struct writer *writer)
     TRY(write_bytes(file, &length, sizeof length));
     for (size_t i = 0; i < 2; i++)
         TRY(write_bytes(file, parts[i]->chars.items, parts[i]->chars.count));
-    return write_bytes(file, "       ", padding);
+    char spaces[CACHE_LINE];
+    return write_bytes(file, memset(spaces, ' ', sizeof spaces), padding);
 }
 
 /* Backends differ in the bits of their NaNs. */
@@ -129,13 +180,28 @@ static void unify_nans(float *values, size_t count)
     }
 }
 
-static eg_status fetch_floats(const struct tensor_source *tensor, float *out, size_t count)
+/* `first` and `length` are in bytes. */
+static eg_status fetch_piece(const struct tensor_source *tensor, uint64_t first, size_t length,
+                             float *out)
 {
-    if (tensor->parameter)
-        TRY(eg_parameter_read(tensor->parameter, out, count));
+    const size_t start = first / sizeof *out, count = length / sizeof *out;
+    const eg_parameter *copy = tensor->parameter;
+    if (copy && is_narrow(tensor->type)) {
+        float_mode callers = float_mode_enter();
+        const eg_status status =
+            memory_read_bytes(copy->device, copy->value->memory, first, out, length);
+        float_mode_leave(&callers);
+        return status;
+    }
+    if (copy)
+        TRY(transfer_from(copy->device, (struct operand){copy->value->memory, (int64_t)start}, out,
+                          EG_FLOAT32, (int64_t)count));
     else
-        copy_items(out, tensor->values, count * sizeof *out);
-    unify_nans(out, count);
+        memcpy(out,
+               tensor->indices ? (const void *)(tensor->indices + start) : tensor->values + start,
+               length);
+    if (tensor->type == EG_FLOAT32)
+        unify_nans(out, count);
     return EG_OK;
 }
 
@@ -150,14 +216,16 @@ static eg_status pass_over_tensors(struct atomic_file *file, struct writer *writ
 {
     for (size_t i = 0; i < writer->tensors.count; i++) {
         const struct tensor_source *tensor = &writer->tensors.items[i];
-        const size_t count = eg_shape_count(tensor->shape), bytes = count * sizeof *scratch;
-        if (!tensor->indices)
-            TRY(fetch_floats(tensor, scratch, count));
-        const void *data = tensor->indices ? (const void *)tensor->indices : scratch;
-        checksum_format(checksum_of_data(tensor->entry_checksum, data, bytes),
-                        checksum_place(writer, 1 + i));
-        if (file)
-            TRY(write_bytes(file, data, bytes));
+        running_checksum checksum;
+        checksum_start(&checksum, tensor->entry_checksum);
+        for (uint64_t first = 0; first < tensor->bytes; first += PIECE) {
+            const size_t length = tensor->bytes - first < PIECE ? tensor->bytes - first : PIECE;
+            TRY(fetch_piece(tensor, first, length, scratch));
+            checksum_add(&checksum, scratch, length);
+            if (file)
+                TRY(write_bytes(file, scratch, length));
+        }
+        checksum_format(checksum_result(&checksum), checksum_place(writer, 1 + i));
     }
     return EG_OK;
 }
@@ -180,12 +248,11 @@ static eg_status write_parts(struct atomic_file *file, struct writer *writer, fl
 
 static eg_status write_file(struct writer *writer, const char *path)
 {
-    size_t largest = 0;
-    for (size_t i = 0; i < writer->tensors.count; i++) {
-        size_t count = eg_shape_count(writer->tensors.items[i].shape);
-        largest = count > largest ? count : largest;
-    }
-    float *scratch = allocate_zeroed(largest, sizeof *scratch);
+    uint64_t largest = 0;
+    for (size_t i = 0; i < writer->tensors.count; i++)
+        largest =
+            writer->tensors.items[i].bytes > largest ? writer->tensors.items[i].bytes : largest;
+    float *scratch = allocate_zeroed(largest < PIECE ? largest : PIECE, 1);
     struct atomic_file *file = scratch ? allocate_zeroed(1, sizeof *file) : NULL;
     eg_status status = EG_OUT_OF_MEMORY;
     if (file) {
@@ -213,8 +280,8 @@ static void end_notes(struct writer *writer)
 
 eg_status writer_save(struct writer *writer, const char *path)
 {
+    add_entries(writer);
     end_notes(writer);
-    text_add(&writer->entries, "}");
     if (writer->notes.failed || writer->entries.failed)
         writer->status = EG_OUT_OF_MEMORY;
     eg_status status = writer->status;
@@ -224,7 +291,9 @@ eg_status writer_save(struct writer *writer, const char *path)
     free(writer->entries.chars.items);
     free(writer->order.chars.items);
     free(writer->tables.chars.items);
+    free(writer->names.chars.items);
     free(writer->name.chars.items);
+    free(writer->value.chars.items);
     free(writer->tensors.items);
     return status;
 }

@@ -12,17 +12,26 @@ struct tensor_source {
     const float *values;
     const int32_t *indices;
     eg_shape shape;
-    uint64_t entry_checksum; /* filled in when it is added */
+
+    /* Filled in when it is added. */
+    eg_type type;
+    size_t name; /* where that starts in the writer's `names` */
+    uint64_t bytes, entry_checksum;
 };
 
 struct writer {
     struct text notes, entries; /* the two parts of the header */
-    struct text order, tables, name;
+    struct text order, tables;
+    struct text names;       /* of all the tensors, each with its terminator */
+    struct text name, value; /* scratch */
     ARRAY(struct tensor_source) tensors;
-    uint64_t data_bytes, header_checksum;
+    int version;
+    uint64_t header_checksum;
     size_t checksums_start; /* within the notes */
     eg_status status;
 };
+
+bool is_utf8(const char *text);
 
 void writer_start(struct writer *writer, int version);
 void writer_note(struct writer *writer, const char *key, const char *value);

@@ -1,20 +1,44 @@
 /* eg_model_hash: a fingerprint of the weights' bits, by which runs are compared. */
 #include "base/hash.h"
+#include "device/transfer.h"
 #include "nn/model.h"
 #include "parameter/snapshot.h"
 
 #include <stdlib.h>
 
-static eg_status hash_parameter(eg_parameter *parameter, uint64_t *hash)
+/* In elements. A narrow type is read in whole rows, and so at least one at a time. */
+enum { PIECE = 1 << 18 };
+
+static void hash_values(const float *values, int64_t count, uint64_t *hash)
 {
-    const size_t count = (size_t)shape_count(&parameter->shape);
-    float *values = allocate_zeroed(count, sizeof *values);
-    eg_status status = values ? eg_parameter_read(parameter, values, count) : EG_OUT_OF_MEMORY;
-    for (size_t i = 0; status == EG_OK && i < count; i++) {
+    uint64_t sum = *hash;
+    for (int64_t i = 0; i < count; i++) {
         uint32_t bits;
         memcpy(&bits, &values[i], sizeof bits);
         bits = (bits & 0x7fffffff) > 0x7f800000 ? 0x7fc00000 : bits;
-        *hash = fnv1a(*hash, &bits, sizeof bits);
+        sum = fnv1a(sum, &bits, sizeof bits);
+    }
+    *hash = sum;
+}
+
+static eg_status hash_parameter(const eg_parameter *copy, uint64_t *hash)
+{
+    const struct buffer *value = copy->value;
+    const int64_t count = shape_count(&copy->shape);
+    if (count == 0)
+        return EG_OK;
+    const int64_t row = buffer_is_narrow(value) ? value->storage.length : 1,
+                  most = count < PIECE ? count : divide_up(PIECE, row) * row;
+    float *values = allocate_zeroed((size_t)most, sizeof *values);
+    eg_status status = values ? EG_OK : EG_OUT_OF_MEMORY;
+    for (int64_t first = 0; status == EG_OK && first < count; first += most) {
+        const int64_t length = count - first < most ? count - first : most;
+        status =
+            buffer_is_narrow(value)
+                ? transfer_rows(copy->device, value, first / row, length / row, values, EG_FLOAT32)
+                : transfer_from(copy->device, (struct operand){value->memory, first}, values,
+                                EG_FLOAT32, length);
+        hash_values(values, length, hash);
     }
     free(values);
     return status;

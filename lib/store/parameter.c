@@ -93,7 +93,7 @@ eg_status parameter_adopt(eg_device *device, const char *name, const eg_shape *s
         return EG_OUT_OF_MEMORY;
     }
     parameter->value = value;
-    parameter->type = value->storage.type;
+    parameter->type = value ? value->storage.type : EG_NO_TYPE;
     parameter->device = device_retain(device);
     parameter->shape = *shape;
     atomic_init(&parameter->users, 1);
@@ -260,7 +260,7 @@ void parameter_replace_locked(eg_parameter *parameter, struct buffer *value)
 {
     pool_release_locked(parameter->device, parameter->value);
     parameter->value = value;
-    parameter->type = value->storage.type;
+    parameter->type = value ? value->storage.type : EG_NO_TYPE;
     parameter->version++;
     parameter->claimed_in = 0;
 }

@@ -1,4 +1,5 @@
-set(suites checkpoints checksums dynet_models foreign held_once layer_options locale readers saving snapshots weights)
+set(suites arenas checkpoints checksums dynet_models foreign held_once layer_options locale narrow_files
+    of_file readers saving shards snapshots weights)
 if(NOT EQUIGRAD_SANITIZE)
     list(APPEND suites file_heap)
 endif()
@@ -24,8 +25,11 @@ if(NOT EQUIGRAD_SANITIZE)
 endif()
 add_configured_test(python "${tests}/io/test_python.py" ${tool} $<TARGET_FILE:resave>)
 
+configuration(reference reference)
+add_suites(of_file)
+
 configuration(opencl opencl)
-add_suites(checkpoints dynet_models held_once snapshots weights)
+add_suites(checkpoints dynet_models held_once narrow_files of_file snapshots weights)
 
 configuration(cuda cuda ${emulated})
-add_suites(checkpoints dynet_models snapshots weights)
+add_suites(checkpoints dynet_models narrow_files of_file snapshots weights)

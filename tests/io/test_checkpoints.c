@@ -375,7 +375,7 @@ static void a_bad_checkpoint_changes_nothing(void)
 {
     static const char *const edits[][3] = {
         {"\"adam\"", "\"sgd\" ", "its method is \"sgd\", but the trainer's is \"adam\""},
-        {"format\":\"1", "format\":\"3", "format version 3"},
+        {"format\":\"1", "format\":\"4", "format version 4"},
         {"trainer.method", "trainer.xxxxxx", "holds no trainer's state"},
         {"random.seed", "random.xxxx", "holds no random state"},
         {"setting.beta1", "setting.xxxxx", "lacks equigrad.setting.beta1"},

@@ -32,6 +32,26 @@ static void the_densest_files_cost_a_multiple_of_their_size(void)
     for (int i = 0; i < RECORDS; i++)
         end = stpcpy(end, "'':'',");
     CHECK(is_modest(safetensors_file(text, 0), EG_BAD_FILE));
+    end = stpcpy(text, "{\"weight_map\":{");
+    for (int i = 0; i < RECORDS; i++)
+        end = stpcpy(end, "\"\":\"a\",");
+    memcpy(end - 1, "}}", 3);
+    CHECK(is_modest(text_file(text), EG_BAD_FILE));
+}
+
+static void making_and_saving_a_model_hold_a_piece_at_a_time(void)
+{
+    const char *path = safetensors_file(
+        "{'w':{'dtype':'BF16','shape':[4096,1024],'data_offsets':[0,8388608]}}", 8388608);
+    static const eg_type types[] = {EG_NO_TYPE, EG_FLOAT32, EG_Q4};
+    for (size_t i = 0; i < COUNT(types); i++) {
+        eg_model *model;
+        heap.bytes_asked = 0;
+        CHECK_OK(model_of_path(path, &FILE_OPTIONS(.type = types[i]), &model));
+        CHECK_OK(eg_model_save(model, scratch("out")));
+        CHECK(heap.bytes_asked < 2000000);
+        eg_model_free(model);
+    }
 }
 
 static void any_allocation_may_fail(void)
@@ -75,6 +95,7 @@ static void any_allocation_may_fail(void)
 const struct test tests[] = {
     TEST(claims_cost_nothing),
     TEST(the_densest_files_cost_a_multiple_of_their_size),
+    TEST(making_and_saving_a_model_hold_a_piece_at_a_time),
     TEST(any_allocation_may_fail),
     {0},
 };

@@ -1,13 +1,6 @@
 /* What other writers put in safetensors files: floats of 8 bits, and tied weights. */
 #include "scratch.h"
 
-static const char *file_with(const char *header, const void *data, size_t size)
-{
-    const struct bytes file = read_bytes(safetensors_file(header, size));
-    memcpy(file.start + file.length - size, data, size);
-    return file_of(file.start, file.length);
-}
-
 static eg_model *model_of(const char *const *names, int64_t size)
 {
     eg_model *model;
@@ -49,7 +42,8 @@ static void floats_of_8_bits_load_exactly(void)
         (void)snprintf(header, sizeof header,
                        "{'w':{'dtype':'%s','shape':[13],'data_offsets':[0,13]}}", cases[i].type);
         eg_model *model = model_of(NAMES("w"), COUNT(bytes));
-        CHECK_OK(eg_model_load(model, file_with(header, bytes, sizeof bytes), NULL, EG_BY_NAME));
+        CHECK_OK(
+            eg_model_load(model, safetensors_with(header, bytes, sizeof bytes), NULL, EG_BY_NAME));
         CHECK(has_value(eg_use(graph, eg_model_find(model, "w")), cases[i].values, COUNT(bytes)));
         eg_model_free(model);
     }
@@ -57,11 +51,12 @@ static void floats_of_8_bits_load_exactly(void)
 
 static const char *tied_file(void)
 {
-    return file_with("{'__metadata__':{'format':'pt','head':'embed','net.out':'embed','pt':'embed',"
-                     "'lost':'nothing'},"
-                     "'embed':{'dtype':'F32','shape':[2],'data_offsets':[0,8]},"
-                     "'pt':{'dtype':'F32','shape':[2],'data_offsets':[8,16]}}",
-                     FLOATS(1, 2, 3, 4), 4 * sizeof(float));
+    return safetensors_with(
+        "{'__metadata__':{'format':'pt','head':'embed','net.out':'embed','pt':'embed',"
+        "'lost':'nothing'},"
+        "'embed':{'dtype':'F32','shape':[2],'data_offsets':[0,8]},"
+        "'pt':{'dtype':'F32','shape':[2],'data_offsets':[8,16]}}",
+        FLOATS(1, 2, 3, 4), 4 * sizeof(float));
 }
 
 static void a_tied_weight_loads_under_any_of_its_names(void)

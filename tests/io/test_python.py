@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """test_python.py EQUIGRAD RESAVE: files go both ways with Python's safetensors."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,11 @@ DATA = Path(__file__).parent / "data"
 
 def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def metadata_of(path: Path) -> dict[str, str]:
+    with safe_open(path, framework="numpy") as file:  # type: ignore[no-untyped-call,unused-ignore]
+        return dict(file.metadata())
 
 
 def assert_same(got: dict[str, Any], want: dict[str, Any]) -> None:
@@ -59,8 +65,7 @@ def converted(equigrad: str, scratch: Path) -> None:
 
 def rewritten(equigrad: str, path: Path, scratch: Path) -> None:
     """Python sorts the tensors, but the metadata keeps their order."""
-    with safe_open(path, framework="numpy") as file:  # type: ignore[no-untyped-call,unused-ignore]
-        metadata = file.metadata()
+    metadata = metadata_of(path)
     assert metadata["equigrad.format"] == "1"
     save_file(load_file(path), scratch / "rewritten", metadata=metadata)
     before, after = (
@@ -72,8 +77,7 @@ def rewritten(equigrad: str, path: Path, scratch: Path) -> None:
 
 def checked(resave: str, path: Path, scratch: Path) -> None:
     """The checksums survive a rewrite and a foreign key, but not an edit."""
-    with safe_open(path, framework="numpy") as file:  # type: ignore[no-untyped-call,unused-ignore]
-        metadata = file.metadata() | {"format": "np"}
+    metadata = metadata_of(path) | {"format": "np"}
     tensors = load_file(path)
     command = (resave, scratch / "theirs", scratch / "ours")
     save_file(tensors, scratch / "theirs", metadata=metadata)
@@ -88,6 +92,72 @@ def checked(resave: str, path: Path, scratch: Path) -> None:
     assert_same(load_file(scratch / "ours"), tensors)
 
 
+def sharded(equigrad: str, resave: str, folder: Path) -> None:
+    """A folder as transformers writes it keeps its float16, and loses its buffers."""
+    random = np.random.default_rng(2)
+    shards: list[dict[str, Any]] = [
+        {
+            "model.embed.weight": random.standard_normal((7, 3)).astype(np.float16),
+            "model.position_ids": np.arange(5, dtype=np.int64),
+        },
+        {
+            "model.layers.0.weight": random.standard_normal((2, 5), dtype=np.float32),
+            "model.mask": np.array([True, False, True]),
+        },
+    ]
+    folder.mkdir()
+    places = {}
+    for number, tensors in enumerate(shards, 1):
+        name = f"model-{number:05}-of-00002.safetensors"
+        save_file(tensors, folder / name, metadata={"format": "pt"})
+        places |= dict.fromkeys(tensors, name)
+    index = folder / "model.safetensors.index.json"
+    index.write_text(json.dumps({"metadata": {"total_size": 125}, "weight_map": places}, indent=2))
+    assert "tensors: 4;" in run(equigrad, "inspect", index)
+
+    weights = {k: v for shard in shards for k, v in shard.items() if v.dtype.kind == "f"}
+    run(resave, folder, folder / "wide")
+    assert_same(load_file(folder / "wide"), weights)
+    run(resave, folder, folder / "stored", "stored")
+    got = load_file(folder / "stored")
+    assert got.keys() == weights.keys()
+    for name, values in weights.items():
+        assert got[name].dtype == values.dtype and np.array_equal(got[name], values)
+
+
+def widened(rows: Any, note: str) -> Any:
+    """Decodes q8 or q4 as docs/files.md describes them."""
+    kind, sizes = note.split()
+    length = json.loads(sizes)[-1]
+    blocks = -(-length // 32)
+    scales = rows[..., : 2 * blocks].copy().view(np.float16).astype(np.float32)
+    data = rows[..., (blocks + 1) // 2 * 4 :].reshape(*rows.shape[:-1], blocks, -1)
+    if kind == "Q8":
+        integers = data.view(np.int8)
+    else:
+        integers = np.concatenate([data & 15, data >> 4], -1).view(np.int8) - 8
+    return (scales[..., None] * integers + 0).reshape(*rows.shape[:-1], -1)[..., :length]
+
+
+def quantised(equigrad: str, resave: str, scratch: Path) -> None:
+    weights = np.random.default_rng(3).standard_normal((2, 3, 70), dtype=np.float32)
+    save_file({"a.w": weights}, scratch / "floats")
+    for kind, width, error in (("q8", 104, 0.02), ("q4", 56, 0.5)):
+        run(resave, scratch / "floats", scratch / kind, kind)
+        tensors, metadata = load_file(scratch / kind), metadata_of(scratch / kind)
+        note = metadata["equigrad.stored.a.w"]
+        assert note == f"{kind.upper()} [2,3,70]" and metadata["equigrad.format"] == "3"
+        assert tensors["a.w"].dtype == np.uint8 and tensors["a.w"].shape == (2, 3, width)
+        values = widened(tensors["a.w"], note)
+        assert np.abs(values - weights).max() < error
+
+        save_file(tensors, scratch / "rewritten", metadata=metadata)
+        listed = run(equigrad, "inspect", scratch / "rewritten").splitlines()
+        assert listed[-2].split() == ["dense", kind.upper(), "{2,3,70}", "a.w"]
+        run(resave, scratch / "rewritten", scratch / "wide", "float32")
+        assert_same(load_file(scratch / "wide"), {"a.w": values})
+
+
 def main() -> None:
     equigrad, resave = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
@@ -97,6 +167,8 @@ def main() -> None:
         converted(equigrad, scratch)
         rewritten(equigrad, scratch / "converted", scratch)
         rewritten(equigrad, DATA / "version1.safetensors", scratch)
+        sharded(equigrad, resave, scratch / "folder")
+        quantised(equigrad, resave, scratch)
 
 
 main()

@@ -92,7 +92,7 @@ static void bad_headers_are_explained(void)
         {"{'__metadata__':{'a':1}}", 0, "metadata \"a\": expected a string"},
         {"{'__metadata__':{'a':'','a':''}}", 0, "metadata \"a\" is given twice"},
         {"{'__metadata__':{},'__metadata__':{}}", 0, "__metadata__ is given twice"},
-        {"{'__metadata__':{'equigrad.format':'3'}}", 0, "format version 3, from a newer Equigrad"},
+        {"{'__metadata__':{'equigrad.format':'4'}}", 0, "format version 4, from a newer Equigrad"},
         {"{'__metadata__':{'equigrad.format':'one'}}", 0, "not a whole number"},
     };
     for (size_t i = 0; i < COUNT(cases); i++)

@@ -89,6 +89,13 @@ const char *safetensors_file(const char *header, size_t data_bytes)
     return file_of(bytes, sizeof length + length + data_bytes);
 }
 
+const char *safetensors_with(const char *header, const void *data, size_t size)
+{
+    const struct bytes file = read_bytes(safetensors_file(header, size));
+    memcpy(file.start + file.length - size, data, size);
+    return file_of(file.start, file.length);
+}
+
 const char *edited(const char *path, const char *old, const char *new)
 {
     struct bytes bytes = read_bytes(path);
@@ -109,13 +116,23 @@ eg_status read_through(const char *path)
     eg_status status = eg_file_open(path, &file);
     const eg_file_tensor *tensor;
     for (size_t i = 0; status == EG_OK && (tensor = eg_file_tensor_at(file, i)); i++) {
-        if (strcmp(tensor->type, "F32") != 0 && strcmp(tensor->type, "F64") != 0 &&
-            strcmp(tensor->type, "F16") != 0 && strcmp(tensor->type, "BF16") != 0)
+        if (tensor->loads_as == EG_NO_TYPE || tensor->loads_as == EG_INT32)
             continue;
         float *values = malloc(tensor->count * sizeof *values + 1);
         status = values ? eg_file_read(file, i, values, tensor->count) : EG_OUT_OF_MEMORY;
         free(values);
     }
+    eg_file_close(file);
+    return status;
+}
+
+eg_status model_of_path(const char *path, const eg_model_file_options *options, eg_model **model)
+{
+    eg_file *file;
+    eg_status status = eg_file_open(path, &file);
+    *model = NULL;
+    if (status == EG_OK)
+        status = eg_model_of_file(device, file, options, model);
     eg_file_close(file);
     return status;
 }

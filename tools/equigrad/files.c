@@ -27,8 +27,9 @@ static void print_notes(const eg_file *file)
 {
     const eg_file_note *note;
     for (size_t i = 0; (note = eg_file_note_at(file, i)); i++) {
-        /* The list of tensors shows these two. */
-        if (strcmp(note->key, "equigrad.order") == 0 || strcmp(note->key, "equigrad.tables") == 0)
+        /* The list of tensors shows these. */
+        if (strcmp(note->key, "equigrad.order") == 0 || strcmp(note->key, "equigrad.tables") == 0 ||
+            strncmp(note->key, "equigrad.stored.", strlen("equigrad.stored.")) == 0)
             continue;
         printf("  ");
         write_terminal_text(stdout, note->key);

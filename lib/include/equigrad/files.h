@@ -33,7 +33,9 @@ typedef enum eg_matching {
 /* Gives every parameter its value from a file of either kind. Only tensors whose names start with
  * `prefix`, a path of whole names, count; NULL takes all. Weights that are left over are an error,
  * but for EG_BY_NAME_SUBSET. In a prefix or a tensor's name, "/a/b" is the same as "a.b".
- * A tied weight, whose other names are in the metadata, loads under any of them. */
+ * A tied weight, whose other names are in the metadata, loads under any of them.
+ * From our files a parameter takes the type that was saved. From others it becomes float32, unless
+ * it has its tensor's type already. */
 EG_API eg_status eg_model_load(eg_model *model, const char *path, const char *prefix,
                                eg_matching matching);
 
@@ -59,7 +61,7 @@ EG_API eg_status eg_file_open(const char *path, eg_file **file);
 /* NULL is ignored. */
 EG_API void eg_file_close(eg_file *file);
 
-/* "safetensors" or "DyNet text". */
+/* "safetensors", "sharded safetensors" or "DyNet text". */
 EG_API const char *eg_file_format(const eg_file *file);
 
 /* eg_file_tensor may gain fields at the end. Its strings and a note's come from the file unchecked,
