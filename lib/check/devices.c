@@ -101,8 +101,9 @@ static bool is_held_to_bounds(const struct comparison *comparison)
 
 static bool is_vendors_product(const struct comparison *comparison, const struct node *node)
 {
-    return node->op->flags & IS_PRODUCT && (comparison->devices[BASELINE]->blas == EG_BLAS_VENDOR ||
-                                            comparison->devices[OTHER]->blas == EG_BLAS_VENDOR);
+    return (node->op->flags & (IS_PRODUCT | NEEDS_INTEGERS)) == IS_PRODUCT &&
+           (comparison->devices[BASELINE]->blas == EG_BLAS_VENDOR ||
+            comparison->devices[OTHER]->blas == EG_BLAS_VENDOR);
 }
 
 static bool reads_subnormals(const struct comparison *comparison, const struct node *node)
@@ -121,7 +122,14 @@ static eg_status adopt_baseline(struct comparison *comparison, node_id id)
     TRY(transfer_in(&replica->stream, comparison->values[BASELINE], EG_FLOAT64,
                     (int64_t)count_at(replica, id), &replica->nodes.items[id].value));
     buffer_release(&replica->stream, drifted);
-    return EG_OK;
+    const struct buffer *narrow =
+        narrow_form(comparison->replicas[BASELINE]->nodes.items[id].value);
+    if (!narrow)
+        return EG_OK;
+    struct buffer *adopted = replica->nodes.items[id].value;
+    adopted->shared = true;
+    return transfer_narrow(comparison->devices[BASELINE], narrow, comparison->devices[OTHER],
+                           &adopted->narrow);
 }
 
 static eg_status compare_node(struct comparison *comparison, node_id id)

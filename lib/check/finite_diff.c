@@ -6,6 +6,7 @@
 #include "check/dependence.h"
 #include "check/replica.h"
 #include "ops/gradient_helpers.h"
+#include "ops/product.h"
 
 #include <equigrad/check.h>
 
@@ -64,12 +65,10 @@ static eg_expr import_node(struct finite_diff *diff, node_id id, bool as_input)
         arguments[which] =
             position_in(&diff->subgraph, argument_id(diff->replica, original, which));
     eg_expr imported = graph_add(diff->graph, node_shape(diff->replica, original), &node);
-    if (!expr_is_live(imported))
-        return imported;
-    status = node_set_value(diff->graph, node_of(imported), buffer_share(original->value));
-    if (status != EG_OK)
-        return error_expr(status);
-    node_of(imported)->kept = true;
+    if (expr_is_live(imported)) {
+        node_of(imported)->value = buffer_share(original->value);
+        node_of(imported)->kept = true;
+    }
     return imported;
 }
 
@@ -151,8 +150,15 @@ eg_status finite_diff_select(struct finite_diff *diff, node_id variable, bool ha
     return EG_OK;
 }
 
+static eg_expr unrounded_product(eg_graph *graph, node_id like, struct node integer_product)
+{
+    integer_product.op = &product_op;
+    return graph_add_like(expr_at(graph, like), &integer_product);
+}
+
 /* Adds a copy of a node that reads its arguments' copies on `side`. A step function that passes
- * a gradient becomes its unperturbed value plus its argument's change. */
+ * a gradient becomes its unperturbed value plus its argument's change, or for an integer product
+ * that of the plain one. */
 static eg_expr perturbed_node(struct finite_diff *diff, node_id id, enum side side)
 {
     eg_graph *graph = diff->graph;
@@ -166,6 +172,9 @@ static eg_expr perturbed_node(struct finite_diff *diff, node_id id, enum side si
         arguments[which] = diff->copies.items[argument_id(graph, &base, which)].at[side];
     if (!is_step_function(&node) || !passes_gradient(&node, 0))
         return graph_add_like(expr_at(graph, id), &node);
+    if (node.op->flags & NEEDS_INTEGERS)
+        return eg_add(expr_at(graph, id), eg_sub(unrounded_product(graph, id, node),
+                                                 unrounded_product(graph, id, base)));
     bool is_scaled = node.op->flags & SCALES_GRADIENT && !diff->has_real_jumps;
     eg_expr delta = eg_sub(expr_at(graph, node.arguments[0]), expr_at(graph, base.arguments[0]));
     return eg_add(expr_at(graph, id), is_scaled ? eg_mul_const(delta, node.constant) : delta);

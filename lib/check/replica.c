@@ -75,8 +75,12 @@ eg_status replica_new(eg_graph *source, const node_list *needed, eg_device *devi
     }
     for (size_t i = 0; i < needed->count; i++) {
         const struct node *node = &source->nodes.items[needed->items[i]];
-        if (node_is_leaf(node))
-            TRY(copy_leaf(source, node, copy, &copy->nodes.items[needed->items[i]]));
+        if (!node_is_leaf(node))
+            continue;
+        TRY(copy_leaf(source, node, copy, &copy->nodes.items[needed->items[i]]));
+        /* The checks of gradients read the reference's values in place, as doubles. */
+        if (device->traits.type == EG_FLOAT64 && declared_type(source, node) != EG_NO_TYPE)
+            TRY(replica_evaluate(copy, &needed->items[i], 1));
     }
     return EG_OK;
 }

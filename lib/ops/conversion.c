@@ -25,31 +25,16 @@ eg_expr eg_convert(eg_expr x, eg_type type)
     return graph_add_like(x, &node);
 }
 
-/* `index` holds the weights' type. A check that has changed their values leaves only floats, which
- * are then rounded again. */
 static eg_status lower_integer_product_node(eg_graph *graph, const struct node *node, void *out)
 {
-    struct stream *stream = &graph->stream;
     const struct node *weights = node_argument(graph, node, 1);
     const int64_t count = node_count(graph, node);
     if (node_count(graph, weights) == 0)
-        return lower_fill(stream, 0, out, count);
+        return lower_fill(&graph->stream, 0, out, count);
+    const struct buffer *stored = narrow_form(weights->value);
 
-    struct buffer *stored = narrow_form(weights->value), *rounded = NULL;
-    eg_status status = EG_OK;
-    if (!stored) {
-        const struct storage storage = storage_of((eg_type)node->index, node_shape(graph, weights));
-        TRY(acquire_stored(stream, &storage, &rounded));
-        status = lower_narrow(stream, node_operand(graph, weights), storage.rows, rounded, 0);
-        stored = rounded;
-    }
-    if (status == EG_OK)
-        status = lower_integer_product(stream, argument_operand(graph, node, 0),
-                                       count / stored->storage.rows, stored, out);
-    if (rounded && status == EG_OK)
-        status = stream_finish(stream);
-    buffer_release(stream, rounded);
-    return status;
+    return lower_integer_product(&graph->stream, argument_operand(graph, node, 0),
+                                 count / stored->storage.rows, stored, out);
 }
 
 static eg_status check_weights(eg_expr x, eg_expr weights, eg_type type)
@@ -80,7 +65,6 @@ eg_expr eg_integer_product(eg_expr x, eg_expr weights)
     shape.sizes[shape.rank - 1] = expr_shape(weights)->sizes[0];
     REQUIRE(op.name, shape_check(&shape));
     const unsigned form = TRANSPOSED_B | (shape.rank == 1 ? NO_ROWS : 0);
-    struct node node = node_of_pair(&op, (struct pair){x.node_, weights.node_, form});
-    node.index = type;
+    const struct node node = node_of_pair(&op, (struct pair){x.node_, weights.node_, form});
     return graph_add(x.graph_, &shape, &node);
 }

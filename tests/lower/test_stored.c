@@ -443,6 +443,21 @@ static void the_debug_modes_take_narrow_values(void)
     }
 }
 
+static void the_checks_take_narrow_values(void)
+{
+    eg_parameter *w = new_parameter(empty_model(), EG_SHAPE(3, 32), EG_Q8);
+    const eg_expr x = random_input(EG_SHAPE(2, 32)),
+                  own = eg_convert(random_input(EG_SHAPE(3, 32)), EG_Q4);
+    const eg_expr terms[] = {eg_integer_product(x, eg_use(graph, w)), eg_integer_product(x, own),
+                             eg_matmul(x, flipped(eg_use(graph, w)))};
+    const eg_expr loss = eg_sum(eg_square(eg_add_n(terms, COUNT(terms))), EG_ALL_AXES);
+    CHECK_OK(eg_check_gradients(loss, NULL));
+    eg_device *other = NULL;
+    CHECK_OK(eg_device_open("cpu:portable", &other));
+    CHECK_OK(eg_check_device(&loss, 1, other, NULL));
+    eg_device_close(other);
+}
+
 static void bad_arguments_are_errors(void)
 {
     const eg_expr x = random_input(EG_SHAPE(2, 4)), w = eg_convert(x, EG_Q8);
@@ -480,5 +495,6 @@ const struct test tests[] = {TEST(every_half_widens_exactly_and_every_midpoint_r
                              TEST(a_narrow_parameter_trains_as_its_widened_copy),
                              TEST(a_parameter_takes_its_type_from_its_value),
                              TEST(the_debug_modes_take_narrow_values),
+                             TEST(the_checks_take_narrow_values),
                              TEST(bad_arguments_are_errors),
                              {0}};

@@ -749,6 +749,52 @@ def random_tensors() -> None:
         case("dropout", dropout, drawn(2, 2, batch=4), p=0.375, shared=shared, **state)
 
 
+def in_blocks(x: Tensor, rounded: Formula) -> Tensor:
+    blocks = functional.pad(x, (0, -x.shape[-1] % 32)).unflatten(-1, (-1, 32))
+    return rounded(blocks).flatten(-2)[..., : x.shape[-1]]
+
+
+def q8(blocks: Tensor) -> Tensor:
+    exact = blocks.abs().amax(-1, keepdim=True) / 127
+    nearest = exact.half()
+    scale = torch.where(nearest < exact, nearest.nextafter(torch.tensor(INF).half()), nearest)
+    return (blocks / scale).round() * scale
+
+
+def q4(blocks: Tensor) -> Tensor:
+    extreme = blocks.gather(-1, blocks.abs().argmax(-1, keepdim=True))
+    scales = [(extreme / (-eighths / 8)).half() for eighths in range(57, 73)]
+    tried = torch.stack([(blocks / scale).round().clamp(-8, 7) * scale for scale in scales])
+    best = ((tried - blocks) * blocks).square().sum(-1, keepdim=True).argmin(0, keepdim=True)
+    return tried.take_along_dim(best, 0)[0]
+
+
+def activations(blocks: Tensor) -> Tensor:
+    scale = blocks.abs().amax(-1, keepdim=True) / 127
+    return (blocks / scale).round() * scale
+
+
+def converted(x: Tensor, kind: str) -> Tensor:
+    if kind in ("q8", "q4"):
+        rounded = in_blocks(x, q8 if kind == "q8" else q4)
+    else:
+        rounded = x.to(getattr(torch, kind)).double()
+    return x + (rounded - x).detach()
+
+
+def integer_product(x: Tensor, weights: Tensor, kind: str) -> Tensor:
+    stored = converted(weights[0], kind).T
+    plain = x @ stored
+    return plain + (in_blocks(x, activations) @ stored - plain).detach()
+
+
+def conversions() -> None:
+    for kind in ["q8", "q4", "bfloat16", "float16", "float32"]:
+        case("convert", converted, drawn(35, batch=2), exact=True, type=kind)
+    for kind in ["q8", "q4"]:
+        case("integer_product", integer_product, drawn(35, batch=2), drawn(3, 35), type=kind)
+
+
 def main() -> None:
     families = [
         functions,
@@ -761,6 +807,7 @@ def main() -> None:
         losses,
         convolutions,
         random_tensors,
+        conversions,
     ]
     for family in families:
         source.seed(family.__name__)

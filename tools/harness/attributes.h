@@ -12,6 +12,7 @@ struct attributes {
     int64_t window[2], stride[2];
     int64_t seed, stream, counter;
     unsigned gradient, padding;
+    unsigned type; /* among the choices of WITH_TYPE */
     int axis;
     eg_axes axes;
     eg_shape shape;
@@ -54,6 +55,8 @@ enum attribute_id {
     WITH_STRIDE,
     WITH_PADDING,
     WITH_GRADIENT,
+    WITH_TYPE,
+    WITH_INTEGER_TYPE,
     WITH_AXIS,
     WITH_AXIS_OR_0,
     WITH_AXIS_OR_1,
@@ -80,16 +83,26 @@ enum attribute_kind {
     INDICES  /* struct tensor */
 };
 
+enum { MOST_CHOICES = 5 };
+
 struct attribute {
     const char *name;
     enum attribute_kind kind;
     size_t offset;
-    const char *fallback; /* in JSON; NULL if a case must give it */
-    double low, high;     /* of the values that are drawn */
-    const char *choices[2];
+    const char *fallback;                  /* in JSON; NULL if a case must give it */
+    double low, high;                      /* of the values that are drawn */
+    const char *choices[MOST_CHOICES + 1]; /* ends with NULL */
 };
 
 extern const struct attribute attribute_table[ATTRIBUTE_END];
+
+static inline unsigned count_choices(const struct attribute *attribute)
+{
+    unsigned count = 0;
+    while (attribute->choices[count])
+        count++;
+    return count;
+}
 
 /* An optional companion of `indices`, which no record lists or draws. */
 #define INDEX_VIEWS_KEY "index_views"

@@ -1,4 +1,5 @@
 /* Reading a call's attributes, by their table. */
+#include "base/message.h"
 #include "case_values.h"
 #include "index_views.h"
 
@@ -101,11 +102,29 @@ static bool read_index_views(struct reader *reader, const json_t *json, struct a
            REFUSE("\"%s\" must be a whole number from 0 to %d", INDEX_VIEWS_KEY, ALL_INDEX_VIEWS);
 }
 
+static bool read_choice(struct reader *reader, json_t *json, const struct attribute *attribute,
+                        unsigned *choice)
+{
+    const unsigned count = count_choices(attribute);
+    struct message listed = {""};
+    for (*choice = 0; *choice < count; ++*choice) {
+        if (is_word(json, attribute->choices[*choice]))
+            return true;
+        message_add(&listed, "%s\"%s\"",
+                    *choice == 0          ? ""
+                    : *choice + 1 < count ? ", "
+                                          : " or ",
+                    attribute->choices[*choice]);
+    }
+    *choice = 0;
+    return REFUSE("\"%s\" must be %s", attribute->name, listed.text);
+}
+
 static bool read_attribute(struct reader *reader, json_t *json, enum attribute_id id,
                            struct step *call, eg_shape first)
 {
     const struct attribute *attribute = &attribute_table[id];
-    const char *name = attribute->name, *const *choices = attribute->choices;
+    const char *name = attribute->name;
     struct attributes *with = &call->attributes;
     void *field = attribute_field(id, with);
     double number;
@@ -122,9 +141,7 @@ static bool read_attribute(struct reader *reader, json_t *json, enum attribute_i
         return to_integers(json, 2, field) ||
                REFUSE("\"attrs\" must give \"%s\", as one whole number or a list of two", name);
     case CHOICE:
-        *(unsigned *)field = is_word(json, choices[1]);
-        return is_word(json, choices[0]) || is_word(json, choices[1]) ||
-               REFUSE("\"%s\" must be \"%s\" or \"%s\"", name, choices[0], choices[1]);
+        return read_choice(reader, json, attribute, field);
     case AXIS:
         return read_axis(reader, json, &with->axis);
     case AXES:

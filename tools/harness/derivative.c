@@ -11,6 +11,15 @@ static double stated_factor(const struct step *call)
     return call->op->slope == BY_MODE && with->gradient == EG_STRAIGHT_THROUGH;
 }
 
+static void compare_with_rule(struct checker *checker, const struct trial *trial,
+                              struct discrepancy at)
+{
+    checker->derivative_checked = true;
+    if (!same_bits(at.got, at.want))
+        fault_set_at(&checker->oracle.fault, WRONG_DERIVATIVE, trial, at,
+                     "got %.17g, but the rule gives %.17g", at.got, at.want);
+}
+
 static void check_stated_slope(struct checker *checker, const struct trial *trial)
 {
     struct runner *oracle = &checker->oracle;
@@ -23,12 +32,37 @@ static void check_stated_slope(struct checker *checker, const struct trial *tria
         for (size_t i = 0; i < gradient->count && !oracle->fault.kind; i++) {
             struct discrepancy at = {step, i, gradient->data[i],
                                      factor != 0 ? factor * upstream->data[i] : 0};
-            checker->derivative_checked = true;
-            if (!same_bits(at.got, at.want))
-                fault_set_at(&oracle->fault, WRONG_DERIVATIVE, trial, at,
-                             "got %.17g, but the rule gives %.17g", at.got, at.want);
+            compare_with_rule(checker, trial, at);
         }
     }
+}
+
+/* Runs the trial with the op's unrounded form in its place, and keeps the results. */
+static bool run_unrounded(struct checker *checker, const struct trial *trial, struct outcome *kept)
+{
+    struct op_record unrounded = *trial->op;
+    unrounded.callee.adapter = unrounded.unrounded;
+    struct trial copy = trial_copy(trial);
+    trial_call(&copy)->op = &unrounded;
+    const bool has_run = runner_run(&checker->oracle, &copy, 0);
+    trial_free(&copy);
+    for (int step = trial->count - trial->input_count; has_run && step < trial->count; step++)
+        tensor_copy(&kept->results[step], &checker->oracle.outcome.results[step]);
+    return has_run;
+}
+
+static void check_unrounded_slope(struct checker *checker, const struct trial *trial)
+{
+    struct runner *oracle = &checker->oracle;
+    struct outcome *wanted = &checker->terms; /* borrowed: the bounds have been checked */
+    if (!trial_upstream(trial) || !run_unrounded(checker, trial, wanted) ||
+        !runner_run(oracle, trial, 0))
+        return;
+    for (int step = trial->count - trial->input_count; step < trial->count; step++)
+        for (size_t i = 0; i < wanted->results[step].count && !oracle->fault.kind; i++)
+            compare_with_rule(checker, trial,
+                              (struct discrepancy){step, i, oracle->outcome.results[step].data[i],
+                                                   wanted->results[step].data[i]});
 }
 
 static bool is_differentiated(const struct trial *trial, int y)
@@ -42,7 +76,8 @@ static bool is_differentiated(const struct trial *trial, int y)
 void check_derivative(struct checker *checker, const struct trial *trial)
 {
     if (trial->op && trial->op->slope != DERIVATIVE) {
-        check_stated_slope(checker, trial);
+        (trial->op->slope == AS_UNROUNDED ? check_unrounded_slope : check_stated_slope)(checker,
+                                                                                        trial);
         return;
     }
     eg_status status = runner_build(&checker->oracle, trial);

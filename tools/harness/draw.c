@@ -101,7 +101,9 @@ static void draw_attribute(struct draw *draw, enum attribute_id id)
                 draw_between(draw, (int64_t)attribute->low, (int64_t)attribute->high);
         break;
     case CHOICE:
-        *(unsigned *)field = !one_in(draw->random, 3);
+        *(unsigned *)field = count_choices(attribute) == 2
+                                 ? !one_in(draw->random, 3)
+                                 : (unsigned)draw_between(draw, 0, count_choices(attribute) - 1);
         break;
     case AXIS:
         draw->with.axis = draw_axis(draw, (int)draw_between(draw, 0, rank), rank);

@@ -5,8 +5,9 @@
 #include <string.h>
 
 static const struct family *const families[] = {
-    &elementwise_family, &reduction_family,   &layout_family, &linear_family,
-    &loss_family,        &convolution_family, &random_family, NULL};
+    &elementwise_family, &reduction_family,  &layout_family,
+    &linear_family,      &loss_family,       &convolution_family,
+    &random_family,      &conversion_family, NULL};
 
 int op_count(void)
 {

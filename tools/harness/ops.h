@@ -55,9 +55,9 @@ struct bound {
     float later_ulp;    /* if not 0, for the gradients of the inputs after the first */
 };
 
-/* What the gradient must be: the true derivative, zero, whatever the op's eg_gradient_mode says, or
- * the upstream times the op's factor. */
-enum gradient_kind { DERIVATIVE, ZERO, BY_MODE, BY_FACTOR };
+/* What the gradient must be: the true derivative, zero, whatever the op's eg_gradient_mode says,
+ * the upstream times the op's factor, or that of the op without its rounding. */
+enum gradient_kind { DERIVATIVE, ZERO, BY_MODE, BY_FACTOR, AS_UNROUNDED };
 
 struct range {
     float low, high;
@@ -80,7 +80,8 @@ struct op_record {
     enum gradient_kind slope;
     bool is_elementwise;
     bool selects; /* only compares and moves its inputs, so ties and NaNs are safe to check */
-    void (*sample)(struct sampler *sampler); /* samples beyond the drawn ones, or NULL */
+    void (*sample)(struct sampler *sampler);       /* samples beyond the drawn ones, or NULL */
+    eg_expr (*unrounded)(const struct call *call); /* for AS_UNROUNDED */
 };
 
 int op_count(void);
