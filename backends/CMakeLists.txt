@@ -1,7 +1,7 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
     cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/positions.c
-    reference/reference.c reference/stored.c reference/windows.c)
+    reference/reference.c reference/rows.c reference/stored.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
@@ -64,11 +64,12 @@ function(add_gpu_module name)
         ${own_DIALECT} backends/loops/parameters.h backends/loops/task.h)
     equigrad_embed(${module}-programs math_source ${MATH_SOURCES})
     equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
-    equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h
+    equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h backends/loops/rms_norm.h
         backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
+        backends/loops/rotary.h backends/loops/top.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
     equigrad_embed(${module}-programs product_source backends/loops/product_pass.h

@@ -15,7 +15,10 @@
 #include "loops/move.h"
 #include "loops/philox.h"
 #include "loops/positions.h"
+#include "loops/rms_norm.h"
+#include "loops/rotary.h"
 #include "loops/scan.h"
+#include "loops/top.h"
 #include "loops/windows.h"
 #include "map_bands.h"
 #include "map_tiles.h"
@@ -146,6 +149,12 @@ static void run_merge(const struct command *command, int64_t begin, int64_t end)
                    command->out);
 }
 
+static void run_top(const struct command *command, int64_t begin, int64_t end)
+{
+    for (; begin < end; begin++)
+        top_task(command->top, begin, indices_of(command, 0), indices_of(command, 1), command->out);
+}
+
 static void run_locate(const struct command *command, int64_t begin, int64_t end)
 {
     for (; begin < end; begin++)
@@ -198,6 +207,20 @@ static void run_round(const struct command *command, int64_t begin, int64_t end)
         round_task(command->conversion, begin, input_of(command, 0), command->out);
 }
 
+static void run_rms_norm(const struct command *command, int64_t begin, int64_t end)
+{
+    const struct rms_layout layout = command->rms;
+    for (; begin < end; begin++)
+        rms_norm_task(layout, begin, input_of(command, 0), input_of(command, 1), command->out);
+}
+
+static void run_rotary(const struct command *command, int64_t begin, int64_t end)
+{
+    const struct rotary_layout layout = command->rotary;
+    for (; begin < end; begin++)
+        rotary_task(layout, begin, input_of(command, 0), input_of(command, 1), command->out);
+}
+
 static bool sums_whole_rows(const struct command *command)
 {
     const struct line_layout *line = &command->line;
@@ -235,15 +258,17 @@ static void run_chain(const struct command *command, int64_t begin, int64_t end)
 static void run(const struct command *command, int64_t begin, int64_t end)
 {
     static cpu_kernel *const loops[COMMAND_KIND_COUNT] = {
-        [COMMAND_MAP] = run_chain,     [COMMAND_SUM] = run_blocks,
-        [COMMAND_MAX] = run_blocks,    [COMMAND_TREE] = run_blocks,
-        [COMMAND_SCAN] = run_blocks,   [COMMAND_ARGMAX] = run_blocks,
-        [COMMAND_GATHER] = run_gather, [COMMAND_SCATTER] = run_scatter,
-        [COMMAND_STACK] = run_stack,   [COMMAND_MERGE] = run_merge,
-        [COMMAND_LOCATE] = run_locate, [COMMAND_RANDOM] = run_random,
-        [COMMAND_UNFOLD] = run_unfold, [COMMAND_FOLD] = run_fold,
-        [COMMAND_LSTM] = run_lstm,     [COMMAND_NARROW] = run_narrow,
-        [COMMAND_WIDEN] = run_widen,   [COMMAND_ROUND] = run_round,
+        [COMMAND_MAP] = run_chain,         [COMMAND_SUM] = run_blocks,
+        [COMMAND_MAX] = run_blocks,        [COMMAND_TREE] = run_blocks,
+        [COMMAND_SCAN] = run_blocks,       [COMMAND_ARGMAX] = run_blocks,
+        [COMMAND_GATHER] = run_gather,     [COMMAND_SCATTER] = run_scatter,
+        [COMMAND_STACK] = run_stack,       [COMMAND_MERGE] = run_merge,
+        [COMMAND_LOCATE] = run_locate,     [COMMAND_RANDOM] = run_random,
+        [COMMAND_UNFOLD] = run_unfold,     [COMMAND_FOLD] = run_fold,
+        [COMMAND_LSTM] = run_lstm,         [COMMAND_NARROW] = run_narrow,
+        [COMMAND_WIDEN] = run_widen,       [COMMAND_ROUND] = run_round,
+        [COMMAND_RMS_NORM] = run_rms_norm, [COMMAND_ROTARY] = run_rotary,
+        [COMMAND_TOP] = run_top,
     };
     loops[command->kind](command, begin, end);
 }

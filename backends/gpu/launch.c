@@ -28,6 +28,10 @@ int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind 
         return block_for_cores(kind, lines, shape->cores);
     if (has_trait(kind, COPIES_IN_TASKS))
         return 1;
+    /* Selection takes one thread for a line, so a merge sort is quicker for all but the shortest.
+     */
+    if (kind == COMMAND_TOP)
+        return GPU_TOP_LINE;
     if (lines->inner > 1)
         return GPU_COLUMN_BLOCK;
     int64_t threads = 1;

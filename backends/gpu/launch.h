@@ -15,6 +15,8 @@ struct kernel_key {
 /* LEVELS on a GPU, where a work-item takes this much of one column. */
 enum { GPU_LEVELS = 7, GPU_COLUMN_BLOCK = 1 << (GPU_LEVELS - 1) };
 
+enum { GPU_TOP_LINE = 32 };
+
 /* How a backend's kernels spread their work over a device. */
 struct kernel_shape {
     int cores; /* of a CPU device, which gets a few long loops each; 0 for a GPU */

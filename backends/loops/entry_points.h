@@ -92,6 +92,14 @@ KERNEL(merge_tasks, line_layout, 2)
 }
 #endif
 
+#ifdef BUILD_top_tasks
+KERNEL(top_tasks, top_layout, 2)
+{
+    EACH_OWN_TASK (number)
+        top_task(LAYOUT(top_layout), number, INDICES(IN(0)), INDICES(IN(1)), INDICES(out));
+}
+#endif
+
 #ifdef BUILD_locate_tasks
 KERNEL(locate_tasks, line_layout, 1)
 {
@@ -169,5 +177,21 @@ KERNEL(integer_matmul_tasks, stored_product_layout, 2)
 {
     EACH_OWN_TASK (number)
         stored_product_task(LAYOUT(stored_product_layout), number, true, IN(0), IN(1), out);
+}
+#endif
+
+#ifdef BUILD_rms_norm_tasks
+KERNEL(rms_norm_tasks, rms_layout, 2)
+{
+    EACH_OWN_TASK (number)
+        rms_norm_task(LAYOUT(rms_layout), number, IN(0), IN(1), out);
+}
+#endif
+
+#ifdef BUILD_rotary_tasks
+KERNEL(rotary_tasks, rotary_layout, 2)
+{
+    EACH_OWN_TASK (number)
+        rotary_task(LAYOUT(rotary_layout), number, IN(0), IN(1), out);
 }
 #endif

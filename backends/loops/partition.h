@@ -24,6 +24,8 @@ static inline int64_t block_for_cores(enum command_kind kind, const struct axis_
 {
     if (has_trait(kind, COPIES_IN_TASKS))
         return CORE_MOVE;
+    if (kind == COMMAND_TOP)
+        return lines->length;
     int64_t block = INT64_C(1) << (lines->inner == 1 ? 2 * CORE_LEVELS - 2 : CORE_LEVELS - 1);
     /* Argmax reads its winning block twice, and the others once. */
     if (kind == COMMAND_ARGMAX && lines->inner == 1 && lines->length > 4096)

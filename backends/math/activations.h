@@ -41,18 +41,16 @@ MATH_FUNCTION vfloat math_log_sigmoid(vfloat x)
     return -(v_fma(small * small, softplus_polynomial(small), small) + v_max(-x, 0.0f));
 }
 
-MATH_RARE_FUNCTION vfloat saturated_silu(vfloat x, vfloat beta)
+MATH_RARE_FUNCTION vfloat saturated_gate(vfloat x, vfloat high, vfloat low)
 {
-    struct wide gate = wide_product(x, beta);
+    struct wide gate = {high, low};
     vfloat vanishing = times_exp(v_min(0x1p90f, v_abs(x)), gate);
-    return v_select(gate.high > 0.0f, x, v_flip(vanishing, v_sign(x)));
+    return v_select(high > 0.0f, x, v_flip(vanishing, v_sign(x)));
 }
 
-/* x / (1 + e^(-beta x)), for a beta of 0 or at least 2^-64 in size. With 1 it is within 1.38 ULP;
- * worst at -0x1.76b704p+5. */
-MATH_FUNCTION vfloat math_silu(vfloat x, vfloat beta)
+/* x / (1 + e^-gate). */
+MATH_FUNCTION vfloat times_sigmoid(vfloat x, struct wide gate)
 {
-    struct wide gate = wide_product(x, beta);
     vfloat shifted = v_fma(gate.high, -ONE_OVER_LN2, EXPONENT_SHIFT);
     vfloat r = subtract_octaves(-gate.high, shifted - EXPONENT_SHIFT) - gate.low;
     vfloat scale = power_of_two(shifted);
@@ -68,8 +66,15 @@ MATH_FUNCTION vfloat math_silu(vfloat x, vfloat beta)
     vfloat y = v_flip(v_fma(excess, -inverse, rough), v_sign(x));
     vmask saturated = is_beyond(gate.high, NORMAL_EXP_LIMIT);
     if (v_any(saturated))
-        y = v_select(saturated, saturated_silu(x, beta), y);
+        y = v_select(saturated, saturated_gate(x, gate.high, gate.low), y);
     return y;
+}
+
+/* x / (1 + e^(-beta x)), for a beta of 0 or at least 2^-64 in size. With 1 it is within 1.38 ULP;
+ * worst at -0x1.76b704p+5. */
+MATH_FUNCTION vfloat math_silu(vfloat x, vfloat beta)
+{
+    return times_sigmoid(x, wide_product(x, beta));
 }
 
 /* With a beta of 1, within 5.32 ULP; worst at -0x1.479252p+0, beside its zero. */

@@ -19,6 +19,14 @@
 #define DIGAMMA_ROOT_LOW 0x1.ab5f2p-27f
 #define SILU_ROOT_HIGH (-0x1.474974p+0f)
 #define SILU_ROOT_LOW 0x1.bdf6fap-27f
+#define GELU_ROOT_HIGH 0x1.80ead2p-1f
+#define GELU_ROOT_LOW (-0x1.a03fd4p-27f)
+#define GELU_TANH_ROOT_HIGH 0x1.8142ap-1f
+#define GELU_TANH_ROOT_LOW (-0x1.85a06cp-27f)
+#define GELU_LINEAR_HIGH 0x1.988454p+0f
+#define GELU_LINEAR_LOW (-0x1.857936p-25f)
+#define GELU_CUBIC_HIGH 0x1.2444f2p-4f
+#define GELU_CUBIC_LOW 0x1.49b16ap-29f
 
 /* A product of floats, so that one FMA adds pi to 40 bits. */
 #define PI_FACTOR 0x1.006726p+0f
@@ -238,6 +246,51 @@ MATH_FUNCTION vfloat erfc_polynomial(vfloat x)
     vfloat terms3_6 = v_fma(terms5_6, x2, terms3_4);
     vfloat terms1_6 = v_fma(terms3_6, x2, terms1_2);
     return v_fma(terms1_6, x, -0x1.b48534p-13f);
+}
+
+/* a Q(a) e^(a^2/2) = q + q^2 P(q), where q = a / (a + 2) on [0, 0.883]; relative error 2.6e-08. */
+MATH_FUNCTION vfloat gelu_polynomial(vfloat x)
+{
+    vfloat terms3_4 = v_fma(0x1.6d6804p-3f, x, 0x1.3e32c8p-4f);
+    vfloat terms5_6 = v_fma(0x1.5b7d1cp-1f, x, -0x1.9cb93ap-2f);
+    vfloat terms7_8 = v_fma(0x1.a071d4p-2f, x, -0x1.860d78p-1f);
+    vfloat x2 = x * x;
+    vfloat terms3_6 = v_fma(terms5_6, x2, terms3_4);
+    vfloat terms7_9 = v_fma(-0x1.41a2c6p-4f, x2, terms7_8);
+    vfloat x4 = x2 * x2;
+    vfloat terms3_9 = v_fma(terms7_9, x4, terms3_6);
+    vfloat terms2_9 = v_fma(terms3_9, x, 0x1.69fe3ep-4f);
+    vfloat terms1_9 = v_fma(terms2_9, x, -0x1.88accp-3f);
+    return v_fma(terms1_9, x, -0x1.31082p-1f);
+}
+
+/* Q(a) e^(a^2/2) - a / sqrt(2 pi) = (GELU_ROOT - a) P(q) on [0, 0.883]; relative error 3.4e-08. */
+MATH_FUNCTION vfloat gelu_slope_polynomial(vfloat x)
+{
+    vfloat terms3_4 = v_fma(0x1.b9016p-7f, x, 0x1.9eb48ap-5f);
+    vfloat terms5_6 = v_fma(0x1.6cb382p-10f, x, -0x1.6b1dacp-8f);
+    vfloat terms7_8 = v_fma(0x1.683a92p-7f, x, -0x1.52427ep-6f);
+    vfloat x2 = x * x;
+    vfloat terms5_8 = v_fma(terms7_8, x2, terms5_6);
+    vfloat terms3_8 = v_fma(terms5_8, x2, terms3_4);
+    vfloat terms2_8 = v_fma(terms3_8, x, 0x1.2e4338p-5f);
+    vfloat terms1_8 = v_fma(terms2_8, x, -0x1.69c8bep-2f);
+    return v_fma(terms1_8, x, 0x1.54851ap-1f);
+}
+
+/* 1 + e^-t - a t' = d P(d) at a = GELU_TANH_ROOT + d on [-0.753, 0.75]; relative error 5.2e-08. */
+MATH_FUNCTION vfloat gelu_tanh_root_polynomial(vfloat x)
+{
+    vfloat terms2_3 = v_fma(0x1.372a8cp-4f, x, -0x1.9a0e2p-2f);
+    vfloat terms4_5 = v_fma(0x1.702c3ep-7f, x, -0x1.f3deacp-6f);
+    vfloat terms6_7 = v_fma(0x1.5299fep-10f, x, -0x1.dab4ap-9f);
+    vfloat x2 = x * x;
+    vfloat terms2_5 = v_fma(terms4_5, x2, terms2_3);
+    vfloat terms6_8 = v_fma(-0x1.ca75bcp-12f, x2, terms6_7);
+    vfloat x4 = x2 * x2;
+    vfloat terms2_8 = v_fma(terms6_8, x4, terms2_5);
+    vfloat terms1_8 = v_fma(terms2_8, x, -0x1.993d3cp-4f);
+    return v_fma(terms1_8, x, -0x1.3af6cep+1f);
 }
 
 /* sin(pi r) / pi = r + r^3 P(r^2) on [0, 0.5]; relative error 6.3e-09. */

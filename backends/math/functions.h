@@ -40,6 +40,7 @@
 #include "erf.h"
 #include "exp_log.h"
 #include "gamma.h"
+#include "gelu.h"
 #include "hyperbolic.h"
 #include "hypot.h"
 #include "inverse_hyperbolic.h"

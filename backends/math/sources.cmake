@@ -14,6 +14,7 @@ set(MATH_SOURCES
     gamma.h
     likelihoods.h
     activations.h
+    gelu.h
     huge_angle.h
     trig.h
     inverse_trig.h

@@ -121,6 +121,17 @@ static double damped(double exponential, double factor)
     return exponential == 0 ? copysign(0, factor) : exponential * factor;
 }
 
+static double normal_below(double x)
+{
+    return erfc(-x * M_SQRT1_2) / 2;
+}
+
+/* Twice the argument of GELU's tanh; or with a `cubic` of 3, x times the derivative of that. */
+static double gelu_gate(double x, double cubic)
+{
+    return sqrt(8 / M_PI) * (x + cubic * 0.044715 * x * x * x);
+}
+
 FORMULA(copy, x)
 FORMULA(to_float, x)
 FORMULA(neg, -x)
@@ -177,6 +188,13 @@ FORMULA(sigmoid_slope, logistic(x) * logistic(-x))
 FORMULA(log_sigmoid, x < 0 ? x - log1p(exp(x)) : -log1p(exp(-x)))
 FORMULA(silu, damped(logistic(x *y), x))
 FORMULA(silu_slope, damped(logistic(x *y), 1 + damped(logistic(-x * y), x *y)))
+FORMULA(gelu, damped(normal_below(x), x))
+FORMULA(gelu_slope, normal_below(x) == 0
+                        ? -0.0
+                        : normal_below(x) + damped(exp(-square(x) / 2), x) / sqrt(2 * M_PI))
+FORMULA(gelu_tanh, damped(logistic(gelu_gate(x, 1)), x))
+FORMULA(gelu_tanh_slope,
+        damped(logistic(gelu_gate(x, 1)), 1 + damped(logistic(-gelu_gate(x, 1)), gelu_gate(x, 3))))
 FORMULA(elu, x > 0 ? x : y * expm1(x))
 FORMULA(elu_slope, x > 0 ? 1 : y * exp(x))
 FORMULA(selu, 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * expm1(x)))

@@ -4,6 +4,7 @@
 #include "float64.h"
 #include "operands.h"
 #include "positions.h"
+#include "rows.h"
 #include "stored.h"
 #include "total.h"
 #include "windows.h"
@@ -174,6 +175,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_ROUND] = reference_round,
         [COMMAND_STORED_PRODUCT] = reference_stored_product,
         [COMMAND_INTEGER_PRODUCT] = reference_integer_product,
+        [COMMAND_RMS_NORM] = reference_rms_norm,
+        [COMMAND_ROTARY] = reference_rotary,
     };
     loops[command->kind](command);
     return EG_OK;
@@ -182,6 +185,9 @@ static eg_status reference_run(void *state, const struct command *command, struc
 static int64_t whole_lines(void *state, enum command_kind kind, const struct axis_shape *lines)
 {
     (void)state;
+    /* The oracle for a selection is the whole sort. */
+    if (kind == COMMAND_TOP)
+        return 0;
     return has_trait(kind, COPIES_IN_TASKS) ? 2 : lines->length;
 }
 

@@ -13,6 +13,9 @@
 /* Constructors cannot fail, so they leave these in `rank` or `count` for the check to find. */
 enum { NULL_LIST = INT_MIN, ITEM_AXES = -1, ALL_AXES = -2 };
 
+/* eg_kept_axes adds this to a valid `count`, since the struct's size is part of the ABI. */
+enum { KEPT = -64 };
+
 /* An initialiser that leaves out the batch sets it to 0, and the unused sizes too. The library's
  * own shapes have this marker as their last size, and a batch of 0 is accepted only with it. */
 #define BATCH_IS_SET INT64_MIN
@@ -76,6 +79,18 @@ eg_axes eg_axes_from(size_t count, const int *axes)
 eg_axes eg_every_axis(bool with_batch)
 {
     return (eg_axes){.count = with_batch ? ALL_AXES : ITEM_AXES};
+}
+
+eg_axes eg_kept_axes(eg_axes axes)
+{
+    if (axes.count >= ALL_AXES && axes.count <= EG_MAX_RANK + 1)
+        axes.count += KEPT;
+    return axes;
+}
+
+bool axes_are_kept(const eg_axes *axes)
+{
+    return axes->count >= KEPT + ALL_AXES && axes->count <= KEPT + EG_MAX_RANK + 1;
 }
 
 eg_short_text eg_shape_text(eg_shape shape)
@@ -209,6 +224,8 @@ eg_status shape_find_axes(const eg_shape *shape, const eg_axes *axes, dim_set *d
         *dims = (dim_set)(dim_bit(shape->rank + 1) - (axes->count == ALL_AXES ? 1 : 2));
         return EG_OK;
     }
+    if (axes_are_kept(axes))
+        return FAIL(EG_INVALID_ARGUMENT, "the axes are from eg_kept_axes, which is for reductions");
     if (axes->count == NULL_LIST)
         return FAIL(EG_INVALID_ARGUMENT, "axes were made from a NULL list");
     if (axes->count < 0 || axes->count > EG_MAX_RANK + 1)
@@ -227,6 +244,15 @@ eg_status shape_find_axes(const eg_shape *shape, const eg_axes *axes, dim_set *d
         *dims |= dim;
     }
     return EG_OK;
+}
+
+eg_status shape_find_reduced_axes(const eg_shape *shape, const eg_axes *axes, dim_set *dims)
+{
+    if (!axes_are_kept(axes))
+        return shape_find_axes(shape, axes, dims);
+    eg_axes plain = *axes;
+    plain.count -= KEPT;
+    return shape_find_axes(shape, &plain, dims);
 }
 
 eg_status shape_check_array(const eg_shape *shape, const char *name, const void *array,

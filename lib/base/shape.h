@@ -61,6 +61,10 @@ eg_shape shape_inserted(const eg_shape *shape, int dim, int64_t size);
 eg_status shape_find_axis(const eg_shape *shape, int axis, dim_set *dim);
 eg_status shape_find_axes(const eg_shape *shape, const eg_axes *axes, dim_set *dims);
 
+/* The same for a reduction, whose axes may be from eg_kept_axes. */
+eg_status shape_find_reduced_axes(const eg_shape *shape, const eg_axes *axes, dim_set *dims);
+bool axes_are_kept(const eg_axes *axes);
+
 /* Checks a caller's array against the shape that it is to hold. */
 eg_status shape_check_array(const eg_shape *shape, const char *name, const void *array,
                             size_t count);

@@ -42,6 +42,9 @@ enum command_kind {
      * blocks are 1 long. `out` has them sorted within pairs of blocks: NaNs first, then from the
      * largest down, and the first of equals first. */
     COMMAND_MERGE,
+    /* The start of each line of in[0], in the order of a merge sort. in[1] is scratch space. A line
+     * is one task, so only those up to the backend's block for this kind come here. */
+    COMMAND_TOP,
     /* `out` holds the position of the one element of each line that is not zero. */
     COMMAND_LOCATE,
     /* Uniform numbers, as docs/numerics.md describes them. */
@@ -63,6 +66,11 @@ enum command_kind {
     COMMAND_STORED_PRODUCT,
     /* Of the rounded activations in[0] and the transposed q8 or q4 rows in[1]. */
     COMMAND_INTEGER_PRODUCT,
+    /* Normalises the rows of in[0], and multiplies by the gains in[1] unless they are NULL. For a
+     * gradient, in[1] is the upstream of the normalised rows. */
+    COMMAND_RMS_NORM,
+    /* Turns the pairs of in[0] by the angles of the table in[1]. */
+    COMMAND_ROTARY,
     COMMAND_KIND_COUNT
 };
 
@@ -110,6 +118,9 @@ struct command {
                 struct lstm_layout lstm;
                 struct conversion_layout conversion;
                 struct stored_product_layout stored;
+                struct rms_layout rms;
+                struct rotary_layout rotary;
+                struct top_layout top;
             };
         };
     };

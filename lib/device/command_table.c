@@ -146,6 +146,22 @@ static int64_t locate_tasks(const struct command *command, int tile)
     return divide_up(line_elements(command), tile);
 }
 
+static int64_t top_tasks(const struct command *command, int tile)
+{
+    (void)tile;
+    return command->top.lines.outer * command->top.lines.inner;
+}
+
+static int64_t top_elements(const struct command *command)
+{
+    return top_tasks(command, 1) * command->top.lines.length;
+}
+
+static int64_t top_outputs(const struct command *command)
+{
+    return top_tasks(command, 1) * command->top.k;
+}
+
 /* Products. */
 
 static int64_t product_elements(const struct command *command)
@@ -291,6 +307,31 @@ static int64_t stored_product_tasks(const struct command *command, int tile)
                     : layout->columns * divide_up(layout->rows, STORED_ROWS);
 }
 
+/* Normalisation and rotation. */
+
+static int64_t rms_elements(const struct command *command)
+{
+    return command->rms.rows * command->rms.length;
+}
+
+static int64_t rms_tasks(const struct command *command, int tile)
+{
+    (void)tile;
+    return command->rms.rows;
+}
+
+static int64_t rotary_elements(const struct command *command)
+{
+    return command->rotary.tokens * command->rotary.heads * command->rotary.size;
+}
+
+static int64_t rotary_tasks(const struct command *command, int tile)
+{
+    const struct rotary_layout *layout = &command->rotary;
+    return layout->tokens * divide_up(layout->heads, divide_up(tile, layout->pairs)) *
+           divide_up(layout->size - layout->pairs, tile);
+}
+
 #define LAYOUT(type) sizeof(struct type)
 
 /* clang-format off */
@@ -319,6 +360,8 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          stack_elements, stack_outputs, stack_tasks, NULL},
     [COMMAND_MERGE] =   {"merge", 2, 0, LAYOUT(line_layout), 16,
                          line_elements, line_elements, merge_tasks, NULL},
+    [COMMAND_TOP] =     {"top", 2, 0, LAYOUT(top_layout), 2,
+                         top_elements, top_outputs, top_tasks, NULL},
     [COMMAND_LOCATE] =  {"locate", 1, 0, LAYOUT(line_layout), 1,
                          line_elements, count_lines, locate_tasks, NULL},
     [COMMAND_RANDOM] =  {"random", 0, 0, LAYOUT(random_layout), 4,
@@ -342,6 +385,10 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
     [COMMAND_INTEGER_PRODUCT] =
                         {"integer_matmul", 2, USES_MATH, LAYOUT(stored_product_layout), 1,
                          stored_product_terms, stored_product_outputs, stored_product_tasks, NULL},
+    [COMMAND_RMS_NORM] = {"rms_norm", 2, USES_MATH, LAYOUT(rms_layout), 2,
+                         rms_elements, rms_elements, rms_tasks, NULL},
+    [COMMAND_ROTARY] =  {"rotary", 2, 0, LAYOUT(rotary_layout), 1,
+                         rotary_elements, rotary_elements, rotary_tasks, NULL},
 };
 /* clang-format on */
 

@@ -115,6 +115,33 @@ struct lstm_layout {
     float forget_bias;
 };
 
+/* Rows that are divided by their root mean square. Each of `gain_rows` rows of gains serves an
+ * equal run of them. */
+struct rms_layout {
+    int64_t rows, length, gain_rows;
+    int64_t is_gradient;
+    float epsilon;
+};
+
+/* The longest row of an rms_layout, which one work-item must get through. */
+enum { LONGEST_RMS_ROW = 1 << 14 };
+
+/* An array {tokens, heads, size}, and a table {tokens, 2, pairs} of cosines and sines. */
+struct rotary_layout {
+    int64_t tokens, heads, size, pairs;
+    int64_t is_interleaved;
+    int64_t reverse; /* nonzero to turn by the opposite angles */
+};
+
+/* The `k` first positions of each line in sorted order, as an array {outer, k, inner}. */
+struct top_layout {
+    struct axis_shape lines;
+    int64_t k;
+};
+
+/* Selection needs this many indices of scratch space for each element. */
+enum { TOP_SCRATCH = 2 };
+
 /* A block of Philox gives 4 numbers, and a group of blocks interleaves theirs. */
 enum { RANDOM_GROUP = 16, RANDOM_WORDS = 4 };
 

@@ -64,6 +64,10 @@
     X(LOG_SIGMOID, log_sigmoid, 1, 8)                  \
     X(SILU, silu, 2, 4)                                \
     X(SILU_SLOPE, silu_slope, 2, 8)                    \
+    X(GELU, gelu, 1, 8)                                \
+    X(GELU_SLOPE, gelu_slope, 1, 8)                    \
+    X(GELU_TANH, gelu_tanh, 1, 8)                      \
+    X(GELU_TANH_SLOPE, gelu_tanh_slope, 1, 8)          \
     X(ELU, elu, 2, 4)                                  \
     X(ELU_SLOPE, elu_slope, 2, 4)                      \
     X(SELU, selu, 1, 4)                                \

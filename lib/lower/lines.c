@@ -2,6 +2,8 @@
  * reduced to partials, a much shorter line, so the recursion here is a few levels deep at most. */
 #include "lower/lines.h"
 
+#include "lower/move.h"
+
 /* NOLINTBEGIN(misc-no-recursion) */
 
 struct axis_shape lines_along(const eg_shape *shape, dim_set dims)
@@ -180,7 +182,8 @@ eg_status lower_locate(struct stream *stream, struct axis_shape lines, struct op
 }
 
 /* The passes take turns between two buffers, and start with the one that lets them end in `out`. */
-eg_status lower_sort(struct stream *stream, struct axis_shape lines, struct operand in, void *out)
+static eg_status merge_sort(struct stream *stream, struct axis_shape lines, struct operand in,
+                            void *out)
 {
     int passes = 1;
     while (INT64_C(1) << passes < lines.length)
@@ -195,5 +198,31 @@ eg_status lower_sort(struct stream *stream, struct axis_shape lines, struct oper
         command.in[1] = operand_at(command.out);
     }
     buffer_release(stream, spare);
+    return status;
+}
+
+/* Where a line is too long for one task, all of it is sorted, by many tasks. */
+eg_status lower_top(struct stream *stream, struct axis_shape lines, int64_t k, struct operand in,
+                    void *out)
+{
+    const eg_device *device = stream->device;
+    const int64_t count = lines.outer * lines.length * lines.inner;
+    const bool selects =
+        lines.length <= device->backend->choose_block(device->state, COMMAND_TOP, &lines) &&
+        (size_t)count <= device->traits.max_buffer_bytes / sizeof(int32_t) / TOP_SCRATCH;
+    if (!selects && k == lines.length)
+        return merge_sort(stream, lines, in, out);
+
+    struct buffer *scratch;
+    TRY(buffer_acquire(stream, selects ? count * TOP_SCRATCH : count, &scratch));
+    const struct operand spare = operand_at(scratch->memory);
+    const struct pattern starts = {
+        .rank = 2, .dims = {{lines.outer, lines.length * lines.inner, 0}, {k * lines.inner, 1, 0}}};
+    eg_status status = selects ? submit(stream, &(struct command){COMMAND_TOP, .in = {in, spare},
+                                                                  .out = out, .top = {lines, k}})
+                               : merge_sort(stream, lines, in, scratch->memory);
+    if (status == EG_OK && !selects)
+        status = lower_gather(stream, &starts, spare, NO_OPERAND, out);
+    buffer_release(stream, scratch);
     return status;
 }

@@ -25,10 +25,11 @@ eg_status lower_scan(struct stream *stream, struct axis_shape lines, bool revers
 eg_status lower_argmax(struct stream *stream, struct axis_shape lines, struct operand in,
                        void *out);
 
-/* lower_locate gives the index of each line's only element that is not zero, and lower_sort the
- * indices of all its elements in the order of COMMAND_MERGE. */
+/* lower_locate gives the index of each line's only element that is not zero, and lower_top the
+ * indices of its first k elements in the order of COMMAND_MERGE. */
 eg_status lower_locate(struct stream *stream, struct axis_shape lines, struct operand in,
                        void *out);
-eg_status lower_sort(struct stream *stream, struct axis_shape lines, struct operand in, void *out);
+eg_status lower_top(struct stream *stream, struct axis_shape lines, int64_t k, struct operand in,
+                    void *out);
 
 #endif

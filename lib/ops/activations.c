@@ -19,6 +19,16 @@ eg_expr eg_softsign(eg_expr x)
     return unary(MAP_SOFTSIGN, x);
 }
 
+eg_expr eg_gelu(eg_expr x)
+{
+    return unary(MAP_GELU, x);
+}
+
+eg_expr eg_gelu_tanh(eg_expr x)
+{
+    return unary(MAP_GELU_TANH, x);
+}
+
 static eg_expr relu_gradient(const struct backward_step *step)
 {
     return keep_if(step->result, step->upstream);

@@ -333,6 +333,25 @@ static eg_expr maximum_gradient(const struct backward_step *step)
     return winner_gradient(step, step->arguments[0], step->arguments[1]);
 }
 
+/* The normal density times 2 - x^2. */
+static eg_expr gelu_curvature(eg_expr x)
+{
+    eg_expr density = unary(MAP_ERF_SLOPE, eg_mul_const(x, 0.70710678F));
+    return weigh(density, eg_mul_const(eg_const_sub(2, eg_square(x)), 0.35355339F));
+}
+
+/* With t twice the argument of tanh, sigmoid'(t) (2 t' + x t'' - x t'^2 tanh(t/2)). */
+static eg_expr gelu_tanh_curvature(eg_expr x)
+{
+    const float linear = 1.5957691F, cubic = 0.071354816F;
+    eg_expr cubic_part = eg_mul_const(eg_square(x), cubic);
+    eg_expr t = mul(x, eg_add_const(cubic_part, linear));
+    eg_expr steepness = eg_add_const(eg_mul_const(cubic_part, 3), linear);
+    eg_expr rise = eg_add_const(eg_mul_const(cubic_part, 12), 2 * linear);
+    eg_expr fall = mul(mul(x, eg_square(steepness)), eg_tanh(eg_mul_const(t, 0.5F)));
+    return weigh(unary(MAP_SIGMOID_SLOPE, t), eg_sub(rise, fall));
+}
+
 /* Rules for the functions: upstream times the derivative, in terms of the argument x and the
  * result y. */
 #define DERIVATIVE(name, derivative)                                              \
@@ -362,6 +381,8 @@ DERIVATIVE(lgamma, unary(MAP_DIGAMMA, x))
 DERIVATIVE(sigmoid, unary(MAP_SIGMOID_SLOPE, x))
 DERIVATIVE(log_sigmoid, unary(MAP_SIGMOID, neg(x)))
 DERIVATIVE(selu, selu_slope(x))
+DERIVATIVE(gelu, unary(MAP_GELU_SLOPE, x))
+DERIVATIVE(gelu_tanh, unary(MAP_GELU_TANH_SLOPE, x))
 
 /* x * y comes first: it is near 1 where x is huge and y tiny. */
 DERIVATIVE(tan_slope, mul(eg_mul_const(unary(MAP_TAN, x), 2), y))
@@ -374,6 +395,8 @@ DERIVATIVE(atanh_slope, mul(eg_mul_const(mul(x, y), 2), y))
 DERIVATIVE(erf_slope, eg_mul_const(weigh(y, x), -2))
 DERIVATIVE(digamma, hurwitz_zeta(x, 2))
 DERIVATIVE(sigmoid_slope, mul(unary(MAP_TANH, eg_mul_const(x, -0.5F)), y))
+DERIVATIVE(gelu_slope, gelu_curvature(x))
+DERIVATIVE(gelu_tanh_slope, gelu_tanh_curvature(x))
 
 #define IS_ROUNDING(primitive) \
     ((primitive) == MAP_ROUND || (primitive) == MAP_CEIL || (primitive) == MAP_FLOOR)

@@ -1,11 +1,7 @@
 /* The largest and the smallest elements, and where they lie. */
 #include "graph/indices.h"
 #include "lower/lines.h"
-#include "ops/compose.h"
-#include "ops/masks.h"
-#include "ops/movement.h"
-
-#include <math.h>
+#include "ops/reductions.h"
 
 typedef eg_status line_lowering(struct stream *stream, struct axis_shape lines, struct operand in,
                                 void *out);
@@ -27,7 +23,14 @@ static eg_status lower_along(line_lowering *lower, eg_graph *graph, const struct
 LOWER_ALONG(argmax)
 LOWER_ALONG(max)
 LOWER_ALONG(locate)
-LOWER_ALONG(sort)
+
+static eg_status lower_top_node(eg_graph *graph, const struct node *node, void *out)
+{
+    const struct node *x = node_argument(graph, node, 0);
+    return lower_top(&graph->stream, lines_along(node_shape(graph, x), node->dims),
+                     dim_size(node_shape(graph, node), only_dim(node->dims)),
+                     node_operand(graph, x), out);
+}
 
 static const struct op argmax_op = {"argmax", 1, HAS_AXIS | HAS_GRADIENT_MODE,
                                     .lower = lower_argmax_node, unchanged_gradient};
@@ -131,9 +134,9 @@ static eg_expr extreme(const char *call, eg_expr (*reduce)(eg_expr, dim_set, con
 {
     REQUIRE_LIVE(call, x);
     dim_set dims;
-    REQUIRE(call, shape_find_axes(expr_shape(x), axes, &dims));
+    REQUIRE(call, shape_find_reduced_axes(expr_shape(x), axes, &dims));
     REQUIRE(call, check_not_empty(expr_shape(x), dims));
-    return named(call, reduce_runs(reduce, x, dims));
+    return as_asked(call, reduce_runs(reduce, x, dims), axes, dims, x);
 }
 
 eg_expr eg_max(eg_expr x, eg_axes axes)
@@ -177,13 +180,16 @@ eg_expr eg_argmax_index(eg_expr x, int axis)
     return tagged(graph_add_indices(x.graph_, &shape, range, &node));
 }
 
-/* The positions of x's elements, numbers or indices, from the largest down. */
-static eg_expr sort_order(eg_expr x, dim_set dim)
+/* The positions of x's k largest elements, numbers or indices, from the largest down. */
+static eg_expr sort_order(eg_expr x, dim_set dim, int64_t k)
 {
-    static const struct op op = {"sort", 1, HAS_AXIS | MOVES_ELEMENTS, .lower = lower_sort_node};
-    const eg_shape shape = *expr_shape(x);
+    static const struct op op = {"sort", 1, HAS_AXIS | MOVES_ELEMENTS, .lower = lower_top_node};
+    eg_shape shape = *expr_shape(x);
+    const int64_t size = dim_size(&shape, only_dim(dim));
+    set_dim_size(&shape, only_dim(dim), k);
+    shape_mark(&shape);
     const struct node node = search(&op, x, dim);
-    const struct index_range range = {0, (int32_t)dim_size(&shape, only_dim(dim)) - 1, true};
+    const struct index_range range = {0, (int32_t)size - 1, k == size};
     return graph_add_indices(x.graph_, &shape, range, &node);
 }
 
@@ -195,9 +201,7 @@ static eg_expr top_indices(const char *call, eg_expr x, int axis, int64_t k, dim
     if (k < 0 || k > range.highest + 1)
         return REFUSE("%s: k is %" PRId64 ", but must be from 0 to the axis's size, %d", call, k,
                       range.highest + 1);
-    eg_expr order = sort_order(x, *dim);
-    return named(call, expr_is_live(order) && k <= range.highest ? slice_of(order, *dim, 0, k, 1)
-                                                                 : order);
+    return named(call, sort_order(x, *dim, k));
 }
 
 eg_expr eg_top_indices(eg_expr x, int axis, int64_t k)
@@ -212,7 +216,7 @@ eg_expr eg_kmax_pool(eg_expr x, int axis, int64_t k)
     eg_expr top = top_indices("kmax_pool", x, axis, k, &dim);
     if (!expr_is_live(top))
         return top;
-    eg_expr last_first = sort_order(top, dim);
+    eg_expr last_first = sort_order(top, dim, k);
     if (!expr_is_live(last_first))
         return named("kmax_pool", last_first);
     eg_expr in_order = eg_take_along(top, axis, slice_of(last_first, dim, k - 1, k, -1));

@@ -57,8 +57,8 @@ eg_expr eg_mean(eg_expr x, eg_axes axes)
 {
     REQUIRE_LIVE("mean", x);
     dim_set dims;
-    REQUIRE("mean", shape_find_axes(expr_shape(x), &axes, &dims));
-    return named("mean", mean_over(x, dims));
+    REQUIRE("mean", shape_find_reduced_axes(expr_shape(x), &axes, &dims));
+    return as_asked("mean", mean_over(x, dims), &axes, dims, x);
 }
 
 /* Raises x to a positive power by squaring, from the exponent's highest bit down. */
@@ -77,18 +77,18 @@ eg_expr eg_moment(eg_expr x, eg_axes axes, int order)
 {
     REQUIRE_LIVE("moment", x);
     dim_set dims;
-    REQUIRE("moment", shape_find_axes(expr_shape(x), &axes, &dims));
+    REQUIRE("moment", shape_find_reduced_axes(expr_shape(x), &axes, &dims));
     if (order < 1)
         return REFUSE("moment: order is %d, but must be at least 1", order);
     if (order == 1)
-        return named("moment", mean_over(x, dims));
+        return as_asked("moment", mean_over(x, dims), &axes, dims, x);
 
     /* A power may overflow though its share of the mean does not. */
     const float length = line_length(x, dims);
     eg_expr share = eg_mul_const(whole_power(x, (unsigned)order / 2), headroom_for(length));
     share = eg_mul(share, whole_power(x, (unsigned)(order - order / 2)));
     eg_expr sum = sum_over(whole_power(x, (unsigned)order), dims);
-    return named("moment", mean_of_sums(sum, sum_over(share, dims), length));
+    return as_asked("moment", mean_of_sums(sum, sum_over(share, dims), length), &axes, dims, x);
 }
 
 static eg_expr sum_of_squares_gradient(const struct backward_step *step)
@@ -183,9 +183,10 @@ eg_expr eg_std(eg_expr x, eg_axes axes)
 {
     REQUIRE_LIVE("std", x);
     dim_set dims;
-    REQUIRE("std", shape_find_axes(expr_shape(x), &axes, &dims));
+    REQUIRE("std", shape_find_reduced_axes(expr_shape(x), &axes, &dims));
     eg_expr scale = scale_for_deviations(x, dims);
     eg_expr scaled = eg_mul(x, with_kept_dims(scale, dims, x));
     eg_expr deviations = centred(scaled, mean_over(scaled, dims), dims, mean_over);
-    return named("std", eg_div(root_of_squares(deviations, dims, line_length(x, dims)), scale));
+    eg_expr root = root_of_squares(deviations, dims, line_length(x, dims));
+    return as_asked("std", eg_div(root, scale), &axes, dims, x);
 }

@@ -43,6 +43,14 @@ static inline eg_expr with_kept_dims(eg_expr reduced, dim_set dims, eg_expr x)
     return reshape_to(reduced, &shape);
 }
 
+/* Returns what the public reduction `call` of x returns: with its axes, if the caller keeps them.
+ */
+static inline eg_expr as_asked(const char *call, eg_expr reduced, const eg_axes *axes, dim_set dims,
+                               eg_expr x)
+{
+    return named(call, axes_are_kept(axes) ? with_kept_dims(reduced, dims, x) : reduced);
+}
+
 /* moments.c */
 
 /* The number of elements in a line of x, which is live. */

@@ -18,10 +18,35 @@ eg_expr reshape_to(eg_expr x, const eg_shape *shape)
     return graph_add_moved(x, shape, true, &(struct node){.op = &op, .arguments = {x.node_}});
 }
 
+/* Replaces a size of -1, if the shape has one, with the size that makes room for `old`. */
+static eg_status infer_size(eg_shape *shape, const eg_shape *old)
+{
+    int unknown = 0;
+    const int rank = shape->rank <= EG_MAX_RANK ? shape->rank : 0;
+    while (unknown < rank && shape->sizes[unknown] != -1)
+        unknown++;
+    if (unknown >= rank)
+        return EG_OK;
+    for (int axis = unknown + 1; axis < rank; axis++)
+        if (shape->sizes[axis] == -1)
+            return FAIL(EG_INVALID_ARGUMENT, "shape %s has more than one -1", SHAPE_TEXT(shape));
+    eg_shape known = *shape;
+    known.sizes[unknown] = 1;
+    TRY(shape_check_given(&known));
+    const eg_shape whole = shape->batch == 1 ? eg_batched(*old, 1) : *old;
+    const int64_t count = shape_count(&whole), others = shape_count(&known);
+    if (others == 0 || count % others != 0)
+        return FAIL(EG_INVALID_ARGUMENT, "%s size fits the -1 in shape %s, for x's %s",
+                    others == 0 && count == 0 ? "any" : "no", SHAPE_TEXT(shape), SHAPE_TEXT(old));
+    shape->sizes[unknown] = count / others;
+    return EG_OK;
+}
+
 eg_expr eg_reshape(eg_expr x, eg_shape shape)
 {
     x = untagged(x);
     REQUIRE_LIVE("reshape", x);
+    REQUIRE("reshape", infer_size(&shape, expr_shape(x)));
     REQUIRE("reshape", shape_check_given(&shape));
     const eg_shape *old = expr_shape(x), item = eg_batched(*old, 1);
     if (shape.batch == 1 && shape_count(&shape) == shape_count(&item))

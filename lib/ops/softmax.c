@@ -130,8 +130,8 @@ eg_expr eg_logsumexp(eg_expr x, eg_axes axes)
 {
     REQUIRE_LIVE("logsumexp", x);
     dim_set dims;
-    REQUIRE("logsumexp", shape_find_axes(expr_shape(x), &axes, &dims));
+    REQUIRE("logsumexp", shape_find_reduced_axes(expr_shape(x), &axes, &dims));
     eg_expr peak = eg_stop_gradient(max_over(x, dims));
     eg_expr shifted = gap(x, repeat_over(shift_for(peak), dims, x));
-    return named("logsumexp", eg_add(peak, log_total_of(shifted, dims)));
+    return as_asked("logsumexp", eg_add(peak, log_total_of(shifted, dims)), &axes, dims, x);
 }

@@ -85,6 +85,10 @@ eg_expr eg_sum(eg_expr x, eg_axes axes)
     if (!expr_is_live(x))
         return REJECT_X("sum", x);
     dim_set dims;
-    REQUIRE("sum", shape_find_axes(expr_shape(x), &axes, &dims));
-    return sum_over(x, dims);
+    REQUIRE("sum", shape_find_reduced_axes(expr_shape(x), &axes, &dims));
+    if (!axes_are_kept(&axes))
+        return sum_over(x, dims);
+    const eg_shape shape = shape_flattened(expr_shape(x), dims);
+    return graph_add(x.graph_, &shape,
+                     &(struct node){.op = &sum_op, .arguments = {x.node_}, .dims = dims});
 }

@@ -266,6 +266,39 @@ FITS = [
         horner_terms=1,
     ),
     Fit(
+        name="gelu",
+        formula="a Q(a) e^(a^2/2) = q + q^2 P(q), where q = a / (a + 2)",
+        function="x * (2 / (1 - x)) * mills(2 * x / (1 - x))",
+        interval="[2^-20; 0.883]",
+        head="x",
+        power=2,
+        step=1,
+        terms=10,
+        horner_terms=3,
+    ),
+    Fit(
+        name="gelu_slope",
+        formula="Q(a) e^(a^2/2) - a / sqrt(2 pi) = (GELU_ROOT - a) P(q)",
+        function="((mills - x / sqrt(2 * pi)) / (gelu_root - x))(2 * x / (1 - x))",
+        interval="[0; 0.883]",
+        head="0",
+        power=0,
+        step=1,
+        terms=9,
+        horner_terms=3,
+    ),
+    Fit(
+        name="gelu_tanh_root",
+        formula="1 + e^-t - a t' = d P(d) at a = GELU_TANH_ROOT + d",
+        function="gelu_bend(gelu_tanh_root + x) - gelu_bend(gelu_tanh_root)",
+        interval="[-0.753; 0.75]",
+        head="0",
+        power=1,
+        step=1,
+        terms=9,
+        horner_terms=2,
+    ),
+    Fit(
         name="sin_pi",
         formula="sin(pi r) / pi = r + r^3 P(r^2)",
         function="sin(pi * x) / pi",
@@ -355,10 +388,16 @@ def definitions() -> str:
         "stirling = (x - 1/2) * log(x) - x + log(2 * pi) / 2 + stirling_tail(1 / x);"
         f"lgamma = stirling(x + 10) - log({product});"
         f"digamma = (diff(stirling))(x + 10) - ({reciprocals});"
-        "digamma_root = 1.5; silu_root = -1.25;"
+        "mills = erfc(x / sqrt(2)) / 2 * exp(x^2 / 2);"
+        "gelu_gate = sqrt(8 / pi) * (x + 44715 / 10^6 * x^3);"
+        "gelu_bend = 1 + exp(-gelu_gate) - x * diff(gelu_gate);"
+        "digamma_root = 1.5; silu_root = -1.25; gelu_root = 0.75; gelu_tanh_root = 0.75;"
+        "procedure newton(f, at) { return round((x - f / diff(f))(at), 100, RN); };"
         "for step from 1 to 6 do {"
-        "  digamma_root = round((x - digamma / diff(digamma))(digamma_root), 100, RN);"
-        "  silu_root = round((x - (1 + x + exp(x)) / (1 + exp(x)))(silu_root), 100, RN);"
+        "  digamma_root = newton(digamma, digamma_root);"
+        "  silu_root = newton(1 + x + exp(x), silu_root);"
+        "  gelu_root = newton(mills - x / sqrt(2 * pi), gelu_root);"
+        "  gelu_tanh_root = newton(gelu_bend, gelu_tanh_root);"
         "};"
         # A Taylor series is far quicker to fit than the function itself.
         "procedure series(f) { return taylorform(f, 45, 0)[0]; };"
@@ -370,7 +409,7 @@ def sollya(expressions: list[str], setup: str = "") -> list[Fraction]:
     script = f"prec = 400!; verbosity = 0!; display = dyadic!; {setup}"
     script += "".join(f"print(round({each}, 400, RN));" for each in expressions)
     script += "quit;\n"
-    if re.search("gamma|stirling|_root", script):
+    if re.search("gamma|stirling|_root|mills|gelu", script):
         script = f"prec = 400!; verbosity = 0!; {definitions()} {script}"
     output = subprocess.run(["sollya"], input=script, capture_output=True, text=True, check=True)
     values = []
@@ -432,8 +471,11 @@ def constants() -> Iterator[str]:
     yield "\n/* Sums of floats. Every part of pi is positive, so subtracting 0 pi keeps -0. */"
     yield from split("PI", pi, ["HIGH", "MIDDLE", "LOW"], float_below)
     yield from split("LN2", ln2, ["HIGH", "LOW"], nearest_float)
-    for root in ["digamma_root", "silu_root"]:
+    for root in ["digamma_root", "silu_root", "gelu_root", "gelu_tanh_root"]:
         yield from split(root.upper(), sollya([root])[0], ["HIGH", "LOW"], nearest_float)
+    for name, power in [("GELU_LINEAR", 1), ("GELU_CUBIC", 3)]:
+        coefficient = sollya([f"coeff(expand(gelu_gate), {power})"])[0]
+        yield from split(name, coefficient, ["HIGH", "LOW"], nearest_float)
     yield "\n/* A product of floats, so that one FMA adds pi to 40 bits. */"
     yield from factor("PI", pi)
     yield "\n/* 1/(2 pi) in base 2^32. Word 0 is the integer part. */"

@@ -795,6 +795,112 @@ def conversions() -> None:
         case("integer_product", integer_product, drawn(35, batch=2), drawn(3, 35), type=kind)
 
 
+def rms_norm(x: Tensor, gain: Tensor, epsilon: float) -> Tensor:
+    lengths = x.shape[x.dim() - gain.dim() + 1 :]
+    return torch.mul(*stretched(functional.rms_norm(x, lengths, eps=epsilon), gain))
+
+
+def rotary_table(positions: Tensor, frequencies: Tensor) -> Tensor:
+    angles = positions[..., None] * frequencies
+    return torch.stack([angles.cos(), angles.sin()], -2)
+
+
+def rotary(x: Tensor, table: Tensor, pairing: str) -> Tensor:
+    """Multiplies complex numbers, whose parts are a pair."""
+    pairs = table.shape[-1]
+    turned, rest = x[..., : 2 * pairs], x[..., 2 * pairs :]
+    axis = -2 if pairing == "halves" else -1
+    parts = turned.unflatten(-1, (2, pairs) if pairing == "halves" else (pairs, 2)).unbind(axis)
+    y = torch.complex(*parts) * torch.complex(table[..., :1, :], table[..., 1:, :])
+    return torch.cat([torch.stack([y.real, y.imag], axis).flatten(-2), rest], -1)
+
+
+def sample(
+    x: Tensor,
+    temperature: float,
+    top_k: int,
+    top_p: float,
+    seed: int,
+    stream: int,
+    counter: int,
+    generators: str,
+) -> Tensor:
+    if temperature == 0:
+        return x.argmax(-1)
+    lines = x.detach().flatten(0, -2)
+    draws = uniforms([len(lines)], seed, stream, counter)
+    if generators == "each":
+        draws = torch.cat([uniforms([1], seed, stream + i, counter) for i in range(len(lines))])
+    chosen = []
+    for line, draw in zip(lines, draws, strict=True):
+        order = torch.arange(len(line))
+        if top_k or top_p < 1:
+            order = line.topk(top_k or len(line)).indices
+        p = (line[order] / temperature).softmax(0)
+        p = p[p.cumsum(0) - p < top_p]
+        chosen.append(order[torch.searchsorted(p.cumsum(0), draw * p.sum(), right=True)])
+    return torch.stack(chosen).reshape(x.shape[:-1])
+
+
+def cross_entropy_ignoring(x: Tensor, labels: Tensor, ignored: int) -> Tensor:
+    return functional.cross_entropy(
+        x.movedim(-1, 1), labels, ignore_index=ignored, reduction="none"
+    )
+
+
+def transformer_parts() -> None:
+    values = given([-30, -4.5, -0.75, -1e-3, 0, 1e-20, 0.5, 2.25, 7, 30])
+    case("gelu", functional.gelu, values)
+    case("gelu_tanh", lambda x: functional.gelu(x, approximate="tanh"), values)
+    case("rms_norm", rms_norm, drawn(3, 70, batch=2), drawn(70), epsilon=0.125)
+    case("rms_norm", rms_norm, drawn(2, 3), drawn(2, 1, batch=2), epsilon=1e-5)
+    case("rms_norm", rms_norm, given([[3e30, -4e30], [1e38, 2e38]]), drawn(2), epsilon=0)
+
+    def frequencies(size: int, base: float) -> Tensor:
+        return (1 / base ** (torch.arange(0, size, 2).double() / size))[None]
+
+    case("rotary_frequencies", frequencies, size=12, base=10000)
+    case("rotary_table", each_item(rotary_table), given([[0, 5], [9, 2]], True), given([1, 0.125]))
+    for pairing in ["halves", "interleaved"]:
+        case("rotary", rotary, drawn(2, 2, 6, batch=2), drawn(2, 2, 3), pairing=pairing)
+        case("rotary", rotary, drawn(3, 1, 7), drawn(3, 2, 2), pairing=pairing)
+
+    def arange(*limits: float) -> Tensor:
+        start, stop, step = limits
+        return torch.arange(start, stop, step, dtype=torch.float64)[None]
+
+    case("arange", arange, exact=True, start=-1.5, stop=2, step=0.375)
+    case("arange", arange, exact=True, start=3, stop=1, step=-0.5)
+    case("arange_indices", arange, exact=True, start=7, stop=-4, step=-3)
+
+    labels = torch.tensor([[2, -100, 0], [-100, 3, 2]])
+    for ignored, indices in [(-100, labels), (2, labels.clamp(min=1))]:
+        scores = drawn(3, 4, batch=2)
+        case("cross_entropy_ignoring", cross_entropy_ignoring, scores, indices=indices, ignored=ignored)
+
+    for temperature, top_k, top_p, generators in [
+        (0, 0, 1, "one"),
+        (1, 0, 1, "one"),
+        (0.5, 0, 1, "each"),
+        (2, 3, 1, "one"),
+        (0.75, 0, 0.75, "each"),
+        (1.5, 5, 0.625, "one"),
+    ]:
+        case(
+            "sample",
+            sample,
+            drawn(4, 9, batch=2),
+            exact=True,
+            temperature=temperature,
+            top_k=top_k,
+            top_p=top_p,
+            seed=5,
+            stream=2,
+            counter=32,
+            generators=generators,
+        )
+
+
 def main() -> None:
     families = [
         functions,
@@ -808,6 +914,7 @@ def main() -> None:
         convolutions,
         random_tensors,
         conversions,
+        transformer_parts,
     ]
     for family in families:
         source.seed(family.__name__)

@@ -6,12 +6,12 @@
 #include "tensor.h"
 
 struct attributes {
-    float c, d; /* an op's first and second number, whatever it calls them */
-    int64_t n;  /* likewise, its whole number */
+    float c, d, e; /* an op's numbers, whatever it calls them */
+    int64_t n;     /* likewise, its whole number */
     int64_t start, stop, step;
     int64_t window[2], stride[2];
     int64_t seed, stream, counter;
-    unsigned gradient, padding;
+    unsigned gradient, padding, pairing, generators;
     unsigned type; /* among the choices of WITH_TYPE */
     int axis;
     eg_axes axes;
@@ -40,6 +40,14 @@ enum attribute_id {
     WITH_LOCATION,
     WITH_SCALE,
     WITH_P,
+    WITH_BASE,
+    WITH_TEMPERATURE,
+    WITH_TOP_P,
+    WITH_REAL_START,
+    WITH_REAL_STOP,
+    WITH_REAL_STEP,
+    WITH_TOP_K,
+    WITH_IGNORED,
     WITH_K,
     WITH_N,
     WITH_N_OR_2,
@@ -57,6 +65,8 @@ enum attribute_id {
     WITH_GRADIENT,
     WITH_TYPE,
     WITH_INTEGER_TYPE,
+    WITH_PAIRING,
+    WITH_GENERATORS,
     WITH_AXIS,
     WITH_AXIS_OR_0,
     WITH_AXIS_OR_1,

@@ -75,7 +75,7 @@ void sample_gathers(struct sampler *sampler)
     }
 }
 
-/* Sorts along the middle axis: a full sort, and then with ties a full and a partial one. */
+/* Sorts along the middle axis: a full sort, and then with ties a full one, and partial ones. */
 void sample_sorts(struct sampler *sampler)
 {
     static const eg_shape shapes[] = {
@@ -90,6 +90,8 @@ void sample_sorts(struct sampler *sampler)
         offer(sampler, &draw, TIES, length / 4);
         draw.with.n = 2;
         offer(sampler, &draw, i % 2 ? TIES : ZEROS, length);
+        draw.with.n = length / 8 + 1;
+        offer(sampler, &draw, i % 2 ? ORDINARY : TIES, length / 4);
     }
 }
 

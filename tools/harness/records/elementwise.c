@@ -76,6 +76,8 @@ static const struct op_record records[] = {
     {"elu", WITH_NUMBER(eg_elu, WITH_ALPHA), {-5, 5}, ULP(2, 8)},
     {"selu", FUNCTION(eg_selu), {-5, 5}, ULP(2, 8)},
     {"silu", WITH_NUMBER(eg_silu, WITH_BETA), {-5, 5}, ULP(2, 8)},
+    {"gelu", FUNCTION(eg_gelu), {-8, 8}, ULP(4, 8)},
+    {"gelu_tanh", FUNCTION(eg_gelu_tanh), {-8, 8}, ULP(2, 8)},
     {"softsign", FUNCTION(eg_softsign), {-10, 10}, ULP(2, 8)},
 
     {"neg", FUNCTION(eg_neg), {-10, 10}, ULP(0, 0)},

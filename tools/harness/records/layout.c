@@ -32,6 +32,18 @@ static eg_expr constant(const struct call *call)
     return eg_constant(call->graph, call->with->shape, call->with->c);
 }
 
+static eg_expr arange(const struct call *call)
+{
+    return eg_arange(call->graph, call->with->c, call->with->d, call->with->e);
+}
+
+static eg_expr arange_indices(const struct call *call)
+{
+    const struct attributes *with = call->with;
+    return eg_arange_indices(call->graph, as_int32(with->start), as_int32(with->stop),
+                             as_int32(with->step));
+}
+
 static eg_expr one_hot(const struct call *call)
 {
     return eg_one_hot(indices_of(call), call->with->n);
@@ -145,6 +157,14 @@ static void draw_any_indices(struct draw *draw)
     draw_indices(draw, draw->shapes[0], INT64_C(1) << draw_between(draw, 3, 31));
 }
 
+static void draw_arange_indices(struct draw *draw)
+{
+    draw->with.start = draw_between(draw, -20, 20);
+    draw->with.stop = draw_between(draw, -20, 600);
+    if (draw->with.stop < draw->with.start)
+        draw->with.step *= -1;
+}
+
 static void draw_one_hot(struct draw *draw)
 {
     draw_indices(draw, *need_rank(draw, 0, EG_MAX_RANK - 1), draw->with.n);
@@ -187,6 +207,10 @@ static const struct op_record records[] = {
 
     {"constant", ADAPTED(0, 0, constant), {WITH_SHAPE, WITH_BATCH, WITH_VALUE},
      .value = BOUND(RESULT, 0)},
+    {"arange", ADAPTED(0, 0, arange), {WITH_REAL_START, WITH_REAL_STOP, WITH_REAL_STEP},
+     .value = BOUND(RESULT, 0.5F)},
+    {"arange_indices", ADAPTED(0, 0, arange_indices), {WITH_START, WITH_STOP, WITH_STEP},
+     draw_arange_indices, .value = BOUND(RESULT, 0.5F)},
     {"one_hot", ADAPTED(0, 0, one_hot), {WITH_INDEX_PER_ITEM, WITH_SIZE}, draw_one_hot,
      .value = BOUND(RESULT, 0)},
     {"sparse", ADAPTED(1, 1, sparse), {WITH_SHAPE, WITH_BATCH, WITH_INDEX_LIST, WITH_FILL},

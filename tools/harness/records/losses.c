@@ -16,6 +16,11 @@ static eg_expr hinge(const struct call *call)
     return eg_hinge(call->x[0], call->with->axis, indices_of(call), call->with->c);
 }
 
+static eg_expr cross_entropy_ignoring(const struct call *call)
+{
+    return eg_cross_entropy_ignoring(call->x[0], indices_of(call), as_int32(call->with->n));
+}
+
 static eg_expr poisson_loss(const struct call *call)
 {
     eg_expr counts =
@@ -70,6 +75,14 @@ static void draw_cross_entropy(struct draw *draw)
     draw_labels(draw, -1);
 }
 
+static void draw_ignored_labels(struct draw *draw)
+{
+    draw_cross_entropy(draw);
+    for (size_t i = 0; i < draw->with.indices.count; i++)
+        if (one_in(draw->random, 3))
+            draw->with.indices.data[i] = (double)draw->with.n;
+}
+
 static void draw_hinge(struct draw *draw)
 {
     draw_labels(draw, draw->with.axis);
@@ -90,6 +103,19 @@ static void draw_layer_norm(struct draw *draw)
     int leading = (int)draw_between(draw, 0, x->rank - 1);
     for (int i = 1; i < 3; i++)
         draw->shapes[i] = draw_batch(draw, eg_shape_from(x->rank - leading, x->sizes + leading));
+}
+
+/* Rows on both sides of the chains' width, and of the longest that one command takes. */
+static void sample_rms_rows(struct sampler *sampler)
+{
+    static const eg_shape shapes[] = {{1, 2, {63}},   {1, 3, {65}},    {1, 229, {576}},
+                                      {1, 2, {1031}}, {1, 1, {16384}}, {1, 2, {16385}}};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const eg_shape both[] = {shapes[i], eg_batched(shapes[i], 1)};
+        struct draw draw = fixed_call(sampler->op, 2, both, &sampler->random);
+        draw.with.c = 1e-5F;
+        offer(sampler, &draw, ORDINARY, 0);
+    }
 }
 
 static void draw_weight_norm(struct draw *draw)
@@ -115,6 +141,8 @@ static const struct op_record records[] = {
 
     {"cross_entropy", INDEXED(eg_cross_entropy, WITH_INDEX_PER_LINE), draw_cross_entropy, {-3, 3},
      CANCELS, .sample = sample_long_rows},
+    {"cross_entropy_ignoring", ADAPTED(1, 1, cross_entropy_ignoring),
+     {WITH_INDEX_PER_LINE, WITH_IGNORED}, draw_ignored_labels, {-3, 3}, CANCELS},
     {"hinge", ADAPTED(1, 1, hinge), {WITH_AXIS_OR_0, WITH_INDEX_PER_LINE, WITH_MARGIN}, draw_hinge,
      {-3, 3}, COMPOSITE},
     {"sparsemax_loss", INDEXED(eg_sparsemax_loss, WITH_INDEX_LIST), draw_listed, {-1, 1}, CANCELS},
@@ -129,6 +157,8 @@ static const struct op_record records[] = {
 
     {"layer_norm", ADAPTED(3, 3, layer_norm), {WITH_EPSILON}, draw_layer_norm, {-3, 3}, CANCELS,
      .sample = sample_long_rows},
+    {"rms_norm", WITH_NUMBER(eg_rms_norm, WITH_EPSILON), draw_layer_norm, {-3, 3},
+     .value = BOUND(RESULT, 8), .gradient = {CONDITIONED, 16, .floor = 1}, .sample = sample_rms_rows},
     {"weight_norm", BINARY(eg_weight_norm), {0}, draw_weight_norm, {-3, 3}, CANCELS},
 };
 /* clang-format on */

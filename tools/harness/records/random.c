@@ -1,6 +1,8 @@
 /* The records of ops/random.h. */
 #include "records.h"
 
+#include <stdlib.h>
+
 static eg_random state_of(const struct call *call)
 {
     const struct attributes *with = call->with;
@@ -26,6 +28,31 @@ static eg_expr dropout(const struct call *call)
     return eg_dropout(call->x[0], call->with->c, call->with->axes, &random);
 }
 
+/* With a generator for each line, line i has the stream after that of line i - 1. */
+static eg_expr sample(const struct call *call)
+{
+    const struct attributes *with = call->with;
+    eg_shape lines = eg_shape_of(call->x[0]);
+    lines.rank -= lines.rank > 0;
+    const size_t count = with->generators ? eg_shape_count(lines) : 1;
+    eg_random *randoms = calloc(count + 1, sizeof *randoms);
+    for (size_t i = 0; randoms && i < count; i++) {
+        randoms[i] = state_of(call);
+        randoms[i].stream += i;
+    }
+    const eg_expr chosen = eg_sample(call->x[0], with->c, with->n, with->d, randoms, count);
+    free(randoms);
+    return chosen;
+}
+
+static void draw_logits(struct draw *draw)
+{
+    clamp_size(size_along(need_rank(draw, 1, EG_MAX_RANK), -1), 1, 600);
+    draw->with.c = one_in(draw->random, 8) ? 0 : draw->with.c;
+    draw->with.d = one_in(draw->random, 3) ? 1 : draw->with.d;
+    draw->with.n = one_in(draw->random, 3) ? 0 : draw->with.n;
+}
+
 #define STATE WITH_SEED, WITH_STREAM, WITH_COUNTER
 
 /* clang-format off */
@@ -45,6 +72,8 @@ static const struct op_record records[] = {
      .value = BOUND(SPREAD, 32)},
     {"dropout", ADAPTED(1, 1, dropout), {WITH_P, WITH_SHARED, STATE}, NULL, {-4, 4},
      BOUND(RESULT, 3), .gradient = BOUND(RESULT, 3)},
+    {"sample", ADAPTED(1, 1, sample), {WITH_TEMPERATURE, WITH_TOP_K, WITH_TOP_P, STATE, WITH_GENERATORS},
+     draw_logits, {-4, 4}, .value = BOUND(RESULT, 0), .slope = ZERO},
 };
 /* clang-format on */
 

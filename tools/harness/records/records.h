@@ -12,7 +12,7 @@ struct family {
 };
 
 extern const struct family elementwise_family, reduction_family, layout_family, linear_family,
-    loss_family, conversion_family, convolution_family, random_family;
+    loss_family, conversion_family, convolution_family, random_family, rotary_family;
 
 /* clang-format off */
 #define ADAPTED(fewest, most, function) {fewest, most, .adapter = (function)}
@@ -38,6 +38,12 @@ eg_expr call_binary(const struct call *call);
 eg_expr call_along(const struct call *call);
 eg_expr call_over(const struct call *call);
 eg_expr call_list(const struct call *call);
+
+static inline int32_t as_int32(int64_t n)
+{
+    clamp_size(&n, INT32_MIN, INT32_MAX);
+    return (int32_t)n;
+}
 
 eg_expr indices_of(const struct call *call);
 const eg_expr *bias_of(const struct call *call); /* the last input, if the call has them all */
