@@ -1,7 +1,8 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
-    cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/positions.c
-    reference/reference.c reference/rows.c reference/stored.c reference/windows.c)
+    cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/attention.c
+    reference/positions.c reference/reference.c reference/rows.c reference/stored.c
+    reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
@@ -22,8 +23,9 @@ endfunction()
 
 function(add_instruction_set name)
     add_cpu_kernels(equigrad-${name} ${name} OPTIONS ${ARGN}
-        SOURCES cpu/kernels.c cpu/product_kernels.c cpu/stored_kernels.c
-        DEFINITIONS KERNELS=${name}_kernels PRODUCTS=${name}_products STORED_KERNELS=${name}_stored)
+        SOURCES cpu/attention_kernels.c cpu/kernels.c cpu/product_kernels.c cpu/stored_kernels.c
+        DEFINITIONS KERNELS=${name}_kernels PRODUCTS=${name}_products STORED_KERNELS=${name}_stored
+            ATTENTION=${name}_attention)
 endfunction()
 
 function(add_integer_products name vectors)
@@ -66,6 +68,8 @@ function(add_gpu_module name)
     equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
     equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h backends/loops/rms_norm.h
         backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)
+    equigrad_embed(${module}-programs attention_source
+        backends/loops/attention_head.h backends/loops/attention.h)
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h

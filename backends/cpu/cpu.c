@@ -1,5 +1,6 @@
 /* The CPU backend. Its devices are the instruction sets that the processor has, the widest first.
  */
+#include "attention.h"
 #include "base/integer.h"
 #include "host_memory.h"
 #include "loops/partition.h"
@@ -19,12 +20,14 @@ struct cpu {
     int threads;
     struct thread_pool *pool;
     struct product_resources resources;
+    const struct attention_kernels *attention;
 };
 
 struct isa {
     const char *name;
     const struct cpu_kernels *kernels;
     const struct product_kernels *products;
+    const struct attention_kernels *attention;
     const struct stored_kernels *stored;
     column_kernel *integers;
 };
@@ -48,19 +51,25 @@ static int find_isas(struct isa *isas)
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
-        isas[count++] = (struct isa){"avx512", &avx512_kernels, &avx512_products, &avx512_stored,
-                                     __builtin_cpu_supports("avx512vnni") ? avx512_vnni_integers
-                                                                          : avx2_integers};
+        isas[count++] = (struct isa){
+            "avx512",
+            &avx512_kernels,
+            &avx512_products,
+            &avx512_attention,
+            &avx512_stored,
+            __builtin_cpu_supports("avx512vnni") ? avx512_vnni_integers : avx2_integers};
     column_kernel *integers = count == 0 && has_avx_vnni() ? avx2_vnni_integers : avx2_integers;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        isas[count++] = (struct isa){"avx2", &avx2_kernels, &avx2_products, &avx2_stored, integers};
+        isas[count++] = (struct isa){"avx2",          &avx2_kernels, &avx2_products,
+                                     &avx2_attention, &avx2_stored,  integers};
 #elif defined(__aarch64__)
-    isas[count++] =
-        (struct isa){"neon", &neon_kernels, &neon_products, &neon_stored,
-                     getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? neon_dot_integers : neon_integers};
+    isas[count++] = (struct isa){
+        "neon",         &neon_kernels,
+        &neon_products, &neon_attention,
+        &neon_stored,   getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? neon_dot_integers : neon_integers};
 #endif
-    isas[count++] = (struct isa){"portable", &portable_kernels, &portable_products,
-                                 &portable_stored, portable_integers};
+    isas[count++] = (struct isa){"portable",          &portable_kernels, &portable_products,
+                                 &portable_attention, &portable_stored,  portable_integers};
     return count;
 }
 
@@ -133,7 +142,8 @@ static eg_status cpu_open(int index, void **state, struct device_traits *traits,
         isas[index].kernels,
         threads,
         pool,
-        {isas[index].products, threads, pool, isas[index].stored, isas[index].integers}};
+        {isas[index].products, threads, pool, isas[index].stored, isas[index].integers},
+        isas[index].attention};
     *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit(),
                                      .map_loops = isas[index].kernels->map_loops};
     *state = cpu;
@@ -178,6 +188,11 @@ static struct product_needs cpu_product_needs(void *state, const struct command 
     return product_needs(&((struct cpu *)state)->resources, command);
 }
 
+static int64_t cpu_attention_scratch(void *state, const struct command *command)
+{
+    return attention_scratch(((struct cpu *)state)->threads, command);
+}
+
 struct kernel_call {
     cpu_kernel *kernel;
     const struct command *command;
@@ -195,6 +210,10 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
     const struct cpu *cpu = state;
     if (is_product(command)) {
         product_run(&cpu->resources, command);
+        return EG_OK;
+    }
+    if (command->kind == COMMAND_ATTEND || command->kind == COMMAND_ATTEND_GRADIENTS) {
+        attention_run(cpu->attention, cpu->threads, cpu->pool, command);
         return EG_OK;
     }
     bool is_map = command->kind == COMMAND_MAP;
@@ -257,6 +276,7 @@ const struct backend cpu_backend = {
     .choose_block = cpu_choose_block,
     .fuses = cpu_fuses,
     .product_needs = cpu_product_needs,
+    .attention_scratch = cpu_attention_scratch,
     .run = cpu_run,
     .run_strips = cpu_run_strips,
 };

@@ -66,6 +66,7 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
     if (key->kind == COMMAND_PRODUCT)
         return generate_product(key->variant, shape->group_size);
     const bool is_map = key->kind == COMMAND_MAP, uses_math = has_trait(key->kind, USES_MATH);
+    const bool attends = key->kind == COMMAND_ATTEND || key->kind == COMMAND_ATTEND_GRADIENTS;
     struct program program = {0};
     (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", command_types[key->kind].name,
                    is_map                ? ""
@@ -87,8 +88,8 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
         write_chain(text, &key->chain);
     else
         (void)fprintf(text, "#define OF_ROWS %d\n", key->of_rows);
-    (void)fprintf(text, "%s%s%s%s", common_source, uses_math ? math_source : "",
-                  uses_math && !is_map ? math_loops_source : "",
+    (void)fprintf(text, "%s%s%s%s%s", common_source, uses_math ? math_source : "",
+                  uses_math && !is_map ? math_loops_source : "", attends ? attention_source : "",
                   is_map ? map_source : lines_source);
     if (ferror(text) | fclose(text)) {
         free(program.source);

@@ -195,3 +195,23 @@ KERNEL(rotary_tasks, rotary_layout, 2)
         rotary_task(LAYOUT(rotary_layout), number, IN(0), IN(1), out);
 }
 #endif
+
+#ifdef BUILD_attend_tasks
+KERNEL(attend_tasks, attention_layout, 7)
+{
+    const struct attention all = {
+        LAYOUT(attention_layout), IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), out};
+    EACH_OWN_TASK (number)
+        attend_task(&all, number);
+}
+#endif
+
+#ifdef BUILD_attend_gradients_tasks
+KERNEL(attend_gradients_tasks, attention_layout, 7)
+{
+    const struct attention all = {
+        LAYOUT(attention_layout), IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), out};
+    EACH_OWN_TASK (number)
+        attend_gradients_task(&all, number);
+}
+#endif

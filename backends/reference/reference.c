@@ -1,5 +1,6 @@
 /* The oracle: plain loops in float64. Maps are not fused and lines are not cut into blocks, so
  * there are no chains and no partials. */
+#include "attention.h"
 #include "cpu/host_memory.h"
 #include "float64.h"
 #include "operands.h"
@@ -177,6 +178,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_INTEGER_PRODUCT] = reference_integer_product,
         [COMMAND_RMS_NORM] = reference_rms_norm,
         [COMMAND_ROTARY] = reference_rotary,
+        [COMMAND_ATTEND] = reference_attend,
+        [COMMAND_ATTEND_GRADIENTS] = reference_attend_gradients,
     };
     loops[command->kind](command);
     return EG_OK;

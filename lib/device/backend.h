@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 12 };
+enum { BACKEND_CONTRACT = 13 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 
@@ -89,6 +89,9 @@ struct backend {
     /* Where this is NULL, a product needs nothing. A STORED_PRODUCT gets only scratch. A backend
      * without this has no quick one of many rows, so the library may widen the matrix first. */
     struct product_needs (*product_needs)(void *state, const struct command *command);
+
+    /* Optional: the elements of scratch space that a command of attention needs. */
+    int64_t (*attention_scratch)(void *state, const struct command *command);
 
     /* EG_OUT_OF_MEMORY means that none of the command was done. */
     eg_status (*run)(void *state, const struct command *command, struct message *why);

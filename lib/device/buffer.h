@@ -64,6 +64,9 @@ struct buffer {
     _Atomic(struct buffer *) packed[2];
     struct packed_key key;       /* if it is such a form itself */
     _Atomic size_t matrix_bytes; /* its share of the pool's `multiplied_bytes` */
+
+    /* See store/token_log.h. Such a buffer is shared, and yet grows at its end. */
+    _Atomic int64_t claimed_tokens, written_tokens;
 };
 
 static inline bool buffer_is_narrow(const struct buffer *buffer)

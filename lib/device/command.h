@@ -71,6 +71,9 @@ enum command_kind {
     COMMAND_RMS_NORM,
     /* Turns the pairs of in[0] by the angles of the table in[1]. */
     COMMAND_ROTARY,
+    /* See attention_layout. The mask may be NULL, and so is the scratch unless it was asked for. */
+    COMMAND_ATTEND,
+    COMMAND_ATTEND_GRADIENTS,
     COMMAND_KIND_COUNT
 };
 
@@ -121,6 +124,7 @@ struct command {
                 struct rms_layout rms;
                 struct rotary_layout rotary;
                 struct top_layout top;
+                struct attention_layout attention;
             };
         };
     };
@@ -145,6 +149,18 @@ static inline int64_t count_unfolded(const struct window_layout *layout)
 {
     return layout->images * layout->rows.count * layout->columns.count * layout->rows.span *
            layout->columns.span * layout->channels;
+}
+
+/* The elements of one item's results, and of its gradients. */
+static inline int64_t count_attention_results(const struct attention_layout *layout)
+{
+    return layout->queries * layout->heads * (layout->value_size + 2);
+}
+
+static inline int64_t count_attention_gradients(const struct attention_layout *layout)
+{
+    return layout->queries * layout->heads * layout->key_size +
+           layout->keys * layout->key_heads * (layout->key_size + layout->value_size);
 }
 
 /* Where matrix number `matrix` of a factor starts. */

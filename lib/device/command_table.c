@@ -332,6 +332,35 @@ static int64_t rotary_tasks(const struct command *command, int tile)
            divide_up(layout->size - layout->pairs, tile);
 }
 
+/* Attention. */
+
+/* Counts the scores, hidden ones too, up to a number that leaves room for their cost. */
+static int64_t attention_scores(const struct command *command)
+{
+    const struct attention_layout *layout = &command->attention;
+    const int64_t rows = layout->items * layout->queries * layout->heads, most = INT64_C(1) << 48;
+    return layout->keys < most / rows ? layout->keys * rows : most;
+}
+
+static int64_t attention_results(const struct command *command)
+{
+    return command->attention.items * count_attention_results(&command->attention);
+}
+
+static int64_t attention_gradients(const struct command *command)
+{
+    return command->attention.items * count_attention_gradients(&command->attention);
+}
+
+static int64_t attention_tasks(const struct command *command, int tile)
+{
+    const struct attention_layout *layout = &command->attention;
+    const int64_t rows = layout->queries * (layout->heads / layout->key_heads);
+    const int64_t keys = command->kind == COMMAND_ATTEND ? 0 : layout->keys;
+    const int64_t size = tile < ATTENTION_TASK ? tile : ATTENTION_TASK;
+    return layout->items * layout->key_heads * (divide_up(rows, size) + divide_up(keys, size));
+}
+
 #define LAYOUT(type) sizeof(struct type)
 
 /* clang-format off */
@@ -389,6 +418,11 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          rms_elements, rms_elements, rms_tasks, NULL},
     [COMMAND_ROTARY] =  {"rotary", 2, 0, LAYOUT(rotary_layout), 1,
                          rotary_elements, rotary_elements, rotary_tasks, NULL},
+    [COMMAND_ATTEND] =  {"attend", ATTENTION_INPUTS, USES_MATH, LAYOUT(attention_layout), 32,
+                         attention_scores, attention_results, attention_tasks, NULL},
+    [COMMAND_ATTEND_GRADIENTS] =
+                        {"attend_gradients", ATTENTION_INPUTS, USES_MATH, LAYOUT(attention_layout),
+                         64, attention_scores, attention_gradients, attention_tasks, NULL},
 };
 /* clang-format on */
 

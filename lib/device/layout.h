@@ -142,6 +142,38 @@ struct top_layout {
 /* Selection needs this many indices of scratch space for each element. */
 enum { TOP_SCRATCH = 2 };
 
+/* Attention's sums run in blocks of this many keys, or rows of queries; see docs/numerics.md. A
+ * task on a CPU core has ATTENTION_TASK queries or keys. */
+enum { KEY_BLOCK = 64, QUERY_BLOCK = 48, ATTENTION_TASK = 16 };
+
+/* The inputs of attention. Only its gradients read the results and their upstream. */
+enum {
+    ATTENTION_QUERIES,
+    ATTENTION_KEYS,
+    ATTENTION_VALUES,
+    ATTENTION_MASK,
+    ATTENTION_RESULTS,
+    ATTENTION_UPSTREAM,
+    ATTENTION_SCRATCH,
+    ATTENTION_INPUTS
+};
+
+/* Each item has queries {queries, heads, key_size}, keys {keys, key_heads, key_size} and values
+ * {keys, key_heads, value_size}. Its results are the outputs {queries, heads, value_size}, and then
+ * {queries, heads, 2}: each row's highest score and total weight. Its gradients are those of the
+ * queries, the keys and the values, one after another. */
+struct attention_layout {
+    int64_t items, queries, keys, heads, key_heads, key_size, value_size;
+    int64_t first_seen, end_seen; /* query t sees the keys from t + first_seen up to t + end_seen */
+
+    /* A mask is {mask_heads, mask_queries, mask_keys}, each 1 or the full size. */
+    int64_t items_per_mask; /* or 0 without a mask */
+    int64_t mask_heads, mask_queries, mask_keys;
+
+    int key_type, value_type; /* as in row_format; gradients take no narrow type */
+    float scale;
+};
+
 /* A block of Philox gives 4 numbers, and a group of blocks interleaves theirs. */
 enum { RANDOM_GROUP = 16, RANDOM_WORDS = 4 };
 

@@ -73,7 +73,7 @@ eg_status transfer_out(eg_device *device, const struct buffer *buffer, void *out
                        int64_t count)
 {
     if (count > 0 && buffer_is_narrow(buffer))
-        return transfer_rows(device, buffer, 0, buffer->storage.rows, out, type);
+        return transfer_rows(device, buffer, 0, count / buffer->storage.length, out, type);
     return transfer_from(device, operand_at(buffer->memory), out, type, count);
 }
 

@@ -96,8 +96,9 @@ enum op_flag {
 
     /* For planning. A view shows its first argument by `pattern`, or else all of it in order. */
     IS_VIEW = 1 << 21,
-    READS_STRIDES = 1 << 22, /* the operands need not be contiguous */
-    MAY_HAVE_GAPS = 1 << 23, /* a strided tensor's memory: what its view skips may be anything */
+    FINDS_OWN_BUFFER = 1 << 30, /* `lower` gets no `out`, and gives the node its value */
+    READS_STRIDES = 1 << 22,    /* the operands need not be contiguous */
+    MAY_HAVE_GAPS = 1 << 23,    /* a strided tensor's memory: what its view skips may be anything */
 
     /* For stored types. */
     READS_NARROW = 1 << 24,  /* the lowering takes operands whose buffers are narrow */

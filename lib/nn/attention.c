@@ -4,7 +4,7 @@
  * that cannot see it, and outputs that the loss never reads could corrupt gradients. So
  * non-finite values are zeroed before they meet such weights, and tracked apart as a "taint": a
  * NaN that is added to only the rows that see them. */
-#include "base/float_mode.h"
+#include "ops/attention.h"
 #include "nn/layer.h"
 #include "ops/product.h"
 #include "ops/reductions.h"
@@ -20,16 +20,6 @@ struct eg_attention {
     float scale, dropout;
     bool is_causal;
 };
-
-/* 1 / sqrt(n). In the default float mode both steps are correctly rounded on every host. */
-static float inverse_root(int64_t n)
-{
-    float_mode callers = float_mode_enter();
-    volatile int64_t count = n;
-    volatile float scale = 1 / __builtin_sqrtf((float)count);
-    float_mode_leave(&callers);
-    return scale;
-}
 
 static eg_status check_heads(int64_t width, int64_t heads)
 {
@@ -59,7 +49,7 @@ eg_attention *eg_model_add_attention(eg_model *model, const char *name, int64_t 
     if (!attention)
         return NULL;
     attention->heads = heads;
-    attention->scale = inverse_root(width / heads);
+    attention->scale = default_attention_scale(width / heads);
     attention->dropout = chosen.dropout;
     attention->is_causal = chosen.causal;
     const eg_layer_options linear = {sizeof linear, .no_bias = chosen.no_bias};
@@ -76,7 +66,6 @@ eg_attention *eg_model_add_attention(eg_model *model, const char *name, int64_t 
 }
 
 /* The taint of x: +0 where x is finite, and NaN elsewhere. */
-/* +0 where x is finite, and else NaN. */
 static eg_expr taint_of(eg_expr x)
 {
     return eg_stop_gradient(eg_sub(x, x));
@@ -87,11 +76,6 @@ static eg_expr untainted(eg_expr x, eg_expr taint)
 {
     static const struct op op = CUSTOM_GRADIENT_OP("untainted", unchanged_gradient);
     return custom_gradient(&op, keep_unless(taint, x), x, 0, 0);
-}
-
-static eg_expr finite_part(eg_expr x)
-{
-    return untainted(x, taint_of(x));
 }
 
 /* The value of a times the transpose of b, with the gradient of the same product of `finite_a`
@@ -118,27 +102,20 @@ static eg_expr output_gradient(const struct backward_step *step)
     return mul_no_nan(step->upstream, eg_add_const(taint_of(step->result), 1));
 }
 
-/* Projects x from {length, inputs} to {heads, length, width / heads}. */
+/* Projects x from {length, inputs} to {length, heads, width / heads}. */
 static eg_expr split_heads(const eg_attention *attention, int which, eg_expr x)
 {
     const eg_shape *own = expr_shape(x);
     const eg_shape split = eg_batched(
         EG_SHAPE(own->sizes[0], attention->heads, attention->base.outputs / attention->heads),
         own->batch);
-    return eg_transpose(eg_reshape(projected(attention, which, x), split), EG_AXES(1, 0, 2));
+    return eg_reshape(projected(attention, which, x), split);
 }
 
-/* A tensor that counts down to 0 along its first axis. */
-static eg_expr distances_from_end(eg_graph *graph, eg_shape shape)
+/* Swaps the axes of the tokens and the heads. */
+static eg_expr turned(eg_expr x)
 {
-    eg_expr counts = eg_cumsum(eg_constant(graph, shape, 1), 0);
-    return eg_const_sub(host_float(shape.sizes[0]), counts);
-}
-
-static eg_expr causal_mask(eg_graph *graph, int64_t queries, int64_t keys)
-{
-    eg_expr of_queries = distances_from_end(graph, EG_SHAPE(queries, 1));
-    return eg_less_equal(of_queries, distances_from_end(graph, EG_SHAPE(keys)));
+    return eg_transpose(x, EG_AXES(1, 0, 2));
 }
 
 static eg_expr masked_scores(eg_expr mask, eg_expr scores)
@@ -147,26 +124,18 @@ static eg_expr masked_scores(eg_expr mask, eg_expr scores)
                          : scores;
 }
 
-/* The scores, of shape {heads, queries, keys}. A key inherits the taint of its value. */
-static eg_expr scores_of(const eg_attention *attention, eg_expr queries, eg_expr memory,
-                         eg_expr values)
+/* eg_attend with dropout, which has a number for each weight, so the weights are stored too. */
+static eg_expr attend_with_dropout(const eg_attention *attention, eg_expr q, eg_expr k, eg_expr v,
+                                   const eg_expr *mask, eg_random *random)
 {
-    eg_expr scaled_queries = eg_mul_const(split_heads(attention, QUERY, queries), attention->scale);
-    eg_expr keys = split_heads(attention, KEY, memory);
-    const dim_set row = dim_bit(3);
-    eg_expr tainted = eg_sub(keys, with_kept_dims(sum_over(taint_of(values), row), row, values));
-    return product_as(scaled_queries, tainted, finite_part(scaled_queries), finite_part(keys));
-}
-
-static eg_expr attend(const eg_attention *attention, eg_expr queries, eg_expr memory,
-                      const eg_expr *mask, eg_random *random)
-{
-    static const struct op output_op = CUSTOM_GRADIENT_OP("attention", output_gradient);
-    const int64_t length = expr_shape(queries)->sizes[0], keys = expr_shape(memory)->sizes[0];
-    eg_expr values = split_heads(attention, VALUE, memory);
-    eg_expr scores = scores_of(attention, queries, memory, values);
+    REQUIRE_LIVE("attention_apply", q, k, v);
+    const int64_t queries = expr_shape(q)->sizes[0], keys = expr_shape(k)->sizes[0];
+    const struct attention_layout causal = {
+        .queries = queries, .keys = keys, .first_seen = -queries, .end_seen = keys - queries + 1};
+    eg_expr scaled = eg_mul_const(turned(q), attention->scale), by_head = turned(k);
+    eg_expr scores = product_as(scaled, by_head, finite_part(scaled), finite_part(by_head));
     if (attention->is_causal)
-        scores = masked_scores(causal_mask(queries.graph_, length, keys), scores);
+        scores = masked_scores(seen_by_position(q.graph_, &causal), scores);
     if (mask)
         scores = masked_scores(*mask, scores);
 
@@ -175,15 +144,30 @@ static eg_expr attend(const eg_attention *attention, eg_expr queries, eg_expr me
     eg_expr peaks = with_kept_dims(max_over(scores, row), row, scores);
     eg_expr taint = eg_stop_gradient(gap(peaks, peaks));
     eg_expr weights = eg_softmax(untainted(scores, taint), -1);
-    if (random && attention->dropout > 0)
-        weights = eg_dropout(weights, attention->dropout, EG_NO_AXES, random);
-    eg_expr mixed = eg_sub(eg_matmul(weights, finite_part(values)), taint);
+    weights = eg_dropout(weights, attention->dropout, EG_NO_AXES, random);
+    return turned(eg_sub(eg_matmul(weights, finite_part(turned(v))), taint));
+}
+
+static eg_expr apply(const eg_attention *attention, eg_expr queries, eg_expr memory,
+                     const eg_expr *mask, eg_random *random)
+{
+    static const struct op output_op = CUSTOM_GRADIENT_OP("attention", output_gradient);
+    const dim_set row = dim_bit(3);
+    eg_expr q = split_heads(attention, QUERY, queries), v = split_heads(attention, VALUE, memory);
+    /* A key inherits the taint of its value. */
+    eg_expr k = eg_sub(split_heads(attention, KEY, memory),
+                       with_kept_dims(sum_over(taint_of(v), row), row, v));
+    const eg_attend_options options = {sizeof options, .causal = attention->is_causal,
+                                       .mask = mask};
+    eg_expr mixed = random && attention->dropout > 0
+                        ? attend_with_dropout(attention, q, k, v, mask, random)
+                        : eg_attend(q, k, v, &options);
     if (!mixed.graph_)
         return mixed;
+    const eg_shape *own = expr_shape(mixed);
     const eg_shape joined =
-        eg_batched(EG_SHAPE(length, attention->base.outputs), expr_shape(mixed)->batch);
-    eg_expr output =
-        projected(attention, OUTPUT, eg_reshape(eg_transpose(mixed, EG_AXES(1, 0, 2)), joined));
+        eg_batched(EG_SHAPE(own->sizes[0], attention->base.outputs), own->batch);
+    eg_expr output = projected(attention, OUTPUT, eg_reshape(mixed, joined));
     return custom_gradient(&output_op, output, output, 0, 0);
 }
 
@@ -232,5 +216,5 @@ eg_expr eg_attention_apply(const eg_attention *attention, eg_expr queries, eg_ex
     eg_status status = check_operands(attention, queries, memory, mask);
     if (status != EG_OK)
         return reject_in(call, &attention->base, status);
-    return layer_result(call, &attention->base, attend(attention, queries, memory, mask, random));
+    return layer_result(call, &attention->base, apply(attention, queries, memory, mask, random));
 }

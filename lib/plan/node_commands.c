@@ -106,6 +106,8 @@ eg_status plan_node(eg_graph *graph, node_id id)
         return plan_view(graph, node);
     if (count > 0 && node->op->flags & IS_MAP)
         return plan_lone_map(graph, id);
+    if (node->op->flags & FINDS_OWN_BUFFER)
+        return node->op->lower(graph, node, NULL);
     if (node->op->flags & HAS_TYPE)
         TRY(acquire_narrow_value(graph, node));
     else if (!node->value)

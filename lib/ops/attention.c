@@ -1,0 +1,312 @@
+/* Attention as one command, and its first derivatives as another. */
+#include "ops/attention.h"
+
+#include "base/float_mode.h"
+#include "base/options.h"
+#include "lower/stored.h"
+#include "ops/movement.h"
+
+#include <math.h>
+
+/* The attributes have a word for each argument, as batching expects of a variadic op. */
+enum { SCALE, IS_CAUSAL, WINDOW, MOST_ARGUMENTS = BEFORE_QUERIES + ATTENTION_MASK + 1 };
+
+static const struct op gradients_op;
+
+static int place_of_queries(const struct node *node)
+{
+    return node->op == &gradients_op ? BEFORE_QUERIES : 0;
+}
+
+static const struct node *listed(const eg_graph *graph, const struct node *node, int which)
+{
+    return &graph->nodes.items[listed_id(graph, node, which)];
+}
+
+/* Returns an argument's last three sizes. */
+static const int64_t *sizes_of(const eg_graph *graph, const struct node *node, int which)
+{
+    const eg_shape *shape = node_shape(graph, listed(graph, node, place_of_queries(node) + which));
+    return shape->sizes + shape->rank - 3;
+}
+
+struct attention_layout attention_layout_of(const eg_graph *graph, const struct node *node)
+{
+    const int64_t *words = node_attributes(graph, node);
+    const int64_t *q = sizes_of(graph, node, ATTENTION_QUERIES);
+    const int64_t *v = sizes_of(graph, node, ATTENTION_VALUES);
+    const eg_shape *own = node_shape(graph, node);
+    struct attention_layout layout = {node_count(graph, node) / own->sizes[own->rank - 1],
+                                      .queries = q[0],
+                                      .keys = v[0],
+                                      .heads = q[1],
+                                      .key_heads = v[1],
+                                      .key_size = q[2],
+                                      .value_size = v[2],
+                                      .key_type = ROWS_OF_FLOAT32,
+                                      .value_type = ROWS_OF_FLOAT32};
+    memcpy(&layout.scale, &words[SCALE], sizeof layout.scale);
+    layout.end_seen = words[IS_CAUSAL] ? layout.keys - layout.queries + 1 : layout.keys;
+    layout.first_seen = words[WINDOW] ? layout.end_seen - words[WINDOW] : -layout.queries;
+
+    const int mask = place_of_queries(node) + ATTENTION_MASK;
+    if (mask < node_arity(node)) {
+        const int64_t *sizes = sizes_of(graph, node, ATTENTION_MASK);
+        const int64_t count = node_count(graph, listed(graph, node, mask));
+        layout.items_per_mask = layout.items / (count / (sizes[0] * sizes[1] * sizes[2]));
+        layout.mask_heads = sizes[0];
+        layout.mask_queries = sizes[1];
+        layout.mask_keys = sizes[2];
+    }
+    return layout;
+}
+
+static eg_status submit_attention(struct stream *stream, struct command *command)
+{
+    const eg_device *device = stream->device;
+    struct buffer *scratch = NULL;
+    if (device->backend->attention_scratch) {
+        const int64_t count = device->backend->attention_scratch(device->state, command);
+        TRY(buffer_acquire(stream, count, &scratch));
+        command->in[ATTENTION_SCRATCH] = operand_at(scratch->memory);
+    }
+    const eg_status status = submit(stream, command);
+    buffer_release(stream, scratch);
+    return status;
+}
+
+/* Kernels read narrow keys and values in place, if they are a buffer's own rows from the first on.
+ * Any other narrow operand gets a copy of floats, which the caller releases. */
+static eg_status bind_operand(eg_graph *graph, const struct node *operand, int which,
+                              struct command *command, struct buffer **copy)
+{
+    command->in[which] = node_operand(graph, operand);
+    if (!node_is_narrow(operand))
+        return EG_OK;
+    const struct storage *storage = &operand->value->storage;
+    const eg_shape *shape = node_shape(graph, operand);
+    if ((which == ATTENTION_KEYS || which == ATTENTION_VALUES) && command->in[which].offset == 0 &&
+        storage->length == shape->sizes[shape->rank - 1]) {
+        *(which == ATTENTION_KEYS ? &command->attention.key_type : &command->attention.value_type) =
+            (int)storage->type;
+        return EG_OK;
+    }
+    const struct view view = node_view(graph, operand);
+    const int64_t count = node_count(graph, operand);
+    TRY(buffer_acquire(&graph->stream, count, copy));
+    command->in[which] = operand_at((*copy)->memory);
+    return count > 0 ? lower_widened_copy(&graph->stream, &view, (*copy)->memory, count) : EG_OK;
+}
+
+static eg_status lower_attention_node(eg_graph *graph, const struct node *node, void *out)
+{
+    const int first = place_of_queries(node);
+    struct command command;
+    command.kind = first > 0 ? COMMAND_ATTEND_GRADIENTS : COMMAND_ATTEND;
+    command.attention = attention_layout_of(graph, node);
+    command.out = out;
+    for (int i = 0; i < ATTENTION_INPUTS; i++)
+        command.in[i] = NO_OPERAND;
+    if (first > 0) {
+        command.in[ATTENTION_RESULTS] = node_operand(graph, listed(graph, node, OWN_RESULTS));
+        command.in[ATTENTION_UPSTREAM] = node_operand(graph, listed(graph, node, OWN_UPSTREAM));
+    }
+    struct buffer *copies[ATTENTION_MASK + 1] = {0};
+    eg_status status = EG_OK;
+    for (int i = 0; status == EG_OK && first + i < node_arity(node); i++)
+        status = bind_operand(graph, listed(graph, node, first + i), i, &command, &copies[i]);
+    if (status == EG_OK)
+        status = submit_attention(&graph->stream, &command);
+    for (int i = 0; i <= ATTENTION_MASK; i++)
+        buffer_release(&graph->stream, copies[i]);
+    return status;
+}
+
+static const struct op gradients_op = {"attend_gradients", VARIADIC, 0,
+                                       .lower = lower_attention_node, attention_second_gradient};
+
+/* Returns part of each item's flat array, in this shape. */
+static eg_expr part_of(eg_expr flat, int64_t start, int64_t count, eg_shape shape)
+{
+    if (!expr_is_live(flat))
+        return flat;
+    return reshape_to(slice_of(flat, dim_bit(expr_shape(flat)->rank), start, count, 1), &shape);
+}
+
+/* The three gradients share one node, whenever each is asked for. A rule runs soon after its
+ * upstream was built, so the search is short. */
+static eg_expr gradients_node(eg_expr results, eg_expr upstream)
+{
+    eg_graph *graph = results.graph_;
+    for (node_id id = (node_id)graph->nodes.count - 1; id > upstream.node_; id--) {
+        const struct node *node = &graph->nodes.items[id];
+        if (node->op == &gradients_op && listed_id(graph, node, OWN_RESULTS) == results.node_ &&
+            listed_id(graph, node, OWN_UPSTREAM) == upstream.node_)
+            return expr_at(graph, id);
+    }
+    const struct attention_layout layout = attention_layout_of(graph, node_of(results));
+    eg_shape shape = *expr_shape(results);
+    shape.sizes[shape.rank - 1] = count_attention_gradients(&layout);
+    REQUIRE(gradients_op.name, shape_check(&shape));
+
+    struct node node = {&gradients_op, .index = node_of(results)->index, .zero_gradient = true};
+    const int arity = node_arity(node_of(results));
+    node_id *arguments;
+    REQUIRE(gradients_op.name,
+            graph_add_list(graph, (size_t)(BEFORE_QUERIES + arity), &node, &arguments));
+    arguments[OWN_RESULTS] = results.node_;
+    arguments[OWN_UPSTREAM] = upstream.node_;
+    for (int which = 0; which < arity; which++)
+        arguments[BEFORE_QUERIES + which] = listed_id(graph, node_of(results), which);
+    return graph_add(graph, &shape, &node);
+}
+
+/* Nothing but the second node reads the highest scores and the totals, so their upstream is 0. */
+static eg_expr first_gradient(const struct backward_step *step)
+{
+    if (step->which == ATTENTION_MASK)
+        return fill_like(step->arguments[0], 0);
+    int64_t start = 0, count = 0;
+    for (int which = 0; which <= step->which; which++) {
+        const int64_t *sizes = sizes_of(step->result.graph_, node_of(step->result), which);
+        start += count;
+        count = sizes[0] * sizes[1] * sizes[2];
+    }
+    const eg_expr gradients = gradients_node(step->result, step->upstream);
+    return part_of(gradients, start, count, *expr_shape(step->arguments[0]));
+}
+
+/* In the default float mode both steps are correctly rounded on every host. */
+float default_attention_scale(int64_t size)
+{
+    float_mode callers = float_mode_enter();
+    volatile int64_t count = size > 0 ? size : 1;
+    volatile float scale = 1 / __builtin_sqrtf((float)count);
+    float_mode_leave(&callers);
+    return scale;
+}
+
+static eg_status check_sizes(const eg_shape *q, const eg_shape *k, const eg_shape *v)
+{
+    if (q->rank != 3 || k->rank != 3 || v->rank != 3 || q->sizes[2] != k->sizes[2] ||
+        k->sizes[0] != v->sizes[0] || k->sizes[1] != v->sizes[1])
+        return FAIL(
+            EG_INVALID_ARGUMENT,
+            "q, k and v have shapes %s, %s and %s, but must be {T,H,D}, {S,G,D} and {S,G,E}",
+            SHAPE_TEXT(q), SHAPE_TEXT(k), SHAPE_TEXT(v));
+    if (q->sizes[1] > 0 && (k->sizes[1] == 0 || q->sizes[1] % k->sizes[1] != 0))
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "the %" PRId64 " heads of k and v do not divide the %" PRId64 " of q",
+                    k->sizes[1], q->sizes[1]);
+    return EG_OK;
+}
+
+static eg_status check_mask(eg_expr mask, eg_expr q, eg_expr k)
+{
+    TRY(expr_check(mask, "options", "mask"));
+    if (mask.graph_ != q.graph_)
+        return FAIL(EG_INVALID_ARGUMENT, "options.mask belongs to another graph");
+    const int64_t *sizes = expr_shape(q)->sizes;
+    const eg_shape scores =
+        eg_batched(EG_SHAPE(sizes[1], sizes[0], expr_shape(k)->sizes[0]), expr_shape(mask)->batch);
+    bool fits = expr_shape(mask)->rank <= 3;
+    for (int axis = 0; fits && axis < expr_shape(mask)->rank; axis++) {
+        const int64_t size = expr_shape(mask)->sizes[axis];
+        fits = size == 1 || size == scores.sizes[axis + 3 - expr_shape(mask)->rank];
+    }
+    return fits ? EG_OK
+                : FAIL(EG_INVALID_ARGUMENT, "mask has shape %s, which does not stretch to %s",
+                       SHAPE_TEXT(expr_shape(mask)), SHAPE_TEXT(&scores));
+}
+
+eg_status check_attention(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *given,
+                          eg_attend_options *options)
+{
+    *options = (eg_attend_options){0};
+    TRY(READ_OPTIONS(given, options, mask)); /* NOLINT(bugprone-sizeof-expression) */
+    TRY(check_sizes(expr_shape(q), expr_shape(k), expr_shape(v)));
+    if (!isfinite(options->scale))
+        return FAIL(EG_INVALID_ARGUMENT, "options.scale is %g, but must be finite",
+                    (double)options->scale);
+    if (options->window < 0)
+        return FAIL(EG_INVALID_ARGUMENT, "options.window is %" PRId64 ", but must not be negative",
+                    options->window);
+    options->causal |= options->window > 0;
+    if (options->scale == 0)
+        options->scale = default_attention_scale(expr_shape(q)->sizes[2]);
+    return options->mask ? check_mask(*options->mask, q, k) : EG_OK;
+}
+
+static eg_status find_batch(const eg_expr *xs, int count, int64_t *batch)
+{
+    static const char *const names[] = {"q", "k", "v", "mask"};
+    *batch = 1;
+    for (int i = 0; i < count; i++) {
+        const int64_t own = expr_shape(xs[i])->batch;
+        if (own != 1 && *batch != 1 && own != *batch)
+            return FAIL(EG_INVALID_ARGUMENT,
+                        "%s has a batch of %" PRId64 ", but an operand before it has %" PRId64,
+                        names[i], own, *batch);
+        *batch = own == 1 ? *batch : own;
+    }
+    return EG_OK;
+}
+
+/* Gives the queries, the keys and the values the whole batch, and the mask three axes. */
+static eg_expr prepared(eg_expr x, int which, int64_t batch)
+{
+    eg_shape shape = *expr_shape(x);
+    if (which != ATTENTION_MASK) {
+        const bool is_shared = shape.batch != batch;
+        shape.batch = batch;
+        return is_shared ? eg_broadcast(x, shape) : x;
+    }
+    while (shape.rank < 3)
+        shape = shape_inserted(&shape, 1, 1);
+    return eg_stop_gradient(reshape_to(x, &shape));
+}
+
+eg_expr attend(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *options, bool is_cached)
+{
+    static const struct op ops[] = {
+        {"attend", VARIADIC, READS_NARROW, .lower = lower_attention_node, first_gradient},
+        {"attend", VARIADIC, READS_NARROW | RUNS_ALONE, .lower = lower_attention_node,
+         first_gradient}};
+    const char *call = is_cached ? "attend_cached" : "attend";
+    eg_graph *graph = q.graph_;
+    eg_expr xs[] = {q, k, v, options->mask ? *options->mask : q};
+    const int arity = ATTENTION_MASK + (options->mask != NULL);
+    const int64_t keys = expr_shape(v)->sizes[0];
+    eg_shape shape = *expr_shape(q);
+    shape.sizes[2] = expr_shape(v)->sizes[2] + 2;
+    REQUIRE(call, find_batch(xs, arity, &shape.batch));
+    shape_mark(&shape);
+    REQUIRE(call, shape_check(&shape));
+    shape.sizes[2] -= 2;
+    if (keys == 0 || shape_count(&shape) == 0)
+        return eg_constant(graph, shape, 0);
+    for (int which = 0; which < arity; which++)
+        if (!expr_is_live(xs[which] = prepared(xs[which], which, shape.batch)))
+            return named(call, xs[which]);
+
+    int64_t words[MOST_ARGUMENTS] = {
+        [IS_CAUSAL] = options->causal, [WINDOW] = options->window < keys ? options->window : 0};
+    memcpy(&words[SCALE], &options->scale, sizeof options->scale);
+    struct node node = {.op = &ops[is_cached]};
+    node_id *arguments;
+    REQUIRE(call, graph_add_attributes(graph, words, sizeof words, &node));
+    REQUIRE(call, graph_add_list(graph, (size_t)arity, &node, &arguments));
+    for (int which = 0; which < arity; which++)
+        arguments[which] = xs[which].node_;
+    const int64_t rows = shape.sizes[0] * shape.sizes[1];
+    const eg_shape flat = {1, shape.batch, {rows * (shape.sizes[2] + 2)}};
+    return named(call, part_of(graph_add(graph, &flat, &node), 0, rows * shape.sizes[2], shape));
+}
+
+eg_expr eg_attend(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *options)
+{
+    REQUIRE_LIVE("attend", q, k, v);
+    eg_attend_options chosen;
+    REQUIRE("attend", check_attention(q, k, v, options, &chosen));
+    return attend(q, k, v, &chosen, false);
+}

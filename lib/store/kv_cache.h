@@ -1,0 +1,16 @@
+/* A key/value cache: two token logs for each layer. */
+#ifndef EG_STORE_KV_CACHE_H
+#define EG_STORE_KV_CACHE_H
+
+#include "store/token_log.h"
+
+#include <equigrad/kv_cache.h>
+
+struct eg_kv_cache {
+    struct log_settings settings;
+    int64_t layers;
+    bool is_listed;          /* while a call looks for caches that it was given twice */
+    struct token_log logs[]; /* each layer's keys, and then its values */
+};
+
+#endif
