@@ -209,11 +209,12 @@ static uint64_t weights_of(const struct life *life)
 static void prepare_files(void)
 {
     (void)snprintf(checkpoint, sizeof checkpoint, "%s", scratch("checkpoint"));
-    (void)snprintf(
-        large_weights, sizeof large_weights, "%s",
+    (void)snprintf(large_weights, sizeof large_weights, "%s", scratch("large"));
+    const char *path =
         safetensors_file("{'_0':{'dtype':'F32','shape':[1025],'data_offsets':[0,4100]},"
                          "'_1':{'dtype':'F32','shape':[1025],'data_offsets':[4100,8200]}}",
-                         sizeof(float) * 2 * LARGE));
+                         sizeof(float) * 2 * LARGE);
+    CHECK(rename(path, large_weights) == 0);
 }
 
 int live_through(const struct outage *outage)

@@ -22,4 +22,8 @@ struct outage {
  * number of failures. */
 int live_through(const struct outage *outage);
 
+/* The same for a short life with a published checkpoint. Every call of a life is failed in a life
+ * of its own, so two lives cost less than one that joins them. */
+int live_with_published(const struct outage *outage);
+
 #endif

@@ -101,6 +101,30 @@ static void any_transfer_may_fail(void)
     fail_each(TRANSFER);
 }
 
+static void any_call_may_fail_with_a_published_checkpoint(void)
+{
+    const long before = count_live_objects();
+    const enum driver_call calls[] = {ALLOCATION, LAUNCH, TRANSFER};
+    eg_device *own;
+    CHECK_OK(eg_device_open(NULL, &own));
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        long granted = 0;
+        do {
+            empty_the_pool(own);
+            plan.call = calls[i];
+            plan.granted = granted++;
+            plan.has_struck = false;
+            const int failures = live_with_published(
+                &(struct outage){own, false, pause_outage, end_outage,
+                                 calls[i] == ALLOCATION ? EG_OUT_OF_MEMORY : EG_DEVICE_FAILED});
+            CHECK(failures == plan.has_struck);
+        } while (plan.has_struck);
+        CHECK(granted > 1);
+    }
+    eg_device_close(own);
+    CHECK(count_live_objects() == before);
+}
+
 /* With no cache, opening a device runs its trials. One that cannot be run is no pass. */
 static void any_call_may_fail_while_a_device_opens(void)
 {
@@ -130,5 +154,6 @@ const struct test tests[] = {TEST(any_kernel_may_fail_to_build),
                              TEST(any_allocation_may_fail),
                              TEST(any_launch_may_fail),
                              TEST(any_transfer_may_fail),
+                             TEST(any_call_may_fail_with_a_published_checkpoint),
                              TEST(any_call_may_fail_while_a_device_opens),
                              {0}};

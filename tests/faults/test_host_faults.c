@@ -4,6 +4,7 @@
 
 static long granted;
 static bool lasts, is_over;
+static int (*live)(const struct outage *outage);
 
 static void pause_outage(bool is_paused)
 {
@@ -25,12 +26,13 @@ static int live_with(long calls)
     static const struct outage outage = {NULL, true, pause_outage, end_outage, EG_OUT_OF_MEMORY};
     granted = calls;
     is_over = false;
-    return live_through(&outage);
+    return live(&outage);
 }
 
 /* The library keeps the shells of freed graphs, so the first life leaves some memory behind. */
-static void fail_each_allocation(void)
+static void fail_each_allocation(int (*life)(const struct outage *outage), long fewest_calls)
 {
+    live = life;
     CHECK(live_with(INT_MAX) == 0 && live_with(INT_MAX) == 0);
     const long calls = INT_MAX - granted, blocks = heap.live_blocks;
     long failures = 0;
@@ -39,19 +41,21 @@ static void fail_each_allocation(void)
         CHECK(heap.live_blocks == blocks);
     }
     printf("%ld of %ld allocations ", failures, calls);
-    CHECK(calls > 300 && failures > calls / 2);
+    CHECK(calls > fewest_calls && failures > calls / 2);
 }
 
 static void any_one_allocation_may_fail(void)
 {
     lasts = false;
-    fail_each_allocation();
+    fail_each_allocation(live_through, 300);
+    fail_each_allocation(live_with_published, 80);
 }
 
 static void memory_may_run_out_anywhere(void)
 {
     lasts = true;
-    fail_each_allocation();
+    fail_each_allocation(live_through, 300);
+    fail_each_allocation(live_with_published, 80);
 }
 
 static void any_allocation_of_the_probe_may_fail(void)

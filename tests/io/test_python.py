@@ -136,6 +136,8 @@ def widened(rows: Any, note: str) -> Any:
         integers = data.view(np.int8)
     else:
         integers = np.concatenate([data & 15, data >> 4], -1).view(np.int8) - 8
+    assert not rows[..., 2 * blocks : (blocks + 1) // 2 * 4].any()
+    assert not integers[..., -1, length % 32 or 32 :].any()
     return (scales[..., None] * integers + 0).reshape(*rows.shape[:-1], -1)[..., :length]
 
 
