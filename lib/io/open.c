@@ -104,15 +104,11 @@ eg_status eg_file_open(const char *path, eg_file **file)
     return with_file_context(status, "file_open", path);
 }
 
-void eg_file_close(eg_file *file)
+static void free_file(eg_file *file)
 {
-    if (!file)
-        return;
     source_close(&file->source);
     for (size_t i = 0; i < file->tensors.count; i++)
         free(file->tensors.items[i].values);
-    for (size_t i = 0; i < file->shards.count; i++)
-        eg_file_close(file->shards.items[i]);
     free(file->shards.items);
     free(file->tensors.items);
     free(file->notes.items);
@@ -120,4 +116,13 @@ void eg_file_close(eg_file *file)
     free(file->checksums.items);
     free(file->header);
     free(file);
+}
+
+void eg_file_close(eg_file *file)
+{
+    if (!file)
+        return;
+    for (size_t i = 0; i < file->shards.count; i++)
+        free_file(file->shards.items[i]);
+    free_file(file);
 }
