@@ -150,7 +150,8 @@ static eg_status read_call(const char *call, const eg_file *file, size_t number,
 {
     if (!file || (!out && count > 0))
         return FAIL(EG_INVALID_ARGUMENT, "%s: %s is NULL", call, file ? "out" : "file");
-    const eg_status status = read_numbered(file, number, out, count, are_indices);
+    float empty;
+    const eg_status status = read_numbered(file, number, out ? out : &empty, count, are_indices);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "%s: %s", call, file->quoted_path.chars);
 }
 

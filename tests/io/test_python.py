@@ -106,7 +106,7 @@ def sharded(equigrad: str, resave: str, folder: Path) -> None:
         },
     ]
     folder.mkdir()
-    places = {}
+    places: dict[str, str] = {}
     for number, tensors in enumerate(shards, 1):
         name = f"model-{number:05}-of-00002.safetensors"
         save_file(tensors, folder / name, metadata={"format": "pt"})

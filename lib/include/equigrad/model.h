@@ -84,7 +84,7 @@ EG_API bool eg_parameter_is_frozen(const eg_parameter *parameter);
 EG_API void eg_model_freeze(eg_model *model, bool frozen);
 
 /* A hash of every weight's bits at one moment, in order: 64-bit FNV-1a over their little-endian
- * bytes, with any NaN as 0x7fc00000. */
+ * bytes, with any NaN as 0x7fc00000. A narrow weight counts as its widened copy. */
 EG_API eg_status eg_model_hash(const eg_model *model, uint64_t *hash);
 
 #endif
