@@ -27,14 +27,16 @@ MATH_FUNCTION vint dot_begin(int type, const int *block)
     return correction_of(block);
 }
 
+/* With the intrinsic, GCC 12 copies the sum to another register and back. */
 MATH_FUNCTION vint dot_add(int type, vint sum, vint weights, vint activations)
 {
     (void)type;
 #ifdef VECTOR_AVX512
-    return (vint)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)weights, (__m512i)activations);
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights), "v"(activations));
 #else
-    return (vint)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)weights, (__m256i)activations);
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(weights), "x"(activations));
 #endif
+    return sum;
 }
 
 #define dot_end(type, sum, block) (sum)

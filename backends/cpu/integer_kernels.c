@@ -43,28 +43,42 @@ MATH_FUNCTION vfloat add_block(vfloat sum, vint dot, const int *block, vfloat sc
     return v_fma(v_to_float(dot), scale * scales, sum);
 }
 
-MATH_FUNCTION void multiply_row(int type, const struct command *command, int64_t begin, int64_t end)
+MATH_FUNCTION vfloat multiply_lanes(int type, const struct row_format *format,
+                                    struct lane_rows rows, const int *a)
 {
-    const struct stored_factor b = stored_factor_of(command);
-    const int64_t blocks = divide_up(b.format.length, Q_BLOCK), stride = b.format.bytes;
-    for (; begin < end; begin += LANES) {
-        const int64_t column = least(begin, command->stored.columns - LANES);
-        const struct lane_rows rows = {b.rows + column * stride, stride, LANES};
-        const char *ahead = begin_prefetching(&b, column, LANES);
-        const int *a = command->in[0].memory;
-        vfloat sum = v_splat(0.0f), scales[QUAD_SCALES];
-        for (int64_t block = 0; block < blocks; block++, a += ROUNDED_WORDS) {
-            prefetch_bytes(&ahead, LANES * block_bytes(type));
-            if (block % QUAD_SCALES == 0)
-                load_lane_scales(rows, block, scales);
+    const int64_t blocks = divide_up(format->length, Q_BLOCK),
+                  quads = block_bytes(type) / QUAD_BYTES;
+    vfloat sum = v_splat(0.0f), scales[QUAD_SCALES];
+    for (int64_t first = 0; first < blocks; first += QUAD_SCALES) {
+        load_lane_scales(rows, first, scales);
+        for (int64_t block = first; block < least(first + QUAD_SCALES, blocks);
+             block++, a += ROUNDED_WORDS) {
+            const int64_t byte = format->scale_bytes + block * block_bytes(type);
+            UNROLLED
+            for (int64_t i = 0; i < quads; i++)
+                prefetch_lanes(rows.first + byte + BYTES_AHEAD, rows.stride, block * quads + i);
             vint words[BLOCK_WORDS], dot = dot_begin(type, a);
-            load_block(type, rows, b.format.scale_bytes + block * block_bytes(type), words);
+            load_block(type, rows, byte, words);
             UNROLLED
             for (int i = 0; i < BLOCK_WORDS; i++)
                 dot = dot_add(type, dot, words[i], v_splat_int(a[i]));
-            sum = add_block(sum, dot_end(type, dot, a), a, scales[block % QUAD_SCALES]);
+            sum = add_block(sum, dot_end(type, dot, a), a, scales[block - first]);
         }
-        store_columns((float *)command->out + column, (vfloat[]){sum}, begin - column, LANES);
+    }
+    return sum;
+}
+
+MATH_FUNCTION void multiply_row(int type, const struct command *command, int64_t begin, int64_t end)
+{
+    const struct stored_factor b = stored_factor_of(command);
+    for (struct runs runs; begin < end; begin += runs.length * LANES) {
+        runs = choose_runs(&command->stored, begin, end, LANES);
+        for (int64_t step = 0; step < runs.length; step++) {
+            const struct lane_rows rows = {b.rows + (runs.first + step) * b.format.bytes,
+                                           runs.length * b.format.bytes, LANES};
+            const vfloat sums = multiply_lanes(type, &b.format, rows, command->in[0].memory);
+            store_step(runs, step, &sums, LANES, command->out);
+        }
     }
 }
 
@@ -78,7 +92,7 @@ struct pass {
 };
 
 MATH_FUNCTION void pack_panel(int type, const struct stored_factor *b, int64_t column,
-                              int64_t first, const char **ahead, struct pass *pass)
+                              int64_t first, struct pass *pass)
 {
     const int64_t stride = b->format.bytes;
     for (int64_t v = 0; v < PANEL_VECTORS; v++) {
@@ -86,12 +100,13 @@ MATH_FUNCTION void pack_panel(int type, const struct stored_factor *b, int64_t c
                                        stride, pass->width - v * LANES};
         vfloat scales[QUAD_SCALES];
         for (int64_t block = 0; block < pass->blocks; block++) {
-            prefetch_bytes(ahead, LANES * block_bytes(type));
+            const int64_t byte = b->format.scale_bytes + (first + block) * block_bytes(type);
+            for (int64_t at = byte; at < byte + block_bytes(type); at += QUAD_BYTES)
+                prefetch_lanes(rows.first + PANEL * stride + at, stride, at / QUAD_BYTES);
             if (block % QUAD_SCALES == 0)
                 load_lane_scales(rows, first + block, scales);
             vint words[BLOCK_WORDS];
-            load_block(type, rows, b->format.scale_bytes + (first + block) * block_bytes(type),
-                       words);
+            load_block(type, rows, byte, words);
             UNROLLED
             for (int i = 0; i < BLOCK_WORDS; i++)
                 pass->packed[block].words[i][v] = words[i];
@@ -114,25 +129,30 @@ MATH_FUNCTION void multiply_tile(int type, int rows, const struct pass *pass, co
             __builtin_prefetch(own + rows * out_stride, 1);
         }
     }
-    const int64_t stride = pass->a_stride;
+    const int *blocks[INTEGER_ROWS];
+    UNROLLED
+    for (int row = 0; row < rows; row++)
+        blocks[row] = a + row * pass->a_stride;
     for (const struct packed_block *block = pass->packed; block < pass->packed + pass->blocks;
-         block++, a += ROUNDED_WORDS) {
+         block++) {
         vint dots[INTEGER_ROWS][PANEL_VECTORS];
         UNROLLED
         for (int i = 0; i < BLOCK_WORDS; i++) {
             UNROLLED
             for (int row = 0; row < rows; row++) {
-                const vint activations = v_splat_int(a[row * stride + i]);
+                const vint activations = v_splat_int(blocks[row][i]);
                 UNROLLED
                 for (int v = 0; v < PANEL_VECTORS; v++)
                     dots[row][v] =
-                        dot_add(type, i == 0 ? dot_begin(type, a + row * stride) : dots[row][v],
+                        dot_add(type, i == 0 ? dot_begin(type, blocks[row]) : dots[row][v],
                                 block->words[i][v], activations);
             }
         }
         UNROLLED
         for (int row = 0; row < rows; row++) {
-            const int *own = a + row * stride;
+            const int *own = blocks[row];
+            blocks[row] += ROUNDED_WORDS;
+            HIDE_ORIGIN(blocks[row]);
             UNROLLED
             for (int v = 0; v < PANEL_VECTORS; v++)
                 sums[row][v] = add_block(sums[row][v], dot_end(type, dots[row][v], own), own,
@@ -182,14 +202,14 @@ MATH_FUNCTION void multiply_panel(int type, const struct command *command, int64
 {
     const struct stored_factor b = stored_factor_of(command);
     const int64_t blocks = divide_up(b.format.length, Q_BLOCK);
-    const char *ahead = begin_prefetching(&b, column, PANEL);
+
     pass->out = (float *)command->out + first_row * pass->out_stride + column;
     for (int64_t first = 0; first < blocks; first += PACKED_BLOCKS) {
         pass->a =
             (const int *)command->in[0].memory + first_row * pass->a_stride + first * ROUNDED_WORDS;
         pass->blocks = least(blocks - first, PACKED_BLOCKS);
         pass->continues = first > 0;
-        pack_panel(type, &b, column, first, &ahead, pass);
+        pack_panel(type, &b, column, first, pass);
         int64_t row = 0;
         for (; row + INTEGER_ROWS <= rows; row += INTEGER_ROWS)
             run_tile(type == ROWS_OF_Q8 ? q8_tile : q4_tile, pass, row, INTEGER_ROWS);

@@ -55,12 +55,10 @@ struct chain_shape {
 };
 
 /* Computes one block's chains for `shape.vectors` vectors of columns. */
-MATH_FUNCTION void run_chains(int type, struct chain_shape shape, const struct stored_factor *b,
-                              const float *const *a, int64_t column, int64_t first, int64_t end,
-                              const char **ahead, vfloat chains[STORED_ROWS][PANEL_VECTORS])
+MATH_FUNCTION void run_chains(int type, struct chain_shape shape, const struct row_format *format,
+                              const char *rows, int64_t stride, const float *const *a,
+                              int64_t first, int64_t end, vfloat chains[STORED_ROWS][PANEL_VECTORS])
 {
-    const int64_t stride = b->format.bytes;
-    const char *rows = b->rows + column * stride;
     vfloat scales[PANEL_VECTORS][QUAD_SCALES];
     UNROLLED
     for (int64_t v = 0; v < shape.vectors; v++) {
@@ -71,13 +69,15 @@ MATH_FUNCTION void run_chains(int type, struct chain_shape shape, const struct s
         for (int row = 0; row < shape.rows; row++)
             chains[row][v] = v_splat(0.0f);
     }
-    rows += byte_of(type, &b->format, first);
+    rows += byte_of(type, format, first);
     for (int64_t term = first; term < end; term += terms_in_quad(type), rows += QUAD_BYTES) {
-        prefetch_bytes(ahead, (int64_t)shape.vectors * LANES * QUAD_BYTES);
+
         struct quads quads[PANEL_VECTORS];
         vfloat scale[PANEL_VECTORS], bias[PANEL_VECTORS];
         UNROLLED
         for (int64_t v = 0; v < shape.vectors; v++) {
+            prefetch_lanes(rows + v * LANES * stride + BYTES_AHEAD, stride,
+                           (int64_t)((uint64_t)term / (unsigned)terms_in_quad(type)));
             quads[v] = transpose_words(rows + v * LANES * stride, stride);
             scale[v] =
                 has_scales(type) ? scales[v][(uint64_t)(term - first) / Q_BLOCK] : v_splat(0.0f);
@@ -96,25 +96,22 @@ MATH_FUNCTION void run_chains(int type, struct chain_shape shape, const struct s
     }
 }
 
-/* The last columns are reached by stepping back over some that are done. Missing rows repeat the
- * last. */
-MATH_FUNCTION void multiply_transposed(int type, struct chain_shape shape,
-                                       const struct command *command, int64_t begin, int64_t end)
+/* Missing rows repeat the last. */
+MATH_FUNCTION void multiply_runs(int type, struct chain_shape shape, const struct command *command,
+                                 struct runs runs)
 {
     const struct stored_product_layout *layout = &command->stored;
     const struct stored_factor b = stored_factor_of(command);
-    const int64_t width = (int64_t)shape.vectors * LANES;
     const float *a[STORED_ROWS];
     for (int64_t row = 0; row < shape.rows; row++)
         a[row] = input_of(command, 0) + least(row, layout->rows - 1) * layout->a_stride;
 
-    for (; begin < end; begin += width) {
-        const int64_t column = least(begin, layout->columns - width);
-        const char *ahead = begin_prefetching(&b, column, width);
+    for (int64_t step = 0; step < runs.length; step++) {
         vfloat sums[STORED_ROWS][PANEL_VECTORS] = {{{0}}}, chains[STORED_ROWS][PANEL_VECTORS];
         for (int64_t term = 0; term < layout->depth; term += PRODUCT_BLOCK) {
-            run_chains(type, shape, &b, a, column, term, least(term + PRODUCT_BLOCK, layout->depth),
-                       &ahead, chains);
+            run_chains(type, shape, &b.format, b.rows + (runs.first + step) * b.format.bytes,
+                       runs.length * b.format.bytes, a, term,
+                       least(term + PRODUCT_BLOCK, layout->depth), chains);
             UNROLLED
             for (int row = 0; row < shape.rows; row++) {
                 UNROLLED
@@ -123,9 +120,18 @@ MATH_FUNCTION void multiply_transposed(int type, struct chain_shape shape,
             }
         }
         for (int64_t row = 0; row < least(shape.rows, layout->rows); row++)
-            store_columns((float *)command->out + row * layout->columns + column, sums[row],
-                          begin - column, width);
+            store_step(runs, step, sums[row], (int64_t)shape.vectors * LANES,
+                       (float *)command->out + row * layout->columns);
     }
+}
+
+MATH_FUNCTION void multiply_transposed(int type, struct chain_shape shape,
+                                       const struct command *command, int64_t begin, int64_t end)
+{
+    const int64_t width = (int64_t)shape.vectors * LANES;
+    for (struct runs runs; begin < end; begin += runs.length * width)
+        multiply_runs(type, shape, command,
+                      runs = choose_runs(&command->stored, begin, end, width));
 }
 
 /* Few rows, where each stored row is a term. Memory is fast only in long runs, so a few terms go
@@ -214,11 +220,7 @@ MATH_FUNCTION void pack_transposed(int type, const struct stored_factor *b, int6
             load_lane_scales(rows, first / Q_BLOCK, scales);
         for (int64_t term = 0; term < depth; term += terms_in_quad(type)) {
             const int64_t byte = byte_of(type, &b->format, first + term);
-            /* Each step asks for a quarter of the next lanes' lines. */
-            UNROLLED
-            for (int64_t i = 0; i < LANES / 4; i++)
-                __builtin_prefetch(
-                    rows.first + (LANES + 4 * i + byte / QUAD_BYTES % 4) * stride + byte, 0, 2);
+            prefetch_lanes(rows.first + LANES * stride + byte, stride, byte / QUAD_BYTES);
             const struct quads quads = load_lane_quads(rows, byte);
             const vfloat scale = has_scales(type) ? scales[term / Q_BLOCK] : v_splat(0.0f);
             UNROLLED_FULLY

@@ -13,7 +13,10 @@
 #include "loops/stored_rows.h"
 
 /* A quad is 16 bytes of each row, and has the scales of this many blocks. */
-enum { QUAD_BYTES = 16, QUAD_SCALES = 8, CACHE_LINE = 64 };
+enum { QUAD_BYTES = 16, QUAD_SCALES = 8 };
+
+/* How far a lane prefetches along its run. */
+enum { BYTES_AHEAD = 512 };
 
 MATH_FUNCTION bool has_scales(int type)
 {
@@ -57,34 +60,43 @@ MATH_FUNCTION void load_lane_scales(struct lane_rows rows, int64_t block, vfloat
     }
 }
 
-/* A panel's rows are read side by side, which the hardware's prefetcher cannot follow. So while a
- * kernel reads one panel, it asks for a later one in order, at the same rate. */
-MATH_FUNCTION void prefetch_bytes(const char **next, int64_t bytes)
+/* With few rows a product is bound by memory, which is fastest when it is read in many long
+ * streams. So each of `width` lanes takes a run of neighbouring columns, one at each step. */
+struct runs {
+    int64_t first, length; /* lane i has the columns from first + i * length on */
+    int64_t first_lane;    /* the last columns are reached by repeating some that are done */
+};
+
+/* Returns the runs for as many of the columns from `begin` up to `end` as fit. */
+MATH_FUNCTION struct runs choose_runs(const struct stored_product_layout *layout, int64_t begin,
+                                      int64_t end, int64_t width)
 {
+    enum { SAME_CACHE_SETS = 1024 };
+    const int64_t length = (end - begin) / width;
+    if (length == 0) {
+        const int64_t first = least(begin, layout->columns - width);
+        return (struct runs){first, 1, begin - first};
+    }
+    const bool collides = length % 2 == 0 && length * layout->format.bytes % SAME_CACHE_SETS == 0;
+    return (struct runs){begin, length - collides, 0};
+}
+
+MATH_FUNCTION void store_step(struct runs runs, int64_t step, const vfloat *sums, int64_t width,
+                              float *out)
+{
+    const float *lanes = (const float *)sums;
+    for (int64_t lane = runs.first_lane; lane < width; lane++)
+        out[runs.first + lane * runs.length + step] = lanes[lane];
+}
+
+/* Prefetches a line for a quarter of the lanes. A line holds four quads, so calling this for each
+ * quad's number covers them all. */
+MATH_FUNCTION void prefetch_lanes(const char *first, int64_t stride, int64_t number)
+{
+    const char *own = first + (number & 3) * stride;
     UNROLLED
-    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch(*next + at, 0, 2);
-    *next += bytes;
-}
-
-/* Returns where to start prefetching while the panel of these columns is read. The bytes of scales
- * are few, so they are asked for at once. */
-MATH_FUNCTION const char *begin_prefetching(const struct stored_factor *b, int64_t column,
-                                            int64_t width)
-{
-    const char *ahead = b->rows + (column + width) * b->format.bytes;
-    for (const char *end = ahead + width * b->format.scale_bytes; ahead < end;)
-        prefetch_bytes(&ahead, CACHE_LINE);
-    return ahead;
-}
-
-/* Stores the lanes of `sums` from `begin` up to `end`, at their places from `to` on. */
-MATH_FUNCTION void store_columns(float *to, const vfloat *sums, int64_t begin, int64_t end)
-{
-    if (begin == 0)
-        memcpy(to, sums, (size_t)end * sizeof *to);
-    else
-        memcpy(to + begin, (const float *)sums + begin, (size_t)(end - begin) * sizeof *to);
+    for (int64_t i = 0; i < LANES / 4; i++)
+        __builtin_prefetch(own + 4 * i * stride, 0, 2);
 }
 
 #endif

@@ -6,6 +6,10 @@
 
 typedef float quad __attribute__((vector_size(4 * sizeof(float))));
 
+/* Hides a pointer's origin. GCC would otherwise keep each of an unrolled loop's addresses in a
+ * variable of its own, and so on the stack. */
+#define HIDE_ORIGIN(pointer) __asm__("" : "+r"(pointer))
+
 MATH_FUNCTION quad load_quad(const char *from)
 {
     quad x;
@@ -44,8 +48,13 @@ struct quads {
 /* Four neighbouring words of LANES rows, which lie `stride` bytes apart. Each row gets a lane. */
 MATH_FUNCTION struct quads transpose_words(const char *from, int64_t stride)
 {
-    vfloat a = load_quads(from, stride), b = load_quads(from + stride, stride);
-    vfloat c = load_quads(from + 2 * stride, stride), d = load_quads(from + 3 * stride, stride);
+    vfloat rows[4];
+    UNROLLED
+    for (int i = 0; i < 4; i++, from += stride) {
+        HIDE_ORIGIN(from);
+        rows[i] = load_quads(from, stride);
+    }
+    const vfloat a = rows[0], b = rows[1], c = rows[2], d = rows[3];
     vfloat low_ab = SHUFFLE(a, b, LOW_PAIRS), low_cd = SHUFFLE(c, d, LOW_PAIRS);
     vfloat high_ab = SHUFFLE(a, b, HIGH_PAIRS), high_cd = SHUFFLE(c, d, HIGH_PAIRS);
     return (struct quads){{SHUFFLE(low_ab, low_cd, EVEN_PAIRS), SHUFFLE(low_ab, low_cd, ODD_PAIRS),
