@@ -6,7 +6,7 @@ add_library(equigrad-harness STATIC
     harness/kernel_samples.c harness/ops.c harness/sampler.c harness/samples.c harness/shrink.c
     harness/runner.c harness/tensor.c harness/trial.c harness/index_views.c
     harness/view_draws.c
-    harness/records/conversion.c
+    harness/records/attention.c harness/records/conversion.c
     harness/records/convolution.c harness/records/elementwise.c harness/records/layout.c
     harness/records/linear.c harness/records/losses.c harness/records/random.c
     harness/records/reductions.c harness/records/rotary.c ../lib/base/atomic_file.c)

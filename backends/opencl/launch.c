@@ -78,12 +78,34 @@ static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t
                         "clEnqueueNDRangeKernel", why);
 }
 
+/* llvmpipe silently ends a work-item's loops after 65,535 iterations in all. The bound allows for
+ * loops that are not unrolled. */
+static eg_status check_attention_loops(const struct command *command, struct message *why)
+{
+    const struct attention_layout *layout = &command->attention;
+    const int64_t reach = layout->end_seen - layout->first_seen;
+    const int64_t rows = MIN(layout->queries, reach) * (layout->heads / layout->key_heads);
+    const int64_t keys = MIN(layout->keys, reach);
+    const int64_t most = 15000 / (layout->key_size + layout->value_size + 4);
+    const int64_t longest = (command->kind == COMMAND_ATTEND ? keys : MAX(keys, rows)) +
+                            (reach < MAX(layout->keys, layout->queries) ? KEY_BLOCK : 0);
+    if (longest <= most)
+        return EG_OK;
+    return EXPLAIN(
+        why, EG_DEVICE_FAILED,
+        "this device ends long loops, so heads of this size can attend over only %lld rows",
+        (long long)most);
+}
+
 static eg_status enqueue(struct opencl *opencl, const struct command *command, struct message *why)
 {
     if (command->kind == COMMAND_PRODUCT)
         return run_product(&(struct launcher){opencl, &opencl->tuning.shape, &opencl->scratch,
                                               opencl_allocate, opencl_build, launch_kernel},
                            command, why);
+    if (opencl->tuning.ends_long_loops &&
+        (command->kind == COMMAND_ATTEND || command->kind == COMMAND_ATTEND_GRADIENTS))
+        TRY(check_attention_loops(command, why));
     struct launch launch;
     struct kernel *kernel;
     struct argument arguments[MOST_ARGUMENTS];

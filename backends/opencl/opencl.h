@@ -16,7 +16,8 @@
 
 struct tuning {
     struct kernel_shape shape;
-    bool on_host; /* the device is the CPU, whatever the shape of its kernels */
+    bool ends_long_loops; /* as llvmpipe does */
+    bool on_host;         /* the device is the CPU, whatever the shape of its kernels */
     char build_options[128];
 };
 

@@ -58,7 +58,7 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
     tuning->shape = !for_gpu ? cpu_shape : is_scalar_cpu ? scalar_cpu_shape : gpu_shape;
     tuning->shape.cores = for_gpu ? 0 : (int)cores;
     tuning->shape.processors = (int)cores;
-    tuning->shape.has_slow_products = is_scalar_cpu;
+    tuning->shape.has_slow_products = tuning->ends_long_loops = is_scalar_cpu;
     /* A product's panels take up to 2 KiB for each work-item along a side of its group. */
     narrow_groups(&tuning->shape, (size_t)(local_bytes / 2048 * (local_bytes / 2048)));
     narrow_groups(&tuning->shape, largest_group);

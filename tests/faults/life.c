@@ -15,6 +15,7 @@ struct life {
     eg_attention *attention;
     eg_trainer *trainer;
     eg_gradients *set;
+    eg_kv_cache *cache;
 };
 
 static char checkpoint[4096], large_weights[4096];
@@ -156,6 +157,42 @@ static eg_status share(struct life *life)
     return releases != was_wrapped || (status == EG_OK && out[0] != 9) ? EG_CHECK_FAILED : status;
 }
 
+/* With keys of zero, each output is the mean of the values so far. */
+static eg_status attend_from(struct life *life, eg_kv_cache *cache, int64_t start, float value,
+                             float mean)
+{
+    const eg_expr k = eg_constant(life->graph, EG_SHAPE(1, 1, 1), 0);
+    const eg_expr v = eg_constant(life->graph, EG_SHAPE(1, 1, 1), value);
+    float out;
+    const eg_status status =
+        eg_read(eg_attend_cached(k, k, v, &(eg_kv_span){cache, start, 1}, 1, 0, NULL), &out, 1);
+    eg_graph_clear(life->graph);
+    return status == EG_OK && out != mean ? EG_CHECK_FAILED : status;
+}
+
+static eg_status start_cache(struct life *life)
+{
+    eg_status status = EG_OK;
+    if (life->outage->is_thorough && !life->cache)
+        status = eg_kv_cache_new(life->device, 1, EG_BFLOAT16, 1, &life->cache);
+    return life->cache ? attend_from(life, life->cache, 0, 2, 2) : status;
+}
+
+/* The cache grows, and then its branch copies the first token. */
+static eg_status branch_cache(struct life *life)
+{
+    if (!life->cache)
+        return EG_OK;
+    eg_kv_cache *branch = NULL;
+    eg_status status = attend_from(life, life->cache, 1, 4, 3);
+    if (status == EG_OK)
+        status = eg_kv_cache_branch(life->cache, &branch);
+    if (status == EG_OK)
+        status = attend_from(life, branch, 1, 8, 5);
+    eg_kv_cache_free(branch);
+    return status;
+}
+
 /* The load overwrites the initial values of large parameters, and restores them if it fails. */
 static eg_status load_in_place(struct life *life)
 {
@@ -189,9 +226,9 @@ static eg_status load(struct life *life)
 }
 
 static eg_status (*const stages[])(struct life *life) = {
-    open_device,   make_graph, make_model,       make_trainer, make_set,    add_gradients, update,
-    add_gradients, set_aside,  take_back,        save,         write_entry, examine,       load,
-    update,        share,      make_large_model, load_in_place};
+    open_device,   make_graph, make_model,       make_trainer,  make_set,    add_gradients, update,
+    add_gradients, set_aside,  take_back,        save,          write_entry, examine,       load,
+    update,        share,      make_large_model, load_in_place, start_cache, branch_cache};
 
 static eg_status attempt(struct life *life, size_t stage)
 {
@@ -236,6 +273,7 @@ int live_through(const struct outage *outage)
         hashes[i + 1] = is_first ? weights_of(&life) : hashes[i + 1];
     }
     CHECK(weights_of(&life) == hashes[COUNT(stages)]);
+    eg_kv_cache_free(life.cache);
     eg_gradients_free(life.set);
     eg_trainer_free(life.trainer);
     eg_model_free(life.model);

@@ -901,6 +901,29 @@ def transformer_parts() -> None:
         )
 
 
+def attention() -> None:
+    def attend(q: Tensor, k: Tensor, v: Tensor, *rest: Any) -> Tensor:
+        *mask, scale, causal, window = rest
+        age = torch.arange(len(k) - len(q), len(k))[:, None] - torch.arange(len(k))
+        seen = (age >= 0) | (not causal and not window)
+        seen = seen & (age < (window or INF)) & (mask[0] != 0 if mask else True)
+        q, k, v = (x.transpose(0, 1) for x in (q, k, v))
+        return functional.scaled_dot_product_attention(
+            q, k, v, attn_mask=seen, scale=scale or None, enable_gqa=True
+        ).transpose(0, 1)
+
+    def operands(queries: int, keys: int, batch: int = 1) -> list[Tensor]:
+        return [drawn(queries, 4, 3, batch=batch), drawn(keys, 2, 3), drawn(keys, 2, 2, batch=batch)]
+
+    formula = each_item(attend)
+    case("attend", formula, *operands(2, 3, batch=2), scale=0, causal=0, window=0)
+    case("attend", formula, *operands(3, 5), scale=0.75, causal=1, window=0)
+    case("attend", formula, *operands(5, 5), scale=0, causal=0, window=2)
+    case("attend", formula, *operands(1, 67), scale=0, causal=1, window=0)
+    mask = given([[0, 1, 1], [0, 0, 0], [1, 0, 1]])
+    case("attend", formula, *operands(3, 3, batch=2), mask, scale=0, causal=1, window=0)
+
+
 def main() -> None:
     families = [
         functions,
@@ -915,6 +938,7 @@ def main() -> None:
         random_tensors,
         conversions,
         transformer_parts,
+        attention,
     ]
     for family in families:
         source.seed(family.__name__)

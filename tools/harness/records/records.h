@@ -12,7 +12,8 @@ struct family {
 };
 
 extern const struct family elementwise_family, reduction_family, layout_family, linear_family,
-    loss_family, conversion_family, convolution_family, random_family, rotary_family;
+    loss_family, attention_family, conversion_family, convolution_family, random_family,
+    rotary_family;
 
 /* clang-format off */
 #define ADAPTED(fewest, most, function) {fewest, most, .adapter = (function)}

@@ -1,0 +1,62 @@
+/* The record of ops/attention.h. */
+#include "records.h"
+
+/* A drawn mask has no zeros, so its negative elements hide keys too. */
+static eg_expr attend(const struct call *call)
+{
+    const struct attributes *with = call->with;
+    const eg_expr mask = eg_relu(call->x[call->count - 1]);
+    const eg_attend_options options = {sizeof options, with->c, with->start != 0, with->n,
+                                       call->count == 4 ? &mask : NULL};
+    return eg_attend(call->x[0], call->x[1], call->x[2], &options);
+}
+
+/* Keeps the sizes small, since the work grows with their product. */
+static void draw_attend(struct draw *draw)
+{
+    int64_t *q = need_rank(draw, 3, 3)->sizes;
+    clamp_size(&q[0], 0, 7);
+    clamp_size(&q[1], 0, 6);
+    clamp_size(&q[2], 0, 9);
+    const int64_t key_heads = q[1] == 0 ? 1 : q[1] / draw_between(draw, 1, q[1]);
+    q[1] -= q[1] % key_heads;
+    const int64_t keys = one_in(draw->random, 2) ? q[0] : draw_between(draw, 1, 7);
+    const int64_t value_size = draw_between(draw, 1, 5);
+    draw->shapes[1] = draw_batch(draw, EG_SHAPE(keys, key_heads, q[2]));
+    draw->shapes[2] = draw_batch(draw, EG_SHAPE(keys, key_heads, value_size));
+    draw->shapes[3] = draw_broadcastable(draw, EG_SHAPE(q[1], q[0], keys));
+    draw->ranges[3] = (struct range){-1, 2};
+    draw->with.n = one_in(draw->random, 3) ? draw->with.n : 0;
+}
+
+/* Several blocks of keys and of rows, for one token and for many, in whole vectors and with tails.
+ */
+static void sample_blocks(struct sampler *sampler)
+{
+    static const struct {
+        int64_t queries, keys, heads, key_heads, key_size, value_size, window;
+        int inputs;
+    } calls[] = {{1, 150, 6, 2, 32, 16, 0, 3},
+                 {40, 70, 3, 1, 16, 32, 0, 3},
+                 {67, 131, 3, 3, 5, 19, 50, 3},
+                 {25, 66, 2, 1, 17, 3, 0, 4}};
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        const eg_shape shapes[] = {EG_SHAPE(calls[i].queries, calls[i].heads, calls[i].key_size),
+                                   EG_SHAPE(calls[i].keys, calls[i].key_heads, calls[i].key_size),
+                                   EG_SHAPE(calls[i].keys, calls[i].key_heads, calls[i].value_size),
+                                   EG_SHAPE(calls[i].queries, calls[i].keys)};
+        struct draw draw = fixed_call(sampler->op, calls[i].inputs, shapes, &sampler->random);
+        draw.with.start = calls[i].inputs == 3;
+        draw.with.n = calls[i].window;
+        offer(sampler, &draw, ORDINARY, 0);
+    }
+}
+
+/* clang-format off */
+static const struct op_record records[] = {
+    {"attend", ADAPTED(3, 4, attend), {WITH_SCORE_SCALE, WITH_CAUSAL, WITH_KEY_WINDOW}, draw_attend,
+     {-1, 1}, CANCELS, .sample = sample_blocks},
+};
+/* clang-format on */
+
+const struct family attention_family = {records, COUNT(records)};
