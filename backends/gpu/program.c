@@ -77,7 +77,9 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
     if (!text)
         return program;
 
-    int lanes = is_map ? shape->map_lanes : shape->line_lanes;
+    /* Maps have one lane where FMA is in software, and any other kernel with math must follow. */
+    int lanes =
+        is_map || (uses_math && shape->map_lanes == 1) ? shape->map_lanes : shape->line_lanes;
     (void)fprintf(text,
                   "#define BUILD_%s\n#define LANES %d\n#define TILE %d\n#define LEVELS %d\n"
                   "#define GROUP_SIZE %d\n#define MAP_ELEMENTS %d\n#define THREAD_ELEMENTS %d\n",
