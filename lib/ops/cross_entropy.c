@@ -112,6 +112,27 @@ static eg_expr one_node(eg_expr scores, eg_expr labels)
                         &(struct node){.op = &op, .arguments = {scores.node_, labels.node_}});
 }
 
+/* Compares the labels again. Sharing the forward pass's one-hot mask would store it, and it is as
+ * large as the scores. */
+static eg_expr labelled_score_gradient(const struct backward_step *step)
+{
+    eg_expr one_hot = step->arguments[0];
+    const struct node comparison = *node_of(one_hot);
+    if (comparison.op == &map_ops[MAP_EQUAL])
+        one_hot = graph_add_like(one_hot, &comparison);
+    return sum_like(weigh(step->upstream, one_hot), step->arguments[1]);
+}
+
+/* The scores at the labels, and 0 elsewhere. */
+static eg_expr labelled_scores(eg_expr one_hot, eg_expr scores)
+{
+    static const struct op op = {"weigh", 2, IS_MAP, MAP_WEIGH,
+                                 .gradient = labelled_score_gradient};
+    const struct node node = {
+        .op = &op, .arguments = {one_hot.node_, scores.node_}, .zero_gradient = true};
+    return add_broadcast(op.name, one_hot, scores, &node);
+}
+
 static eg_expr composition(eg_expr scores, eg_expr labels, dim_set dim)
 {
     static const struct op op = CUSTOM_GRADIENT_OP("label_score", unchanged_gradient);
@@ -126,7 +147,7 @@ static eg_expr composition(eg_expr scores, eg_expr labels, dim_set dim)
     eg_expr shift = shift_for(max_over(scores, dim));
     eg_expr rivals = sum_over(rival_weights(scores, shift, one_hot, dim), dim);
     /* The score's gradient goes through the mask, which fuses, and needs no scatter. */
-    eg_expr masked_score = sum_over(weigh(one_hot, scores), dim);
+    eg_expr masked_score = sum_over(labelled_scores(one_hot, scores), dim);
     return binary(MAP_CROSS_ENTROPY, rivals,
                   custom_gradient(&op, gap(chosen, shift), masked_score, 0, 0));
 }
