@@ -30,6 +30,8 @@
 #define v_dot4(a, b, sum)                                                             \
     ((sum) + BYTE_PRODUCT(a, b, 0) + BYTE_PRODUCT(a, b, 8) + BYTE_PRODUCT(a, b, 16) + \
      BYTE_PRODUCT(a, b, 24))
+#define v_load_int(from) v_load(from)
+#define v_store_int(to, n) v_store(to, n)
 
 /* Partial loads and stores stay out of line on a CPU device, or they would dominate compile
  * time. */

@@ -58,6 +58,18 @@ MATH_FUNCTION void v_store(float *to, vfloat x)
     memcpy(to, &x, sizeof x);
 }
 
+MATH_FUNCTION vint v_load_int(const int *from)
+{
+    vint n;
+    memcpy(&n, from, sizeof n);
+    return n;
+}
+
+MATH_FUNCTION void v_store_int(int *to, vint n)
+{
+    memcpy(to, &n, sizeof n);
+}
+
 /* Whether v_stream can write here. */
 MATH_FUNCTION bool v_can_stream(const float *to)
 {

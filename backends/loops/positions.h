@@ -19,7 +19,9 @@ MATH_FUNCTION int position_at(struct sorted_line line, int64_t place)
 MATH_FUNCTION int rank_at(struct sorted_line line, int64_t place)
 {
     const int bits = line.keys[position_at(line, place) * line.stride], size = bits & 0x7fffffff;
-    return size > 0x7f800000 ? 0x7fffffff : bits < 0 ? -size : size;
+    /* Signs are too random for a branch. */
+    const int sign = -(bits < 0);
+    return size > 0x7f800000 ? 0x7fffffff : (size ^ sign) - sign;
 }
 
 /* Writes TILE places of one line. A binary search (the merge path) finds how many earlier places

@@ -13,40 +13,17 @@ enum { FEW_KEYS = 32, RADIX_BITS = 8, RADIX = 1 << RADIX_BITS, RANK_DIGITS = 32 
 /* The rank of -inf, which is the lowest. */
 #define LOWEST_RANK (-0x7f800000)
 
-/* The dialects load and store only floats, which a compiler may assume are not these integers. */
-union int_lanes {
-    vint all;
-    int each[LANES];
-};
-
-MATH_FUNCTION vint load_ints(const GLOBAL int *from)
-{
-    union int_lanes lanes;
-    UNROLLED
-    for (int lane = 0; lane < LANES; lane++)
-        lanes.each[lane] = from[lane];
-    return lanes.all;
-}
-
-MATH_FUNCTION void store_ints(GLOBAL int *to, vint x)
-{
-    const union int_lanes lanes = {x};
-    UNROLLED
-    for (int lane = 0; lane < LANES; lane++)
-        to[lane] = lanes.each[lane];
-}
-
 /* The ranks of up to LANES of the `count` elements from `place` on. Other lanes get the lowest. */
 MATH_FUNCTION vint load_ranks(struct sorted_line line, int64_t place, int64_t count)
 {
     if (line.stride == 1 && count >= LANES) {
-        const vint bits = load_ints(line.keys + place), size = bits & 0x7fffffff;
+        const vint bits = v_load_int(line.keys + place), size = bits & 0x7fffffff;
         return v_select_int(size > 0x7f800000, 0x7fffffff, v_select_int(bits < 0, -size, size));
     }
-    union int_lanes ranks;
+    int ranks[LANES];
     for (int lane = 0; lane < LANES; lane++)
-        ranks.each[lane] = lane < count ? rank_at(line, place + lane) : LOWEST_RANK;
-    return ranks.all;
+        ranks[lane] = lane < count ? rank_at(line, place + lane) : LOWEST_RANK;
+    return v_load_int(ranks);
 }
 
 /* A digit of a number that grows as the rank falls. */
@@ -55,27 +32,30 @@ MATH_FUNCTION int digit_of(int rank, int digit)
     return (int)(((unsigned)rank ^ 0x7fffffffu) >> digit * RADIX_BITS) & (RADIX - 1);
 }
 
-MATH_FUNCTION void sort_by_insertion(struct sorted_line line, GLOBAL int *positions, int64_t count)
+/* Finds each element's place by counting those that come before it, which needs no branch. */
+MATH_FUNCTION void sort_by_counting(struct sorted_line line, GLOBAL int *positions, int64_t count)
 {
-    int ranks[FEW_KEYS];
-    for (int64_t next = 0; next < count; next++) {
-        const int position = positions[next], rank = rank_at(line, position);
-        int64_t place = next;
-        for (; place > 0 && ranks[place - 1] < rank; place--) {
-            ranks[place] = ranks[place - 1];
-            positions[place] = positions[place - 1];
-        }
-        ranks[place] = rank;
-        positions[place] = position;
+    int ranks[FEW_KEYS] = {0}, unsorted[FEW_KEYS] = {0}, places[FEW_KEYS];
+    for (int64_t i = 0; i < count; i++)
+        ranks[i] = rank_at(line, unsorted[i] = positions[i]);
+    for (int64_t first = 0; first < count; first += LANES) {
+        const vint own_ranks = v_load_int(ranks + first), own = v_load_int(unsorted + first);
+        vint before = v_splat_int(0);
+        for (int64_t i = 0; i < count; i++)
+            before += v_select_int(
+                (own_ranks < ranks[i]) | ((own_ranks == ranks[i]) & (own > unsorted[i])), 1, 0);
+        v_store_int(places + first, before);
     }
+    for (int64_t i = 0; i < count; i++)
+        positions[places[i]] = unsorted[i];
 }
 
-/* Sorts positions by falling rank, and keeps the order of equals. `spare` is as long. */
+/* Sorts rising positions by falling rank, and keeps the order of equals. `spare` is as long. */
 MATH_FUNCTION void sort_positions(struct sorted_line line, GLOBAL int *positions, GLOBAL int *spare,
                                   int64_t count)
 {
     if (count <= FEW_KEYS) {
-        sort_by_insertion(line, positions, count);
+        sort_by_counting(line, positions, count);
         return;
     }
     int starts[RANK_DIGITS][RADIX] = {{0}};
@@ -108,8 +88,8 @@ MATH_FUNCTION int find_threshold(struct sorted_line line, int64_t length, int64_
     for (int64_t first = 0; first < length; first += groups) {
         for (int64_t at = 0; at < lesser(groups, length - first); at += LANES) {
             const vint ranks = load_ranks(line, first + at, length - first - at);
-            const vint best = first > 0 ? load_ints(scratch + at) : ranks;
-            store_ints(scratch + at, v_select_int(best > ranks, best, ranks));
+            const vint best = first > 0 ? v_load_int(scratch + at) : ranks;
+            v_store_int(scratch + at, v_select_int(best > ranks, best, ranks));
         }
     }
     GLOBAL int *positions = scratch + groups;
@@ -139,19 +119,24 @@ MATH_FUNCTION void top_task(struct top_layout layout, int64_t number, const GLOB
         if (!v_any(is_above))
             continue;
         /* Every position is written and few are kept, which needs no branch. */
-        const union int_lanes marks = {v_select_int(is_above, 1, 0)};
+        int marks[LANES];
+        v_store_int(marks, v_select_int(is_above, 1, 0));
         for (int64_t lane = 0; lane < lesser(LANES, length - first); lane++) {
             scratch[count] = (int)(first + lane);
-            count += marks.each[lane];
+            count += marks[lane];
         }
     }
     sort_positions(line, scratch, scratch + length, count);
     for (int64_t place = 0; place < lesser(count, k); place++)
         out[place * stride] = scratch[place];
     /* Elements at the threshold are equal, so they are in order already. */
-    for (int64_t position = 0; count < k; position++) {
-        out[count * stride] = (int)position;
-        count += rank_at(line, position) == threshold;
+    for (int64_t first = 0; count < k; first += LANES) {
+        if (!v_any(load_ranks(line, first, length - first) == threshold))
+            continue;
+        for (int64_t position = first; position < first + LANES && count < k; position++) {
+            out[count * stride] = (int)position;
+            count += rank_at(line, position) == threshold;
+        }
     }
 }
 

@@ -30,9 +30,9 @@ static eg_expr order_of_nucleus(eg_expr logits, eg_expr weights, float top_p)
     return descending_order(masked(eg_less(weights, with_kept_dims(least, dim, logits)), logits));
 }
 
-/* Returns the place in each line of `weights` that the line's uniform number chooses. With a top_p
- * below 1, the lines are sorted. */
-static eg_expr choose_place(eg_expr weights, float top_p, eg_expr uniform)
+/* Returns 1 from the place in each line of `weights` that the line's uniform number chooses. With a
+ * top_p below 1, the lines are sorted. */
+static eg_expr mark_choice(eg_expr weights, float top_p, eg_expr uniform)
 {
     const eg_expr sums = eg_cumsum(weights, -1);
     if (!expr_is_live(sums))
@@ -43,7 +43,7 @@ static eg_expr choose_place(eg_expr weights, float top_p, eg_expr uniform)
         const eg_expr last = eg_argmax_index(eg_less_equal(eg_mul_const(total, top_p), sums), -1);
         total = with_kept_dims(eg_pick(sums, -1, last), dim, sums);
     }
-    return eg_argmax_index(eg_less(eg_mul(total, uniform), sums), -1);
+    return eg_less(eg_mul(total, uniform), sums);
 }
 
 /* Draws a number for each line, from copies of the generators. */
@@ -75,12 +75,15 @@ static eg_expr sample(eg_expr logits, float temperature, int64_t top_k, float to
         weights = weights_of(eg_take_along(logits, -1, order), dim, temperature);
     } else {
         weights = weights_of(logits, dim, temperature);
-        if (top_p == 1)
-            return choose_place(weights, top_p, uniform);
+        if (top_p == 1) {
+            /* The gap is 0 but at a NaN, which then comes first, as it does in a sorted line. */
+            const eg_expr marks = mark_choice(weights, top_p, uniform);
+            return eg_argmax_index(eg_add(marks, gap(logits, logits)), -1);
+        }
         order = order_of_nucleus(logits, weights, top_p);
         weights = eg_take_along(weights, -1, order);
     }
-    return eg_pick(order, -1, choose_place(weights, top_p, uniform));
+    return eg_pick(order, -1, eg_argmax_index(mark_choice(weights, top_p, uniform), -1));
 }
 
 eg_expr eg_sample(eg_expr logits, float temperature, int64_t top_k, float top_p, eg_random *randoms,

@@ -133,6 +133,16 @@ static void powers_and_lengths_beyond_the_range(void)
         CHECK_NEAR(eg_grad(eg_l2_norm(lines[i]), lines[i]), 1e-6, sqrt(0.5), -sqrt(0.5));
 }
 
+static void rms_norm_keeps_small_elements_and_small_epsilons(void)
+{
+    const eg_expr ones = VECTOR(1, 1);
+    CHECK_NEAR(eg_rms_norm(VECTOR(0x1p60F, 0x1.234568p-60F), ones, 1), 1e-6, sqrt(2),
+               sqrt(2) * 0x1.234568p-120);
+    CHECK_NEAR(eg_rms_norm(VECTOR(0x1p-70F, 0x1p-70F), ones, 0x3p-140F), 1e-6, 0.5, 0.5);
+    CHECK_NEAR(eg_rms_norm(VECTOR(0x1p-100F, 0), ones, 0x1p-20F), 1e-6, 0x1p-90, 0);
+    CHECK_NEAR(eg_rms_norm(VECTOR(0x1p63F, 0x1p63F), ones, 0x3p126F), 1e-6, 0.5, 0.5);
+}
+
 const struct test tests[] = {
     TEST(powers_and_lengths_beyond_the_range),
     TEST(slopes_of_div),
@@ -140,6 +150,7 @@ const struct test tests[] = {
     TEST(logarithms_of_quotients_and_powers),
     TEST(curvatures_past_the_ordinary_range),
     TEST(layer_norm_at_every_scale),
+    TEST(rms_norm_keeps_small_elements_and_small_epsilons),
     TEST(means_of_tiny_and_huge_numbers),
     {0},
 };

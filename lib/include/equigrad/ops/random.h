@@ -34,7 +34,8 @@ EG_API eg_expr eg_dropout(eg_expr x, float p, eg_axes shared, eg_random *random)
 /* Draws an index from each line of `logits` along the last axis, which is removed. The logits are
  * divided by `temperature`. Then the `top_k` largest stay, or all if it is 0; and of those, the
  * fewest largest whose share of the probability reaches `top_p`, or all if it is 1. A temperature
- * of 0 takes the first maximum, and draws nothing.
+ * of 0 takes the first maximum, and draws nothing. A line with a NaN, or of only -inf, gives that
+ * choice too.
  *
  * `randoms` holds `count` generators: 1 for all the lines, or one for each line. With its own
  * generator, a line's draw does not depend on the other lines, or on its place among them. */
