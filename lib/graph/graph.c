@@ -17,6 +17,9 @@ void graph_truncate(eg_graph *graph, size_t count)
     graph->generation++;
     while (graph->memos.count > 0 && graph->memos.items[graph->memos.count - 1].node >= count)
         graph->memos.count--;
+    while (graph->recomputed.count > 0 &&
+           graph->recomputed.items[graph->recomputed.count - 1].end > count)
+        graph->recomputed.count--;
 }
 
 size_t eg_graph_size(const eg_graph *graph)

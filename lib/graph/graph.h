@@ -102,6 +102,11 @@ struct revert {
     node_id nodes_left;
 };
 
+/* The nodes from `first` up to `end`, which eg_recompute has made a block. */
+struct node_block {
+    node_id first, end;
+};
+
 struct eg_graph {
     uint32_t stamp; /* of the current expressions; see graph/indices.h for its lowest bit */
     eg_graph *next_free;
@@ -142,6 +147,10 @@ struct eg_graph {
     node_id first_batched; /* the first node that batching added, or NO_NODE */
     struct batcher *batcher;
     void (*free_batcher)(struct batcher *batcher);
+
+    /* See plan/recompute.c. The blocks are in order, and the tallies are 0 between passes. */
+    ARRAY(struct node_block) recomputed;
+    ARRAY(struct use_tally) tallies;
 
     /* See graph/gradient_cache.h. */
     ARRAY(struct displaced_gradient) displaced;

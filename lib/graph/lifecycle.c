@@ -83,15 +83,15 @@ void eg_graph_free(eg_graph *graph)
     if (graph->batcher)
         graph->free_batcher(graph->batcher);
     void *arrays[] = {
-        graph->nodes.items,       graph->parameter_uses.items, graph->parameter_slots.items,
-        graph->marks.items,       graph->visited.items,        graph->contributions.items,
-        graph->requests.items,    graph->outputs.items,        graph->text.chars.items,
-        graph->rules.items,       graph->names.items,          graph->spare_visited.items,
-        graph->terms.items,       graph->addends.items,        graph->saved.items,
-        graph->fetched.items,     graph->parts.items,          graph->reverts.items,
-        graph->workspace.items,   graph->memos.items,          graph->displaced.items,
-        graph->path.items,        graph->view_slots.items,     graph->slot_of_node.items,
-        graph->marked_pages.items};
+        graph->nodes.items,        graph->parameter_uses.items, graph->parameter_slots.items,
+        graph->marks.items,        graph->visited.items,        graph->contributions.items,
+        graph->requests.items,     graph->outputs.items,        graph->text.chars.items,
+        graph->rules.items,        graph->names.items,          graph->spare_visited.items,
+        graph->terms.items,        graph->addends.items,        graph->saved.items,
+        graph->fetched.items,      graph->parts.items,          graph->reverts.items,
+        graph->workspace.items,    graph->memos.items,          graph->displaced.items,
+        graph->path.items,         graph->view_slots.items,     graph->slot_of_node.items,
+        graph->marked_pages.items, graph->recomputed.items,     graph->tallies.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     shared_lock();

@@ -28,7 +28,7 @@ static eg_status run_batched(eg_graph *graph, const struct gradient_sink *sink,
     if (status == EG_OK && *outcome == BATCHED) {
         status = pass_find_needed(graph);
         if (status == EG_OK)
-            status = run_pass(graph);
+            status = run_pass(graph, NULL);
         if (status == EG_OK && sink)
             status = sink->take(graph, sink->context);
         batch_end(graph, status == EG_OK);
@@ -38,17 +38,35 @@ static eg_status run_batched(eg_graph *graph, const struct gradient_sink *sink,
     return status;
 }
 
+static eg_status run_batched_or_plain(eg_graph *graph)
+{
+    enum batching outcome = NOT_WORTH_BATCHING;
+    const eg_status status =
+        may_batch(graph, graph->visited.count) ? run_batched(graph, NULL, &outcome) : EG_OK;
+    if (status != EG_OK)
+        pass_abandon(graph);
+    return status != EG_OK || outcome == BATCHED ? status : run_pass(graph, NULL);
+}
+
+/* A pass with reruns is not batched, which would bring all blocks' values to life together. */
+__attribute__((noinline)) static eg_status run_with_blocks(eg_graph *graph)
+{
+    struct recomputation plan;
+    eg_status status = recomputation_begin(graph, &plan);
+    if (status != EG_OK)
+        pass_abandon(graph);
+    else
+        status = plan.reruns.count > 0 ? run_pass(graph, &plan) : run_batched_or_plain(graph);
+    recomputation_end(graph, &plan);
+    return status;
+}
+
 eg_status requests_evaluate(eg_graph *graph)
 {
     TRY(pass_find_needed(graph));
     float_mode callers = float_mode_enter();
-    enum batching outcome = NOT_WORTH_BATCHING;
-    eg_status status =
-        may_batch(graph, graph->visited.count) ? run_batched(graph, NULL, &outcome) : EG_OK;
-    if (status != EG_OK)
-        pass_abandon(graph);
-    else if (outcome != BATCHED)
-        status = run_pass(graph);
+    const eg_status status =
+        graph->recomputed.count > 0 ? run_with_blocks(graph) : run_batched_or_plain(graph);
     float_mode_leave(&callers);
     return status;
 }
@@ -57,9 +75,10 @@ eg_status evaluate_batched_gradients(eg_expr loss, const struct gradient_sink *s
                                      enum batching *outcome)
 {
     eg_graph *graph = loss.graph_;
-    /* A guard's finding should name the node of the backward step. */
+    /* A guard's finding should name the node of the backward step, and reruns need those nodes. */
     *outcome = NEEDS_GRADIENT_NODES;
-    if (!may_batch(graph, graph->nodes.count) || graph->stream.is_guarded)
+    if (!may_batch(graph, graph->nodes.count) || graph->stream.is_guarded ||
+        graph->recomputed.count > 0)
         return EG_OK;
     TRY(requests_begin(graph, 1));
     requests_add(graph, (struct request){.node = loss.node_, .keep = true});

@@ -58,6 +58,20 @@ static eg_status run_needed(eg_graph *graph, bool fuses)
     return run_ready(&fuser);
 }
 
+/* A plan hands out the needed nodes in parts, some of them twice. */
+static eg_status run_parts(eg_graph *graph, bool fuses, struct recomputation *plan)
+{
+    const node_list needed = graph->visited;
+    eg_status status;
+    do {
+        if (plan)
+            graph->visited = recomputation_next(graph, plan);
+        status = run_needed(graph, fuses);
+    } while (plan && status == EG_OK && graph->visited.count > 0);
+    graph->visited = needed;
+    return status;
+}
+
 static eg_status copy_unwanted_views(eg_graph *graph)
 {
     for (size_t i = 0; i < graph->requests.count; i++) {
@@ -72,14 +86,14 @@ static eg_status copy_unwanted_views(eg_graph *graph)
     return EG_OK;
 }
 
-eg_status run_pass(eg_graph *graph)
+eg_status run_pass(eg_graph *graph, struct recomputation *plan)
 {
     const bool fuses = graph->stream.device->fusion != FUSE_NEVER && !graph->watches_nan;
     struct command_list list;
     stream_open_list(&graph->stream, &list, fuses);
     eg_status status = borrow_outputs(graph);
     if (status == EG_OK)
-        status = run_needed(graph, fuses);
+        status = run_parts(graph, fuses, plan);
     if (status == EG_OK)
         status = copy_unwanted_views(graph);
     status = stream_close_list(&graph->stream, status);

@@ -123,6 +123,28 @@ static eg_status examine(struct life *life)
     return status;
 }
 
+/* A generator's step, with a gradient through a block that is computed again. */
+static eg_status generate(struct life *life)
+{
+    eg_graph *own = life->graph;
+    eg_graph_clear(own);
+    if (!life->outage->is_thorough)
+        return EG_OK;
+    const eg_expr x = eg_reshape(eg_arange(own, 0, 4, 1), EG_SHAPE(2, 1, -1));
+    const eg_expr places = eg_arange_indices(own, 0, 2, 1);
+    const eg_mark start = eg_graph_checkpoint(own);
+    const eg_expr table = eg_rotary_table(places, eg_constant(own, EG_SHAPE(1), 1));
+    eg_expr y =
+        eg_rotary(eg_rms_norm(x, eg_constant(own, EG_SHAPE(2), 1), 1), table, EG_ROTARY_HALVES);
+    y = eg_recompute(start, eg_cross_entropy_ignoring(y, eg_reshape(places, EG_SHAPE(2, 1)), 0));
+    eg_random randoms[2] = {{0}};
+    int32_t words[2];
+    const eg_expr slopes = eg_grad(eg_sum(y, EG_ALL_AXES), x);
+    const eg_status status = eg_read_indices(eg_sample(slopes, 1, 1, 1, randoms, 2), words, 2);
+    eg_graph_clear(own);
+    return status;
+}
+
 static void count_release(void *releases)
 {
     ++*(int *)releases;
@@ -226,9 +248,10 @@ static eg_status load(struct life *life)
 }
 
 static eg_status (*const stages[])(struct life *life) = {
-    open_device,   make_graph, make_model,       make_trainer,  make_set,    add_gradients, update,
-    add_gradients, set_aside,  take_back,        save,          write_entry, examine,       load,
-    update,        share,      make_large_model, load_in_place, start_cache, branch_cache};
+    open_device,   make_graph,    make_model,  make_trainer, make_set, add_gradients,
+    update,        add_gradients, set_aside,   take_back,    save,     write_entry,
+    examine,       generate,      load,        update,       share,    make_large_model,
+    load_in_place, start_cache,   branch_cache};
 
 static eg_status attempt(struct life *life, size_t stage)
 {

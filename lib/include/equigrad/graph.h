@@ -54,9 +54,10 @@ typedef struct eg_mark {
 EG_API eg_mark eg_graph_checkpoint(eg_graph *graph);
 EG_API eg_status eg_graph_revert(eg_graph *graph, eg_mark mark);
 
-/* Activation checkpointing. Makes a block of the nodes from the mark up to y, and returns y. A pass
- * then drops the values inside the block after their forward use, and computes them again for the
- * block's gradients. That trades time for memory, and changes no bit.
+/* Activation checkpointing. Makes a block of the nodes that were added since the mark, and returns
+ * y, the block's result. A pass then drops the values inside the block after their forward use, and
+ * computes them again for the gradients. That trades time for memory, and changes no bit. Blocks
+ * that overlap become one.
  *
  *     const eg_mark start = eg_graph_checkpoint(graph);
  *     x = eg_recompute(start, layer(x)); */
