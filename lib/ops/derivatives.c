@@ -337,19 +337,19 @@ static eg_expr maximum_gradient(const struct backward_step *step)
 static eg_expr gelu_curvature(eg_expr x)
 {
     eg_expr density = unary(MAP_ERF_SLOPE, eg_mul_const(x, 0.70710678F));
-    return weigh(density, eg_mul_const(eg_const_sub(2, eg_square(x)), 0.35355339F));
+    return weigh(density, eg_mul_const(eg_add_const(mul(x, x), -2), -0.35355339F));
 }
 
 /* With t twice the argument of tanh, sigmoid'(t) (2 t' + x t'' - x t'^2 tanh(t/2)). */
 static eg_expr gelu_tanh_curvature(eg_expr x)
 {
     const float linear = 1.5957691F, cubic = 0.071354816F;
-    eg_expr cubic_part = eg_mul_const(eg_square(x), cubic);
+    eg_expr cubic_part = eg_mul_const(mul(x, x), cubic);
     eg_expr t = mul(x, eg_add_const(cubic_part, linear));
     eg_expr steepness = eg_add_const(eg_mul_const(cubic_part, 3), linear);
     eg_expr rise = eg_add_const(eg_mul_const(cubic_part, 12), 2 * linear);
-    eg_expr fall = mul(mul(x, eg_square(steepness)), eg_tanh(eg_mul_const(t, 0.5F)));
-    return weigh(unary(MAP_SIGMOID_SLOPE, t), eg_sub(rise, fall));
+    eg_expr fall = mul(mul(mul(x, steepness), steepness), unary(MAP_TANH, eg_mul_const(t, 0.5F)));
+    return weigh(unary(MAP_SIGMOID_SLOPE, t), binary(MAP_SUB, rise, fall));
 }
 
 /* Rules for the functions: upstream times the derivative, in terms of the argument x and the
