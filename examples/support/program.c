@@ -10,10 +10,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_SETTINGS = 24, HELP = 'h', FIRST_SETTING = 256, BAD_USAGE = 2 };
+enum { MAX_SETTINGS = 24, HELP = 'h', HELP_COLUMN = 19, FIRST_SETTING = 256, BAD_USAGE = 2 };
 
 static const char *program = "example";
 static const struct setting *all_settings;
+static int failure_status = EXIT_FAILURE;
 
 void fail(const char *format, ...)
 {
@@ -23,7 +24,7 @@ void fail(const char *format, ...)
     (void)vfprintf(stderr, format, arguments);
     (void)fputc('\n', stderr);
     va_end(arguments);
-    exit(EXIT_FAILURE);
+    exit(failure_status);
 }
 
 void must(eg_status status)
@@ -41,24 +42,42 @@ void print_hash(const eg_model *model)
         fail("cannot write the output");
 }
 
+eg_short_text choice_text(const char *choices, int64_t place)
+{
+    for (; place > 0 && *choices; choices++)
+        place -= *choices == '|';
+    eg_short_text word;
+    (void)snprintf(word.chars, sizeof word.chars, "%.*s", (int)strcspn(choices, "|"), choices);
+    return word;
+}
+
 static _Noreturn void print_help(const struct usage *usage)
 {
     printf("Usage: %s [OPTION...]%s%s\n\n%s\n\n", program, *usage->operands ? " " : "",
            usage->operands, usage->summary);
     for (const struct setting *setting = usage->settings; setting->name; setting++) {
-        const char *value = setting->integer ? "N" : setting->real ? "X" : "";
-        printf("  --%s %-*s%s", setting->name, 14 - (int)strlen(setting->name),
-               setting->path ? "FILE" : value, setting->help);
+        const char *value = setting->value     ? setting->value
+                            : setting->choices ? setting->choices
+                            : setting->integer ? "N"
+                            : setting->real    ? "X"
+                            : setting->path    ? "FILE"
+                                               : "";
+        const int width = printf("  --%s %s", setting->name, value);
+        const bool fits = width < HELP_COLUMN;
+        printf("%s%*s%s", fits ? "" : "\n", HELP_COLUMN - (fits ? width : 0), "", setting->help);
         const double given = setting->integer ? (double)*setting->integer
                              : setting->real  ? *setting->real
                                               : -1;
-        if (given >= setting->least)
+        if (setting->choices && given >= 0)
+            printf(" (default %s)", choice_text(setting->choices, (int64_t)given).chars);
+        else if (given >= setting->least)
             printf(" (default %g)", given);
         printf("\n");
     }
-    printf("  --help           show this text\n\n"
-           "EQUIGRAD_BACKEND chooses the device. The last line is a hash of the weights, which is "
-           "the same\non every backend.\n");
+    printf("  --help           show this text\n\nEQUIGRAD_BACKEND chooses the device. %s\n",
+           usage->footer
+               ? usage->footer
+               : "The last line is a hash of the weights, which is the same\non every backend.");
     exit(EXIT_SUCCESS);
 }
 
@@ -80,6 +99,24 @@ static void read_number(const struct setting *setting, const char *text)
                   program, setting->name, text, setting->integer ? "whole " : "", setting->least,
                   setting->most);
     point_to_help();
+}
+
+static void read_choice(const struct setting *setting, const char *text)
+{
+    for (int64_t place = 0; choice_text(setting->choices, place).chars[0]; place++) {
+        *setting->integer = place;
+        if (strcmp(choice_text(setting->choices, place).chars, text) == 0)
+            return;
+    }
+    (void)fprintf(stderr, "%s: --%s is \"%s\", but must be one of %s\n", program, setting->name,
+                  text, setting->choices);
+    point_to_help();
+}
+
+static void add_text(struct texts *texts, const char *text)
+{
+    texts->items = grow(texts->items, texts->count, sizeof *texts->items);
+    texts->items[texts->count++] = text;
 }
 
 static bool is_checkpoint(const char *path)
@@ -113,6 +150,7 @@ char **read_command_line(int argc, char **argv, const struct usage *usage)
 {
     program = argv[0] = basename(argv[0]);
     all_settings = usage->settings;
+    failure_status = usage->failure_status ? usage->failure_status : EXIT_FAILURE;
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     struct option options[MAX_SETTINGS + 2] = {{"help", no_argument, NULL, HELP}};
     for (int i = 0; i < MAX_SETTINGS && usage->settings[i].name; i++)
@@ -131,6 +169,10 @@ char **read_command_line(int argc, char **argv, const struct usage *usage)
             *setting->flag = true;
         else if (setting->path)
             *setting->path = optarg;
+        else if (setting->texts)
+            add_text(setting->texts, optarg);
+        else if (setting->choices)
+            read_choice(setting, optarg);
         else
             read_number(setting, optarg);
         if (setting->is_saved_to)
@@ -150,7 +192,7 @@ char **read_command_line(int argc, char **argv, const struct usage *usage)
 void note_settings(eg_trainer *trainer)
 {
     for (const struct setting *setting = all_settings; setting->name; setting++) {
-        if (setting->path || setting->may_change)
+        if (setting->path || setting->texts || setting->may_change)
             continue;
         char value[32];
         (void)snprintf(value, sizeof value, "%.15g",

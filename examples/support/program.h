@@ -6,7 +6,13 @@
 
 #include <equigrad/equigrad.h>
 
-/* A command-line option. Exactly one pointer is set, to the variable that holds the default. A
+/* The values of an option that may be repeated. The program frees `items`. */
+struct texts {
+    const char **items;
+    size_t count;
+};
+
+/* A command-line option. Exactly one pointer to a variable is set, and that holds the default. A
  * number must lie from `least` to `most`. */
 struct setting {
     const char *name, *help;
@@ -14,6 +20,9 @@ struct setting {
     double *real;
     const char **path;
     bool *flag;
+    struct texts *texts;
+    const char *value;   /* what the help calls the value, if not N, X or FILE */
+    const char *choices; /* "red|green": the option is a word, and `integer` its place from 0 */
     double least, most;
     bool is_saved_to; /* a path at which a checkpoint is to be written */
     bool may_change;  /* between a run and its resumption */
@@ -23,10 +32,15 @@ struct usage {
     const char *operands, *summary;
     int least_operands, most_operands;
     const struct setting *settings; /* ends with an entry of zeros */
+    const char *footer;             /* ends the help, if the program prints no hash */
+    int failure_status;             /* with which `fail` exits, if not 1 */
 };
 
 /* Reads the options, and answers --help. Returns the operands, which end with NULL. */
 char **read_command_line(int argc, char **argv, const struct usage *usage);
+
+/* Word `place` of a setting's choices. */
+eg_short_text choice_text(const char *choices, int64_t place);
 
 /* Has checkpoints record the settings, so that a run with others cannot resume from them. */
 void note_settings(eg_trainer *trainer);
