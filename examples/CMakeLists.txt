@@ -31,3 +31,5 @@ if(ZLIB_FOUND)
 else()
     message(STATUS "Equigrad: no zlib, so no fashion example")
 endif()
+
+add_subdirectory(llama)

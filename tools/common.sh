@@ -33,7 +33,8 @@ need() {
 need_to_build() {
     local driver=()
     compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null || driver=(pocl-opencl-icd)
-    need gcc libc6-dev make cmake ocl-icd-opencl-dev libjansson-dev libxxhash-dev "${driver[@]}"
+    need gcc libc6-dev make cmake ocl-icd-opencl-dev libjansson-dev libxxhash-dev libpcre2-dev libutf8proc-dev \
+        "${driver[@]}"
 }
 
 # build_project [CMAKE_OPTION...]

@@ -30,3 +30,21 @@ make_data() {
         echo "($((i % 2)) (2 $name) ($((i % 2)) ($((i % 2)) $verb) (2 $other)))" >&5
     done 3>text.txt 4>tagged.txt 5>trees.txt
 }
+
+# make_llama FOLDER: a tiny model for `llama --random`, whose tokens are the letters and the space.
+make_llama() {
+    local letter vocabulary='"Ġ": 1' id=2
+    for letter in {a..z}; do
+        vocabulary+=", \"$letter\": $((id++))"
+    done
+    mkdir "$1"
+    cat >"$1/tokenizer.json" <<TEXT
+{"pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
+ "model": {"type": "BPE", "vocab": {$vocabulary, "at": 28}, "merges": ["a t"]}}
+TEXT
+    cat >"$1/config.json" <<TEXT
+{"vocab_size": 29, "hidden_size": 40, "intermediate_size": 70, "num_hidden_layers": 2,
+ "num_attention_heads": 4, "num_key_value_heads": 2, "dtype": "bfloat16", "initializer_range": 0.2,
+ "eos_token_id": null, "rope_scaling": {"rope_type": "yarn", "factor": 2}}
+TEXT
+}

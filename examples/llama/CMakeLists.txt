@@ -1,0 +1,24 @@
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_path(PCRE2_INCLUDE_DIR pcre2.h)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
+find_library(JANSSON_LIBRARY jansson)
+find_library(PCRE2_LIBRARY pcre2-8)
+find_library(UTF8PROC_LIBRARY utf8proc)
+foreach(package IN ITEMS JANSSON PCRE2 UTF8PROC)
+    if(NOT ${package}_INCLUDE_DIR OR NOT ${package}_LIBRARY)
+        message(STATUS "Equigrad: no ${package}, so no llama example")
+        return()
+    endif()
+endforeach()
+
+add_executable(llama
+    main.c bench.c compress.c finetune.c generate.c score.c
+    model.c frequencies.c weights.c folder.c config.c
+    tokenizer.c bpe.c splitter.c unicode.c
+    codec.c coder.c files.c json.c progress.c)
+equigrad_target(llama)
+target_include_directories(llama SYSTEM PRIVATE
+    "${JANSSON_INCLUDE_DIR}" "${PCRE2_INCLUDE_DIR}" "${UTF8PROC_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
+target_compile_definitions(llama PRIVATE PCRE2_CODE_UNIT_WIDTH=8 XXH_INLINE_ALL)
+target_link_libraries(llama PRIVATE
+    example-support "${JANSSON_LIBRARY}" "${PCRE2_LIBRARY}" "${UTF8PROC_LIBRARY}" Threads::Threads m)
