@@ -26,3 +26,8 @@ if(TARGET equigrad::mpi)
     equigrad_target(bench_ranks)
     target_link_libraries(bench_ranks PRIVATE example-support equigrad::mpi)
 endif()
+
+add_executable(llama_limits llama_limits.c)
+equigrad_target(llama_limits)
+target_include_directories(llama_limits PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+target_link_libraries(llama_limits PRIVATE Threads::Threads)
