@@ -14,7 +14,7 @@ stand_in() {
 }
 
 mkdir -p "$programs" "$scratch/path" "$scratch/no-vendors"
-ln -s "$1"/bin/{equigrad,large_tensor,lm,tagger,tree} "$programs/"
+ln -s "$1"/bin/{equigrad,large_tensor,llama,lm,tagger,tree} "$programs/"
 stand_in "$programs/cub" 'echo copy 1000000 ms; echo sum 0.000001 ms'
 stand_in "$scratch/path/compute-sanitizer" "[ \"\$2\" != \"\$FAILING_TOOL\" ]"
 stand_in "$scratch/path/python3" false
@@ -28,18 +28,21 @@ for line in '^NOTE .*nothing here ran on a GPU' '^passed +Case files on cuda' '^
     '^passed +Fused graphs on cuda' '^passed +Random graphs on cuda' '^passed +Vendor products on cuda' \
     '^tanh .*target 85%: met' '^sum .*target 1.2x: MISSED' '^cumsum .*no peer' \
     "^matmul .*x cuBLAS's speed" "^deep .*x cuBLAS's speed" \
+    '^--weights q4 on cuda: logits: [0-9a-f]{16}$' '^passed +Decoding with --weights q4' '^generating 2: ' \
     '^MISSED .* sum$' '^passed +A tensor' '^passed +compute-sanitizer racecheck'; do
     expect 0 "$line" cat "$scratch/report"
 done
 order=$(sed -n 's/^== \(.*\) on cuda$/\1/p' "$scratch/report" | paste -sd ,)
-expect 0 '^Digest,Training tree,Training tagger,Training lm,Timings,' echo "$order"
+expect 0 '^Digest,Training tree,Training tagger,Training lm,Scoring with llama,Tuning llama,Timings,' echo "$order"
 
 # Other weights fail their step. The report has each verdict by the time that the next step runs.
 stand_in "$programs/tagger" "exec '$1/bin/tagger' \"\$@\" --seed \${#EQUIGRAD_BACKEND}"
+stand_in "$programs/llama" "echo logits: \$EQUIGRAD_BACKEND"
 stand_in "$programs/cub" "cp '$scratch/report' '$scratch/midway'"
 expect 1 '^FAILED +compute-sanitizer racecheck' env FAILING_TOOL=racecheck "${rehearsal[@]}"
 expect 0 '^FAILED +Training tagger on cuda' cat "$scratch/midway"
 also "weights on cuda are not the CPU's"
+also "logits on cuda are not the CPU's"
 also '^passed +Training lm on cuda'
 
 expect 1 '^FAILED +Devices' env CUDA_VISIBLE_DEVICES= "${rehearsal[@]}"
