@@ -17,7 +17,7 @@ add_subdirectory(support)
 # Each test_NAME.c in these folders is a suite, which runs on cpu, opencl and cuda unless it is
 # listed in cpu_only.
 set(folders base device lower store graph ops autodiff plan batch run parameter nn check numerics)
-set(cpu_only check_gradients devices fallbacks heap range_set stack transformer)
+set(cpu_only attention_higher check_gradients devices fallbacks heap range_set stack transformer)
 
 list(TRANSFORM folders APPEND /test_*.c OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${patterns})

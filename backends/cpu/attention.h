@@ -14,6 +14,10 @@ struct gradient_part {
 
 struct attention_kernels {
     void (*attend)(const struct command *command, int64_t head, int64_t first_row, float *scratch);
+    /* For few rows: some blocks of an item, counted from the first that is seen; and a head. */
+    void (*record_blocks)(const struct command *command, int64_t item, int64_t first, int64_t end,
+                          float *scratch);
+    void (*join_records)(const struct command *command, int64_t head);
     void (*find_gradients)(const struct command *command, struct gradient_part part,
                            float *scratch);
 };
@@ -26,10 +30,30 @@ static inline int64_t scratch_width(const struct attention_layout *layout)
 {
     const int64_t size =
         layout->key_size > layout->value_size ? layout->key_size : layout->value_size;
-    return size > KEY_BLOCK ? divide_up(size, 16) * 16 : KEY_BLOCK;
+    return divide_up(size > KEY_BLOCK ? size : KEY_BLOCK, 16) * 16 + 16;
 }
 
 enum { ARRAYS_TO_ATTEND = 4, ARRAYS_FOR_GRADIENTS = 7 };
+
+/* Heads of up to this many rows leave a record for each row and block of keys, at the start of the
+ * command's scratch: the block's peak, total weight and weighted sums. */
+enum { FEW_ROWS = 12, RECORD_PEAK = 0, RECORD_TOTAL = 1, RECORD_SUMS = 16 };
+
+static inline int64_t record_size(const struct attention_layout *layout)
+{
+    return RECORD_SUMS + divide_up(layout->value_size, 16) * 16;
+}
+
+/* The last query sees the last key. */
+static inline int64_t first_seen_key(const struct attention_layout *layout)
+{
+    return layout->first_seen > 0 ? layout->first_seen : 0;
+}
+
+static inline int64_t count_seen_blocks(const struct attention_layout *layout)
+{
+    return divide_up(layout->keys, KEY_BLOCK) - first_seen_key(layout) / KEY_BLOCK;
+}
 
 int64_t attention_scratch(int threads, const struct command *command);
 void attention_run(const struct attention_kernels *kernels, int threads, struct thread_pool *pool,

@@ -38,7 +38,7 @@ static void pack_for_gradients(const struct head *head, const struct tile *tile,
 }
 
 /* Sets the block's weights, which now sum to 1 over all blocks, and the slopes by its scores. */
-static void find_slopes(const struct head *head, const struct tile *tile, struct block block,
+static void find_slopes(const struct head *head, struct tile *tile, struct block block,
                         const struct gradient_arrays *arrays)
 {
     float *weights = arrays->weights, *slopes = arrays->slopes;
@@ -58,7 +58,7 @@ static void find_slopes(const struct head *head, const struct tile *tile, struct
 }
 
 /* Adds a tile's packed rows to the block's rows of `out`, by `weights` {keys, QUERY_BLOCK}. */
-static void add_to_keys(const struct head *head, const struct tile *tile, struct block block,
+static void add_to_keys(const struct head *head, struct tile *tile, struct block block,
                         const float *weights, const float *rows, int64_t length, float *padded,
                         float *out)
 {
@@ -67,7 +67,7 @@ static void add_to_keys(const struct head *head, const struct tile *tile, struct
     out += place_of_key(head, block.first) * length;
     multiply(&(struct small_product){weights, QUERY_BLOCK, 1, rows, width, is_whole ? out : padded,
                                      is_whole ? stride : width, block.count, width / LANES,
-                                     tile->rows, .adds = is_whole});
+                                     tile->rows, is_whole, .fetches = tile->fetches});
     for (int64_t key = 0; !is_whole && key < block.count; key++)
         for (int64_t i = 0; i < length; i++)
             out[key * stride + i] += padded[key * width + i];
@@ -86,12 +86,21 @@ static void add_tile_gradients(const struct head *head, struct gradient_part par
     struct tile tile;
     find_tile(head, first_row, &tile);
     pack_for_gradients(head, &tile, arrays);
+    const struct rows to_keys = float_rows(head->to_keys, layout->key_size, 1);
+    const struct rows to_values = float_rows(head->to_values, layout->value_size, 1);
+    tile.fetches[2] = fetch_tile(head, wants_rows ? first_row : -1, head->out, layout->key_size);
     for (int64_t key = tile.first_key & -KEY_BLOCK; key < tile.end_key; key += KEY_BLOCK) {
         const bool wants_keys = key >= part.first_key && key < part.end_key;
         struct block block;
         if (!(wants_rows || wants_keys) || !find_block(head, &tile, key, arrays->seen, &block))
             continue;
+        const int64_t end = wants_keys ? tile.end_key : key;
+        const int64_t next_end = wants_rows ? tile.end_key : lesser(tile.end_key, part.end_key);
+        tile.fetches[0] = fetch_block(head, &to_values, key, end);
+        tile.fetches[1] = fetch_block(head, &to_keys, key, end);
         find_slopes(head, &tile, block, arrays);
+        tile.fetches[0] = fetch_block(head, &head->keys, key + KEY_BLOCK, next_end);
+        tile.fetches[1] = fetch_block(head, &head->values, key + KEY_BLOCK, next_end);
         if (wants_keys) {
             add_to_keys(head, &tile, block, arrays->weights, arrays->upstream_rows,
                         layout->value_size, arrays->padded, head->to_values);
@@ -99,8 +108,9 @@ static void add_tile_gradients(const struct head *head, struct gradient_part par
                         arrays->padded, head->to_keys);
         }
         if (wants_rows)
-            add_to_columns(&tile, block, rows_in_place(head, block, &head->keys), arrays->slopes,
-                           NULL, arrays->to_queries);
+            add_to_columns(&tile, block,
+                           widened(head, block, &head->keys, BY_COLUMNS, arrays->padded),
+                           arrays->slopes, NULL, arrays->to_queries);
     }
     for (int64_t row = 0; wants_rows && row < tile.rows; row += LANES)
         if (!unpack_columns(&tile, row, arrays->to_queries, layout->key_size,

@@ -1,139 +1,9 @@
-/* The small matrix products and transposes that attention is made of, in registers. */
+/* Tiles of queries and blocks of keys: finding, packing and multiplying them. */
 #ifndef EG_CPU_ATTENTION_TILES_H
 #define EG_CPU_ATTENTION_TILES_H
 
 #include "attention.h"
-#include "loops/attention_head.h"
-
-#if defined(VECTOR_AVX512) || defined(VECTOR_NEON)
-enum { TALLEST_TILE = 8, WIDEST_TILE = 4 };
-#else
-enum { TALLEST_TILE = 4, WIDEST_TILE = 3 };
-#endif
-
-/* Row j of the result is the sum over k of a[j * a_next + k * a_along] times row k of b. The rows
- * of b and of the result are whole vectors. */
-struct small_product {
-    const float *a;
-    int64_t a_next, a_along;
-    const float *b;
-    int64_t b_stride;
-    float *out;
-    int64_t out_stride;
-    int64_t height, vectors, depth;
-    bool adds;
-    const struct softmax *joins; /* if not NULL, how each vector joins what `out` holds */
-};
-
-MATH_FUNCTION void multiply_tile(const struct small_product *product, int64_t row, int64_t vector,
-                                 int height, int width)
-{
-    const int64_t next = product->a_next, along = product->a_along, b_stride = product->b_stride;
-    const float *a = product->a + row * next, *b = product->b + vector * LANES;
-    vfloat sums[TALLEST_TILE][WIDEST_TILE];
-    UNROLLED
-    for (int j = 0; j < height; j++) {
-        UNROLLED
-        for (int i = 0; i < width; i++)
-            sums[j][i] = v_splat(0.0F);
-    }
-    for (int64_t k = product->depth; k > 0; k--, a += along, b += b_stride) {
-        vfloat terms[WIDEST_TILE];
-        UNROLLED
-        for (int i = 0; i < width; i++)
-            terms[i] = v_load(b + (ptrdiff_t)i * LANES);
-        UNROLLED
-        for (int j = 0; j < height; j++) {
-            UNROLLED
-            for (int i = 0; i < width; i++)
-                sums[j][i] = v_fma(a[j * next], terms[i], sums[j][i]);
-        }
-    }
-
-    const int64_t stride = product->out_stride;
-    float *out = product->out + row * stride + vector * LANES;
-    const struct softmax *joins = product->joins;
-#define EACH_SUM(result)                                         \
-    UNROLLED                                                     \
-    for (int i = 0; i < width; i++) {                            \
-        UNROLLED                                                 \
-        for (int j = 0; j < height; j++) {                       \
-            float *to = out + j * stride + (ptrdiff_t)i * LANES; \
-            v_store(to, result);                                 \
-        }                                                        \
-    }
-    if (joins) {
-        EACH_SUM(
-            v_fma(sums[j][i], joins[vector + i].latest, v_load(to) * joins[vector + i].earlier))
-    } else if (product->adds) {
-        EACH_SUM(v_load(to) + sums[j][i])
-    } else {
-        EACH_SUM(sums[j][i])
-    }
-}
-
-typedef void tile_function(const struct small_product *product, int64_t row, int64_t vector);
-
-#define DEFINE_TILE(height, width)                                                           \
-    static void tile_##height##_by_##width(const struct small_product *product, int64_t row, \
-                                           int64_t vector)                                   \
-    {                                                                                        \
-        multiply_tile(product, row, vector, height, width);                                  \
-    }
-#define NAME_TILE(height, width) [height][width] = tile_##height##_by_##width,
-#define NARROW_TILES(X, height) X(height, 1) X(height, 2) X(height, 3)
-#define SHORT_TILES(X) NARROW_TILES(X, 1) NARROW_TILES(X, 2) NARROW_TILES(X, 3) NARROW_TILES(X, 4)
-#if defined(VECTOR_AVX512) || defined(VECTOR_NEON)
-#define EACH_TILE(X) SHORT_TILES(X) NARROW_TILES(X, 8) X(1, 4) X(2, 4) X(3, 4) X(4, 4)
-#else
-#define EACH_TILE(X) SHORT_TILES(X)
-#endif
-
-EACH_TILE(DEFINE_TILE)
-
-static void multiply(const struct small_product *product)
-{
-    static tile_function *const tiles[TALLEST_TILE + 1][WIDEST_TILE + 1] = {EACH_TILE(NAME_TILE)};
-    const int64_t widest = product->height < TALLEST_TILE ? WIDEST_TILE : 3;
-    for (int64_t vector = 0, width; vector < product->vectors; vector += width) {
-        const int64_t left = product->vectors - vector;
-        width = left == widest + 1 ? widest - 1 : lesser(left, widest);
-        for (int64_t row = 0, height; row < product->height; row += height) {
-            height = product->height - row;
-            height = height >= TALLEST_TILE ? TALLEST_TILE : lesser(height, 4);
-            tiles[height][width](product, row, vector);
-        }
-    }
-}
-
-MATH_FUNCTION int64_t count_vectors(int64_t elements)
-{
-    return (elements + LANES - 1) / LANES;
-}
-
-MATH_FUNCTION void transpose_vectors(vfloat *x)
-{
-    UNROLLED
-    for (int round = 0; round < __builtin_ctz(LANES); round++) {
-        vfloat turned[LANES];
-        UNROLLED
-        for (ptrdiff_t i = 0; i < LANES / 2; i++) {
-            turned[i] = v_evens(x[2 * i], x[2 * i + 1]);
-            turned[i + LANES / 2] = v_odds(x[2 * i], x[2 * i + 1]);
-        }
-        UNROLLED
-        for (int i = 0; i < LANES; i++)
-            x[i] = turned[i];
-    }
-}
-
-MATH_FUNCTION float highest_lane(vfloat x)
-{
-    UNROLLED
-    for (int round = 0; round < __builtin_ctz(LANES); round++)
-        x = v_max(v_evens(x, x), v_odds(x, x));
-    return v_first(x);
-}
+#include "attention_products.h"
 
 static struct attention arrays_of(const struct command *command)
 {
@@ -161,6 +31,7 @@ struct tile {
     int64_t first_key, end_key; /* of those that any row's position lets it see */
     struct query queries[QUERY_BLOCK];
     int64_t places[QUERY_BLOCK];
+    struct fetch fetches[FETCHES];
 };
 
 static void find_tile(const struct head *head, int64_t first_row, struct tile *tile)
@@ -306,23 +177,104 @@ MATH_FUNCTION struct block_rows rows_in_place(const struct head *head, struct bl
                                head->layout->key_heads * rows->format.length, rows->format.length};
 }
 
+/* Calls an inlined function, with the type of some rows as a constant. */
+#define FOR_TYPE_OF(rows, function, ...)         \
+    switch ((rows)->format.type) {               \
+    case ROWS_OF_FLOAT32:                        \
+        function(ROWS_OF_FLOAT32, __VA_ARGS__);  \
+        break;                                   \
+    case ROWS_OF_BFLOAT16:                       \
+        function(ROWS_OF_BFLOAT16, __VA_ARGS__); \
+        break;                                   \
+    case ROWS_OF_FLOAT16:                        \
+        function(ROWS_OF_FLOAT16, __VA_ARGS__);  \
+        break;                                   \
+    case ROWS_OF_Q8:                             \
+        function(ROWS_OF_Q8, __VA_ARGS__);       \
+        break;                                   \
+    default:                                     \
+        function(ROWS_OF_Q4, __VA_ARGS__);       \
+    }
+
+/* The distance between copied rows: whole vectors, in an odd number of cache lines. */
+MATH_FUNCTION int64_t copy_stride(int64_t length)
+{
+    return (divide_up(length, 16) | 1) * 16;
+}
+
+MATH_FUNCTION void widen_block(int type, struct row_format format, const stored_byte *from,
+                               int64_t stride, int64_t count, float *to)
+{
+    for (; count > 0; count--, from += stride, to += copy_stride(format.length)) {
+        int64_t first = 0;
+        for (; first + LANES <= format.length; first += LANES)
+            v_store(to + first, load_stored(type, format, from, first));
+        if (first < format.length)
+            v_store(to + first, load_stored_up_to(type, format, from, first));
+    }
+}
+
+/* How a product reads a block's rows. */
+enum reading { BY_ROWS, BY_COLUMNS, BY_VECTORS };
+
+/* Returns a block's rows as float32, in place if that suits the reading, and else copied to `to`. A
+ * column of rows that lie whole KiB apart would fall in too few sets of the cache. */
+static struct block_rows widened(const struct head *head, struct block block,
+                                 const struct rows *rows, enum reading reading, float *to)
+{
+    const struct row_format format = rows->format;
+    const int64_t stride = head->layout->key_heads * format.bytes;
+    if (format.type == ROWS_OF_FLOAT32 && (reading != BY_VECTORS || format.length % LANES == 0) &&
+        (reading != BY_COLUMNS || stride % 1024 != 0))
+        return rows_in_place(head, block, rows);
+    FOR_TYPE_OF(rows, widen_block, format, first_row_of(head, block, rows), stride, block.count, to)
+    return (struct block_rows){to, copy_stride(format.length), format.length};
+}
+
+/* Fetches the rows of the block of keys that starts at `first`, up to `end`. */
+MATH_FUNCTION struct fetch fetch_block(const struct head *head, const struct rows *rows,
+                                       int64_t first, int64_t end)
+{
+    const struct block block = {first < end ? first : 0, lesser(KEY_BLOCK, end - first), NULL};
+    return fetch_rows(first_row_of(head, block, rows), block.count, rows->format.bytes,
+                      head->layout->key_heads * rows->format.bytes);
+}
+
+/* Fetches the tokens that have some of the QUERY_BLOCK rows from `row` on, if those exist. */
+static struct fetch fetch_tile(const struct head *head, int64_t row, const float *from,
+                               int64_t length)
+{
+    if (row < 0 || row >= head->rows)
+        return (struct fetch){0};
+    const int64_t first = row / head->group, size = length * (int64_t)sizeof *from;
+    const int64_t end = divide_up(lesser(row + QUERY_BLOCK, head->rows), head->group);
+    return fetch_rows(from + query_of(head, first, 0).place * length, end - first,
+                      head->group * size, head->layout->heads * size);
+}
+
 /* Sets `out` {keys, QUERY_BLOCK} to the dot products of a block's rows and a tile's columns. Hidden
  * pairs are not left out. */
-static void multiply_keys(const struct tile *tile, struct block block, struct block_rows rows,
+static void multiply_keys(struct tile *tile, struct block block, struct block_rows rows,
                           const float *columns, float *out)
 {
     multiply(&(struct small_product){rows.first, rows.stride, 1, columns, QUERY_BLOCK, out,
-                                     QUERY_BLOCK, block.count, tile->vectors,
-                                     .depth = rows.length});
+                                     QUERY_BLOCK, block.count, tile->vectors, .depth = rows.length,
+                                     .fetches = tile->fetches});
 }
 
 /* Adds a block's rows to a tile's columns, by `weights` {keys, QUERY_BLOCK}. */
-static void add_to_columns(const struct tile *tile, struct block block, struct block_rows rows,
+static void add_to_columns(struct tile *tile, struct block block, struct block_rows rows,
                            const float *weights, const struct softmax *joins, float *columns)
 {
     multiply(&(struct small_product){rows.first, 1, rows.stride, weights, QUERY_BLOCK, columns,
                                      QUERY_BLOCK, rows.length, tile->vectors, block.count, true,
-                                     joins});
+                                     joins, tile->fetches});
+}
+
+static void store_softmax(const struct head *head, int64_t place, struct softmax softmax, int lane)
+{
+    head->out[place_of_peak(head, place)] = softmax.peak[lane];
+    head->out[place_of_peak(head, place) + 1] = softmax.total[lane];
 }
 
 static void hide_scores(const struct tile *tile, struct block block, float *scores)

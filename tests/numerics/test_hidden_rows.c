@@ -9,13 +9,15 @@ struct setup {
     eg_model *model;
     const eg_attention *attention;
     const eg_expr *mask;
+    bool drops;
 };
 
 static struct setup new_setup(bool is_causal, const eg_expr *mask)
 {
     eg_model *model = empty_model();
     const eg_attention_options options = {sizeof options, .dropout = 0.25F, .causal = is_causal};
-    return (struct setup){model, eg_model_add_attention(model, "a", WIDTH, HEADS, &options), mask};
+    return (struct setup){model, eg_model_add_attention(model, "a", WIDTH, HEADS, &options), mask,
+                          false};
 }
 
 static eg_expr flat(eg_expr x)
@@ -28,7 +30,8 @@ static eg_expr flat(eg_expr x)
 static eg_expr all_that_is_read(struct setup setup, const float *rows)
 {
     eg_expr x = eg_input(graph, EG_SHAPE(LENGTH, WIDTH), rows), parts[16];
-    eg_expr y = eg_attention_apply(setup.attention, x, x, setup.mask, &(eg_random){.seed = 1});
+    eg_expr y = eg_attention_apply(setup.attention, x, x, setup.mask,
+                                   setup.drops ? &(eg_random){.seed = 1} : NULL);
     eg_expr read = eg_slice(y, 0, 0, SEEN, 1), loss = total(eg_square(read));
     size_t count = 0;
     parts[count++] = flat(read);
@@ -39,7 +42,7 @@ static eg_expr all_that_is_read(struct setup setup, const float *rows)
     return eg_concat(parts, count, 0);
 }
 
-static void check_last_rows_are_hidden(struct setup setup)
+static void check_spoilt_rows(struct setup setup)
 {
     float *rows = random_floats(ELEMENTS, -1, 1);
     eg_expr clean = all_that_is_read(setup, rows);
@@ -53,6 +56,13 @@ static void check_last_rows_are_hidden(struct setup setup)
         eg_expr got = eg_slice(all_that_is_read(setup, rows), 0, 0, (int64_t)count, 1);
         CHECK(is_close(got, want, count, 0, 0));
     }
+}
+
+static void check_last_rows_are_hidden(struct setup setup)
+{
+    check_spoilt_rows(setup);
+    setup.drops = true;
+    check_spoilt_rows(setup);
 }
 
 static void the_future_is_hidden(void)

@@ -201,6 +201,8 @@ static const struct sizes cases[] = {
     {37, 140, 4, 2, 72, 9, .causal = true, .mask = {4, 37, 140}},
     {50, 130, 2, 1, 8, 8, .mask = {1, 1, 130}},
     {50, 66, 2, 2, 3, 17, .mask = {2, 50, 1}},
+    {1, 1100, 4, 4, 3, 5, .causal = true},
+    {20, 80, 4, 4, 64, 64, .causal = true},
     {3, 67, 1, 1, 16, 4, .mask = {1, 3, 67}},
 };
 /* clang-format on */
@@ -344,6 +346,30 @@ static void items_are_apart(void)
     CHECK(has_value(eg_vjp(joined, q, eg_square(all)), value_of(want), eg_count_of(q)));
 }
 
+/* The second query sees all three keys, and the first only two. */
+static void a_hidden_row_is_hidden_in_decoding(void)
+{
+    const eg_expr q = eg_constant(graph, EG_SHAPE(2, 1, 1), 0);
+    const eg_expr v = INPUT(EG_SHAPE(3, 1, 1), 1, 2, NAN);
+    const eg_attend_options options = {sizeof options, .causal = true};
+    CHECK_VALUE(eg_attend(q, v, v, &options), 1.5F, NAN);
+}
+
+/* Keys and values are read as they are stored. Narrow queries and slices are widened first. */
+static void narrow_operands_count_as_their_values(void)
+{
+    const eg_expr x = eg_convert(random_input(eg_batched(EG_SHAPE(20, 1, 33), 2)), EG_FLOAT16);
+    const eg_expr v = eg_convert(random_input(eg_batched(EG_SHAPE(20, 1, 40), 2)), EG_Q4);
+    const eg_expr second = eg_slice(v, EG_BATCH_AXIS, 1, 2, 1);
+    const eg_expr first = eg_slice(x, EG_BATCH_AXIS, 0, 1, 1);
+    const float *got[] = {value_of(eg_attend(x, x, v, NULL)),
+                          value_of(eg_attend(first, first, second, NULL))};
+    const eg_expr wide = eg_mul_const(x, 1), wide_first = eg_mul_const(first, 1);
+    CHECK(has_value(eg_attend(wide, wide, eg_mul_const(v, 1), NULL), got[0], eg_count_of(v)));
+    CHECK(has_value(eg_attend(wide_first, wide_first, eg_mul_const(second, 1), NULL), got[1],
+                    eg_count_of(second)));
+}
+
 static void memory_is_linear(void)
 {
     enum { TOKENS = 1500, SIZE = 4 };
@@ -382,6 +408,8 @@ const struct test tests[] = {
     TEST(hidden_and_unread_rows_may_hold_anything),
     TEST(special_values_follow_softmax),
     TEST(items_are_apart),
+    TEST(a_hidden_row_is_hidden_in_decoding),
+    TEST(narrow_operands_count_as_their_values),
     TEST(memory_is_linear),
     TEST(bad_calls_are_refused),
     {0},

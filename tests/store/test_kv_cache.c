@@ -1,6 +1,8 @@
 /* Key/value caches: the bits of one pass over the whole sequence, whatever happens to the cache. */
 #include "support.h"
 
+#include <pthread.h>
+
 enum { TOKENS = 150, HEADS = 4, KEY_HEADS = 2, KEY_SIZE = 35, VALUE_SIZE = 7 };
 enum { QUERY = HEADS * KEY_SIZE, KEY = KEY_HEADS * KEY_SIZE, VALUE = KEY_HEADS * VALUE_SIZE };
 enum { OUTPUT = HEADS * VALUE_SIZE };
@@ -155,6 +157,53 @@ static void expressions_keep_their_values(void)
             CHECK(is_right(onward, &first, 30) && is_right(aside, &third, 30));
             CHECK(is_right(prompt, &first, 0));
         }
+    }
+}
+
+struct decoder {
+    struct text text;
+    eg_kv_cache *cache;
+    float *out;
+    eg_status status;
+};
+
+enum { PROMPT = 30, DECODED = 8 };
+
+static void *decode(void *context)
+{
+    struct decoder *decoder = context;
+    eg_graph *own;
+    decoder->status = eg_graph_new(device, &own);
+    for (int64_t i = 0; decoder->status == EG_OK && i < DECODED; i++) {
+        const eg_expr y =
+            step_in(own, &decoder->text, (eg_kv_span){decoder->cache, PROMPT + i, 1}, 0);
+        decoder->status = eg_read(y, decoder->out + i * OUTPUT, OUTPUT);
+        eg_graph_clear(own);
+    }
+    eg_graph_free(own);
+    eg_kv_cache_free(decoder->cache);
+    return NULL;
+}
+
+static void branches_may_go_to_other_threads(void)
+{
+    const struct text text = new_text(EG_FLOAT32, 0);
+    eg_kv_cache *cache = new_cache(&text, 1, TOKENS);
+    run(&text, cache, 0, PROMPT, PROMPT);
+    struct decoder decoders[3];
+    pthread_t threads[COUNT(decoders)];
+    for (size_t i = 0; i < COUNT(decoders); i++) {
+        decoders[i] = (struct decoder){text_after(&text, PROMPT),
+                                       .out = new_floats((size_t)DECODED * OUTPUT)};
+        CHECK_OK(eg_kv_cache_branch(cache, &decoders[i].cache));
+    }
+    eg_kv_cache_free(cache);
+    for (size_t i = 0; i < COUNT(decoders); i++)
+        CHECK(pthread_create(&threads[i], NULL, decode, &decoders[i]) == 0);
+    for (size_t i = 0; i < COUNT(decoders); i++) {
+        CHECK(pthread_join(threads[i], NULL) == 0 && decoders[i].status == EG_OK);
+        CHECK(same_floats(decoders[i].out, decoders[i].text.want + (size_t)PROMPT * OUTPUT,
+                          (size_t)DECODED * OUTPUT));
     }
 }
 
@@ -336,15 +385,10 @@ static void bad_calls_change_nothing(void)
 }
 
 const struct test tests[] = {
-    TEST(steps_and_capacity_change_no_bit),
-    TEST(sequences_join_and_leave),
-    TEST(expressions_keep_their_values),
-    TEST(cut_rows_are_written_over),
-    TEST(memory_follows_the_rows),
-    TEST(uncomputed_tokens_are_lost),
-    TEST(a_failed_pass_can_be_tried_again),
-    TEST(gradients_reach_the_new_tokens),
-    TEST(the_reference_agrees),
-    TEST(bad_calls_change_nothing),
-    {0},
+    TEST(steps_and_capacity_change_no_bit), TEST(sequences_join_and_leave),
+    TEST(expressions_keep_their_values),    TEST(branches_may_go_to_other_threads),
+    TEST(cut_rows_are_written_over),        TEST(memory_follows_the_rows),
+    TEST(uncomputed_tokens_are_lost),       TEST(a_failed_pass_can_be_tried_again),
+    TEST(gradients_reach_the_new_tokens),   TEST(the_reference_agrees),
+    TEST(bad_calls_change_nothing),         {0},
 };
