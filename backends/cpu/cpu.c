@@ -212,7 +212,7 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
         product_run(&cpu->resources, command);
         return EG_OK;
     }
-    if (command->kind == COMMAND_ATTEND || command->kind == COMMAND_ATTEND_GRADIENTS) {
+    if (is_attention(command->kind)) {
         attention_run(cpu->attention, cpu->threads, cpu->pool, command);
         return EG_OK;
     }

@@ -66,7 +66,7 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
     if (key->kind == COMMAND_PRODUCT)
         return generate_product(key->variant, shape->group_size);
     const bool is_map = key->kind == COMMAND_MAP, uses_math = has_trait(key->kind, USES_MATH);
-    const bool attends = key->kind == COMMAND_ATTEND || key->kind == COMMAND_ATTEND_GRADIENTS;
+    const bool attends = is_attention(key->kind);
     struct program program = {0};
     (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", command_types[key->kind].name,
                    is_map                ? ""

@@ -103,8 +103,7 @@ static eg_status enqueue(struct opencl *opencl, const struct command *command, s
         return run_product(&(struct launcher){opencl, &opencl->tuning.shape, &opencl->scratch,
                                               opencl_allocate, opencl_build, launch_kernel},
                            command, why);
-    if (opencl->tuning.ends_long_loops &&
-        (command->kind == COMMAND_ATTEND || command->kind == COMMAND_ATTEND_GRADIENTS))
+    if (opencl->tuning.ends_long_loops && is_attention(command->kind))
         TRY(check_attention_loops(command, why));
     struct launch launch;
     struct kernel *kernel;

@@ -151,6 +151,11 @@ static inline int64_t count_unfolded(const struct window_layout *layout)
            layout->columns.span * layout->channels;
 }
 
+static inline bool is_attention(enum command_kind kind)
+{
+    return kind == COMMAND_ATTEND || kind == COMMAND_ATTEND_GRADIENTS;
+}
+
 /* The elements of one item's results, and of its gradients. */
 static inline int64_t count_attention_results(const struct attention_layout *layout)
 {

@@ -4,26 +4,30 @@ target_compile_definitions(test_divide PRIVATE VECTOR_PORTABLE)
 target_sources(test_disk_cache PRIVATE ../../backends/gpu/disk_cache.c)
 
 # Test-only backends, which are never installed.
-set(host_sources ../../backends/cpu/host_memory.c ../../backends/cpu/product.c ../../backends/cpu/threads.c
+set(host_sources ../../backends/cpu/attention.c
+    ../../backends/cpu/host_memory.c ../../backends/cpu/product.c ../../backends/cpu/threads.c
     ../../lib/base/lock.c ../../lib/device/command_table.c $<TARGET_OBJECTS:equigrad-portable-integers>)
 equigrad_module(faulty faulty.c ${host_sources} $<TARGET_OBJECTS:equigrad-portable>)
 target_compile_definitions(equigrad-backend-faulty PRIVATE
-    KERNELS=portable_kernels PRODUCTS=portable_products STORED_KERNELS=portable_stored "DEVICE_NAME=\"for tests\"")
+    KERNELS=portable_kernels PRODUCTS=portable_products STORED_KERNELS=portable_stored
+        ATTENTION=portable_attention "DEVICE_NAME=\"for tests\"")
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 file(STRINGS /proc/cpuinfo has_avx512 REGEX "avx512dq" LIMIT_COUNT 1)
 if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE AND NOT has_avx512)
     add_library(emulated-avx512 OBJECT ../../backends/cpu/kernels.c ../../backends/cpu/product_kernels.c
-        ../../backends/cpu/stored_kernels.c)
+        ../../backends/cpu/stored_kernels.c ../../backends/cpu/attention_kernels.c)
     equigrad_backend_target(emulated-avx512)
     target_include_directories(emulated-avx512 SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
     target_compile_definitions(emulated-avx512 PRIVATE
-        VECTOR_AVX512 KERNELS=avx512_kernels PRODUCTS=avx512_products STORED_KERNELS=avx512_stored)
+        VECTOR_AVX512 KERNELS=avx512_kernels PRODUCTS=avx512_products STORED_KERNELS=avx512_stored
+        ATTENTION=avx512_attention)
     target_compile_options(emulated-avx512 PRIVATE
         -O1 -w -Wno-psabi -include "${CMAKE_CURRENT_SOURCE_DIR}/cpu/emulated_avx512.h")
     equigrad_module(simde faulty.c ${host_sources} $<TARGET_OBJECTS:emulated-avx512>)
     target_compile_definitions(equigrad-backend-simde PRIVATE
-        KERNELS=avx512_kernels PRODUCTS=avx512_products STORED_KERNELS=avx512_stored "DEVICE_NAME=\"emulated AVX-512\"")
+        KERNELS=avx512_kernels PRODUCTS=avx512_products STORED_KERNELS=avx512_stored
+        ATTENTION=avx512_attention "DEVICE_NAME=\"emulated AVX-512\"")
 endif()
 
 # The harness on the samples, the case files, a sample of all floats, the digest and random graphs.

@@ -1,5 +1,6 @@
 /* A test-only backend: the CPU's kernels on one thread, with the fault that EQUIGRAD_TEST_FAULT
  * names, if any. It cuts lines into small blocks, so short ones reach every level of partials. */
+#include "cpu/attention.h"
 #include "cpu/host_memory.h"
 #include "cpu/kernels.h"
 #include "cpu/stored_product.h"
@@ -182,6 +183,12 @@ static struct product_needs faulty_product_needs(void *state, const struct comma
     return product_needs(&resources, command);
 }
 
+static int64_t faulty_attention_scratch(void *state, const struct command *command)
+{
+    (void)state;
+    return attention_scratch(1, command);
+}
+
 static void spoil_product(enum fault fault, const struct command *command)
 {
     const struct product_layout *layout = &command->product;
@@ -214,6 +221,8 @@ static eg_status faulty_run(void *state, const struct command *command, struct m
         run_map(fault, command, command->map.layout.count);
     else if (is_product(command))
         product_run(&resources, command);
+    else if (is_attention(command->kind))
+        attention_run(&ATTENTION, 1, NULL, command);
     else if (fault != CARRY || command->kind != COMMAND_TREE)
         KERNELS.run(command, 0, count_tasks(command, CORE_TILE));
     if (command->kind == COMMAND_PRODUCT)
@@ -233,5 +242,6 @@ const struct backend eg_backend_module = {
     .choose_block = small_blocks,
     .fuses = faulty_fuses,
     .product_needs = faulty_product_needs,
+    .attention_scratch = faulty_attention_scratch,
     .run = faulty_run,
 };
