@@ -1,6 +1,33 @@
 /* Rotary position embedding: the table of angles, and the one command that applies it. */
+#include "base/float_mode.h"
 #include "graph/indices.h"
 #include "ops/reductions.h"
+
+#include <stdlib.h>
+
+/* base^exponent, for an exponent in [0, 1): the product of a root for each of its bits. Unlike the
+ * C library's pow, roots are the same everywhere. Unlike eg_pow, they give the nearest float, as
+ * PyTorch nearly always does, and a frequency's error grows with the position. */
+static float fractional_power(double base, double exponent)
+{
+    double power = 1;
+    while (exponent > 0) {
+        base = sqrt(base);
+        exponent *= 2;
+        if (exponent >= 1) {
+            power *= base;
+            exponent -= 1;
+        }
+    }
+    return (float)power;
+}
+
+/* Out of line, so that no arithmetic moves past the caller's changes of the float mode. */
+__attribute__((noinline)) static void list_frequencies(int64_t size, float base, float *frequencies)
+{
+    for (int64_t i = 0; i < size / 2; i++)
+        frequencies[i] = 1 / fractional_power(base, (float)(2 * i) / (float)size);
+}
 
 eg_expr eg_rotary_frequencies(eg_graph *graph, int64_t size, float base)
 {
@@ -12,8 +39,15 @@ eg_expr eg_rotary_frequencies(eg_graph *graph, int64_t size, float base)
         return REFUSE("%s: size is %" PRId64 ", but must be even, from 0 to 2^24", call, size);
     if (!(base > 0 && base <= FLT_MAX))
         return REFUSE("%s: base is %g, but must be positive and finite", call, base);
-    const eg_expr exponents = eg_div_const(eg_arange(graph, 0, (double)size, 2), (float)size);
-    return named(call, reciprocal(eg_pow(fill_like(exponents, base), exponents)));
+    float *frequencies = allocate_zeroed((size_t)size / 2, sizeof *frequencies);
+    if (!frequencies)
+        return error_expr(FAIL_IN(EG_OUT_OF_MEMORY, "%s", call));
+    const float_mode callers = float_mode_enter();
+    list_frequencies(size, base, frequencies);
+    float_mode_leave(&callers);
+    const eg_expr result = eg_input(graph, EG_SHAPE(size / 2), frequencies);
+    free(frequencies);
+    return named(call, result);
 }
 
 eg_expr eg_rotary_table(eg_expr positions, eg_expr frequencies)

@@ -133,7 +133,7 @@ static eg_status generate(struct life *life)
     const eg_expr x = eg_reshape(eg_arange(own, 0, 4, 1), EG_SHAPE(2, 1, -1));
     const eg_expr places = eg_arange_indices(own, 0, 2, 1);
     const eg_mark start = eg_graph_checkpoint(own);
-    const eg_expr table = eg_rotary_table(places, eg_constant(own, EG_SHAPE(1), 1));
+    const eg_expr table = eg_rotary_table(places, eg_rotary_frequencies(own, 2, 10));
     eg_expr y =
         eg_rotary(eg_rms_norm(x, eg_constant(own, EG_SHAPE(2), 1), 1), table, EG_ROTARY_HALVES);
     y = eg_recompute(start, eg_cross_entropy_ignoring(y, eg_reshape(places, EG_SHAPE(2, 1)), 0));

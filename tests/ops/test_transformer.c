@@ -102,6 +102,18 @@ static void a_tokens_rotation_depends_on_its_position_alone(void)
     CHECK_NEAR(eg_rotary_table(INDEX_LIST(100000), VECTOR(0.1F)), 3e-7, cos(10000), sin(10000));
 }
 
+static void frequencies_are_rounded_as_transformers_rounds_them(void)
+{
+    enum { SIZE = 96 };
+    const float bases[] = {0.5F, 1e4F, 1e5F, 5e5F};
+    for (size_t i = 0; i < COUNT(bases); i++) {
+        float want[SIZE / 2];
+        for (int pair = 0; pair < SIZE / 2; pair++)
+            want[pair] = 1 / (float)pow((double)bases[i], (double)((float)(2 * pair) / SIZE));
+        CHECK(has_value(eg_rotary_frequencies(graph, SIZE, bases[i]), want, SIZE / 2));
+    }
+}
+
 static void rotary_refuses_what_does_not_fit(void)
 {
     const eg_expr x = drawn(EG_SHAPE(3, 2, 4));
@@ -208,6 +220,7 @@ const struct test tests[] = {
     TEST(a_norm_and_a_rotation_are_one_command_each),
     TEST(rotary_pairs_as_asked_and_leaves_the_rest),
     TEST(a_tokens_rotation_depends_on_its_position_alone),
+    TEST(frequencies_are_rounded_as_transformers_rounds_them),
     TEST(rotary_refuses_what_does_not_fit),
     TEST(an_ignored_label_costs_nothing_whatever_its_scores),
     TEST(other_bad_labels_stay_errors),

@@ -58,7 +58,7 @@ static void sample_heads(struct sampler *sampler)
 /* clang-format off */
 static const struct op_record records[] = {
     {"rotary_frequencies", ADAPTED(0, 0, frequencies), {WITH_SIZE, WITH_BASE}, draw_frequencies,
-     .value = BOUND(RESULT, 16)},
+     .value = BOUND(RESULT, 0)},
     {"rotary_table", BINARY(eg_rotary_table), {0}, draw_table, {0, 20}, CANCELS},
     {"rotary", ADAPTED(2, 2, rotary), {WITH_PAIRING}, draw_rotary, {-3, 3}, COMPOSITE,
      .sample = sample_heads},
