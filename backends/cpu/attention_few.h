@@ -192,7 +192,7 @@ static bool join_row(const struct head *head, int64_t row, float *records)
     for (int64_t i = 0; i < length; i += LANES) {
         const vfloat x = v_fma(v_load(sums + i), share, 0.0F);
         store_up_to(head->out + place * length + i, x, length - i);
-        check += x - x;
+        check = v_fma(x, 0.0F, check);
     }
     return !v_any(check != 0);
 }

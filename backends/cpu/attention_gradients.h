@@ -125,7 +125,7 @@ static vfloat scale_row(float *row, int64_t length, float factor)
     for (int64_t i = 0; i < length; i += LANES) {
         const vfloat x = v_fma(load_up_to(row + i, length - i, 0), factor, 0.0F);
         store_up_to(row + i, x, length - i);
-        check += x - x;
+        check = v_fma(x, 0.0F, check);
     }
     return check;
 }

@@ -9,7 +9,7 @@
 #include "attention_head.h"
 
 /* The elements of a row that are taken at a time, and the rows of a task. */
-enum { PIECE = LANES > 8 ? LANES : 8, TASK_ROWS = TILE < ATTENTION_TASK ? TILE : ATTENTION_TASK };
+enum { PIECE = (LANES + 7) / 8 * 8, TASK_ROWS = TILE < ATTENTION_TASK ? TILE : ATTENTION_TASK };
 
 /* Starts a function that is kept out of line, so that kernels compile sooner. */
 #ifndef MATH_LONG_FUNCTION
@@ -138,12 +138,20 @@ MATH_FUNCTION bool pair_with_keys(const struct head *head, const struct query *q
 {
     bool is_any_seen = false;
     pairs->count = (int)lesser(KEY_BLOCK, queries[LANES - 1].end - first_key);
+    float firsts[LANES], ends[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+        firsts[lane] = (float)clamped(queries[lane].first - first_key, KEY_BLOCK);
+        ends[lane] = (float)clamped(queries[lane].end - first_key, KEY_BLOCK);
+    }
     for (int other = 0; other < pairs->count; other++) {
-        float seen[LANES];
-        for (int lane = 0; lane < LANES; lane++)
-            seen[lane] = sees(head, queries[lane], first_key + other) ? 1.0f : 0.0f;
         pairs->others[other] = place_of_key(head, first_key + other);
-        pairs->seen[other] = v_load(seen) != 0.0f;
+        pairs->seen[other] = (v_load(firsts) <= (float)other) & (v_load(ends) > (float)other);
+        if (head->layout->items_per_mask) {
+            float seen[LANES];
+            for (int lane = 0; lane < LANES; lane++)
+                seen[lane] = sees(head, queries[lane], first_key + other) ? 1.0f : 0.0f;
+            pairs->seen[other] = v_load(seen) != 0.0f;
+        }
         is_any_seen |= v_any(pairs->seen[other]);
     }
     return is_any_seen;

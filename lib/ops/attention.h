@@ -1,25 +1,8 @@
-/* Attention's two nodes. The first has the results of attention_layout, and the second the
- * gradients. Each is one flat array for each item, of which the expressions that users get are
- * views. */
+/* Attention, for the cache and the layer that are built on it. */
 #ifndef EG_OPS_ATTENTION_H
 #define EG_OPS_ATTENTION_H
 
 #include "ops/compose.h"
-
-/* The first node's arguments are the queries, the keys, the values and perhaps the mask. The second
- * has these two before them. */
-enum { OWN_RESULTS, OWN_UPSTREAM, BEFORE_QUERIES };
-
-static inline node_id listed_id(const eg_graph *graph, const struct node *node, int which)
-{
-    return graph->lists.items[node->arguments[0] + (uint32_t)which];
-}
-
-/* The layout of either node. A batched node's arguments have an axis of items before their own. */
-struct attention_layout attention_layout_of(const eg_graph *graph, const struct node *node);
-
-/* The gradient rule of the second node. */
-eg_expr attention_second_gradient(const struct backward_step *step);
 
 /* Checks the sizes of live operands, and reads the caller's options, which may be NULL. */
 eg_status check_attention(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *given,

@@ -6,6 +6,7 @@
  * scores then move by A K' + Q B'; call that M, less its mean under P. */
 #include "base/float_mode.h"
 #include "ops/attention.h"
+#include "ops/attention_nodes.h"
 #include "ops/product.h"
 #include "ops/reductions.h"
 
