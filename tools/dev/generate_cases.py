@@ -876,7 +876,13 @@ def transformer_parts() -> None:
     labels = torch.tensor([[2, -100, 0], [-100, 3, 2]])
     for ignored, indices in [(-100, labels), (2, labels.clamp(min=1))]:
         scores = drawn(3, 4, batch=2)
-        case("cross_entropy_ignoring", cross_entropy_ignoring, scores, indices=indices, ignored=ignored)
+        case(
+            "cross_entropy_ignoring",
+            cross_entropy_ignoring,
+            scores,
+            indices=indices,
+            ignored=ignored,
+        )
 
     for temperature, top_k, top_p, generators in [
         (0, 0, 1, "one"),
@@ -913,7 +919,11 @@ def attention() -> None:
         ).transpose(0, 1)
 
     def operands(queries: int, keys: int, batch: int = 1) -> list[Tensor]:
-        return [drawn(queries, 4, 3, batch=batch), drawn(keys, 2, 3), drawn(keys, 2, 2, batch=batch)]
+        return [
+            drawn(queries, 4, 3, batch=batch),
+            drawn(keys, 2, 3),
+            drawn(keys, 2, 2, batch=batch),
+        ]
 
     formula = each_item(attend)
     case("attend", formula, *operands(2, 3, batch=2), scale=0, causal=0, window=0)
