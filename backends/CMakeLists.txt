@@ -67,13 +67,14 @@ function(add_gpu_module name)
     equigrad_embed(${module}-programs math_source ${MATH_SOURCES})
     equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
     equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h backends/loops/rms_norm.h
+        backends/loops/rotary.h
         backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)
     equigrad_embed(${module}-programs attention_source
         backends/loops/attention_head.h backends/loops/attention.h)
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
-        backends/loops/rotary.h backends/loops/top.h
+        backends/loops/top.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
     equigrad_embed(${module}-programs product_source backends/loops/product_pass.h

@@ -5,18 +5,26 @@
 
 #include "task.h"
 
-/* Turns `count` pairs, from number `pair` on. The signs of the sines are multiplied by `sign`. */
+/* In reverse, x is an upstream gradient, whose zeros stay zeros whatever the table holds. */
+MATH_FUNCTION vfloat turned(vfloat x, vfloat cosine, vfloat other, vfloat sine, bool reverse)
+{
+    return reverse ? math_mul_no_nan(x, cosine) - math_mul_no_nan(other, sine)
+                   : x * cosine + other * sine;
+}
+
+/* Turns `count` pairs, from number `pair` on. */
 MATH_FUNCTION void turn_pairs(struct rotary_layout layout, const GLOBAL float *head,
-                              const GLOBAL float *cosines, float sign, int64_t pair, int64_t count,
+                              const GLOBAL float *cosines, int64_t pair, int64_t count,
                               GLOBAL float *out)
 {
     const vfloat cosine = load_up_to(cosines + pair, count, 0.0f);
-    const vfloat sine = load_up_to(cosines + layout.pairs + pair, count, 0.0f) * sign;
+    const vfloat sine = load_up_to(cosines + layout.pairs + pair, count, 0.0f);
+    const bool reverse = layout.reverse != 0;
     if (!layout.is_interleaved) {
         const vfloat a = load_up_to(head + pair, count, 0.0f);
         const vfloat b = load_up_to(head + layout.pairs + pair, count, 0.0f);
-        store_up_to(out + pair, a * cosine - b * sine, count);
-        store_up_to(out + layout.pairs + pair, b * cosine + a * sine, count);
+        store_up_to(out + pair, turned(a, cosine, b, -sine, reverse), count);
+        store_up_to(out + layout.pairs + pair, turned(b, cosine, a, sine, reverse), count);
         return;
     }
     const vfloat low = load_up_to(head + 2 * pair, 2 * count, 0.0f);
@@ -25,8 +33,8 @@ MATH_FUNCTION void turn_pairs(struct rotary_layout layout, const GLOBAL float *h
                             : v_splat(0.0f);
     const vfloat a = v_evens(low, high), b = v_odds(low, high);
     float firsts[LANES], seconds[LANES];
-    v_store(firsts, a * cosine - b * sine);
-    v_store(seconds, b * cosine + a * sine);
+    v_store(firsts, turned(a, cosine, b, -sine, reverse));
+    v_store(seconds, turned(b, cosine, a, sine, reverse));
     for (int64_t lane = 0; lane < count; lane++) {
         out[2 * (pair + lane)] = firsts[lane];
         out[2 * (pair + lane) + 1] = seconds[lane];
@@ -42,15 +50,13 @@ MATH_FUNCTION void rotary_task(struct rotary_layout layout, int64_t number, cons
     const int64_t first_head = take_digit(&number, (layout.heads + group - 1) / group) * group;
     const int64_t end = lesser(first + TILE, columns), end_of_pairs = lesser(end, pairs);
     const GLOBAL float *cosines = table + number * 2 * pairs;
-    const float sign = layout.reverse ? -1.0f : 1.0f;
     for (int64_t head = first_head; head < lesser(first_head + group, layout.heads); head++) {
         const int64_t start = (number * layout.heads + head) * layout.size;
         int64_t column = first;
         for (; column + LANES <= end_of_pairs; column += LANES)
-            turn_pairs(layout, x + start, cosines, sign, column, LANES, out + start);
+            turn_pairs(layout, x + start, cosines, column, LANES, out + start);
         if (column < end_of_pairs)
-            turn_pairs(layout, x + start, cosines, sign, column, end_of_pairs - column,
-                       out + start);
+            turn_pairs(layout, x + start, cosines, column, end_of_pairs - column, out + start);
         for (column = first > pairs ? first : pairs; column < end; column += LANES)
             store_up_to(out + start + pairs + column,
                         load_up_to(x + start + pairs + column, end - column, 0.0f), end - column);

@@ -43,6 +43,12 @@ void reference_rms_norm(const struct command *command)
     }
 }
 
+/* A gradient's zeros stay zeros. */
+static double times(const struct rotary_layout *layout, double x, double factor)
+{
+    return layout->reverse && x == 0 && !isfinite(factor) ? 0 : x * factor;
+}
+
 void reference_rotary(const struct command *command)
 {
     const struct rotary_layout *layout = &command->rotary;
@@ -55,8 +61,8 @@ void reference_rotary(const struct command *command)
             const int64_t a = layout->is_interleaved ? 2 * pair : pair;
             const int64_t b = layout->is_interleaved ? a + 1 : a + pairs;
             const double sine = layout->reverse ? -cosines[pairs + pair] : cosines[pairs + pair];
-            out[a] = x[a] * cosines[pair] - x[b] * sine;
-            out[b] = x[b] * cosines[pair] + x[a] * sine;
+            out[a] = times(layout, x[a], cosines[pair]) - times(layout, x[b], sine);
+            out[b] = times(layout, x[b], cosines[pair]) + times(layout, x[a], sine);
         }
         for (int64_t i = 2 * pairs; i < layout->size; i++)
             out[i] = x[i];

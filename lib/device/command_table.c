@@ -416,7 +416,7 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          stored_product_terms, stored_product_outputs, stored_product_tasks, NULL},
     [COMMAND_RMS_NORM] = {"rms_norm", 2, USES_MATH, LAYOUT(rms_layout), 2,
                          rms_elements, rms_elements, rms_tasks, NULL},
-    [COMMAND_ROTARY] =  {"rotary", 2, 0, LAYOUT(rotary_layout), 1,
+    [COMMAND_ROTARY] =  {"rotary", 2, USES_MATH, LAYOUT(rotary_layout), 1,
                          rotary_elements, rotary_elements, rotary_tasks, NULL},
     [COMMAND_ATTEND] =  {"attend", ATTENTION_INPUTS, USES_MATH, LAYOUT(attention_layout), 32,
                          attention_scores, attention_results, attention_tasks, NULL},
