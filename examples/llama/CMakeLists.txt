@@ -19,6 +19,6 @@ add_executable(llama
 equigrad_target(llama)
 target_include_directories(llama SYSTEM PRIVATE
     "${JANSSON_INCLUDE_DIR}" "${PCRE2_INCLUDE_DIR}" "${UTF8PROC_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
-target_compile_definitions(llama PRIVATE PCRE2_CODE_UNIT_WIDTH=8 XXH_INLINE_ALL)
+target_compile_definitions(llama PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
 target_link_libraries(llama PRIVATE
     example-support "${JANSSON_LIBRARY}" "${PCRE2_LIBRARY}" "${UTF8PROC_LIBRARY}" Threads::Threads m)

@@ -6,6 +6,10 @@
 
 #include <limits.h>
 #include <stdio.h>
+
+#define XXH_FORCE_MEMORY_ACCESS \
+    0 /* on Arm, the default of xxHash 0.8.1 breaks the aliasing rules */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* Bytes that need not end with a NUL, and may hold some. */

@@ -1,6 +1,8 @@
 /* The loop of epochs and batches. */
 #include "training.h"
 
+#define XXH_FORCE_MEMORY_ACCESS \
+    0 /* on Arm, the default of xxHash 0.8.1 breaks the aliasing rules */
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

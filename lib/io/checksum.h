@@ -5,6 +5,8 @@
 
 #include "io/file.h"
 
+#define XXH_FORCE_MEMORY_ACCESS \
+    0                  /* on Arm, the default of xxHash 0.8.1 breaks the aliasing rules */
 #define XXH_INLINE_ALL /* so that the library links nothing more */
 #include <xxhash.h>
 
