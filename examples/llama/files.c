@@ -103,7 +103,7 @@ void open_output(struct output *output, const char *path)
     (void)umask(mask);
 
     struct stat old;
-    if (strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0 || is_same_file(path, "/dev/stdout"))
         output->file = stdout;
     else if (stat(path, &old) != 0)
         output->file = errno == ENOENT && *path ? open_temporary(path, 0666 & ~mask) : NULL;

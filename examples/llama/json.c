@@ -90,8 +90,8 @@ bool is_text(struct json json, const char *text)
 static _Noreturn void complain(struct json json, const char *complaint, const char *wanted)
 {
     enum { SHOWN = 160 };
-    static char *text; /* static, so that it is still in reach at the exit */
-    text = json_dumps(json.value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    const char *text =
+        json_dumps(json.value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     fail("%s: %s is %.*s%s, %s%s", json.file, json.name, SHOWN, text ? text : "missing",
          text && strlen(text) > SHOWN ? "..." : "", complaint, wanted);
 }

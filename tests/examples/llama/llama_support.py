@@ -53,6 +53,8 @@ def run(
 ) -> bytes:
     """Returns the standard output. `says` is a pattern for the standard error."""
     command = [LLAMA, *map(str, arguments)]
+    if status != 0:  # a program that fails exits at once, and frees nothing
+        env = (env or {}) | {"ASAN_OPTIONS": "detect_leaks=0"}
     done = subprocess.run(
         command,
         check=False,

@@ -47,6 +47,12 @@ def test_any_bytes() -> None:
         round_trip(make_folder("model", tokenizer=tokenizer), MIXED)
     packed = run("compress", folder, "-", "-", stdin=MIXED)
     assert run("decompress", folder, "-", "-", stdin=packed) == MIXED
+    Path("log").write_bytes(b"before")
+    with open("log", "ab") as log:
+        subprocess.run(
+            [LLAMA, "decompress", folder, "-", "/dev/stdout"], input=packed, stdout=log, check=True
+        )
+    assert Path("log").read_bytes() == b"before" + MIXED
 
 
 def test_settings() -> None:
