@@ -68,31 +68,41 @@ MATH_FUNCTION vfloat q8_scale(vfloat size)
     return v_from_float16(v_select_bits(v_from_float16(nearest) < exact, nearest + 1u, nearest));
 }
 
-enum { Q4_CANDIDATES = 16 };
+enum { Q4_CANDIDATES = 16, Q4_NEGATIVE_CANDIDATES = 12 };
 
-/* Tries scales that take `extreme` to -8 or near it, a candidate to a lane, and returns the first
- * with the least error. Large elements weigh more, since they matter most to a product. */
+/* Each lane rounds the block so that `extreme` lands at its own place near an end of the integers,
+ * and fits a scale to them by least squares. The first best fit wins. Large elements weigh more,
+ * since they matter most to a product. */
 MATH_FUNCTION vfloat q4_scale(const float *block, float extreme)
 {
-    float scales[Q4_CANDIDATES], errors[Q4_CANDIDATES];
+    if (extreme == 0.0f)
+        return v_splat(0.0f);
+    float shares[Q_BLOCK], scales[Q4_CANDIDATES], fits[Q4_CANDIDATES], mean_square = 0.0f;
+    for (int at = 0; at < Q_BLOCK; at += LANES)
+        v_store(shares + at, v_div(v_load(block + at), extreme));
+    for (int i = 0; i < Q_BLOCK; i++)
+        mean_square += shares[i] * shares[i];
+    mean_square *= 0x1p-5f;
     for (int i = 0; i < Q4_CANDIDATES; i++)
-        scales[i] = -8.0f + (float)(i % 2 ? -(i + 1) / 2 : i / 2) * 0.125f;
+        scales[i] = i < Q4_NEGATIVE_CANDIDATES ? -6.5f - 0.25f * (float)i : 3.5f + 0.25f * (float)i;
+
     for (int first = 0; first < Q4_CANDIDATES; first += LANES) {
-        const vfloat scale = v_from_float16(float16_of(v_div(extreme, v_load(scales + first))));
-        const vfloat inverse = inverse_or_zero(scale);
-        vfloat error = v_splat(0.0f);
+        const vfloat places = v_load(scales + first);
+        vfloat products = v_splat(0.0f), squares = products;
         for (int i = 0; i < Q_BLOCK; i++) {
-            const vfloat x = v_splat(block[i]);
-            const vfloat miss = v_fma(q4_integers(x, inverse), scale, -x) * x;
-            error = v_fma(miss, miss, error);
+            const vfloat integers = q4_integers(v_splat(shares[i]), places);
+            const vfloat weighted = integers * (shares[i] * shares[i] + mean_square);
+            products = v_fma(weighted, shares[i], products);
+            squares = v_fma(weighted, integers, squares);
         }
+        const vfloat scale = v_div(products, squares);
         v_store(scales + first, scale);
-        v_store(errors + first, error);
+        v_store(fits + first, scale * products);
     }
     int best = 0;
     for (int i = 1; i < Q4_CANDIDATES; i++)
-        best = errors[i] < errors[best] ? i : best;
-    return v_splat(scales[best]);
+        best = fits[i] > fits[best] ? i : best;
+    return v_from_float16(float16_of(v_splat(scales[best] * extreme)));
 }
 
 /* Returns the block's scale, which is not finite if the block cannot be stored. */

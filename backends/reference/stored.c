@@ -42,20 +42,27 @@ static float q8_scale(float extreme)
 
 static float q4_scale(const float *block, float extreme)
 {
-    float best = 0, least_error = 0;
-    for (int i = 0; i < 16; i++) {
-        const int eighths = i % 2 ? 64 + (i + 1) / 2 : 64 - i / 2;
-        const float scale = nearest_float16(extreme / ((float)-eighths / 8));
-        float error = 0;
+    static const float places[] = {-6.5F, -6.75F, -7, -7.25F, -7.5F, -7.75F, -8, -8.25F,
+                                   -8.5F, -8.75F, -9, -9.25F, 6.5F,  6.75F,  7,  7.25F};
+    if (extreme == 0)
+        return 0;
+    float total = 0, best = NAN, best_fit = 0;
+    for (int k = 0; k < Q_BLOCK; k++)
+        total += block[k] / extreme * (block[k] / extreme);
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        float products = 0, squares = 0;
         for (int k = 0; k < Q_BLOCK; k++) {
-            const float miss =
-                fmaf((float)integer_of(block[k], scale, -8, 7), scale, -block[k]) * block[k];
-            error = fmaf(miss, miss, error);
+            const float share = block[k] / extreme;
+            const float integer = (float)fmin(fmax(rint((double)share * places[i]), -8), 7);
+            const float weighted = integer * (share * share + total / Q_BLOCK);
+            products = fmaf(weighted, share, products);
+            squares = fmaf(weighted, integer, squares);
         }
-        if (i == 0 || error < least_error)
-            best = scale, least_error = error;
+        const float scale = products / squares;
+        if (scale * products > best_fit)
+            best = scale, best_fit = scale * products;
     }
-    return best;
+    return nearest_float16(best * extreme);
 }
 
 /* Pads the block with zeros. Returns its element of the largest size, the negative one of a pair,

@@ -763,10 +763,13 @@ def q8(blocks: Tensor) -> Tensor:
 
 def q4(blocks: Tensor) -> Tensor:
     extreme = blocks.gather(-1, blocks.abs().argmax(-1, keepdim=True))
-    scales = [(extreme / (-eighths / 8)).half() for eighths in range(57, 73)]
-    tried = torch.stack([(blocks / scale).round().clamp(-8, 7) * scale for scale in scales])
-    best = ((tried - blocks) * blocks).square().sum(-1, keepdim=True).argmin(0, keepdim=True)
-    return tried.take_along_dim(best, 0)[0]
+    places = [-quarters / 4 for quarters in range(26, 38)] + [6.5, 6.75, 7, 7.25]
+    tried = torch.stack([(blocks / extreme * place).round().clamp(-8, 7) for place in places])
+    weights = blocks.square() + blocks.square().mean(-1, keepdim=True)
+    scales = (weights * tried * blocks).sum(-1, True) / (weights * tried.square()).sum(-1, True)
+    errors = (weights * (tried * scales - blocks).square()).sum(-1, True)
+    scale = scales.take_along_dim(errors.argmin(0, keepdim=True), 0)[0].half()
+    return (blocks / scale).round().clamp(-8, 7) * scale
 
 
 def activations(blocks: Tensor) -> Tensor:
