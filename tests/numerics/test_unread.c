@@ -10,9 +10,10 @@ static bool is_product(const struct op_record *op)
 {
     char word[80];
     (void)snprintf(word, sizeof word, " %s ", op->name);
-    return strstr(" matmul affine contract3d_1d contract3d_1d_1d inverse logdet conv2d "
-                  "filter1d_narrow circ_conv circ_corr lstm_gates ",
-                  word);
+    return strstr(
+        " matmul integer_product affine contract3d_1d contract3d_1d_1d inverse logdet conv2d "
+        "filter1d_narrow circ_conv circ_corr lstm_gates ",
+        word);
 }
 
 /* The gradients of the inputs, and their derivatives along ones, under an upstream of zeros. */
