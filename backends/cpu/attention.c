@@ -105,7 +105,7 @@ static void plan_job(struct attention_job *job, int threads, const struct comman
     job->rows = layout->queries * (layout->heads / layout->key_heads);
     if (command->kind == COMMAND_ATTEND_GRADIENTS) {
         plan_gradients(job);
-    } else if (job->rows <= FEW_ROWS) {
+    } else if (job->rows <= FEW_ROWS && layout->keys >= 3 * job->rows) {
         plan_blocks(job);
     } else {
         job->run_task = run_tile;

@@ -35,8 +35,8 @@ static inline int64_t scratch_width(const struct attention_layout *layout)
 
 enum { ARRAYS_TO_ATTEND = 4, ARRAYS_FOR_GRADIENTS = 7 };
 
-/* Heads of up to this many rows leave a record for each row and block of keys, at the start of the
- * command's scratch: the block's peak, total weight and weighted sums. */
+/* Heads of up to this many rows, and more keys, leave a record for each row and block of keys, at
+ * the start of the command's scratch: the block's peak, total weight and weighted sums. */
 enum { FEW_ROWS = 12, RECORD_PEAK = 0, RECORD_TOTAL = 1, RECORD_SUMS = 16 };
 
 static inline int64_t record_size(const struct attention_layout *layout)

@@ -25,7 +25,7 @@ static float *take_array(const struct head *head, int64_t rows, float **scratch)
     return array;
 }
 
-/* Up to QUERY_BLOCK rows of a head. The last row repeats to the end. */
+/* Up to QUERY_BLOCK rows of a head. The last row repeats to the end of its vector. */
 struct tile {
     int64_t first_row, rows, vectors;
     int64_t first_key, end_key; /* of those that any row's position lets it see */
@@ -40,7 +40,7 @@ static void find_tile(const struct head *head, int64_t first_row, struct tile *t
     tile->rows = lesser(QUERY_BLOCK, head->rows - first_row);
     tile->vectors = count_vectors(tile->rows);
     int64_t token = first_row, member = take_digit(&token, head->group);
-    for (int64_t row = 0; row < QUERY_BLOCK; row++) {
+    for (int64_t row = 0; row < tile->vectors * LANES; row++) {
         tile->queries[row] = query_of(head, token, member);
         tile->places[row] = tile->queries[row].place;
         if (row + 1 < tile->rows && ++member == head->group) {
@@ -48,8 +48,9 @@ static void find_tile(const struct head *head, int64_t first_row, struct tile *t
             token++;
         }
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a tile has a row */
     tile->first_key = tile->queries[0].first;
-    tile->end_key = tile->queries[QUERY_BLOCK - 1].end;
+    tile->end_key = tile->queries[tile->rows - 1].end;
 }
 
 /* Packs `length` elements from each of `from + places[row] * stride`, times `factor`, as
@@ -62,6 +63,7 @@ static void pack_columns(const struct tile *tile, const float *from, const int64
             vfloat x[LANES];
             UNROLLED
             for (int i = 0; i < LANES; i++)
+                /* NOLINTNEXTLINE(clang-analyzer-core.*): places fill whole vectors */
                 x[i] = load_up_to(from + places[row + i] * stride + first, length - first, 0);
             transpose_vectors(x);
             UNROLLED
@@ -116,7 +118,7 @@ static bool find_seen(const struct head *head, const struct tile *tile, struct b
     const bool reads_mask = head->layout->items_per_mask && head->layout->mask_keys > 1;
     int64_t offsets[QUERY_BLOCK];
     float firsts[QUERY_BLOCK], ends[QUERY_BLOCK];
-    for (int64_t row = 0; row < QUERY_BLOCK; row++) {
+    for (int64_t row = 0; row < tile->vectors * LANES; row++) {
         const struct query query = tile->queries[row];
         const bool is_blind =
             head->layout->items_per_mask && !reads_mask && head->mask[query.mask_offset] == 0;
@@ -151,7 +153,7 @@ static bool find_block(const struct head *head, const struct tile *tile, int64_t
     const int64_t end = lesser(lesser(start + KEY_BLOCK, head->layout->keys),
                                (tile->end_key + TALLEST_TILE - 1) & -TALLEST_TILE);
     const bool is_all_seen = !head->layout->items_per_mask &&
-                             tile->queries[QUERY_BLOCK - 1].first <= first &&
+                             tile->queries[tile->rows - 1].first <= first &&
                              tile->queries[0].end >= end;
     *block = (struct block){first, end - first, is_all_seen ? NULL : seen};
     return is_all_seen || find_seen(head, tile, *block, seen);

@@ -346,11 +346,11 @@ static void items_are_apart(void)
     CHECK(has_value(eg_vjp(joined, q, eg_square(all)), value_of(want), eg_count_of(q)));
 }
 
-/* The second query sees all three keys, and the first only two. */
+/* The second query sees all nine keys, and the first only eight. */
 static void a_hidden_row_is_hidden_in_decoding(void)
 {
     const eg_expr q = eg_constant(graph, EG_SHAPE(2, 1, 1), 0);
-    const eg_expr v = INPUT(EG_SHAPE(3, 1, 1), 1, 2, NAN);
+    const eg_expr v = INPUT(EG_SHAPE(9, 1, 1), 1, 2, 1, 2, 1, 2, 1, 2, NAN);
     const eg_attend_options options = {sizeof options, .causal = true};
     CHECK_VALUE(eg_attend(q, v, v, &options), 1.5F, NAN);
 }
