@@ -15,11 +15,10 @@ make_llama tiny
 
 # alike PATTERN ARGUMENT...: both print the same lines of that pattern.
 alike() {
-    local wanted
-    expect 0 "$1" "${here[@]}" "${@:2}"
-    wanted=$(grep -E "$1" output)
-    expect 0 "$1" "${there[@]}" "${@:2}"
-    [ "$(grep -E "$1" output)" = "$wanted" ] || complain "wanted $wanted"
+    "${here[@]}" "${@:2}" >wanted
+    "${there[@]}" "${@:2}" >output
+    also "$1"
+    diff <(grep -E "$1" wanted) <(grep -E "$1" output) || complain "other bits from ${*:2}"
 }
 
 for types in stored f32 q8 q4 'q8 --activations int8' 'q4 --activations int8 --cache q8'; do
