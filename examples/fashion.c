@@ -116,7 +116,7 @@ int main(int argc, char **argv)
                                 "Classifies Fashion-MNIST, or other images in its format. The "
                                 "default FOLDER is\n" DEBIAN_FOLDER ". The rate falls to 0 over "
                                 "the epochs.",
-                                0, 1, settings};
+                                0, 1, .settings = settings};
     const char *folder = read_command_line(argc, argv, &usage)[0];
     struct images training = read_images(folder ? folder : DEBIAN_FOLDER, "train");
     struct images test = read_images(folder ? folder : DEBIAN_FOLDER, "t10k");

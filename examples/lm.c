@@ -145,7 +145,7 @@ int main(int argc, char **argv)
     const struct usage usage = {"FILE",
                                 "Learns to predict a text, tests itself on the last twentieth, and "
                                 "writes a sample.",
-                                1, 1, settings};
+                                1, 1, .settings = settings};
     struct corpus corpus = {0};
     read_lines(&corpus, read_command_line(argc, argv, &usage)[0]);
     struct text text = cut_into_windows(split(&corpus, by_character), (size_t)length, (size_t)most);

@@ -47,9 +47,9 @@ int main(int argc, char **argv)
         {"save", "write a checkpoint at each report", .path = &save, .is_saved_to = true},
         {"resume", "go on from a checkpoint, with any number of ranks", .path = &resume},
         {0}};
-    read_command_line(
-        argc, argv,
-        &(struct usage){"", "Learns to add, on the ranks that mpiexec starts.", 0, 0, settings});
+    read_command_line(argc, argv,
+                      &(struct usage){"", "Learns to add, on the ranks that mpiexec starts.", 0, 0,
+                                      .settings = settings});
 
     eg_device *device;
     eg_graph *graph;

@@ -81,7 +81,7 @@ int main(int argc, char **argv)
     const struct usage usage = {"TRAIN [TEST]",
                                 "Learns to tag words, from lines such as \"Mary|I-PER sang|O\". "
                                 "Without TEST, it tests\nitself on the last tenth of TRAIN.",
-                                1, 2, settings};
+                                1, 2, .settings = settings};
     char **paths = read_command_line(argc, argv, &usage);
     struct treebank bank = read_tagged(paths[0], paths[1]);
     const int64_t words = (int64_t)bank.words.vocabulary.count;

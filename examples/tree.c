@@ -76,7 +76,7 @@ int main(int argc, char **argv)
                                 "Learns the labels of trees such as \"(3 (2 It) (4 works))\". "
                                 "Without TEST, it tests itself\non the last tenth of TRAIN. The "
                                 "rate falls to 0 over the epochs.",
-                                1, 2, settings};
+                                1, 2, .settings = settings};
     char **paths = read_command_line(argc, argv, &usage);
     struct treebank bank = read_trees(paths[0], paths[1]);
     const int64_t words = (int64_t)bank.words.vocabulary.count;

@@ -22,7 +22,8 @@ int main(int argc, char **argv)
         {"seed", "decides the first weights", .integer = &seed, .most = 1e15 - 1},
         {"steps", "the number of updates", .integer = &steps, .most = 1e12},
         {0}};
-    read_command_line(argc, argv, &(struct usage){"", "Learns exclusive or.", 0, 0, settings});
+    read_command_line(argc, argv,
+                      &(struct usage){"", "Learns exclusive or.", 0, 0, .settings = settings});
 
     eg_device *device;
     eg_graph *graph;

@@ -125,9 +125,9 @@ int main(int argc, char **argv)
         {"shards", "of each step", .integer = &shards, .least = 1, .most = 1e4},
         {"examples", "in each shard", .integer = &shard_size, .least = 1, .most = 1e5},
         {0}};
-    read_command_line(
-        argc, argv,
-        &(struct usage){"", "Times training on the ranks that mpiexec starts.", 0, 0, settings});
+    read_command_line(argc, argv,
+                      &(struct usage){"", "Times training on the ranks that mpiexec starts.", 0, 0,
+                                      .settings = settings});
 
     static struct implementation implementations[IMPLEMENTATIONS];
     const MPI_Comm communicators[IMPLEMENTATIONS] = {MPI_COMM_WORLD, MPI_COMM_SELF, MPI_COMM_NULL};
