@@ -44,6 +44,7 @@ expect 0 '^FAILED +Training tagger on cuda' cat "$scratch/midway"
 also "weights on cuda are not the CPU's"
 also "logits on cuda are not the CPU's"
 also '^passed +Training lm on cuda'
+ln -sf "$1/bin/llama" "$programs/llama"
 
 expect 1 '^FAILED +Devices' env CUDA_VISIBLE_DEVICES= "${rehearsal[@]}"
 never '^passed .* on cuda'

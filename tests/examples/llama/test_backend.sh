@@ -34,6 +34,10 @@ cmp original restored
 "${there[@]}" compress model original packed_there --context 32
 cmp packed packed_there
 
+# Users keep such files, so this one may change only with the format's or the numerics' version.
+kept=6UwBAgAgAFEejHV9G1wYiSZ97YumkiTvbbnxJVvwD5b0BxrMsHop800RWEcmgGr2jW0UnRf1tNf6kPNUuOdMuVeZAlWFGHjaNw==
+expect 0 "^$kept\$" base64 --wrap 0 packed
+
 alike '^weights: ' finetune model text.txt --length 9 --batch 2 --steps 2
 "${here[@]}" finetune model text.txt --length 9 --steps 1 --full --save half >/dev/null
 alike '^weights: ' finetune model text.txt --length 9 --steps 2 --full --resume half
