@@ -109,6 +109,15 @@ static eg_expr padded(const struct attention_layout *layout, eg_expr outputs, eg
     return eg_concat(parts, 2, -1);
 }
 
+/* A query whose upstream is all zero adds nothing, even if its scores have overflowed. */
+static eg_expr finite_where_unread(eg_expr x, eg_expr upstream)
+{
+    const eg_expr is_read = eg_sum(compare_const(MAP_NOT_EQUAL, upstream, 0), EG_AXES(-1));
+    return expr_is_live(is_read)
+               ? eg_where(with_kept_dims(is_read, dim_bit(LAST_DIM), upstream), x, finite_part(x))
+               : is_read;
+}
+
 /* A weight of 0 times an infinity would be NaN, so the rows are first made finite. A row that is
  * seen and is not finite has already made the first derivatives NaN. */
 eg_expr attention_second_gradient(const struct backward_step *step)
@@ -133,21 +142,24 @@ eg_expr attention_second_gradient(const struct backward_step *step)
                   v = x[ATTENTION_VALUES];
     const eg_expr a = eg_mul_const(direction[ATTENTION_QUERIES], layout.scale),
                   b = direction[ATTENTION_KEYS], c = direction[ATTENTION_VALUES];
-    const eg_expr p = weights_of(step, &layout, dots(q, k));
-    const eg_expr m = less_mean(eg_add(dots(a, k), dots(q, b)), p);
+    eg_expr p = weights_of(step, &layout, dots(q, k));
+    eg_expr m = less_mean(eg_add(dots(a, k), dots(q, b)), p);
     if (step->which == OWN_UPSTREAM)
         return padded(&layout, eg_add(eg_matmul(weigh(p, m), v), eg_matmul(p, c)), shape);
 
     const int64_t outputs = layout.queries * layout.heads * layout.value_size;
     const eg_expr u = by_head(&layout, flat_part(own_argument(step, OWN_UPSTREAM), 0, outputs),
                               ATTENTION_UPSTREAM);
+    p = finite_where_unread(p, u);
+    m = finite_where_unread(m, u);
     if (which == ATTENTION_VALUES)
         return by_token(to_keys(weigh(p, m), u), shape);
 
     const eg_expr r = less_mean(dots(u, v), p), slopes = weigh(p, r);
     const eg_expr to_scores = weigh(p, less_mean(eg_add(weigh(r, m), dots(u, c)), p));
     if (which == ATTENTION_KEYS)
-        return by_token(eg_add(to_keys(to_scores, q), to_keys(slopes, a)), shape);
+        return by_token(eg_add(to_keys(to_scores, finite_where_unread(q, u)), to_keys(slopes, a)),
+                        shape);
     return by_token(
         eg_mul_const(eg_add(eg_matmul(to_scores, k), eg_matmul(slopes, b)), layout.scale), shape);
 }

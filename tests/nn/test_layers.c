@@ -64,7 +64,7 @@ static void options_choose_the_start_and_drop_the_bias(void)
 static void a_layer_that_cannot_be_added_is_null(void)
 {
     CHECK_REFUSED(eg_model_add_linear(model, "a", 0, 1, NULL), "model_add_linear: inputs is 0");
-    CHECK_REFUSED(eg_model_add_linear(model, "a.b", 1, 1, NULL), "a.b");
+    CHECK_REFUSED(eg_model_add_linear(model, "a/b", 1, 1, NULL), "a/b");
     CHECK_REFUSED(eg_model_add_embedding(model, "a", INT64_MAX, 1, NULL),
                   "model_add_embedding: entries is");
     CHECK_REFUSED(eg_model_add_layer_norm(model, "a", 1, &(eg_layer_options){.no_bias = true}),
