@@ -94,6 +94,7 @@ static void prepare_trainer(struct tuning *t)
     must(eg_trainer_set(t->trainer, EG_RATE, t->rate));
     must(eg_trainer_set(t->trainer, EG_CLIP_NORM, 1));
     must(eg_trainer_set(t->trainer, EG_SPARSE_UPDATES, 0));
+    must(eg_trainer_set_piecewise(t->trainer, true));
     if (has_checkpoints)
         note_and_resume(t, identity);
 }

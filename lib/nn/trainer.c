@@ -99,6 +99,14 @@ eg_status eg_trainer_restart(eg_trainer *trainer)
     return EG_OK;
 }
 
+eg_status eg_trainer_set_piecewise(eg_trainer *trainer, bool is_piecewise)
+{
+    if (!trainer)
+        return FAIL(EG_INVALID_ARGUMENT, "trainer_set_piecewise: trainer is NULL");
+    trainer->is_piecewise = is_piecewise;
+    return EG_OK;
+}
+
 static void swap_average(eg_trainer *trainer, bool in_use)
 {
     struct parameter_state *states = trainer->states.items;

@@ -47,7 +47,7 @@ struct eg_trainer {
     eg_method method;
     struct progress progress;
     ARRAY(struct parameter_state) states; /* see trainer_reserve_states */
-    bool uses_average;
+    bool uses_average, is_piecewise;
     double norm;
     ARRAY(struct run_note) notes;
     struct update *update; /* scratch space */

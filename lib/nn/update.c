@@ -1,5 +1,5 @@
 /* An update is a graph, so it fuses and runs on the device. Every new value is computed before any
- * parameter changes. */
+ * parameter changes, unless the trainer is piecewise. */
 #include "nn/update.h"
 
 #include "base/float_mode.h"
@@ -108,6 +108,33 @@ static double next_average_weight(const struct progress *progress)
     return averages ? progress->settings[EG_AVERAGE_DECAY] * progress->average_weight + 1 : 0;
 }
 
+/* The end of the trainables, from `first` on, that change together. */
+static size_t end_of_piece(const eg_trainer *trainer, size_t first)
+{
+    enum { PIECE_ELEMENTS = 1 << 16 };
+    const struct update *update = trainer->update;
+    if (!trainer->is_piecewise)
+        return update->trainables.count;
+    size_t end = first;
+    for (size_t elements = 0; end < update->trainables.count && elements < PIECE_ELEMENTS; end++)
+        elements += eg_shape_count(update->trainables.items[end].parameter->shape);
+    return end;
+}
+
+static eg_status change_parameters(eg_trainer *trainer, double norm, double average_weight)
+{
+    struct update *update = trainer->update;
+    const eg_mark start = eg_graph_checkpoint(update->graph);
+    for (size_t first = 0, end;; first = end) {
+        end = end_of_piece(trainer, first);
+        TRY(build_changes(trainer, norm, average_weight, first, end));
+        TRY(apply_changes(update));
+        if (end == update->trainables.count)
+            return EG_OK;
+        TRY(eg_graph_revert(update->graph, start)); /* which lets go of the old values */
+    }
+}
+
 static eg_status run_update(eg_trainer *trainer, eg_gradients *set)
 {
     struct update *update = trainer->update;
@@ -115,8 +142,7 @@ static eg_status run_update(eg_trainer *trainer, eg_gradients *set)
     double norm;
     TRY(collect_gradients(trainer, set));
     TRY(gradient_norm(update, &norm));
-    TRY(build_changes(trainer, norm, average_weight));
-    TRY(apply_changes(update));
+    TRY(change_parameters(trainer, norm, average_weight));
 
     for (size_t i = 0; i < trainer->states.count; i++)
         gradient_reset(set, trainer->model->parameters.items[i]);

@@ -43,8 +43,9 @@ eg_status collect_gradients(eg_trainer *trainer, eg_gradients *set);
 /* The joint L2 norm of the collected gradients. Fails if a gradient is not finite. */
 eg_status gradient_norm(struct update *update, double *norm);
 
-/* Builds the new weights, moments and averages as `changes`. An `average_weight` of 0 takes no
- * average. */
-eg_status build_changes(eg_trainer *trainer, double norm, double average_weight);
+/* Builds the new weights, moments and averages of the trainables from `first` to before `end`, as
+ * `changes`. An `average_weight` of 0 takes no average. */
+eg_status build_changes(eg_trainer *trainer, double norm, double average_weight, size_t first,
+                        size_t end);
 
 #endif

@@ -199,7 +199,8 @@ static eg_status build_frozen_averages(eg_trainer *trainer, const struct update_
     return EG_OK;
 }
 
-eg_status build_changes(eg_trainer *trainer, double norm, double average_weight)
+eg_status build_changes(eg_trainer *trainer, double norm, double average_weight, size_t first,
+                        size_t end)
 {
     struct update *update = trainer->update;
     const double limit = trainer->progress.settings[EG_CLIP_NORM];
@@ -208,11 +209,12 @@ eg_status build_changes(eg_trainer *trainer, double norm, double average_weight)
                                              next_schedule(trainer, norm * clipping), clipping,
                                              average_weight};
     update->changes.count = 0;
-    for (size_t i = 0; i < update->trainables.count; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct trainable *trainable = &update->trainables.items[i];
         eg_status status = build_trainable(update, settings, trainable);
         if (status != EG_OK)
             return FAIL_IN(status, "\"%.200s\"", trainable->parameter->name);
     }
-    return average_weight > 0 ? build_frozen_averages(trainer, &settings) : EG_OK;
+    const bool is_last = end == update->trainables.count;
+    return average_weight > 0 && is_last ? build_frozen_averages(trainer, &settings) : EG_OK;
 }

@@ -95,6 +95,34 @@ static void memory_stays_flat(void)
     (void)finish(&run);
 }
 
+static void a_piecewise_update_has_the_same_bits_in_less_memory(void)
+{
+    enum { PARAMETERS = 6, SIZE = 1 << 16 };
+    uint64_t hashes[2], held[2];
+    for (int is_piecewise = 0; is_piecewise < 2; is_piecewise++) {
+        eg_device *fresh;
+        eg_graph *on;
+        CHECK_OK(eg_device_open("cpu", &fresh));
+        CHECK_OK(eg_graph_new(fresh, &on));
+        struct run run = start(on, fresh, 24);
+        for (int i = 0; i < PARAMETERS; i++)
+            eg_model_add(run.model, NULL, EG_SHAPE(SIZE), eg_init_normal(0, 1));
+        CHECK_OK(eg_trainer_set(run.trainer, EG_WEIGHT_DECAY, 0.01));
+        CHECK_OK(eg_trainer_set(run.trainer, EG_AVERAGE_PERIOD, 1));
+        CHECK_OK(eg_trainer_set_piecewise(run.trainer, is_piecewise));
+        CHECK(train(&run, 2));
+        eg_parameter_freeze(run.hidden, true);
+        CHECK(train(&run, 2));
+        held[is_piecewise] = eg_device_counter(fresh, EG_BYTES_HELD);
+        CHECK_OK(eg_trainer_use_average(run.trainer, true));
+        hashes[is_piecewise] = finish(&run);
+        eg_graph_free(on);
+        eg_device_close(fresh);
+    }
+    CHECK(hashes[1] == hashes[0]);
+    CHECK(held[1] < held[0] * 2 / 3);
+}
+
 static void inference_frees_intermediates_as_it_goes(void)
 {
     enum { WIDTH = 16, ITEMS = 256, LAYERS = 40, BYTES = sizeof(float) * WIDTH * ITEMS };
@@ -114,5 +142,6 @@ static void inference_frees_intermediates_as_it_goes(void)
 
 const struct test tests[] = {TEST(training_gives_the_same_weights_everywhere),
                              TEST(memory_stays_flat),
+                             TEST(a_piecewise_update_has_the_same_bits_in_less_memory),
                              TEST(inference_frees_intermediates_as_it_goes),
                              {0}};
