@@ -7,6 +7,9 @@
 /* A packed block of b stays in half of a small second-level cache. */
 enum { BLOCK_ELEMENTS = 1 << 16, PAGE_ELEMENTS = 1 << 10 };
 
+/* An a of up to this size is near enough that prefetching it costs more than it saves. */
+enum { NEARBY_ELEMENTS = 1 << 19 };
+
 /* With up to this many rows, a is cheap to read again, so b's blocks can be narrow. */
 enum { FEW_ROWS = 64 };
 
@@ -95,7 +98,8 @@ static void choose_method(struct plan *plan, bool is_packed)
     method->packs_a = !method->is_flipped && method->source != B_IN_SLICES &&
                       layout->a.along > INT64_C(2) * LINE_ELEMENTS && layout->rows > TILE_ROWS &&
                       layout->columns > panel && depth > 8;
-    method->prefetches_a = layout->rows > FEW_ROWS;
+    method->prefetches_a =
+        layout->rows > FEW_ROWS && layout->rows * layout->depth > NEARBY_ELEMENTS;
     method->packed_columns = round_up(layout->columns, panel);
     int64_t width = least(choose_block_columns(plan, depth), method->packed_columns);
     method->block_columns = width;

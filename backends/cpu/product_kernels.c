@@ -116,10 +116,12 @@ static struct tile_row begin_block(const struct product_method *method,
 
 static int64_t width_of_next_block(const struct product_method *method, int64_t left)
 {
-    /* The last two blocks share what is left, if the last would be narrow. */
-    int64_t most = method->block_columns;
+    /* The last two blocks share what is left, if the last would be narrow: in whole tiles if they
+     * can. */
+    int64_t most = method->block_columns, tile = (int64_t)widest_tile[TILE_ROWS] * LANES;
+    int64_t grain = most % tile == 0 && most > tile ? tile : PANEL;
     int64_t width = left <= most          ? left
-                    : 2 * left < 3 * most ? divide_up(left, INT64_C(2) * PANEL) * PANEL
+                    : 2 * left < 3 * most ? divide_up(left, 2 * grain) * grain
                                           : most;
 
     /* What is left of a vector, or of a panel, must be packed. */

@@ -44,11 +44,17 @@ struct source {
     bool leaves_out_output;
 };
 
+/* An embedding that is also the output has a dense gradient. */
+static bool is_table(const struct llama *llama, const char *name, int rank)
+{
+    return strcmp(name, EMBEDDING) == 0 && rank == 2 && !llama->config.is_tied;
+}
+
 static void choose(const eg_file_tensor *tensor, eg_weight_choice *choice, void *context)
 {
     const struct source *source = context;
     choice->type = type_of(source->llama, tensor->name, tensor->shape.rank, tensor->loads_as);
-    choice->is_table = strcmp(tensor->name, EMBEDDING) == 0 && tensor->shape.rank == 2;
+    choice->is_table = is_table(source->llama, tensor->name, tensor->shape.rank);
     choice->is_left_out = strstr(tensor->name, ".rotary_emb.inv_freq") || /* in old checkpoints */
                           (source->leaves_out_output && strcmp(tensor->name, OUTPUT) == 0);
 }
@@ -144,7 +150,7 @@ static void add_random_weight(struct source *source, const char *name, eg_shape 
 {
     const struct config *config = &source->llama->config;
     const eg_init init = eg_init_normal(strstr(name, "norm.") ? 1 : 0, config->deviation);
-    eg_parameter *parameter = strcmp(name, EMBEDDING) == 0
+    eg_parameter *parameter = is_table(source->llama, name, shape.rank)
                                   ? eg_model_add_table(source->model, name, shape.sizes[0],
                                                        EG_SHAPE(shape.sizes[1]), init)
                                   : eg_model_add(source->model, name, shape, init);

@@ -3,9 +3,9 @@
  * depth is in the order of the terms. */
 #include "lower/product.h"
 
-#include "lower/move.h"
 #include "lower/product_command.h"
 #include "lower/product_loops.h"
+#include "lower/stored.h"
 
 /* How a factor of a sum is laid out when it is copied. */
 struct stage {
@@ -158,19 +158,23 @@ static eg_status fill_stage(struct stream *stream, const struct sum *sum, int fa
     TRY(acquire_stage(stream, sum, &sum->stages[factor], sum->depth, staged));
     int64_t term = 0;
     for (int number = 0; number < list->count; number++) {
-        const struct product product = list->product_at(list->context, number);
+        struct product product = list->product_at(list->context, number);
         if (is_empty(&product))
             continue;
         struct loop loops[LOOPS];
         find_loops(&product, result, loops);
         struct buffer *arranged = NULL;
-        eg_status status = arrange(stream, sum, &product, loops, factor, &arranged);
+        struct widened widened;
+        eg_status status = widen_if_narrow(stream, &product.factors[factor], &widened);
+        if (status == EG_OK)
+            status = arrange(stream, sum, &product, loops, factor, &arranged);
         if (status == EG_OK)
             status = copy_to_stage(stream, sum, factor,
                                    arranged ? operand_at(arranged->memory)
                                             : view_operand(&product.factors[factor]),
                                    term, depth_of(loops), (*staged)->memory);
         buffer_release(stream, arranged);
+        buffer_release(stream, widened.view.buffer);
         TRY(status);
         term += depth_of(loops);
     }

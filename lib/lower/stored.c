@@ -58,7 +58,7 @@ static struct strides strides_of(const struct view *view)
                          : (struct strides){0, 1, {{storage->rows * storage->length, 1}}};
 }
 
-eg_status widen_span(struct stream *stream, const struct view *view, struct widened *copy)
+static eg_status widen_span(struct stream *stream, const struct view *view, struct widened *copy)
 {
     const int64_t length = view->buffer->storage.length;
     copy->view = (struct view){NULL, &copy->strides, view->type, .is_part = true};
@@ -72,6 +72,16 @@ eg_status widen_span(struct stream *stream, const struct view *view, struct wide
     copy->strides.offset -= first * length;
     TRY(buffer_acquire(stream, rows * length, &copy->view.buffer));
     return lower_widen(stream, view->buffer, first, rows, copy->view.buffer->memory);
+}
+
+eg_status widen_if_narrow(struct stream *stream, struct view *view, struct widened *copy)
+{
+    copy->view.buffer = NULL;
+    if (!buffer_is_narrow(view->buffer))
+        return EG_OK;
+    TRY(widen_span(stream, view, copy));
+    *view = copy->view;
+    return EG_OK;
 }
 
 eg_status lower_widened_copy(struct stream *stream, const struct view *view, void *out,

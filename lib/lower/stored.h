@@ -24,8 +24,9 @@ struct widened {
     struct strides strides;
 };
 
-/* The view is not empty. The caller releases the copy's buffer, even on failure. */
-eg_status widen_span(struct stream *stream, const struct view *view, struct widened *copy);
+/* Replaces a narrow view, which is not empty, by one of `copy`. The caller releases the copy's
+ * buffer, even on failure; it is NULL if the view was not narrow. */
+eg_status widen_if_narrow(struct stream *stream, struct view *view, struct widened *copy);
 
 /* As lower_copy and lower_gather, for a view whose buffer may be narrow. A gather's is contiguous.
  */

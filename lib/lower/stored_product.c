@@ -89,30 +89,20 @@ static eg_status submit_oriented(struct stream *stream, const struct oriented *o
                          (struct pattern_dim){rows, columns, 0}, out);
 }
 
-/* Replaces a narrow factor by a view of `copy`, whose buffer the caller releases. */
-static eg_status widen_factor(struct stream *stream, struct product *product, int factor,
-                              struct widened *copy)
-{
-    if (!buffer_is_narrow(product->factors[factor].buffer))
-        return EG_OK;
-    TRY(widen_span(stream, &product->factors[factor], copy));
-    product->factors[factor] = copy->view;
-    return EG_OK;
-}
-
 static eg_status lower_with_copies(struct stream *stream, struct product product,
                                    const eg_shape *result, struct widened *widened,
                                    struct buffer **copies, void *out)
 {
     const int smaller = shape_count(product.shapes[A]) <= shape_count(product.shapes[B]) ? A : B;
     if (buffer_is_narrow(product.factors[!smaller].buffer))
-        TRY(widen_factor(stream, &product, smaller, &widened[smaller]));
+        TRY(widen_if_narrow(stream, &product.factors[smaller], &widened[smaller]));
     struct oriented oriented;
     if (orient(&product, result, &oriented) &&
         !is_quicker_widened(stream->device, &oriented.layout))
         return submit_oriented(stream, &oriented, copies, out);
     for (int factor = A; factor <= B; factor++)
-        TRY(widen_factor(stream, &product, factor, &widened[factor]));
+        if (!widened[factor].view.buffer)
+            TRY(widen_if_narrow(stream, &product.factors[factor], &widened[factor]));
     return lower_product(stream, &product, result, out);
 }
 

@@ -167,7 +167,8 @@ static const struct op thin_product_op = {"matmul",
                                           .lower = lower_product_node,
                                           product_gradient,
                                           combine_products};
-const struct op product_sum_op = {"matmul_sum", VARIADIC, IS_PRODUCT | READS_STRIDES | RUNS_ALONE,
+const struct op product_sum_op = {"matmul_sum", VARIADIC,
+                                  IS_PRODUCT | READS_STRIDES | READS_NARROW | RUNS_ALONE,
                                   .lower = lower_product_sum_node, product_gradient};
 
 bool is_product_of_matrices(eg_expr x)

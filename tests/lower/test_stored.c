@@ -382,6 +382,21 @@ static void gradients_go_straight_through(void)
     CHECK(are_same(eg_grad(loss, x), eg_matmul(upstream, twins_of(w, EG_Q8).wide)));
 }
 
+/* The factors are thin, so the two contributions to x become one product. */
+static eg_expr gradient_through(eg_expr x, eg_expr first, eg_expr second)
+{
+    const eg_expr y = eg_mul(eg_matmul(x, flipped(first)), eg_matmul(x, flipped(second)));
+    return eg_grad(eg_sum(y, EG_ALL_AXES), x);
+}
+
+static void a_sum_of_products_takes_narrow_factors(void)
+{
+    const eg_expr x = random_input(EG_SHAPE(9, 64));
+    const struct twins a = twins_of(random_input(EG_SHAPE(5, 64)), EG_Q4),
+                       b = twins_of(random_input(EG_SHAPE(5, 64)), EG_BFLOAT16);
+    CHECK(are_same(gradient_through(x, a.narrow, b.narrow), gradient_through(x, a.wide, b.wide)));
+}
+
 static void a_narrow_parameter_trains_as_its_widened_copy(void)
 {
     enum { WEIGHTS = 40 * 64 };
@@ -492,6 +507,7 @@ const struct test tests[] = {TEST(every_half_widens_exactly_and_every_midpoint_r
                              TEST(an_integer_product_keeps_each_row_to_itself),
                              TEST(batching_changes_no_bit),
                              TEST(gradients_go_straight_through),
+                             TEST(a_sum_of_products_takes_narrow_factors),
                              TEST(a_narrow_parameter_trains_as_its_widened_copy),
                              TEST(a_parameter_takes_its_type_from_its_value),
                              TEST(the_debug_modes_take_narrow_values),
