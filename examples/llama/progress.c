@@ -1,7 +1,7 @@
 /* Progress on the standard error. */
 #include "progress.h"
 
-#include "support/memory.h"
+#include "support/program.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,13 +16,6 @@ static struct {
     const char *task;
     double done, total, started, reported;
 } state;
-
-double seconds_now(void)
-{
-    struct timespec time;
-    (void)clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static void report(void)
 {

@@ -5,8 +5,6 @@
 
 #include <equigrad/equigrad.h>
 
-double seconds_now(void);
-
 /* Reports the kernels that this device compiles. Pass NULL before the device is closed. */
 void watch_device(const eg_device *device);
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 enum { MAX_SETTINGS = 24, HELP = 'h', HELP_COLUMN = 19, FIRST_SETTING = 256, BAD_USAGE = 2 };
 
@@ -31,6 +32,13 @@ void must(eg_status status)
 {
     if (status != EG_OK)
         fail("%s", eg_last_error());
+}
+
+double seconds_now(void)
+{
+    struct timespec time;
+    (void)clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 void print_hash(const eg_model *model)

@@ -47,6 +47,8 @@ void note_settings(eg_trainer *trainer);
 
 void must(eg_status status);
 
+double seconds_now(void);
+
 /* Prints the hash of the weights, which is every example's last line. */
 void print_hash(const eg_model *model);
 

@@ -9,16 +9,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { SECONDS_BETWEEN_REPORTS = 3 };
-
-static double now(void)
-{
-    struct timespec time;
-    (void)clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 struct run open_run(const struct plan *plan)
 {
@@ -93,7 +85,7 @@ static void open_epoch(struct run *run, uint64_t step)
     const uint64_t number = step / run->steps_per_epoch + 1, end = number * run->steps_per_epoch;
     run->epoch.number = number;
     run->epoch.end = end < run->last_step ? end : run->last_step;
-    run->epoch.started = run->epoch.reported = now();
+    run->epoch.started = run->epoch.reported = seconds_now();
     run->epoch.loss = run->epoch.units = 0;
     run->epoch.is_open = true;
 
@@ -107,7 +99,7 @@ static void open_epoch(struct run *run, uint64_t step)
 
 static void close_epoch(struct run *run)
 {
-    const double seconds = now() - run->epoch.started, units = run->epoch.units;
+    const double seconds = seconds_now() - run->epoch.started, units = run->epoch.units;
     if (units > 0)
         printf("epoch %" PRIu64 ": loss %.4f, %.2f s, %.0f %s/s\n", run->epoch.number,
                run->epoch.loss / units, seconds, units / seconds, run->unit);
@@ -147,8 +139,8 @@ void learn(struct run *run, eg_expr loss, size_t units)
 
     run->epoch.loss += value * (double)units;
     run->epoch.units += (double)units;
-    if (now() - run->epoch.reported >= SECONDS_BETWEEN_REPORTS) {
-        run->epoch.reported = now();
+    if (seconds_now() - run->epoch.reported >= SECONDS_BETWEEN_REPORTS) {
+        run->epoch.reported = seconds_now();
         (void)fprintf(stderr, "  %zu of %zu: loss %.4f\n",
                       (size_t)(run->batch - run->order) + run->batch_size, run->examples,
                       run->epoch.loss / run->epoch.units);
