@@ -2,6 +2,7 @@
 #include "tokenizer.h"
 
 #include "config.h"
+#include "progress.h"
 #include "unicode.h"
 
 #include <stdlib.h>
@@ -79,17 +80,28 @@ static int compare_added(const void *first, const void *second)
     return order ? order : (a->size > b->size) - (a->size < b->size);
 }
 
-static void read_added_token(struct tokenizer *tokenizer, struct json json)
+/* Hugging Face's tokenizers passes over an added token's "id". The token keeps the id that its text
+ * has in the vocabulary, or joins the vocabulary at its end. */
+static int32_t id_of_added(struct json vocabulary, const char *content)
+{
+    if (!json_object_get(vocabulary.value, content) &&
+        json_object_set_new(vocabulary.value, content,
+                            json_integer((json_int_t)json_object_size(vocabulary.value))) != 0)
+        fail("out of memory");
+    return as_id(member(vocabulary, content));
+}
+
+static void read_added_token(struct tokenizer *tokenizer, struct json vocabulary, struct json json)
 {
     refuse_if_set(json, (const char *[]){"single_word", NULL});
     const struct text content = as_text(member(json, "content"));
     const bool is_normalized = as_flag(member(json, "normalized"), false);
     struct added_token token = {.size = content.size,
-                                .id = as_id(member(json, "id")),
                                 .strips_left = as_flag(member(json, "lstrip"), false),
                                 .strips_right = as_flag(member(json, "rstrip"), false)};
     if (content.size == 0)
         return;
+    token.id = id_of_added(vocabulary, content.bytes);
     token.bytes = is_normalized && tokenizer->normalizes
                       ? to_nfc(content, &token.size)
                       : memcpy(resize(NULL, content.size, 1), content.bytes, content.size);
@@ -114,7 +126,7 @@ struct tokenizer read_tokenizer(const char *folder)
     tokenizer.splitter = read_splitter(member(root, "pre_tokenizer"));
     read_outer_steps(&tokenizer, root);
     for (size_t i = 0; i < item_count(added); i++)
-        read_added_token(&tokenizer, item(added, i));
+        read_added_token(&tokenizer, member(member(root, "model"), "vocab"), item(added, i));
     sort_added(&tokenizer.added);
     sort_added(&tokenizer.added_after_normalizing);
     json_decref(root.value);
@@ -238,7 +250,9 @@ struct tokens encode(const struct tokenizer *tokenizer, struct text text, const 
     struct job job = {.tokenizer = tokenizer};
     for (size_t i = 0; i < tokenizer->prefix.count; i++)
         add_token(&job.tokens, tokenizer->prefix.ids[i]);
+    set_progress("tokenizing", 0, 0);
     encode_added(&job, &tokenizer->added, text, normalize_and_encode);
+    set_progress(NULL, 0, 0);
     for (size_t i = 0; i < tokenizer->suffix.count; i++)
         add_token(&job.tokens, tokenizer->suffix.ids[i]);
     return job.tokens;

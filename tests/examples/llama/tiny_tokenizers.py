@@ -136,6 +136,9 @@ def tokenizers() -> dict[str, Json]:
             ),
         ),
         "uncut": variant(pre_tokenizer=byte_level(False)),
+        "misnumbered": variant(
+            added_tokens=[added(count + 7, text) for text in ("<|ab|>", "a", "<|a|>", "<|ab|>")]
+        ),
     }
 
 
