@@ -47,20 +47,12 @@ static void refuse_inexact_device(eg_device *device)
 static uint32_t shared_identity(const struct llama *llama, const struct tokenizer *tokenizer)
 {
     refuse_inexact_device(llama->device);
-    set_progress("identifying the model", 0, 0);
     uint64_t hash = identity_of(llama);
     for (int32_t id = 0; id < llama->config.vocabulary; id++) {
         const struct text token = bytes_of_token(tokenizer->bpe, id);
         hash = XXH3_64bits_withSeed(token.bytes, token.size, hash);
     }
     return (uint32_t)hash;
-}
-
-static void open_other_output(struct output *output, const char *input, const char *path)
-{
-    if (is_same_file(input, path))
-        fail("%s is both the input and the output", path);
-    open_output(output, path);
 }
 
 /* Where to end a chunk so as not to cut a word in two: before its last space, if that is near. */
@@ -109,7 +101,8 @@ void compress(void)
     char **operands = read_arguments(&options, settings);
     FILE *input = open_input(operands[1]);
     struct output output;
-    open_other_output(&output, operands[1], operands[2]);
+    protect_inputs(operands[2], operands[0], operands[1]);
+    open_output(&output, operands[2]);
     struct tokenizer tokenizer = read_tokenizer(operands[0]);
     struct llama llama = open_llama(operands[0], options);
     context = smaller(context, llama.config.context);
@@ -141,15 +134,11 @@ void compress(void)
 static char *read_archive(const char *path, size_t *size)
 {
     FILE *file = open_input(path);
-    char *bytes = resize(NULL, HEADER, 1);
+    char *bytes = resize(NULL, HEADER + 1, 1);
     *size = read_input(file, path, bytes, HEADER);
     if (*size < 2 || number_at(bytes + MAGIC, 2) != MAGIC_NUMBER)
         fail("%s was not written by `llama compress`", path);
-    for (size_t room = CHUNK; !feof(file); room *= 2) {
-        bytes = resize(bytes, room, 1);
-        *size += read_input(file, path, bytes + *size, room - *size);
-    }
-    (void)fclose(file);
+    bytes = read_rest(file, path, bytes, size);
     if (*size <= HEADER + TRAILER || number_at(bytes + *size - FILE_CHECKSUM, 4) !=
                                          (uint32_t)XXH3_64bits(bytes, *size - FILE_CHECKSUM))
         fail("%s is damaged or truncated: it does not match its checksum", path);
@@ -186,7 +175,8 @@ void decompress(void)
     options.cache = recorded_choice(path, "cache", CACHE_CHOICES, types >> 5, options.cache);
 
     struct output output;
-    open_other_output(&output, path, operands[2]);
+    protect_inputs(operands[2], operands[0], path);
+    open_output(&output, operands[2]);
     struct tokenizer tokenizer = read_tokenizer(operands[0]);
     const int64_t activations = options.activations;
     options.activations = F32_ACTIVATIONS; /* so that weights that are not q8 are a mismatch */

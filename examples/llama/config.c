@@ -86,7 +86,7 @@ static struct rope read_rope(struct json root, int64_t context)
         rope.mscale = as_number(member(group, "mscale"), 0, 0);
         rope.mscale_all = as_number(member(group, "mscale_all_dim"), 0, 0);
         rope.truncates = as_flag(member(group, "truncate"), true);
-    } else if (kind.value && !is_text(kind, "default")) {
+    } else if (kind.value ? !is_text(kind, "default") : factor.value != NULL) {
         refuse((struct json){kind.value, kind.file,
                              group.value == scaling.value ? "rope_scaling's rope_type"
                                                           : "rope_parameters' rope_type"});

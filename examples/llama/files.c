@@ -1,7 +1,9 @@
 /* Reading whole files, and writing files that appear whole or not at all. */
 #include "files.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +28,23 @@ bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && !S_ISCHR(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+           !S_ISSOCK(first.st_mode) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+void protect_inputs(const char *output, const char *folder, const char *input)
+{
+    const char *written = strcmp(output, "-") == 0 ? "/dev/stdout" : output;
+    if (input && is_same_file(written, strcmp(input, "-") == 0 ? "/dev/stdin" : input))
+        fail("%s is both the input and the output", written);
+    const char *pattern = "@(*.safetensors*|*config.json|tokenizer.json)";
+    DIR *files = opendir(folder);
+    for (const struct dirent *file; files && (file = readdir(files));)
+        if (fnmatch(pattern, file->d_name, FNM_EXTMATCH) == 0 &&
+            is_same_file(written, path_in(folder, file->d_name).chars))
+            fail("cannot write %s, which is the model's %s", written, file->d_name);
+    if (files)
+        (void)closedir(files);
 }
 
 FILE *open_input(const char *path)
@@ -45,11 +63,8 @@ size_t read_input(FILE *file, const char *path, void *bytes, size_t size)
     return count;
 }
 
-char *read_file(const char *path, size_t *size)
+char *read_rest(FILE *file, const char *path, char *bytes, size_t *size)
 {
-    FILE *file = open_input(path);
-    char *bytes = NULL;
-    *size = 0;
     for (size_t room = 1 << 16; !bytes || !feof(file); room *= 2) {
         bytes = resize(bytes, room + 1, 1);
         *size += read_input(file, path, bytes + *size, room - *size);
@@ -57,6 +72,12 @@ char *read_file(const char *path, size_t *size)
     (void)fclose(file);
     bytes[*size] = '\0';
     return bytes;
+}
+
+char *read_file(const char *path, size_t *size)
+{
+    *size = 0;
+    return read_rest(open_input(path), path, NULL, size);
 }
 
 /* The open output's temporary name, or "". */

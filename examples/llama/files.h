@@ -40,6 +40,12 @@ size_t read_input(FILE *file, const char *path, void *bytes, size_t size);
 /* The caller frees the bytes, after which comes a NUL. */
 char *read_file(const char *path, size_t *size);
 
+/* Adds to the few `bytes` that have been read already, and closes the file. */
+char *read_rest(FILE *file, const char *path, char *bytes, size_t *size);
+
+/* Fails if the output is, under any name, a file of the model or the input, which may be NULL. */
+void protect_inputs(const char *output, const char *folder, const char *input);
+
 /* A file's place is taken only by finish_output. Should the program fail or be interrupted before,
  * it leaves nothing behind. A pipe or a device is written directly. One may be open at a time. */
 struct output {

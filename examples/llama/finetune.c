@@ -142,7 +142,6 @@ static void save(const struct tuning *t)
     set_progress("saving", 0, 0);
     save_folder(&t->save, &t->llama);
     must(eg_trainer_save(t->trainer, NULL, path_in(t->save.folder, CHECKPOINT_FILE).chars));
-    set_progress(NULL, 0, 0);
 }
 
 void finetune(void)
@@ -187,13 +186,17 @@ void finetune(void)
     check_tokens(&t.llama, t.text.ids, t.text.count);
     t.length = smaller(t.length, smaller((int64_t)t.text.count - 1, t.llama.config.context));
     prepare_trainer(&t);
+    if (!t.save.folder)
+        (void)fputs("warning: without --save, the tuned weights are not kept\n", stderr);
 
     for (uint64_t step; (step = eg_trainer_steps(t.trainer)) < (uint64_t)t.steps;) {
+        set_progress("training", (double)step, (double)t.steps);
         take_step(&t, step++);
         if (t.every > 0 && step % (uint64_t)t.every == 0 && step < (uint64_t)t.steps)
             save(&t);
     }
     save(&t);
+    set_progress(NULL, 0, 0);
     print_hash(eg_trainer_model(t.trainer));
     eg_trainer_free(t.trainer);
     close_llama(&t.llama);

@@ -3,6 +3,7 @@
 #include "tokenizer.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -91,10 +92,17 @@ void generate(void)
     for (int64_t i = 0; i < count; i++) {
         eg_expr state = i == 0 ? feed(&llama, cache, prompt.ids + ahead, length - ahead)
                                : feed(&llama, cache, &token, 1);
+        eg_expr logits = logits_of(&llama, state);
         eg_expr drawn =
-            eg_sample(logits_of(&llama, state), (float)temperature,
-                      smaller(top_k, llama.config.vocabulary), (float)top_p, &random, 1);
+            eg_sample(logits, (float)temperature, smaller(top_k, llama.config.vocabulary),
+                      (float)top_p, &random, 1);
+        eg_expr mean = eg_mean(logits, EG_ALL_AXES);
+        float value;
+        must(eg_eval((eg_expr[]){drawn, mean}, 2));
         must(eg_read_indices(drawn, &token, 1));
+        must(eg_read(mean, &value, 1));
+        if (!isfinite(value))
+            fail("the logits are not finite: the weights are damaged, or a narrow type overflows");
         if (ends_text(&llama.config, token))
             break;
         print_token(&printer, bytes_of_token(tokenizer.bpe, token));

@@ -3,7 +3,7 @@
 #include "tokenizer.h"
 
 #include <ctype.h>
-#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,8 +45,11 @@ static void record_row(struct scoring *scoring, struct sequence *sequence, const
     struct output *output = &scoring->output;
     if (!output->file)
         return;
-    if (row != scoring->next_row && fseeko(output->file, row * (off_t)size, SEEK_SET) != 0)
-        fail("cannot write several sequences to %s: %s", output->path.chars, strerror(errno));
+    const off_t gap = (row - scoring->next_row) * (off_t)size;
+    if (gap != 0 && (fcntl(fileno(output->file), F_GETFL) & O_APPEND ||
+                     fseeko(output->file, gap, SEEK_CUR) != 0))
+        fail("sequences that take several passes are written out of order, which %s does not allow",
+             output->path.chars);
     write_output(output, logits, size);
     scoring->next_row = row + 1;
 }
@@ -110,8 +113,10 @@ void score(void)
         sequences[i] = (struct sequence){.tokens = read_ids(lists.items[i]), .first_row = total};
         total += (int64_t)sequences[i].tokens.count;
     }
-    if (path)
+    if (path) {
+        protect_inputs(path, operands[0], NULL);
         open_output(&scoring.output, path);
+    }
 
     scoring.llama = open_llama(operands[0], options);
     for (struct sequence *s = sequences; s < end; s++) {

@@ -309,6 +309,7 @@ uint64_t identity_of(const struct llama *llama)
     const struct config *c = &llama->config;
     const double settings[] = {(double)c->heads, (double)c->kv_heads, c->activation,
                                c->epsilon,       c->start_token,      llama->rotary_scale};
+    set_progress("identifying the model", 0, 0);
     uint64_t hash =
         XXH3_64bits_withSeed(llama->frequencies, (size_t)c->head_size / 2 * sizeof(float),
                              XXH3_64bits(settings, sizeof settings));
@@ -321,5 +322,6 @@ uint64_t identity_of(const struct llama *llama)
             hash = hash_of(llama, l->b, hash_of(llama, l->a, hash));
         }
     }
+    set_progress(NULL, 0, 0);
     return hash;
 }

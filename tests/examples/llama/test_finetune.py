@@ -115,6 +115,7 @@ def test_refusals() -> None:
         ("dropout text", 2, "attention_dropout"),
     ):
         run("finetune", *arguments.split(), status=status, says=cause)
+    run("finetune", "model", "text", "--resume=out", "--steps=3", says="not kept")
     run("quantize", "model", "out", "--weights", "q8", status=2, says="did not write")
     assert saved == {path: path.read_bytes() for path in Path().glob("*/*")}
     assert not Path("new").exists()

@@ -3,10 +3,12 @@
 
 import json
 import re
+import subprocess
 from pathlib import Path
 
 from llama_support import (
     CONFIG,
+    LLAMA,
     TOKENIZERS,
     Json,
     ids_of,
@@ -118,6 +120,20 @@ def test_logits_in_parts() -> None:
     config = CONFIG | {"vocab_size": 100_000, "hidden_size": 8}
     wanted = reference_logits(config, make_weights(config), TOKENS)
     assert np.abs(logits_of(make_folder("model", config), [TOKENS]) - wanted).max() < 1e-4
+
+
+def test_logits_on_standard_output() -> None:
+    folder = make_folder("model")
+    wanted = logits_of(folder, [[1, 2], [3, 4]]).tobytes()
+    arguments = ["score", "model", "--tokens=1,2", "--tokens=3,4", "--logits=-"]
+    assert run(*arguments) == wanted
+    run(*arguments, "--step=1", status=2, says="out of order")
+    for mode, status in (("ab", 2), ("wb", 0)):
+        with open("log", mode, buffering=0) as log:
+            log.write(b"before")
+            done = subprocess.run([LLAMA, *arguments, "--step=1"], stdout=log, check=False)
+        assert done.returncode == status
+    assert Path("log").read_bytes() == b"before" + wanted
 
 
 def test_hashes() -> None:

@@ -2,9 +2,11 @@
 """Bad command lines, configs and weights end with status 2 and a message that names the cause."""
 
 import json
+import math
+import subprocess
 from pathlib import Path
 
-from llama_support import CONFIG, Json, make_folder, make_weights, run, run_tests
+from llama_support import CONFIG, LLAMA, Json, make_folder, make_weights, run, run_tests
 
 COMMANDS = "generate tokenize score perplexity compress decompress quantize finetune bench"
 
@@ -55,6 +57,7 @@ def test_configs() -> None:
         "partial_rotary_factor": {"rope_parameters": {"partial_rotary_factor": 0.5}},
         "rope_scaling.*dynamic": {"rope_scaling": {"type": "dynamic", "factor": 2}},
         "rope_parameters.*longrope": {"rope_parameters": {"rope_type": "longrope"}},
+        "rope_type is missing": {"rope_scaling": {"factor": 2}},
         "factor is missing": {"rope_scaling": {"rope_type": "linear"}},
         "rope_theta": {"rope_theta": -1},
         "num_key_value_heads": {"num_key_value_heads": 3},
@@ -84,6 +87,29 @@ def test_weights() -> None:
     run("score", folder, "--tokens", 1, status=2, says="model.safetensors")
     (make_folder("model") / "adapter_config.json").write_text("{}")
     run("score", folder, "--tokens", 1, status=2, says="adapter_config.json")
+    damaged = make_weights(CONFIG)
+    damaged["model.embed_tokens.weight"][-1, 0] = math.nan
+    run("generate", make_folder("damaged", weights=damaged), "a", status=2, says="not finite")
+
+
+def test_inputs_are_kept() -> None:
+    """As in Hugging Face's cache, the model's files are links."""
+    blobs, folder = make_folder("blobs"), Path("model")
+    folder.mkdir()
+    saved = {path: path.read_bytes() for path in blobs.iterdir()}
+    for path in saved:
+        (folder / path.name).symlink_to(path.resolve())
+    for _ in range(2):
+        run("compress", folder, "-", "model/packed", stdin=b"a")
+    for path in (*saved, folder / "config.json"):
+        for command in ("compress model -", "decompress model model/packed"):
+            run(*command.split(), path, status=2, says=f"the model's {path.name}")
+        run("score", folder, "--tokens=1", "--logits", path, status=2, says="the model's")
+    Path("text").write_text("a")
+    for redirected in ("- text <text", "text - >>text"):
+        script = ["sh", "-c", f'"$0" compress model {redirected}', LLAMA]
+        assert b"both the input" in subprocess.run(script, capture_output=True, check=False).stderr
+    assert Path("text").read_text() == "a" and saved == {path: path.read_bytes() for path in saved}
 
 
 run_tests(globals())
