@@ -1,6 +1,12 @@
 /* Comparing the ranks' models, and giving them one set of weights. */
 #include "base/hash.h"
+#include "base/types.h"
 #include "mpi/job.h"
+
+#include <equigrad/stored.h>
+#include <equigrad/tensor.h>
+
+#include <stdlib.h>
 
 uint64_t model_fingerprint(const eg_model *model)
 {
@@ -77,21 +83,80 @@ eg_status require_same_models(eg_mpi_job *job)
     return status;
 }
 
+static eg_status broadcast_floats(eg_mpi_job *job, const struct summand *summand)
+{
+    eg_status own = ARRAY_RESERVE(&job->dense, summand->count);
+    if (own == EG_OK && job->rank == 0)
+        own = eg_parameter_read(summand->parameter, job->dense.items, summand->count);
+    TRY(agree(job, own));
+    TRY(broadcast_bytes(job, job->dense.items, summand->count * sizeof(float)));
+    return agree(job, job->rank > 0
+                          ? eg_parameter_write(summand->parameter, job->dense.items, summand->count)
+                          : EG_OK);
+}
+
+/* Only a host's tensor shows its bytes. `*host` is opened when it is first needed. */
+static eg_status read_stored(eg_parameter *parameter, eg_device **host, const eg_memory *to)
+{
+    if (!*host)
+        TRY(eg_device_open("cpu", host));
+    eg_parameter *copy;
+    eg_tensor *tensor;
+    TRY(eg_parameter_clone(parameter, *host, &copy));
+    const eg_status status = eg_tensor_of_parameter(copy, &tensor);
+    if (status == EG_OK && to->bytes > 0)
+        memcpy(to->handle, eg_tensor_memory(tensor)->handle, to->bytes);
+    eg_tensor_free(tensor);
+    eg_parameter_free(copy);
+    return status;
+}
+
+/* Takes over the memory, and clears its handle, unless it cannot be wrapped. */
+static eg_status write_stored(eg_mpi_job *job, eg_parameter *parameter, eg_memory *from)
+{
+    eg_tensor *tensor;
+    TRY(eg_tensor_wrap(eg_model_device(job->model), eg_parameter_shape(parameter), from, free,
+                       from->handle, &tensor));
+    from->handle = NULL;
+    const eg_status status = eg_parameter_assign(parameter, eg_use_tensor(job->graph, tensor));
+    eg_graph_clear(job->graph);
+    eg_tensor_free(tensor);
+    return status;
+}
+
+/* A narrow parameter goes as its bytes, since rounding its values again may give other blocks. */
+static eg_status broadcast_stored(eg_mpi_job *job, eg_parameter *parameter, eg_type type,
+                                  eg_device **host)
+{
+    const size_t bytes = eg_type_bytes(type, eg_parameter_shape(parameter));
+    eg_memory memory = {sizeof memory, EG_HOST_MEMORY, type, allocate_zeroed(bytes, 1),
+                        .bytes = bytes};
+    eg_status status = agree(job, !memory.handle   ? EG_OUT_OF_MEMORY
+                                  : job->rank == 0 ? read_stored(parameter, host, &memory)
+                                                   : EG_OK);
+    if (status == EG_OK)
+        status = broadcast_bytes(job, memory.handle, bytes);
+    if (status == EG_OK)
+        status = agree(job, job->rank > 0 ? write_stored(job, parameter, &memory) : EG_OK);
+    free(memory.handle);
+    return status;
+}
+
 eg_status broadcast_weights(eg_mpi_job *job)
 {
-    eg_status own = EG_OK;
-    for (size_t i = FIRST_PARAMETER; job->ranks > 1 && i < job->summands.count; i++) {
+    eg_device *host = NULL;
+    eg_status status = EG_OK;
+    for (size_t i = FIRST_PARAMETER; status == EG_OK && job->ranks > 1 && i < job->summands.count;
+         i++) {
         const struct summand *summand = &job->summands.items[i];
-        if (own == EG_OK)
-            own = ARRAY_RESERVE(&job->dense, summand->count);
-        if (own == EG_OK && job->rank == 0)
-            own = eg_parameter_read(summand->parameter, job->dense.items, summand->count);
-        TRY(agree(job, own));
-        TRY(broadcast_bytes(job, job->dense.items, summand->count * sizeof(float)));
-        if (job->rank > 0)
-            own = eg_parameter_write(summand->parameter, job->dense.items, summand->count);
+        eg_type type = eg_parameter_type(summand->parameter);
+        status = broadcast_bytes(job, &type, sizeof type);
+        if (status == EG_OK)
+            status = is_narrow(type) ? broadcast_stored(job, summand->parameter, type, &host)
+                                     : broadcast_floats(job, summand);
     }
-    return agree(job, own);
+    eg_device_close(host);
+    return status;
 }
 
 eg_status eg_mpi_broadcast(eg_mpi_job *job)

@@ -72,6 +72,30 @@ static void weights_come_from_rank_0(void)
     (void)retire(rig);
 }
 
+static void types_come_from_rank_0(void)
+{
+    enum { WEIGHTS = 40 * 64 };
+    const struct rig rig = new_rig();
+    float *values = new_floats(WEIGHTS), *got = new_floats(WEIGHTS);
+    for (int i = 0; i < WEIGHTS; i++)
+        values[i] = (float)(i * i % 1009 - 500);
+    const eg_shape shape = EG_SHAPE(40, 64);
+    eg_parameter *frozen = eg_model_add(rig.model, "frozen", shape, eg_init_constant(0));
+    eg_parameter *empty = eg_model_add(rig.model, "empty", EG_SHAPE(0), eg_init_constant(0));
+    for (eg_type type = EG_BFLOAT16; type <= EG_Q4; type++) {
+        const eg_expr stored = eg_convert(eg_input(graph, shape, values), type);
+        CHECK(rank > 0 || eg_parameter_assign(frozen, stored) == EG_OK);
+        CHECK_OK(eg_parameter_convert(empty, rank > 0 ? EG_FLOAT32 : type));
+        CHECK_OK(eg_parameter_convert(rig.w, rank > 0 ? type : EG_FLOAT32));
+        CHECK_OK(eg_mpi_broadcast(rig.job));
+        CHECK(eg_parameter_type(frozen) == type && eg_parameter_type(empty) == type);
+        CHECK(eg_parameter_type(rig.w) == EG_FLOAT32);
+        CHECK_OK(eg_parameter_read(frozen, got, WEIGHTS));
+        CHECK(has_value(stored, got, WEIGHTS));
+    }
+    (void)retire(rig);
+}
+
 static eg_status join_with(const char *name, int64_t size)
 {
     eg_model *model = empty_model();
@@ -275,6 +299,7 @@ static void a_checkpoint_needs_its_shards_and_a_whole_step(void)
 
 const struct test tests[] = {TEST(mpi_starts),
                              TEST(weights_come_from_rank_0),
+                             TEST(types_come_from_rank_0),
                              TEST(models_that_differ_are_refused),
                              TEST(bad_arguments_on_one_rank_fail_all),
                              TEST(a_gradient_that_is_not_finite_fails_all),

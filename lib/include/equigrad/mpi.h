@@ -22,9 +22,9 @@ typedef struct eg_mpi_job eg_mpi_job;
 #define EG_MPI_MAX_SHARDS 65536
 
 /* Collective. Checks that all ranks have parameters of the same names and shapes, and gives them
- * rank 0's weights. There must be a shard for each rank at least. The job has a copy of the
- * communicator, and keeps the model alive. Under MPI_THREAD_MULTIPLE, a failure to make that copy
- * goes to the communicator's own error handler. */
+ * rank 0's weights, in their stored types. There must be a shard for each rank at least. The job
+ * has a copy of the communicator, and keeps the model alive. Under MPI_THREAD_MULTIPLE, a failure
+ * to make that copy goes to the communicator's own error handler. */
 EG_API eg_status eg_mpi_new(MPI_Comm communicator, eg_model *model, int shards, eg_mpi_job **job);
 
 /* Collective. NULL is ignored. */
