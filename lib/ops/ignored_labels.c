@@ -62,7 +62,8 @@ eg_expr eg_cross_entropy_ignoring(eg_expr scores, eg_expr labels, int32_t ignore
     struct label_filter filter = {dim_size(expr_shape(scores), only_dim(dim)), ignored, false};
 
     const struct index_range range = index_range_of(labels);
-    if (ignored < range.lowest || ignored > range.highest)
+    /* With no classes, no label can take an ignored one's place. */
+    if (ignored < range.lowest || ignored > range.highest || filter.classes == 0)
         return named(call, eg_cross_entropy(scores, tagged(labels)));
     if (range.is_tight) {
         REQUIRE(call, check_label(&filter, range.lowest));

@@ -157,6 +157,9 @@ static void other_bad_labels_stay_errors(void)
     CHECK_FAILS(
         eg_read(eg_cross_entropy_ignoring(scores, INDEX_LIST(-100, -1, 0), -100), losses, 3),
         EG_INVALID_ARGUMENT, "label -1 is out of range for size 4");
+    CHECK_ERROR(eg_cross_entropy_ignoring(eg_input_view(graph, EG_SHAPE(1, 0), NULL),
+                                          INDEX_LIST(-100), -100),
+                EG_INVALID_ARGUMENT, "out of range for size 0");
     CHECK_ERROR(eg_cross_entropy_ignoring(scores, scores, 0), EG_INVALID_ARGUMENT, "holds numbers");
 }
 

@@ -9,7 +9,7 @@ EG_API eg_expr eg_cross_entropy(eg_expr scores, eg_expr labels);
 
 /* The same, but a label equal to `ignored`, such as -100, has a loss and a gradient of 0, even if
  * its scores are not finite. Any other label out of range is an error, at the latest when the loss
- * is computed. */
+ * is computed, and so is any label at all if there are no classes. */
 EG_API eg_expr eg_cross_entropy_ignoring(eg_expr scores, eg_expr labels, int32_t ignored);
 
 /* The sum over j != label of max(0, margin - scores[label] + scores[j]), along `axis`. Each term is
