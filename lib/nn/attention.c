@@ -65,19 +65,6 @@ eg_attention *eg_model_add_attention(eg_model *model, const char *name, int64_t 
     return is_recorded ? attention : NULL;
 }
 
-/* The taint of x: +0 where x is finite, and NaN elsewhere. */
-static eg_expr taint_of(eg_expr x)
-{
-    return eg_stop_gradient(eg_sub(x, x));
-}
-
-/* x, but 0 where it is tainted. The gradient passes unchanged. */
-static eg_expr untainted(eg_expr x, eg_expr taint)
-{
-    static const struct op op = CUSTOM_GRADIENT_OP("untainted", unchanged_gradient);
-    return custom_gradient(&op, keep_unless(taint, x), x, 0, 0);
-}
-
 /* The value of a times the transpose of b, with the gradient of the same product of `finite_a`
  * and `finite_b`. */
 static eg_expr product_as(eg_expr a, eg_expr b, eg_expr finite_a, eg_expr finite_b)

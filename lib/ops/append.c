@@ -135,15 +135,7 @@ static eg_expr add_leaf(eg_graph *graph, const struct token_log *log, int64_t le
     static const struct op op = {.name = "cache"};
     const eg_shape shape = {3, 1, {length, log->heads, log->size}};
     const eg_expr leaf = graph_add(graph, &shape, &(struct node){.op = &op});
-    if (length == 0 || !expr_is_live(leaf))
-        return graph_set_value(graph, leaf, buffer);
-    const eg_status status = node_set_value(graph, node_of(leaf), buffer);
-    if (status != EG_OK) {
-        graph_truncate(graph, leaf.node_);
-        return error_expr(status);
-    }
-    node_of(leaf)->kept = true;
-    return leaf;
+    return (length == 0 ? graph_set_value : leaf_with_value)(graph, leaf, buffer);
 }
 
 static bool is_live(eg_expr writer)

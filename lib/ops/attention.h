@@ -18,7 +18,11 @@ float default_attention_scale(int64_t size);
 /* {queries, keys}: 1 where the query's position lets it see the key. */
 eg_expr seen_by_position(eg_graph *graph, const struct attention_layout *layout);
 
-/* Returns x, but 0 where it is not finite. The gradient passes unchanged. */
+/* The taint of x: +0 where x is finite, and NaN elsewhere. */
+eg_expr taint_of(eg_expr x);
+
+/* These return x, but 0 where it is tainted, or not finite. The gradient passes unchanged. */
+eg_expr untainted(eg_expr x, eg_expr taint);
 eg_expr finite_part(eg_expr x);
 
 #endif

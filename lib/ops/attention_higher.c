@@ -13,10 +13,20 @@
 /* Every tensor here is {items, key_heads, group, tokens, size}, with the masks as its batch. */
 enum { GROUP_DIM = 3, LAST_DIM = 5 };
 
-eg_expr finite_part(eg_expr x)
+eg_expr taint_of(eg_expr x)
+{
+    return eg_stop_gradient(eg_sub(x, x));
+}
+
+eg_expr untainted(eg_expr x, eg_expr taint)
 {
     static const struct op op = CUSTOM_GRADIENT_OP("untainted", unchanged_gradient);
-    return custom_gradient(&op, keep_unless(eg_stop_gradient(eg_sub(x, x)), x), x, 0, 0);
+    return custom_gradient(&op, keep_unless(taint, x), x, 0, 0);
+}
+
+eg_expr finite_part(eg_expr x)
+{
+    return untainted(x, taint_of(x));
 }
 
 eg_expr seen_by_position(eg_graph *graph, const struct attention_layout *layout)

@@ -43,6 +43,19 @@ eg_expr named(const char *call, eg_expr result)
     return error_expr(FAIL_IN(status, "%s", call));
 }
 
+eg_expr leaf_with_value(eg_graph *graph, eg_expr leaf, struct buffer *value)
+{
+    if (!expr_is_live(leaf) || !buffer_is_narrow(value))
+        return graph_set_value(graph, leaf, value);
+    const eg_status status = node_set_value(graph, node_of(leaf), value);
+    if (status != EG_OK) {
+        graph_truncate(graph, leaf.node_);
+        return error_expr(status);
+    }
+    node_of(leaf)->kept = true;
+    return leaf;
+}
+
 eg_expr custom_gradient(const struct op *op, eg_expr value, eg_expr x, dim_set dims, float constant)
 {
     if (!expr_is_live(value) || !expr_is_live(x))

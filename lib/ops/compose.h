@@ -64,4 +64,7 @@ eg_expr repeat_over(eg_expr reduced, dim_set dims, eg_expr like);
 eg_expr custom_gradient(const struct op *op, eg_expr value, eg_expr x, dim_set dims,
                         float constant);
 
+/* As graph_set_value, for the graph's newest node and a buffer that may be narrow. */
+eg_expr leaf_with_value(eg_graph *graph, eg_expr leaf, struct buffer *value);
+
 #endif

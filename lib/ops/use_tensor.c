@@ -13,15 +13,7 @@ static eg_expr add_leaf(eg_graph *graph, const struct op *op, const eg_tensor *t
     const struct node node = {.op = op, .index = tensor->buffer->storage.type};
     const eg_expr leaf = tensor->holds_indices ? graph_add_indices(graph, shape, range, &node)
                                                : graph_add(graph, shape, &node);
-    if (!expr_is_live(leaf))
-        return leaf;
-    const eg_status status = node_set_value(graph, node_of(leaf), buffer_share(tensor->buffer));
-    if (status != EG_OK) {
-        graph_truncate(graph, leaf.node_);
-        return error_expr(FAIL_IN(status, "use_tensor"));
-    }
-    node_of(leaf)->kept = true;
-    return leaf;
+    return leaf_with_value(graph, leaf, buffer_share(tensor->buffer));
 }
 
 /* No element repeats if each stride steps over all that the shorter ones reach. */
