@@ -74,6 +74,16 @@ MATH_FUNCTION struct split_factor inverse_rms(const GLOBAL float *x, int64_t len
     return factor;
 }
 
+/* Stores the gradient of a vector's worth of the `count` elements that are left in a row. */
+MATH_FUNCTION void store_rms_gradient(const GLOBAL float *x, const GLOBAL float *upstream,
+                                      struct split_factor inverse, vfloat along, int64_t count,
+                                      GLOBAL float *out)
+{
+    const vfloat z = load_up_to(x, count, 0.0f) * inverse.first * inverse.second;
+    const vfloat across = load_up_to(upstream, count, 0.0f) - math_weigh(z, along);
+    store_up_to(out, math_weigh(across * inverse.first, inverse.second), count);
+}
+
 /* `other` holds the gains, which may be NULL, or for a gradient the upstream. */
 MATH_FUNCTION void rms_norm_task(struct rms_layout layout, int64_t row, const GLOBAL float *x,
                                  const GLOBAL float *other, GLOBAL float *out)
@@ -85,11 +95,13 @@ MATH_FUNCTION void rms_norm_task(struct rms_layout layout, int64_t row, const GL
     if (layout.is_gradient) {
         const GLOBAL float *upstream = other + row * length;
         const vfloat along = mean_of_row(x, upstream, false, inverse, length);
-        for (int64_t at = 0; at < length; at += LANES) {
-            const vfloat z = load_up_to(x + at, length - at, 0.0f) * inverse.first * inverse.second;
-            const vfloat across =
-                load_up_to(upstream + at, length - at, 0.0f) - math_weigh(z, along);
-            store_up_to(out + at, math_weigh(across * inverse.first, inverse.second), length - at);
+        /* Two vectors to a turn keep the longest row within llvmpipe's 65,535 iterations. */
+        for (int64_t at = 0; at < length; at += 2 * (int64_t)LANES) {
+            store_rms_gradient(x + at, upstream + at, inverse, along, length - at, out + at);
+            const int64_t next = at + LANES;
+            if (next < length)
+                store_rms_gradient(x + next, upstream + next, inverse, along, length - next,
+                                   out + next);
         }
         return;
     }

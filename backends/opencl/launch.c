@@ -78,23 +78,37 @@ static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t
                         "clEnqueueNDRangeKernel", why);
 }
 
-/* llvmpipe silently ends a work-item's loops after 65,535 iterations in all. The bound allows for
- * loops that are not unrolled. */
+static eg_status check_loop(int64_t length, int64_t most, const char *what, struct message *why)
+{
+    if (length <= most)
+        return EG_OK;
+    return EXPLAIN(why, EG_DEVICE_FAILED, "this device ends long loops, so it takes only %lld %s",
+                   (long long)most, what);
+}
+
 static eg_status check_attention_loops(const struct command *command, struct message *why)
 {
     const struct attention_layout *layout = &command->attention;
     const int64_t reach = layout->end_seen - layout->first_seen;
     const int64_t rows = MIN(layout->queries, reach) * (layout->heads / layout->key_heads);
     const int64_t keys = MIN(layout->keys, reach);
-    const int64_t most = 15000 / (layout->key_size + layout->value_size + 4);
     const int64_t longest = (command->kind == COMMAND_ATTEND ? keys : MAX(keys, rows)) +
                             (reach < MAX(layout->keys, layout->queries) ? KEY_BLOCK : 0);
-    if (longest <= most)
-        return EG_OK;
-    return EXPLAIN(
-        why, EG_DEVICE_FAILED,
-        "this device ends long loops, so heads of this size can attend over only %lld rows",
-        (long long)most);
+    return check_loop(longest, 15000 / (layout->key_size + layout->value_size + 4),
+                      "rows in the reach of a head of this size", why);
+}
+
+/* llvmpipe silently ends a work-item's loops after 65,535 iterations in all. These are the commands
+ * whose tasks may take more. The bounds allow for loops that are not unrolled. */
+static eg_status check_loops(const struct command *command, struct message *why)
+{
+    if (is_attention(command->kind))
+        return check_attention_loops(command, why);
+    if (command->kind == COMMAND_STORED_PRODUCT)
+        return check_loop(command->stored.depth, 1 << 15, "terms in a narrow product", why);
+    if (command->kind == COMMAND_INTEGER_PRODUCT)
+        return check_loop(command->stored.depth, 1 << 17, "terms in an integer product", why);
+    return EG_OK;
 }
 
 static eg_status enqueue(struct opencl *opencl, const struct command *command, struct message *why)
@@ -103,8 +117,8 @@ static eg_status enqueue(struct opencl *opencl, const struct command *command, s
         return run_product(&(struct launcher){opencl, &opencl->tuning.shape, &opencl->scratch,
                                               opencl_allocate, opencl_build, launch_kernel},
                            command, why);
-    if (opencl->tuning.ends_long_loops && is_attention(command->kind))
-        TRY(check_attention_loops(command, why));
+    if (opencl->tuning.ends_long_loops)
+        TRY(check_loops(command, why));
     struct launch launch;
     struct kernel *kernel;
     struct argument arguments[MOST_ARGUMENTS];

@@ -116,6 +116,40 @@ static void long_products_take_several_passes(void)
     check((struct sizes){4, 130, 300, 132});
 }
 
+enum narrow_form { TERMS_IN_ROWS, COLUMNS_IN_ROWS, OF_INTEGERS, NARROW_FORMS };
+
+static eg_expr narrow_product(eg_graph *on, enum narrow_form form, int64_t depth, const float *data)
+{
+    const eg_expr x = eg_input(on, EG_SHAPE(4, depth), data);
+    const eg_shape shape = form == TERMS_IN_ROWS ? EG_SHAPE(depth, 32) : EG_SHAPE(2, depth);
+    const eg_expr weights = eg_convert(eg_input(on, shape, data), EG_Q8);
+    return form == OF_INTEGERS     ? eg_integer_product(x, weights)
+           : form == TERMS_IN_ROWS ? eg_matmul(x, weights)
+                                   : eg_matmul(x, eg_transpose(weights, EG_AXES(1, 0)));
+}
+
+/* One work-item takes all of the depth, and llvmpipe silently ends long loops. */
+static void deep_narrow_products_are_right_or_refused(void)
+{
+    if (getenv("GROUP_SIDE"))
+        return;
+    eg_graph *cpu = graph_on("cpu", NULL, NULL);
+    const float *data = random_floats((size_t)32 << 16, -1, 1);
+    for (enum narrow_form form = TERMS_IN_ROWS; form < NARROW_FORMS; form++) {
+        const int64_t limit = form == OF_INTEGERS ? 1 << 17 : 1 << 15;
+        for (int64_t depth = limit; depth <= 2 * limit; depth += limit) {
+            const eg_expr want = narrow_product(cpu, form, depth, data);
+            const size_t count = eg_count_of(want);
+            float *got = new_floats(count);
+            const eg_status status = eg_read(narrow_product(graph, form, depth, data), got, count);
+            if (status == EG_OK || depth == limit)
+                CHECK(is_ok(status) && has_value(want, got, count));
+            else
+                CHECK_FAILS(status, EG_DEVICE_FAILED, "this device ends long loops");
+        }
+    }
+}
+
 const struct test tests[] = {
     TEST(thin_tiles),
     TEST(medium_tiles),
@@ -124,5 +158,6 @@ const struct test tests[] = {
     TEST(negative_zero_survives),
     TEST(an_infinity_or_a_nan_stays_in_its_line),
     TEST(long_products_take_several_passes),
+    TEST(deep_narrow_products_are_right_or_refused),
     {0},
 };

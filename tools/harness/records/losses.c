@@ -115,6 +115,10 @@ static void sample_rms_rows(struct sampler *sampler)
         struct draw draw = fixed_call(sampler->op, 2, both, &sampler->random);
         draw.with.c = 1e-5F;
         offer(sampler, &draw, ORDINARY, 0);
+        /* So large an epsilon has the row summed twice, which is the longest task. */
+        draw.with.c = 1e31F;
+        if (shapes[i].sizes[0] == 16384)
+            offer(sampler, &draw, ORDINARY, 0);
     }
 }
 
