@@ -53,9 +53,9 @@ typedef struct eg_memory {
 } eg_memory;
 
 /* A tensor over the caller's memory, of any type but EG_FLOAT64. A narrow type must be row-major
- * from offset 0. The library never writes to it, and the
- * caller must not until its last use is over. A cl_mem or a CUDA pointer must belong to the
- * device's context. Host memory suits any device, though only `cpu` reads it without a copy.
+ * from offset 0. The library never writes to the memory, and the caller must not until its last use
+ * is over. A cl_mem or a CUDA pointer must belong to the device's context. Host memory suits any
+ * device, though only `cpu` reads it without a copy.
  *
  * `release`, unless NULL, is called once: when no tensor, graph, parameter or gradient holds the
  * memory, and the device has finished its queued work, for which that call waits. It may run on any
