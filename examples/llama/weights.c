@@ -281,6 +281,7 @@ struct llama open_llama(const char *folder, struct options options)
     must(eg_device_open(NULL, &llama.device));
     watch_device(llama.device);
     must(eg_graph_new(llama.device, &llama.graph));
+    must(eg_graph_set_autobatch(llama.graph, EG_AUTOBATCH_OFF)); /* a pass is a batch already */
     set_progress("loading the weights", 0, 0);
     take_weights(&llama, folder);
     const struct path adapters = path_in(folder, ADAPTERS_FILE);

@@ -16,6 +16,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from math import nan
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -40,12 +41,15 @@ def run(threads: int, *command: object) -> tuple[str, float]:
 
 
 def in_turns(rounds: int, *sides: Callable[[], Figures]) -> list[Figures]:
-    """Each side's medians. The order reverses every round, so that a drift favours none."""
+    """Each side's medians, but a limit's best. The order reverses every round, to favour none."""
     results: list[list[Figures]] = [[] for _ in sides]
     for number in range(rounds):
         for side, figures in list(zip(sides, results))[:: -1 if number % 2 else 1]:
             figures.append(side())
-    return [{key: median(r[key] for r in side) for key in side[0]} for side in results]
+    return [
+        {key: (max if key.endswith("limit") else median)([r[key] for r in side]) for key in side[0]}
+        for side in results
+    ]
 
 
 def print_row(*cells: object) -> None:
@@ -101,8 +105,8 @@ def limits(options: Any, folder: str, threads: int, uses_integers: bool) -> Figu
     attention = (layers - 1) * heads * size * options.prompt
     weights = (layers - 1) * layer + keys_and_values
     return {
-        "generate_rate": found["bytes_per_second"] / read,
-        "prompt_rate": 1 / (weights / products + attention / floats) if products else float("nan"),
+        "generate_rate_limit": found["bytes_per_second"] / read,
+        "prompt_rate_limit": 1 / (weights / products + attention / floats) if products else nan,
     }
 
 
@@ -134,7 +138,7 @@ def beside_llama_cpp(options: Any) -> None:
                 ("prompt_rate", f"prompt of {options.prompt}"),
                 ("generate_rate", "generating"),
             ):
-                a, b, limit = ours[key], theirs[key], most[key]
+                a, b, limit = ours[key], theirs[key], most[f"{key}_limit"]
                 figures = f"{a:.1f} {b:.1f} {a / b:.2f}x {limit:.0f} {a / limit:.0%}"
                 print_row(name, kind, threads, *figures.split(), peaks)
 
