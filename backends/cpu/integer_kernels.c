@@ -1,8 +1,8 @@
 /* Integer products for one set of the processor's features. The build names the result, as
  * INTEGERS.
  *
- * One row meets the weights as they are loaded. For more, a panel of them is packed, which stays in
- * the first-level cache while tiles of rows pass. */
+ * A few rows meet the weights as they are loaded. For more, a panel of them is packed, which stays
+ * in the first-level cache while tiles of rows pass. */
 #include "integer_dots.h"
 
 enum { PANEL = PANEL_VECTORS * LANES, BLOCK_WORDS = Q_BLOCK / 4 };
@@ -43,41 +43,61 @@ MATH_FUNCTION vfloat add_block(vfloat sum, vint dot, const int *block, vfloat sc
     return v_fma(v_to_float(dot), scale * scales, sum);
 }
 
-MATH_FUNCTION vfloat multiply_lanes(int type, const struct row_format *format,
-                                    struct lane_rows rows, const int *a)
+/* Missing rows repeat the last. */
+MATH_FUNCTION void multiply_lanes(int type, int rows, const struct command *command,
+                                  struct lane_rows lanes, int64_t first_row, vfloat *sums)
 {
-    const int64_t blocks = divide_up(format->length, Q_BLOCK),
+    const struct stored_product_layout *layout = &command->stored;
+    const int64_t blocks = divide_up(layout->depth, Q_BLOCK),
                   quads = block_bytes(type) / QUAD_BYTES;
-    vfloat sum = v_splat(0.0f), scales[QUAD_SCALES];
+    const int *a[STORED_ROWS];
+    UNROLLED
+    for (int row = 0; row < rows; row++) {
+        a[row] = (const int *)command->in[0].memory +
+                 least(first_row + row, layout->rows - 1) * layout->a_stride;
+        sums[row] = v_splat(0.0f);
+    }
+    vfloat scales[QUAD_SCALES];
     for (int64_t first = 0; first < blocks; first += QUAD_SCALES) {
-        load_lane_scales(rows, first, scales);
-        for (int64_t block = first; block < least(first + QUAD_SCALES, blocks);
-             block++, a += ROUNDED_WORDS) {
-            const int64_t byte = format->scale_bytes + block * block_bytes(type);
+        load_lane_scales(lanes, first, scales);
+        for (int64_t block = first; block < least(first + QUAD_SCALES, blocks); block++) {
+            const int64_t byte = layout->format.scale_bytes + block * block_bytes(type);
             UNROLLED
             for (int64_t i = 0; i < quads; i++)
-                prefetch_lanes(rows.first + byte + BYTES_AHEAD, rows.stride, block * quads + i);
-            vint words[BLOCK_WORDS], dot = dot_begin(type, a);
-            load_block(type, rows, byte, words);
+                prefetch_lanes(lanes.first + byte + BYTES_AHEAD, lanes.stride, block * quads + i);
+            vint words[BLOCK_WORDS];
+            load_block(type, lanes, byte, words);
             UNROLLED
-            for (int i = 0; i < BLOCK_WORDS; i++)
-                dot = dot_add(type, dot, words[i], v_splat_int(a[i]));
-            sum = add_block(sum, dot_end(type, dot, a), a, scales[block - first]);
+            for (int row = 0; row < rows; a[row++] += ROUNDED_WORDS) {
+                vint dot = dot_begin(type, a[row]);
+                UNROLLED
+                for (int i = 0; i < BLOCK_WORDS; i++)
+                    dot = dot_add(type, dot, words[i], v_splat_int(a[row][i]));
+                sums[row] =
+                    add_block(sums[row], dot_end(type, dot, a[row]), a[row], scales[block - first]);
+            }
         }
     }
-    return sum;
 }
 
-MATH_FUNCTION void multiply_row(int type, const struct command *command, int64_t begin, int64_t end)
+/* Takes the rows `height` at a time. Only the first of them wait for memory. */
+MATH_FUNCTION void multiply_few_rows(int type, int height, const struct command *command,
+                                     int64_t begin, int64_t end)
 {
+    const struct stored_product_layout *layout = &command->stored;
     const struct stored_factor b = stored_factor_of(command);
     for (struct runs runs; begin < end; begin += runs.length * LANES) {
-        runs = choose_runs(&command->stored, begin, end, LANES);
+        runs = choose_runs(layout, begin, end, LANES);
         for (int64_t step = 0; step < runs.length; step++) {
-            const struct lane_rows rows = {b.rows + (runs.first + step) * b.format.bytes,
-                                           runs.length * b.format.bytes, LANES};
-            const vfloat sums = multiply_lanes(type, &b.format, rows, command->in[0].memory);
-            store_step(runs, step, &sums, LANES, command->out);
+            const struct lane_rows lanes = {b.rows + (runs.first + step) * b.format.bytes,
+                                            runs.length * b.format.bytes, LANES};
+            for (int64_t first = 0; first < layout->rows; first += height) {
+                vfloat sums[STORED_ROWS];
+                multiply_lanes(type, height, command, lanes, first, sums);
+                for (int64_t row = 0; row < least(height, layout->rows - first); row++)
+                    store_step(runs, step, &sums[row], LANES,
+                               (float *)command->out + (first + row) * layout->columns);
+            }
         }
     }
 }
@@ -221,8 +241,11 @@ MATH_FUNCTION void multiply_panel(int type, const struct command *command, int64
 MATH_FUNCTION void multiply(int type, const struct command *command, int64_t begin, int64_t end)
 {
     const struct stored_product_layout *layout = &command->stored;
-    if (layout->rows == 1 && layout->columns >= LANES) {
-        multiply_row(type, command, begin, end);
+    if (layout->rows <= FEW_STORED_ROWS && layout->columns >= LANES) {
+        if (layout->rows == 1)
+            multiply_few_rows(type, 1, command, begin, end);
+        else
+            multiply_few_rows(type, STORED_ROWS, command, begin, end);
         return;
     }
     struct pass pass;

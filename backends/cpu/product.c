@@ -200,7 +200,7 @@ static void begin_plan(struct plan *plan, const struct product_resources *resour
 static bool runs_by_columns(const struct command *command)
 {
     return command->kind == COMMAND_INTEGER_PRODUCT ||
-           (command->kind == COMMAND_STORED_PRODUCT && command->stored.rows <= STORED_ROWS &&
+           (command->kind == COMMAND_STORED_PRODUCT && command->stored.rows <= FEW_STORED_ROWS &&
             command->stored.columns >= STORED_COLUMNS);
 }
 

@@ -96,42 +96,43 @@ MATH_FUNCTION void run_chains(int type, struct chain_shape shape, const struct r
     }
 }
 
-/* Missing rows repeat the last. */
-MATH_FUNCTION void multiply_runs(int type, struct chain_shape shape, const struct command *command,
-                                 struct runs runs)
+/* One step of the runs, for the rows from `first` on. Missing rows repeat the last. */
+MATH_FUNCTION void multiply_step(int type, struct chain_shape shape, const struct command *command,
+                                 struct runs runs, int64_t step, int64_t first)
 {
     const struct stored_product_layout *layout = &command->stored;
     const struct stored_factor b = stored_factor_of(command);
     const float *a[STORED_ROWS];
     for (int64_t row = 0; row < shape.rows; row++)
-        a[row] = input_of(command, 0) + least(row, layout->rows - 1) * layout->a_stride;
+        a[row] = input_of(command, 0) + least(first + row, layout->rows - 1) * layout->a_stride;
 
-    for (int64_t step = 0; step < runs.length; step++) {
-        vfloat sums[STORED_ROWS][PANEL_VECTORS] = {{{0}}}, chains[STORED_ROWS][PANEL_VECTORS];
-        for (int64_t term = 0; term < layout->depth; term += PRODUCT_BLOCK) {
-            run_chains(type, shape, &b.format, b.rows + (runs.first + step) * b.format.bytes,
-                       runs.length * b.format.bytes, a, term,
-                       least(term + PRODUCT_BLOCK, layout->depth), chains);
+    vfloat sums[STORED_ROWS][PANEL_VECTORS] = {{{0}}}, chains[STORED_ROWS][PANEL_VECTORS];
+    for (int64_t term = 0; term < layout->depth; term += PRODUCT_BLOCK) {
+        run_chains(type, shape, &b.format, b.rows + (runs.first + step) * b.format.bytes,
+                   runs.length * b.format.bytes, a, term,
+                   least(term + PRODUCT_BLOCK, layout->depth), chains);
+        UNROLLED
+        for (int row = 0; row < shape.rows; row++) {
             UNROLLED
-            for (int row = 0; row < shape.rows; row++) {
-                UNROLLED
-                for (int v = 0; v < shape.vectors; v++)
-                    sums[row][v] = term == 0 ? chains[row][v] : sums[row][v] + chains[row][v];
-            }
+            for (int v = 0; v < shape.vectors; v++)
+                sums[row][v] = term == 0 ? chains[row][v] : sums[row][v] + chains[row][v];
         }
-        for (int64_t row = 0; row < least(shape.rows, layout->rows); row++)
-            store_step(runs, step, sums[row], (int64_t)shape.vectors * LANES,
-                       (float *)command->out + row * layout->columns);
     }
+    for (int64_t row = 0; row < least(shape.rows, layout->rows - first); row++)
+        store_step(runs, step, sums[row], (int64_t)shape.vectors * LANES,
+                   (float *)command->out + (first + row) * layout->columns);
 }
 
 MATH_FUNCTION void multiply_transposed(int type, struct chain_shape shape,
                                        const struct command *command, int64_t begin, int64_t end)
 {
     const int64_t width = (int64_t)shape.vectors * LANES;
-    for (struct runs runs; begin < end; begin += runs.length * width)
-        multiply_runs(type, shape, command,
-                      runs = choose_runs(&command->stored, begin, end, width));
+    for (struct runs runs; begin < end; begin += runs.length * width) {
+        runs = choose_runs(&command->stored, begin, end, width);
+        for (int64_t step = 0; step < runs.length; step++)
+            for (int64_t row = 0; row < command->stored.rows; row += shape.rows)
+                multiply_step(type, shape, command, runs, step, row);
+    }
 }
 
 /* Few rows, where each stored row is a term. Memory is fast only in long runs, so a few terms go
@@ -146,17 +147,28 @@ MATH_FUNCTION void add_slice(int type, const struct command *command, int64_t te
     const struct row_format format = layout->format;
     const stored_byte *first = stored_row(format, input_of(command, 1), layout->first + term);
     const float *a = input_of(command, 0) + term;
-    for (int64_t at = 0; at < width; at += LANES) {
-        vfloat weights[SLICE_TERMS];
+    for (int64_t at = 0; at < width; at += Q_BLOCK) {
+        /* The vectors of a block share its scale, once the compiler sees where the block starts. */
+        const int64_t start = (column + at) & -Q_BLOCK;
+        vfloat weights[SLICE_TERMS][Q_BLOCK / LANES];
         UNROLLED
-        for (int64_t i = 0; i < terms; i++)
-            weights[i] = load_stored(type, format, first + i * format.bytes, column + at);
-        for (int64_t row = 0; row < layout->rows; row++) {
-            vfloat chain = v_load(chains[row] + at);
+        for (int64_t i = 0; i < terms; i++) {
+            const stored_byte *own = first + i * format.bytes;
+            __builtin_prefetch(own + SLICE_TERMS * format.bytes + byte_of(type, &format, start), 0,
+                               2);
             UNROLLED
-            for (int64_t i = 0; i < terms; i++)
-                chain = v_fma(a[row * layout->a_stride + i], weights[i], chain);
-            v_store(chains[row] + at, chain);
+            for (int64_t v = 0; v < Q_BLOCK / LANES; v++)
+                weights[i][v] = load_stored(type, format, own, start | v * LANES);
+        }
+        for (int64_t row = 0; row < layout->rows; row++) {
+            UNROLLED
+            for (int64_t v = 0; v < Q_BLOCK / LANES; v++) {
+                vfloat chain = v_load(chains[row] + at + v * LANES);
+                UNROLLED
+                for (int64_t i = 0; i < terms; i++)
+                    chain = v_fma(a[row * layout->a_stride + i], weights[i][v], chain);
+                v_store(chains[row] + at + v * LANES, chain);
+            }
         }
     }
 }
@@ -165,7 +177,7 @@ MATH_FUNCTION void multiply_in_slices(int type, const struct command *command, i
                                       int64_t width)
 {
     const struct stored_product_layout *layout = &command->stored;
-    float chains[STORED_ROWS][SLICE_COLUMNS];
+    float chains[FEW_STORED_ROWS][SLICE_COLUMNS];
     for (int64_t first = 0; first < layout->depth; first += PRODUCT_BLOCK) {
         const int64_t end = least(first + PRODUCT_BLOCK, layout->depth);
         for (int64_t row = 0; row < layout->rows; row++)
@@ -184,7 +196,14 @@ MATH_FUNCTION void multiply_in_slices(int type, const struct command *command, i
     }
 }
 
-/* A single row needs two vectors, so that its FMAs do not wait on each other. */
+/* A single row takes two vectors, so that its FMAs do not wait on each other. But one vector of 16
+ * lanes keeps up with 16-bit weights, and memory is faster in 16 streams than in 32. */
+MATH_FUNCTION void multiply_row(int type, const struct command *command, int64_t begin, int64_t end)
+{
+    const struct chain_shape shape = {1, LANES == 16 && !has_scales(type) ? 1 : PANEL_VECTORS};
+    multiply_transposed(type, shape, command, begin, end);
+}
+
 static void multiply_few_rows(const struct command *command, int64_t begin, int64_t end)
 {
     const int64_t type = command->stored.format.type;
@@ -192,8 +211,7 @@ static void multiply_few_rows(const struct command *command, int64_t begin, int6
         for (; begin < end; begin += SLICE_COLUMNS)
             FOR_TYPE(type, multiply_in_slices, command, begin, least(end - begin, SLICE_COLUMNS));
     else if (command->stored.rows == 1)
-        FOR_TYPE(type, multiply_transposed, ((struct chain_shape){1, PANEL_VECTORS}), command,
-                 begin, end);
+        FOR_TYPE(type, multiply_row, command, begin, end);
     else
         FOR_TYPE(type, multiply_transposed, ((struct chain_shape){STORED_ROWS, 1}), command, begin,
                  end);

@@ -19,12 +19,15 @@ static inline struct stored_factor stored_factor_of(const struct command *comman
                                   layout->format, layout->is_transposed};
 }
 
+/* Up to this many rows, a product is bound by memory, and packing cannot pay. */
+enum { FEW_STORED_ROWS = 2 * STORED_ROWS };
+
 /* Computes the columns from `begin` up to `end` of all the rows. `begin` is a multiple of
  * STORED_COLUMNS. */
 typedef void column_kernel(const struct command *command, int64_t begin, int64_t end);
 
 struct stored_kernels {
-    /* For up to STORED_ROWS rows, and at least STORED_COLUMNS columns. */
+    /* For up to FEW_STORED_ROWS rows, and at least STORED_COLUMNS columns. */
     column_kernel *multiply_few_rows;
 
     /* Widens one block into panels, as `pack` of product.h does floats. */

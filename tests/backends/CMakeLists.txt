@@ -63,6 +63,12 @@ add_suites(disk_cache)
 configuration(portable cpu EQUIGRAD_ISA=portable)
 add_suites(convolution fusion ops order product stored view_chains)
 
+file(STRINGS /proc/cpuinfo has_avx2 REGEX "avx2" LIMIT_COUNT 1)
+if(has_avx2 AND has_avx512)
+    configuration(avx2 cpu EQUIGRAD_ISA=avx2)
+    add_suites(stored)
+endif()
+
 # Every instruction set that runs here, and whatever other devices there are.
 configuration(every_device cpu ASAN_OPTIONS=detect_leaks=0)
 add_configured_test(sweep ${tool} check --stride 65521)

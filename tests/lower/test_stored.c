@@ -158,9 +158,9 @@ static void rounding_has_the_bytes_of_the_reference(void)
 
 static void products_have_the_bits_of_the_widened_matrix(void)
 {
-    static const int64_t sizes[][3] = {{1, 32, 1},    {1, 288, 77},  {1, 544, 256}, {2, 64, 33},
-                                       {4, 320, 64},  {3, 96, 1120}, {5, 288, 47},  {20, 544, 160},
-                                       {70, 64, 288}, {2, 37, 5}};
+    static const int64_t sizes[][3] = {{1, 32, 1},     {1, 288, 77},  {1, 544, 256}, {2, 64, 33},
+                                       {4, 320, 64},   {3, 96, 1120}, {7, 288, 47},  {9, 288, 47},
+                                       {20, 544, 160}, {70, 64, 288}, {2, 37, 5}};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         const int64_t rows = sizes[i][0], length = sizes[i][1], height = sizes[i][2];
         EACH_TYPE (type) {
@@ -196,7 +196,7 @@ static void odd_scales_reach_a_product_as_they_do_a_copy(void)
             bytes[row * eg_type_bytes(type, EG_SHAPE(32)) / 2] = scales[row % COUNT(scales)];
         const eg_shape shape = EG_SHAPE(ROWS, 32);
         const eg_expr wide = eg_input(graph, shape, value_of(wrapped(type, shape, bytes)));
-        for (int64_t rows = 1; rows < 9; rows += 3) {
+        for (int64_t rows = 1; rows < 10; rows += 4) {
             const eg_expr x = random_input(EG_SHAPE(rows, 32));
             CHECK(are_same(eg_matmul(x, flipped(wrapped(type, shape, bytes))),
                            eg_matmul(x, flipped(wide))));
@@ -302,7 +302,7 @@ static eg_expr random_integers(eg_type type, eg_shape shape, uint16_t scale)
 static void integer_products_follow_their_order(void)
 {
     static const int64_t sizes[][3] = {{1, 5, 3},    {1, 288, 77},  {1, 576, 256}, {2, 70, 33},
-                                       {6, 800, 40}, {13, 64, 160}, {400, 32, 9}};
+                                       {7, 288, 50}, {10, 800, 40}, {13, 64, 160}, {400, 32, 9}};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         const int64_t rows = sizes[i][0], depth = sizes[i][1], columns = sizes[i][2];
         for (eg_type type = EG_Q8; type <= EG_Q4; type++) {
@@ -468,7 +468,7 @@ static void the_checks_take_narrow_values(void)
     const eg_expr loss = eg_sum(eg_square(eg_add_n(terms, COUNT(terms))), EG_ALL_AXES);
     CHECK_OK(eg_check_gradients(loss, NULL));
     eg_device *other = NULL;
-    CHECK_OK(eg_device_open("cpu:portable", &other));
+    CHECK_OK(eg_device_open("cpu", &other));
     CHECK_OK(eg_check_device(&loss, 1, other, NULL));
     eg_device_close(other);
 }

@@ -33,7 +33,7 @@ static void draw_weights(struct draw *draw)
 }
 
 /* Rows, depth and columns on both sides of the kernels' tiles and blocks. */
-static const int64_t products[][3] = {{1, 288, 45}, {3, 64, 32}, {7, 800, 33}, {20, 32, 70}};
+static const int64_t products[][3] = {{1, 288, 45}, {3, 64, 32}, {9, 800, 33}, {20, 32, 70}};
 
 static int add_call(struct trial *trial, const char *op, struct attributes with, int a, int b)
 {
