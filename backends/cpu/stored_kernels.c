@@ -15,7 +15,7 @@ enum { PANEL = PANEL_VECTORS * LANES };
 
 MATH_FUNCTION int terms_in_quad(int type)
 {
-    return (int)(Q_BLOCK * QUAD_BYTES / block_bytes(type));
+    return Q_BLOCK * QUAD_BYTES / (int)block_bytes(type);
 }
 
 /* What takes the carrier and the integer's offset out again. The product is exact. */

@@ -108,15 +108,14 @@ MATH_FUNCTION vfloat q4_scale(const float *block, float extreme)
 /* Returns the block's scale, which is not finite if the block cannot be stored. */
 MATH_FUNCTION vfloat choose_scale(int64_t type, const float *block)
 {
-    vfloat highest = v_splat(0.0f), lowest = highest, taint = highest;
+    vfloat highest = v_splat(0.0f), lowest = highest;
     for (int at = 0; at < Q_BLOCK; at += LANES) {
         const vfloat x = v_load(block + at);
         highest = v_max(x, highest);
         lowest = v_min(x, lowest);
-        taint = v_fma(x, 0.0f, taint);
+        if (v_any(is_infinite_or_nan(x)))
+            return v_splat(NAN);
     }
-    if (v_any(is_beyond(taint, 0.0f)))
-        return v_splat(NAN);
     const float above = v_first(greatest_lane(highest)),
                 below = v_first(greatest_lane(0.0f - lowest));
     if (type == ROWS_OF_Q8)

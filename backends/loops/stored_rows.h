@@ -30,11 +30,16 @@ MATH_FUNCTION vfloat widen_halves(int64_t type, vuint bits)
     return type == ROWS_OF_BFLOAT16 ? v_from_bits(bits << 16) : v_from_float16(bits);
 }
 
+/* Tests the bits, since some compilers take x - x and x * 0 to be 0. */
+MATH_FUNCTION vmask is_infinite_or_nan(vfloat x)
+{
+    return v_signed(v_bits(x) & 0x7fffffffu) >= 0x7f800000;
+}
+
 /* The product is exact. A zero is always +0, and a scale that is not finite gives NaN. */
 MATH_FUNCTION vfloat widen_integers(vint integers, vfloat scale)
 {
-    return v_fma(v_to_float(integers), scale,
-                 scale - scale); /* NOLINT(misc-redundant-expression) */
+    return v_fma(v_to_float(integers), scale, v_keep(is_infinite_or_nan(scale), NAN));
 }
 
 MATH_FUNCTION vint signed_byte(vuint words, int number)

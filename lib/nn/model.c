@@ -272,8 +272,9 @@ eg_model *eg_model_nest(eg_model *model, const char *name)
 
 static eg_status make_room_for_parameter(eg_model *model)
 {
-    for (; model; model = model->parent)
+    do
         TRY(ARRAY_MAKE_ROOM(&model->parameters));
+    while ((model = model->parent));
     return EG_OK;
 }
 
