@@ -7,12 +7,16 @@
     <elf-symbol name='eg_add_const' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_add_n' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_affine' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_arange' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_arange_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_argmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_argmax_index' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_asin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_asinh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_atan' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_atanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_attend' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_attend_cached' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_attention_apply' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_axes_from' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_backward' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -33,10 +37,12 @@
     <elf-symbol name='eg_contract3d_1d' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_contract3d_1d_1d' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_conv2d' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_convert' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cos' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cosh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_count_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cross_entropy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_cross_entropy_ignoring' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cube' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cumsum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_default_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -70,14 +76,19 @@
     <elf-symbol name='eg_expr_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_convert' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_file_find' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_file_find_note' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_format' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_note_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_file_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_tensor_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_filter1d_narrow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_floor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_fold_rows' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_gelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_gelu_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_gradients_add_rows' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_gradients_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -117,9 +128,16 @@
     <elf-symbol name='eg_input_double' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_input_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_input_view' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_integer_product' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_inverse' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_kept_axes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_kmax_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_kmh_ngram' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_kv_cache_branch' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_kv_cache_cut' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_kv_cache_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_kv_cache_length' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_kv_cache_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_l1_distance' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_l2_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_last_error' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -164,15 +182,18 @@
     <elf-symbol name='eg_model_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_element_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_find' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_find_nested' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_freeze' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_hash' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_nest' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_of_file' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_parameter_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_save_with_notes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_status' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_moment' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_mul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -185,6 +206,7 @@
     <elf-symbol name='eg_pairwise_rank_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_clone' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_parameter_convert' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_freeze' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_is_frozen' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -194,6 +216,7 @@
     <elf-symbol name='eg_parameter_of_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_shape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_parameter_type' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_write' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_write_entry' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -208,12 +231,18 @@
     <elf-symbol name='eg_read_double' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_read_many' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_recompute' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_reshape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_restricted_log_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_rms_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_rnn_step' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_rotary' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_rotary_frequencies' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_rotary_table' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_round' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_sample' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_scale_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_selu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_set_last_error' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -249,6 +278,7 @@
     <elf-symbol name='eg_tensor_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_memory' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_tensor_of_file' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_of_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -270,6 +300,7 @@
     <elf-symbol name='eg_trainer_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_set' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_set_note' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_trainer_set_piecewise' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_steps' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_update' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_trainer_update_from' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -277,6 +308,8 @@
     <elf-symbol name='eg_trainer_uses_average' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tree_lstm_step' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_type_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_type_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_type_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_use' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_use_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -288,6 +321,76 @@
     <elf-symbol name='eg_where' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_with_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='attention_kernels.c' language='LANG_C11'>
+    <class-decl name='attention_kernels' size-in-bits='256' is-struct='yes' visibility='default' id='27907340'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='attend' type-id='0de3dbca' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='record_blocks' type-id='705ed315' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='join_records' type-id='d1133a97' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='find_gradients' type-id='443e7b7a' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='gradient_part' size-in-bits='320' is-struct='yes' visibility='default' id='b83fa08f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='head' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='first_row' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='end_row' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='first_key' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='end_key' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='27907340' const='yes' id='ee3c9167'/>
+    <qualified-type-def type-id='85dfdfea' const='yes' id='69b234b5'/>
+    <pointer-type-def type-id='69b234b5' size-in-bits='64' id='0288d64d'/>
+    <pointer-type-def type-id='ca7da800' size-in-bits='64' id='443e7b7a'/>
+    <pointer-type-def type-id='8e7a1c8b' size-in-bits='64' id='d1133a97'/>
+    <pointer-type-def type-id='37b62c80' size-in-bits='64' id='0de3dbca'/>
+    <pointer-type-def type-id='934a3129' size-in-bits='64' id='705ed315'/>
+    <var-decl name='avx2_attention' type-id='ee3c9167' visibility='default'/>
+    <var-decl name='avx512_attention' type-id='ee3c9167' visibility='default'/>
+    <var-decl name='portable_attention' type-id='ee3c9167' visibility='default'/>
+    <class-decl name='command' is-struct='yes' visibility='default' is-declaration-only='yes' id='85dfdfea'/>
+    <function-type size-in-bits='64' id='ca7da800'>
+      <parameter type-id='0288d64d'/>
+      <parameter type-id='b83fa08f'/>
+      <parameter type-id='361f7a7d'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='8e7a1c8b'>
+      <parameter type-id='0288d64d'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='37b62c80'>
+      <parameter type-id='0288d64d'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='361f7a7d'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='934a3129'>
+      <parameter type-id='0288d64d'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='361f7a7d'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='cpu.c' language='LANG_C11'>
     <qualified-type-def type-id='5a10b027' const='yes' id='4cdd5be4'/>
     <class-decl name='backend' is-struct='yes' visibility='default' is-declaration-only='yes' id='5a10b027'/>
@@ -306,6 +409,13 @@
     <var-decl name='avx2_products' type-id='7ef7f6ee' visibility='default'/>
     <var-decl name='avx512_products' type-id='7ef7f6ee' visibility='default'/>
     <var-decl name='portable_products' type-id='7ef7f6ee' visibility='default'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='stored_kernels.c' language='LANG_C11'>
+    <qualified-type-def type-id='d0c0faa3' const='yes' id='a3d45146'/>
+    <class-decl name='stored_kernels' is-struct='yes' visibility='default' is-declaration-only='yes' id='d0c0faa3'/>
+    <var-decl name='avx2_stored' type-id='a3d45146' visibility='default'/>
+    <var-decl name='avx512_stored' type-id='a3d45146' visibility='default'/>
+    <var-decl name='portable_stored' type-id='a3d45146' visibility='default'/>
   </abi-instr>
   <abi-instr address-size='64' path='reference.c' language='LANG_C11'>
     <var-decl name='reference_backend' type-id='4cdd5be4' visibility='default'/>
@@ -426,14 +536,18 @@
       <parameter type-id='c894953d'/>
       <return type-id='a9c8f52c'/>
     </function-decl>
+    <function-decl name='eg_kept_axes' mangled-name='eg_kept_axes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kept_axes'>
+      <parameter type-id='a9c8f52c'/>
+      <return type-id='a9c8f52c'/>
+    </function-decl>
     <function-decl name='eg_shape_text' mangled-name='eg_shape_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_shape_text'>
       <parameter type-id='9fc455f2'/>
       <return type-id='55a36049'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='types.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='1f28ca44' id='f38d6852'>
-      <subrange length='4' type-id='f0981eec' id='16fe7105'/>
+    <array-type-def dimensions='1' type-id='1f28ca44' id='f3846df6'>
+      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
     </array-type-def>
     <array-type-def dimensions='1' type-id='1f28ca44' size-in-bits='infinite' id='294b4cb0'>
       <subrange length='infinite' id='031f2035'/>
@@ -539,12 +653,12 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='command_table.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='12543e9e' id='9d47ffab'>
-      <subrange length='16' type-id='f0981eec' id='848d0938'/>
+    <array-type-def dimensions='1' type-id='12543e9e' id='749d992a'>
+      <subrange length='26' type-id='f0981eec' id='41d81c65'/>
     </array-type-def>
     <qualified-type-def type-id='7097d4d7' const='yes' id='12543e9e'/>
     <class-decl name='command_type' is-struct='yes' visibility='default' is-declaration-only='yes' id='7097d4d7'/>
-    <var-decl name='command_types' type-id='9d47ffab' visibility='default'/>
+    <var-decl name='command_types' type-id='749d992a' visibility='default'/>
   </abi-instr>
   <abi-instr address-size='64' path='device.c' language='LANG_C11'>
     <enum-decl name='eg_blas' id='97aaa927'>
@@ -567,6 +681,10 @@
       <enumerator name='EG_FLOAT32' value='1'/>
       <enumerator name='EG_FLOAT64' value='2'/>
       <enumerator name='EG_INT32' value='3'/>
+      <enumerator name='EG_BFLOAT16' value='4'/>
+      <enumerator name='EG_FLOAT16' value='5'/>
+      <enumerator name='EG_Q8' value='6'/>
+      <enumerator name='EG_Q4' value='7'/>
     </enum-decl>
     <typedef-decl name='eg_blas' type-id='97aaa927' id='a4a87fbb'/>
     <typedef-decl name='eg_counter' type-id='63408633' id='034a088f'/>
@@ -889,6 +1007,9 @@
       <data-member access='public' layout-offset-in-bits='840'>
         <var-decl name='is_state' type-id='c894953d' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='864'>
+        <var-decl name='loads_as' type-id='c2d2f909' visibility='default'/>
+      </data-member>
     </class-decl>
     <typedef-decl name='eg_file_note' type-id='81323df5' id='eb338804'/>
     <typedef-decl name='eg_file_tensor' type-id='36ebcd9c' id='41fb6151'/>
@@ -907,6 +1028,128 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='d63afcba'/>
     </function-decl>
+    <function-decl name='eg_file_find' mangled-name='eg_file_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_find'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+    <function-decl name='eg_file_find_note' mangled-name='eg_file_find_note' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_find_note'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='of_file.c' language='LANG_C11'>
+    <class-decl name='eg_memory' size-in-bits='960' is-struct='yes' visibility='default' id='b24c10b1'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='kind' type-id='b7a05855' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='type' type-id='c2d2f909' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='handle' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='offset' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='has_strides' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='batch_stride' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='strides' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='eg_model_file_options' size-in-bits='320' is-struct='yes' visibility='default' id='1fb0a033'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='type' type-id='c2d2f909' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='maps' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='168'>
+        <var-decl name='skips_checksums' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='choose' type-id='f6e483a7' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='eg_tensor' size-in-bits='1920' is-struct='yes' visibility='default' id='39a8aeaf'>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='shape' type-id='9fc455f2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='holds_indices' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='800'>
+        <var-decl name='lowest_index' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='highest_index' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='buffer' type-id='f9b99383' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='memory' type-id='afe8fcda' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='eg_weight_choice' size-in-bits='64' is-struct='yes' visibility='default' id='64e2f7c0'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='type' type-id='c2d2f909' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='is_table' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='40'>
+        <var-decl name='is_left_out' type-id='c894953d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
+    <typedef-decl name='eg_memory' type-id='b24c10b1' id='afe8fcda'/>
+    <typedef-decl name='eg_model_file_options' type-id='1fb0a033' id='63046a00'/>
+    <typedef-decl name='eg_tensor' type-id='39a8aeaf' id='607f9130'/>
+    <typedef-decl name='eg_weight_choice' type-id='64e2f7c0' id='8d5ac4dd'/>
+    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
+    <pointer-type-def type-id='bd589063' size-in-bits='64' id='f9b99383'/>
+    <qualified-type-def type-id='63046a00' const='yes' id='53ac72f0'/>
+    <pointer-type-def type-id='53ac72f0' size-in-bits='64' id='9278cd2e'/>
+    <pointer-type-def type-id='607f9130' size-in-bits='64' id='32819757'/>
+    <pointer-type-def type-id='32819757' size-in-bits='64' id='ff0179c7'/>
+    <pointer-type-def type-id='8d5ac4dd' size-in-bits='64' id='e8b5b086'/>
+    <pointer-type-def type-id='d20e06bb' size-in-bits='64' id='f6e483a7'/>
+    <class-decl name='buffer' is-struct='yes' visibility='default' is-declaration-only='yes' id='bd589063'/>
+    <function-decl name='eg_model_of_file' mangled-name='eg_model_of_file' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_of_file'>
+      <parameter type-id='9278cd2e'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_tensor_of_file' mangled-name='eg_tensor_of_file' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_of_file'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='ff0179c7'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='d20e06bb'>
+      <parameter type-id='05736fb1'/>
+      <parameter type-id='e8b5b086'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='open.c' language='LANG_C11'>
     <function-decl name='eg_file_open' mangled-name='eg_file_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_open'>
@@ -932,12 +1175,31 @@
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='save.c' language='LANG_C11'>
+    <function-decl name='eg_model_save' mangled-name='eg_model_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_save'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_model_save_with_notes' mangled-name='eg_model_save_with_notes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_save_with_notes'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='d63afcba'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='tensor_data.c' language='LANG_C11'>
     <type-decl name='float' size-in-bits='32' id='a6c45d85'/>
     <pointer-type-def type-id='a6c45d85' size-in-bits='64' id='361f7a7d'/>
+    <pointer-type-def type-id='3ff5601b' size-in-bits='64' id='4aafb922'/>
     <function-decl name='eg_file_read' mangled-name='eg_file_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_read'>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='361f7a7d'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_file_read_indices' mangled-name='eg_file_read_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_read_indices'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='4aafb922'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
@@ -950,10 +1212,6 @@
       <enumerator name='EG_BY_NAME_SUBSET' value='2'/>
     </enum-decl>
     <typedef-decl name='eg_matching' type-id='a8fe11ea' id='90e4af06'/>
-    <function-decl name='eg_model_save' mangled-name='eg_model_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_save'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='4d549603'/>
-    </function-decl>
     <function-decl name='eg_model_load' mangled-name='eg_model_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_load'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='80f4b756'/>
@@ -1194,6 +1452,10 @@
       <parameter type-id='80f4b756'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='eg_model_find_nested' mangled-name='eg_model_find_nested' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_find_nested'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='eg_model_element_count' mangled-name='eg_model_element_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_element_count'>
       <return type-id='b59d7dce'/>
     </function-decl>
@@ -1281,6 +1543,10 @@
       <return type-id='a0eb0f08'/>
     </function-decl>
     <function-decl name='eg_trainer_restart' mangled-name='eg_trainer_restart' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_trainer_restart'>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_trainer_set_piecewise' mangled-name='eg_trainer_set_piecewise' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_trainer_set_piecewise'>
+      <parameter type-id='c894953d'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_trainer_use_average' mangled-name='eg_trainer_use_average' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_trainer_use_average'>
@@ -1388,6 +1654,14 @@
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
     </function-decl>
+    <function-decl name='eg_gelu' mangled-name='eg_gelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_gelu'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_gelu_tanh' mangled-name='eg_gelu_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_gelu_tanh'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
     <function-decl name='eg_relu' mangled-name='eg_relu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_relu'>
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
@@ -1411,6 +1685,96 @@
     <function-decl name='eg_affine' mangled-name='eg_affine' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_affine'>
       <parameter type-id='bcdb8628'/>
       <parameter type-id='b59d7dce'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='arange.c' language='LANG_C11'>
+    <function-decl name='eg_arange' mangled-name='eg_arange' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_arange'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_arange_indices' mangled-name='eg_arange_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_arange_indices'>
+      <parameter type-id='3ff5601b'/>
+      <parameter type-id='3ff5601b'/>
+      <parameter type-id='3ff5601b'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='attention.c' language='LANG_C11'>
+    <class-decl name='eg_attend_options' size-in-bits='256' is-struct='yes' visibility='default' id='25ae41cb'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='scale' type-id='a6c45d85' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='causal' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='window' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='mask' type-id='bcdb8628' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='eg_attend_options' type-id='25ae41cb' id='691126a8'/>
+    <qualified-type-def type-id='691126a8' const='yes' id='5f02d538'/>
+    <pointer-type-def type-id='5f02d538' size-in-bits='64' id='a3756b56'/>
+    <function-decl name='eg_attend' mangled-name='eg_attend' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_attend'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a3756b56'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='attention_cached.c' language='LANG_C11'>
+    <class-decl name='eg_kv_cache' size-in-bits='384' is-struct='yes' visibility='default' id='12d9162e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='settings' type-id='e7dc7b07' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='layers' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='is_listed' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='logs' type-id='7137dd3b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='eg_kv_span' size-in-bits='192' is-struct='yes' visibility='default' id='eb8e526c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='cache' type-id='e9c01a34' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='start' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='count' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <array-type-def dimensions='1' type-id='4814838f' size-in-bits='infinite' id='7137dd3b'>
+      <subrange length='infinite' type-id='f0981eec' id='031f2035'/>
+    </array-type-def>
+    <typedef-decl name='eg_kv_cache' type-id='12d9162e' id='61e7d1c5'/>
+    <typedef-decl name='eg_kv_span' type-id='eb8e526c' id='0471cd21'/>
+    <qualified-type-def type-id='0471cd21' const='yes' id='6955aed1'/>
+    <pointer-type-def type-id='6955aed1' size-in-bits='64' id='cce27521'/>
+    <pointer-type-def type-id='61e7d1c5' size-in-bits='64' id='e9c01a34'/>
+    <class-decl name='log_settings' is-struct='yes' visibility='default' is-declaration-only='yes' id='e7dc7b07'/>
+    <class-decl name='token_log' is-struct='yes' visibility='default' is-declaration-only='yes' id='4814838f'/>
+    <function-decl name='eg_attend_cached' mangled-name='eg_attend_cached' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_attend_cached'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='cce27521'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a3756b56'/>
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
@@ -1471,6 +1835,18 @@
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='conversion.c' language='LANG_C11'>
+    <function-decl name='eg_convert' mangled-name='eg_convert' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_convert'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='c2d2f909'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_integer_product' mangled-name='eg_integer_product' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_integer_product'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='convolution.c' language='LANG_C11'>
     <enum-decl name='eg_padding' id='03dc4046'>
       <underlying-type type-id='9cac1fee'/>
@@ -1512,10 +1888,10 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='derivatives.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='dd40687b' id='e6af5874'>
-      <subrange length='83' type-id='f0981eec' id='740ffc66'/>
+    <array-type-def dimensions='1' type-id='dd40687b' id='e6b9e5d0'>
+      <subrange length='87' type-id='f0981eec' id='74056f0a'/>
     </array-type-def>
-    <var-decl name='map_ops' type-id='e6af5874' visibility='default'/>
+    <var-decl name='map_ops' type-id='e6b9e5d0' visibility='default'/>
     <var-decl name='elu_slope_op' type-id='dd40687b' visibility='default'/>
     <function-decl name='eg_add_const' mangled-name='eg_add_const' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_add_const'>
       <parameter type-id='36d390e2'/>
@@ -1730,6 +2106,14 @@
   <abi-instr address-size='64' path='gather.c' language='LANG_C11'>
     <var-decl name='scatter_op' type-id='dd40687b' visibility='default'/>
   </abi-instr>
+  <abi-instr address-size='64' path='ignored_labels.c' language='LANG_C11'>
+    <function-decl name='eg_cross_entropy_ignoring' mangled-name='eg_cross_entropy_ignoring' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_cross_entropy_ignoring'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='3ff5601b'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='indices.c' language='LANG_C11'>
     <function-decl name='eg_take' mangled-name='eg_take' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_take'>
       <parameter type-id='36d390e2'/>
@@ -1755,8 +2139,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='input.c' language='LANG_C11'>
-    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
-    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
     <qualified-type-def type-id='a0eb0f08' const='yes' id='c80c3491'/>
     <pointer-type-def type-id='c80c3491' size-in-bits='64' id='a6370261'/>
     <qualified-type-def type-id='3ff5601b' const='yes' id='922df12b'/>
@@ -1937,6 +2319,12 @@
       <parameter type-id='a6c45d85'/>
       <return type-id='36d390e2'/>
     </function-decl>
+    <function-decl name='eg_rms_norm' mangled-name='eg_rms_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_rms_norm'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a6c45d85'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
     <function-decl name='eg_weight_norm' mangled-name='eg_weight_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_weight_norm'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='36d390e2'/>
@@ -2002,6 +2390,30 @@
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='rotary.c' language='LANG_C11'>
+    <enum-decl name='eg_rotary_pairing' id='4c8f165b'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='EG_ROTARY_HALVES' value='0'/>
+      <enumerator name='EG_ROTARY_INTERLEAVED' value='1'/>
+    </enum-decl>
+    <typedef-decl name='eg_rotary_pairing' type-id='4c8f165b' id='f4fb39bf'/>
+    <function-decl name='eg_rotary_frequencies' mangled-name='eg_rotary_frequencies' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_rotary_frequencies'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a6c45d85'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_rotary_table' mangled-name='eg_rotary_table' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_rotary_table'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_rotary' mangled-name='eg_rotary' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_rotary'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='f4fb39bf'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='rule.c' language='LANG_C11'>
     <class-decl name='eg_rule' size-in-bits='256' is-struct='yes' visibility='default' id='bdc3e2d0'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -2058,6 +2470,17 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='36d390e2'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='sample.c' language='LANG_C11'>
+    <function-decl name='eg_sample' mangled-name='eg_sample' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_sample'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a6c45d85'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a6c45d85'/>
+      <parameter type-id='c74cc749'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='selection.c' language='LANG_C11'>
     <function-decl name='eg_less' mangled-name='eg_less' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_less'>
@@ -2196,60 +2619,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='use_tensor.c' language='LANG_C11'>
-    <class-decl name='eg_memory' size-in-bits='960' is-struct='yes' visibility='default' id='b24c10b1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='kind' type-id='b7a05855' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='type' type-id='c2d2f909' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='handle' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='bytes' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='offset' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='has_strides' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='batch_stride' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='strides' type-id='e9d3a943' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='eg_tensor' size-in-bits='1920' is-struct='yes' visibility='default' id='39a8aeaf'>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='shape' type-id='9fc455f2' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='holds_indices' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='800'>
-        <var-decl name='lowest_index' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='highest_index' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='buffer' type-id='f9b99383' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='960'>
-        <var-decl name='memory' type-id='afe8fcda' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='eg_memory' type-id='b24c10b1' id='afe8fcda'/>
-    <typedef-decl name='eg_tensor' type-id='39a8aeaf' id='607f9130'/>
-    <pointer-type-def type-id='bd589063' size-in-bits='64' id='f9b99383'/>
-    <pointer-type-def type-id='607f9130' size-in-bits='64' id='32819757'/>
-    <class-decl name='buffer' is-struct='yes' visibility='default' is-declaration-only='yes' id='bd589063'/>
     <function-decl name='eg_use_tensor' mangled-name='eg_use_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_use_tensor'>
       <parameter type-id='32819757'/>
       <return type-id='36d390e2'/>
@@ -2337,13 +2706,19 @@
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='recompute.c' language='LANG_C11'>
+    <function-decl name='eg_recompute' mangled-name='eg_recompute' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_recompute'>
+      <parameter type-id='ed34c654'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='read.c' language='LANG_C11'>
     <qualified-type-def type-id='b59d7dce' const='yes' id='d0fa5dde'/>
     <pointer-type-def type-id='d0fa5dde' size-in-bits='64' id='ee21e71c'/>
     <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
     <qualified-type-def type-id='361f7a7d' const='yes' id='f908fc52'/>
     <pointer-type-def type-id='f908fc52' size-in-bits='64' id='812570e8'/>
-    <pointer-type-def type-id='3ff5601b' size-in-bits='64' id='4aafb922'/>
     <function-decl name='eg_eval' mangled-name='eg_eval' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_eval'>
       <parameter type-id='bcdb8628'/>
       <parameter type-id='b59d7dce'/>
@@ -2381,7 +2756,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='tensor.c' language='LANG_C11'>
-    <pointer-type-def type-id='32819757' size-in-bits='64' id='ff0179c7'/>
     <function-decl name='eg_tensor_of' mangled-name='eg_tensor_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_of'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='ff0179c7'/>
@@ -2402,6 +2776,34 @@
     <function-decl name='eg_parameter_of_tensor' mangled-name='eg_parameter_of_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_parameter_of_tensor'>
       <parameter type-id='32819757'/>
       <parameter type-id='80f4b756'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='kv_cache.c' language='LANG_C11'>
+    <pointer-type-def type-id='e9c01a34' size-in-bits='64' id='17691d3a'/>
+    <function-decl name='eg_kv_cache_new' mangled-name='eg_kv_cache_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_new'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c2d2f909'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='17691d3a'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_kv_cache_free' mangled-name='eg_kv_cache_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_free'>
+      <parameter type-id='e9c01a34'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='eg_kv_cache_length' mangled-name='eg_kv_cache_length' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_length'>
+      <parameter type-id='e9c01a34'/>
+      <return type-id='9da381c4'/>
+    </function-decl>
+    <function-decl name='eg_kv_cache_cut' mangled-name='eg_kv_cache_cut' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_cut'>
+      <parameter type-id='e9c01a34'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_kv_cache_branch' mangled-name='eg_kv_cache_branch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_branch'>
+      <parameter type-id='e9c01a34'/>
+      <parameter type-id='17691d3a'/>
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
@@ -2451,6 +2853,24 @@
       <parameter type-id='9da381c4'/>
       <parameter type-id='bc47ccdc'/>
       <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='stored_types.c' language='LANG_C11'>
+    <function-decl name='eg_type_name' mangled-name='eg_type_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_type_name'>
+      <parameter type-id='c2d2f909'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='eg_type_bytes' mangled-name='eg_type_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_type_bytes'>
+      <parameter type-id='c2d2f909'/>
+      <parameter type-id='9fc455f2'/>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+    <function-decl name='eg_parameter_type' mangled-name='eg_parameter_type' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_parameter_type'>
+      <return type-id='c2d2f909'/>
+    </function-decl>
+    <function-decl name='eg_parameter_convert' mangled-name='eg_parameter_convert' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_parameter_convert'>
+      <parameter type-id='c2d2f909'/>
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
