@@ -96,6 +96,7 @@ static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t
     const void *values[MOST_ARGUMENTS];
     for (int i = 0; i < count; i++)
         values[i] = arguments[i].value;
+    cuda->traits->launches++;
     return DRIVER(why, cuLaunchKernel, kernel->function, (unsigned)groups, 1, 1,
                   (unsigned)kernel->group_size, 1, 1, 0, cuda->stream, (void **)values, NULL);
 }

@@ -19,6 +19,7 @@ eg_status cuda_allocate(void *state, size_t bytes, void **memory, struct message
 /* Waits first, since kernels may still use the memory. Only emptying a pool comes here. */
 static eg_status free_when_idle(const struct cuda *cuda, void *memory, struct message *why)
 {
+    cuda->traits->waits++;
     TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
     return DRIVER(why, cuMemFree, (CUdeviceptr)memory);
 }
@@ -64,8 +65,10 @@ static eg_status advance_stage(struct cuda *cuda, struct message *why)
         TRY(driver_check(progress, "cuEventQuery", why));
     else if (cuda->stage_count < MOST_STAGES)
         return add_stage(cuda, why);
-    else
+    else {
+        cuda->traits->waits++;
         TRY(DRIVER(why, cuEventSynchronize, oldest->drained));
+    }
     cuda->stage = oldest;
     cuda->stage_used = 0;
     return EG_OK;
@@ -103,6 +106,7 @@ eg_status cuda_upload(void *state, void *memory, size_t offset, const void *data
 {
     struct cuda *cuda = state;
     TRY(cuda_enter(cuda, why));
+    cuda->traits->transfers++;
     pthread_mutex_lock(&cuda->mutex);
     eg_status status = upload(cuda, (CUdeviceptr)memory + offset, data, bytes, why);
     pthread_mutex_unlock(&cuda->mutex);
@@ -123,6 +127,7 @@ eg_status cuda_free_stages(struct cuda *cuda, struct message *why)
 
 static eg_status finish(struct cuda *cuda, struct message *why)
 {
+    cuda->traits->waits++;
     TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
     pthread_mutex_lock(&cuda->mutex);
     eg_status status = cuda->deferred_status;
@@ -138,6 +143,7 @@ eg_status cuda_download(void *state, void *memory, size_t first_byte, void *data
 {
     struct cuda *cuda = state;
     TRY(cuda_enter(cuda, why));
+    cuda->traits->transfers++;
     eg_status status =
         DRIVER(why, cuMemcpyDtoHAsync, data, (CUdeviceptr)memory + first_byte, bytes, cuda->stream);
     return cuda_leave(status == EG_OK ? finish(cuda, why) : status, why);

@@ -73,6 +73,7 @@ static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t
     }
     size_t group = (size_t)kernel->group_size, items = (size_t)groups * group;
     opencl->enqueued++;
+    opencl->traits->launches++;
     return opencl_check(clEnqueueNDRangeKernel(opencl->queue, kernel->function, 1, NULL, &items,
                                                &group, 0, NULL, NULL),
                         "clEnqueueNDRangeKernel", why);

@@ -53,6 +53,7 @@ static struct backlog begin_wait(struct opencl *opencl)
 {
     pthread_mutex_lock(&opencl->mutex);
     struct backlog backlog = {opencl->staged, opencl->enqueued};
+    opencl->traits->waits++;
     opencl->staged = NULL;
     opencl->staged_bytes = 0;
     pthread_mutex_unlock(&opencl->mutex);
@@ -98,6 +99,7 @@ eg_status opencl_upload(void *state, void *memory, size_t offset, const void *da
 {
     struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
+    opencl->traits->transfers++;
     cl_int code;
     if (stage_upload(opencl, memory, offset, data, bytes, &code))
         return opencl_check(code, "clEnqueueWriteBuffer", why);
@@ -113,6 +115,7 @@ eg_status opencl_download(void *state, void *memory, size_t first_byte, void *da
 {
     struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
+    opencl->traits->transfers++;
     struct backlog backlog = begin_wait(opencl);
     cl_int code =
         clEnqueueReadBuffer(opencl->queue, memory, CL_TRUE, first_byte, bytes, data, 0, NULL, NULL);

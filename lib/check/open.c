@@ -103,7 +103,9 @@ static eg_status open_device(const char *spec, bool takes_inexact, eg_device **d
             *device = NULL;
         }
     }
-    (*device)->traits.compilations = 0; /* the counters are of the caller's work */
+    /* The counters are of the caller's work. */
+    struct device_traits *traits = &(*device)->traits;
+    traits->compilations = traits->launches = traits->transfers = traits->waits = 0;
     eg_status status = device_set_blas(*device, blas);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "%s, with EQUIGRAD_BLAS=vendor", choice.spec);
 }

@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 13 };
+enum { BACKEND_CONTRACT = 14 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 
@@ -38,7 +38,8 @@ struct device_traits {
     bool host_memory; /* a memory handle is a host pointer, and any aligned one will do */
     bool never_fuses; /* `fuses` declines every map, however often it runs */
     size_t max_buffer_bytes;
-    _Atomic uint64_t compilations;
+    size_t part_alignment; /* in bytes, of the offset that `carve` takes */
+    _Atomic uint64_t compilations, launches, transfers, waits;
     eg_native native;
 
     /* Optional, with host memory: a loop for each primitive, which spares tiny tensors a command.
@@ -62,6 +63,19 @@ struct import {
      * after the caller's, at or before `first`. */
     void *memory;
     int64_t shift;
+};
+
+/* Commands that will run many times. The array stays in place until `end_replay`. */
+struct replay {
+    const struct command *commands;
+    size_t count;
+
+    /* The commands that differ from the last run's, or from those that `prepare_replay` saw: in
+     * their memory, offsets, sizes or constants, but not in their kind or chain. */
+    const uint32_t *changed;
+    size_t changed_count;
+
+    void *prepared; /* the backend's own */
 };
 
 struct backend {
@@ -118,6 +132,21 @@ struct backend {
     eg_status (*download)(void *state, void *memory, size_t first_byte, void *data, size_t bytes,
                           struct message *why);
     eg_status (*wait)(void *state, struct message *why);
+
+    /* Makes a handle for a part of some allocated memory. Parts may overlap, and are released
+     * before their whole. */
+    eg_status (*carve)(void *state, void *whole, size_t offset, size_t bytes, void **part,
+                       struct message *why);
+    void (*release_part)(void *state, void *part);
+
+    /* `prepare_replay` builds the kernels of one or more commands, and runs none. `replay` has the
+     * effect of running them in turn, and does not wait. It allocates only if a changed command
+     * needs other kernels. After a failure the replay can be run again, with the same `changed` or
+     * more, and EG_OUT_OF_MEMORY means that no command was run. `end_replay` may come while the
+     * last run is under way. */
+    eg_status (*prepare_replay)(void *state, struct replay *replay, struct message *why);
+    eg_status (*replay)(void *state, struct replay *replay, struct message *why);
+    void (*end_replay)(void *state, struct replay *replay);
 
     /* Checks that commands can read the caller's memory. `end_import` follows the last of them, and
      * with `waits` returns only once the device is done. */

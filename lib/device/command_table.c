@@ -466,3 +466,26 @@ int command_accesses(const struct command *command, struct access *accesses)
                               is_updated || skips_last_block || type->traits & WRITES_BYTES};
     return (int)(next - accesses);
 }
+
+int command_memories(struct command *command, void **places[MOST_ACCESSES])
+{
+    void ***next = places;
+    if (command->kind == COMMAND_MAP) {
+        struct map *map = &command->map;
+        for (int input = 0; input < map->chain.input_count; input++)
+            *next++ = &map->in[input];
+        for (int step = 0; step < map->chain.step_count; step++)
+            if (map->chain.steps[step].flags & STORED)
+                *next++ = &map->out[step];
+        *next++ = &map->sums;
+    } else {
+        for (int input = 0; input < command_types[command->kind].inputs; input++)
+            *next++ = &command->in[input].memory;
+        *next++ = &command->out;
+    }
+    if (command->kind == COMMAND_PRODUCT) {
+        *next++ = &command->aids.scratch;
+        *next++ = &command->aids.packed;
+    }
+    return (int)(next - places);
+}

@@ -70,4 +70,8 @@ enum { MOST_ACCESSES = MAP_INPUTS + MAP_STEPS + 1 };
 /* Lists the inputs and then the outputs, and returns their number. */
 int command_accesses(const struct command *command, struct access *accesses);
 
+/* Lists the fields of a command that hold memory or NULL, scratch space included, and returns their
+ * number. A plan moves the memory by writing to them. */
+int command_memories(struct command *command, void **places[MOST_ACCESSES]);
+
 #endif

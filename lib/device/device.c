@@ -120,7 +120,10 @@ uint64_t eg_device_counter(const eg_device *device, eg_counter counter)
                                [EG_COMPILATIONS] = device->traits.compilations,
                                [EG_BYTES_HELD] = device->pool.held_bytes,
                                [EG_VENDOR_PRODUCTS] = device->vendor_products,
-                               [EG_BATCHING_FALLBACKS] = device->batching_fallbacks};
+                               [EG_BATCHING_FALLBACKS] = device->batching_fallbacks,
+                               [EG_LAUNCHES] = device->traits.launches,
+                               [EG_TRANSFERS] = device->traits.transfers,
+                               [EG_WAITS] = device->traits.waits};
     shared_unlock();
     return (size_t)counter < sizeof counts / sizeof *counts ? counts[counter] : 0;
 }

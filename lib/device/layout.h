@@ -216,6 +216,13 @@ struct product_layout {
     int64_t group_size;
 };
 
+/* A fault record is indices. It tells of the first step that failed, and commands that would change
+ * lasting state do nothing while its kind is not NO_FAULT. The culprit is the number of a check or
+ * of a parameter, the detail is the bad index, and the steps are those that began before a fault.
+ */
+enum { FAULT_KIND, FAULT_CULPRIT, FAULT_DETAIL, FAULT_STEPS, FAULT_WORDS };
+enum { NO_FAULT, BAD_INDEX, NAN_GRADIENT, INFINITE_GRADIENT };
+
 /* The types that kernels read rows of, numbered as in eg_type. docs/types.md has their layouts. */
 enum { ROWS_OF_FLOAT32 = 1, ROWS_OF_BFLOAT16 = 4, ROWS_OF_FLOAT16, ROWS_OF_Q8, ROWS_OF_Q4 };
 

@@ -93,12 +93,17 @@ EG_API eg_blas eg_device_blas(const eg_device *device);
 EG_API eg_status eg_device_probe(eg_device *device, const char **flaw);
 
 typedef enum eg_counter {
-    EG_COMMANDS = 0,          /* commands run; on a GPU, most are one launch */
-    EG_ALLOCATIONS = 1,       /* buffers taken from the backend rather than from the pool */
-    EG_COMPILATIONS = 2,      /* programs built from source rather than from the cache */
-    EG_BYTES_HELD = 3,        /* the size of all buffers now, pooled ones included */
-    EG_VENDOR_PRODUCTS = 4,   /* commands that went to CLBlast or cuBLAS */
-    EG_BATCHING_FALLBACKS = 5 /* backward passes that batching left to the slower, general way */
+    EG_COMMANDS = 0,           /* commands run; on a GPU, most are one launch */
+    EG_ALLOCATIONS = 1,        /* buffers taken from the backend rather than from the pool */
+    EG_COMPILATIONS = 2,       /* programs built from source rather than from the cache */
+    EG_BYTES_HELD = 3,         /* the size of all buffers now, pooled ones included */
+    EG_VENDOR_PRODUCTS = 4,    /* commands that went to CLBlast or cuBLAS */
+    EG_BATCHING_FALLBACKS = 5, /* backward passes that batching left to the slower, general way */
+
+    /* These are 0 on `cpu` and `reference`. */
+    EG_LAUNCHES = 6,  /* kernels and CUDA graphs given to the driver */
+    EG_TRANSFERS = 7, /* copies between the host and the device */
+    EG_WAITS = 8      /* times that the host waited for the device, as it does for a download */
 } eg_counter;
 
 /* Counts run from when eg_device_open returned. */
