@@ -68,6 +68,7 @@ function(add_gpu_module name)
     equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
     equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h backends/loops/rms_norm.h
         backends/loops/rotary.h
+        backends/loops/epilogue.h
         backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)
     equigrad_embed(${module}-programs attention_source
         backends/loops/attention_head.h backends/loops/attention.h)

@@ -173,7 +173,7 @@ KERNEL(stored_matmul_tasks, stored_product_layout, 3)
 #endif
 
 #ifdef BUILD_integer_matmul_tasks
-KERNEL(integer_matmul_tasks, stored_product_layout, 2)
+KERNEL(integer_matmul_tasks, stored_product_layout, 3)
 {
     EACH_OWN_TASK (number)
         stored_product_task(LAYOUT(stored_product_layout), number, true, IN(0), IN(1), out);

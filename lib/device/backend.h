@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 14 };
+enum { BACKEND_CONTRACT = 15 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 
@@ -37,6 +37,9 @@ struct device_traits {
     eg_type type;
     bool host_memory; /* a memory handle is a host pointer, and any aligned one will do */
     bool never_fuses; /* `fuses` declines every map, however often it runs */
+    /* Launches are dear, so neighbouring nodes join in one command: the backend runs epilogues,
+     * MATVEC and APPEND. */
+    bool joins;
     size_t max_buffer_bytes;
     size_t part_alignment; /* in bytes, of the offset that `carve` takes */
     _Atomic uint64_t compilations, launches, transfers, waits;

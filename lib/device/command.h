@@ -29,7 +29,8 @@ enum command_kind {
     /* One-hot at each block's first maximum. Lines of several blocks have a second input, with an
      * element for each block, which is zero if the block is to be all zero. */
     COMMAND_ARGMAX,
-    /* Matrix products of in[0] and in[1]. */
+    /* Matrix products of in[0] and in[1]. in[2] is the epilogue's operand, or NULL. Only a backend
+     * that `joins` gets an epilogue, and never for a vendor's product. */
     COMMAND_PRODUCT,
     /* From the whole in[0] to the part `out`, and from the part in[0] to the whole `out`. in[1]
      * holds the indices, which are in range, or is NULL. A scatter updates its carries in in[2],
@@ -64,8 +65,15 @@ enum command_kind {
     /* As PRODUCT, of the floats in[0] and the stored rows in[1], whose length is whole blocks.
      * in[2] is the scratch that the backend asked for. */
     COMMAND_STORED_PRODUCT,
-    /* Of the rounded activations in[0] and the transposed q8 or q4 rows in[1]. */
+    /* Of the rounded activations in[0] and the transposed q8 or q4 rows in[1]. in[2] and the
+     * epilogue are as in PRODUCT. */
     COMMAND_INTEGER_PRODUCT,
+    /* See matvec_layout. A backend that `joins` gets this for all products of a few vectors, and in
+     * place of every STORED_PRODUCT. */
+    COMMAND_MATVEC,
+    /* See append_layout. Only for a backend that `joins`. The table is NULL without pairs, and both
+     * arrays of queries are NULL without query heads. */
+    COMMAND_APPEND,
     /* Normalises the rows of in[0], and multiplies by the gains in[1] unless they are NULL. For a
      * gradient, in[1] is the upstream of the normalised rows. */
     COMMAND_RMS_NORM,
@@ -113,6 +121,7 @@ struct command {
                 struct {
                     struct product_layout product;
                     struct product_aids aids;
+                    struct epilogue epilogue;
                 };
                 struct move move;
                 struct stack_layout stack;
@@ -121,6 +130,8 @@ struct command {
                 struct lstm_layout lstm;
                 struct conversion_layout conversion;
                 struct stored_product_layout stored;
+                struct matvec_layout matvec;
+                struct append_layout append;
                 struct rms_layout rms;
                 struct rotary_layout rotary;
                 struct top_layout top;

@@ -307,6 +307,72 @@ static int64_t stored_product_tasks(const struct command *command, int tile)
                     : layout->columns * divide_up(layout->rows, STORED_ROWS);
 }
 
+static int64_t matvec_columns(const struct command *command)
+{
+    int64_t columns = 0;
+    for (int part = 0; part < MATVEC_PARTS; part++)
+        columns += command->matvec.columns[part];
+    return columns;
+}
+
+static int64_t matvec_outputs(const struct command *command)
+{
+    return command->matvec.rows * matvec_columns(command) / (command->matvec.is_gated ? 2 : 1);
+}
+
+static int64_t matvec_terms(const struct command *command)
+{
+    return command->matvec.rows * matvec_columns(command) * command->matvec.depth;
+}
+
+/* Appends. */
+
+static int64_t appended_elements(const struct command *command)
+{
+    const struct append_layout *layout = &command->append;
+    return layout->keys.tokens * ((layout->query_heads + layout->keys.heads) * layout->keys.size +
+                                  layout->keys.heads * layout->value_size);
+}
+
+static int64_t cache_words(const struct append_layout *layout, int64_t capacity, int64_t size)
+{
+    return divide_up(capacity * layout->keys.heads * size, layout->type == ROWS_OF_FLOAT32 ? 1 : 2);
+}
+
+static int64_t key_cache_words(const struct command *command)
+{
+    return cache_words(&command->append, command->append.key_capacity, command->append.keys.size);
+}
+
+/* A task is a head on a CPU core. On a GPU it is an element, and its partner if it is turned. */
+static int64_t append_tasks(const struct command *command, int tile)
+{
+    const struct append_layout *layout = &command->append;
+    const int64_t columns = layout->keys.size - layout->keys.pairs;
+    return layout->keys.tokens * (layout->query_heads + 2 * layout->keys.heads) *
+           (tile > 1                       ? 1
+            : columns > layout->value_size ? columns
+                                           : layout->value_size);
+}
+
+static int append_accesses(const struct command *command, struct access *accesses)
+{
+    const struct append_layout *layout = &command->append;
+    struct access *next = accesses;
+    for (int input = 0; input < APPEND_VALUE_CACHE; input++)
+        if (command->in[input].memory)
+            *next++ = (struct access){command->in[input].memory, .count = 0};
+    if (layout->query_heads > 0)
+        *next++ = (struct access){command->in[APPEND_TURNED_QUERIES].memory,
+                                  layout->keys.tokens * layout->query_heads * layout->keys.size,
+                                  .is_written = true};
+    *next++ = (struct access){command->in[APPEND_VALUE_CACHE].memory,
+                              cache_words(layout, layout->value_capacity, layout->value_size), true,
+                              true, true};
+    *next++ = (struct access){command->out, key_cache_words(command), true, true, true};
+    return (int)(next - accesses);
+}
+
 /* Normalisation and rotation. */
 
 static int64_t rms_elements(const struct command *command)
@@ -379,7 +445,8 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          line_elements, line_elements, block_tasks, NULL},
     [COMMAND_ARGMAX] =  {"argmax", 2, CUTS_LINES, LAYOUT(line_layout), 1,
                          line_elements, line_elements, block_tasks, NULL},
-    [COMMAND_PRODUCT] = {"matmul", 2, 0, LAYOUT(product_layout) + LAYOUT(product_aids), 1,
+    [COMMAND_PRODUCT] = {"matmul", 3, 0,
+                         LAYOUT(product_layout) + LAYOUT(product_aids) + LAYOUT(epilogue), 1,
                          product_elements, product_elements, NULL, NULL},
     [COMMAND_GATHER] =  {"gather", 2, COPIES_IN_TASKS, LAYOUT(move), 1,
                          part_elements, part_elements, move_tasks, NULL},
@@ -412,8 +479,12 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                         {"stored_matmul", 3, USES_MATH, LAYOUT(stored_product_layout), 1,
                          stored_product_terms, stored_product_outputs, stored_product_tasks, NULL},
     [COMMAND_INTEGER_PRODUCT] =
-                        {"integer_matmul", 2, USES_MATH, LAYOUT(stored_product_layout), 1,
+                        {"integer_matmul", 3, USES_MATH, LAYOUT(stored_product_layout), 1,
                          stored_product_terms, stored_product_outputs, stored_product_tasks, NULL},
+    [COMMAND_MATVEC] =  {"matvec", MATVEC_INPUTS, USES_MATH, LAYOUT(matvec_layout), 1,
+                         matvec_terms, matvec_outputs, NULL, NULL},
+    [COMMAND_APPEND] =  {"append", APPEND_INPUTS, USES_MATH | UPDATES_OUTPUT, LAYOUT(append_layout), 1,
+                         appended_elements, key_cache_words, append_tasks, NULL},
     [COMMAND_RMS_NORM] = {"rms_norm", 2, USES_MATH, LAYOUT(rms_layout), 2,
                          rms_elements, rms_elements, rms_tasks, NULL},
     [COMMAND_ROTARY] =  {"rotary", 2, USES_MATH, LAYOUT(rotary_layout), 1,
@@ -453,6 +524,8 @@ int command_accesses(const struct command *command, struct access *accesses)
 {
     if (command->kind == COMMAND_MAP)
         return map_accesses(&command->map, accesses);
+    if (command->kind == COMMAND_APPEND)
+        return append_accesses(command, accesses);
 
     const struct command_type *type = &command_types[command->kind];
     struct access *next = accesses;

@@ -60,7 +60,10 @@ static eg_status run_on_poison(eg_device *device, const struct command *command,
 
 eg_status run_guarded(eg_device *device, const struct command *command)
 {
-    const size_t count = (size_t)command_types[command->kind].outputs(command);
+    struct access accesses[MOST_ACCESSES];
+    size_t count = 0;
+    for (int i = command_accesses(command, accesses); i-- > 0 && accesses[i].is_written;)
+        count = (size_t)accesses[i].count > count ? (size_t)accesses[i].count : count;
     uint32_t *words = allocate_zeroed(count + GUARD_ELEMENTS, type_size(device->traits.type));
     eg_status status = words ? run_on_poison(device, command, words) : EG_OUT_OF_MEMORY;
     free(words);

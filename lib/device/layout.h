@@ -216,6 +216,30 @@ struct product_layout {
     int64_t group_size;
 };
 
+/* An epilogue is the elementwise work that follows a product in the same command. Each sum is first
+ * combined with an element of an operand, and then goes through an activation. Both steps have the
+ * bits of the map primitives that they are named after. All zeros is no epilogue. */
+enum { NO_COMBINATION, COMBINE_ADD, COMBINE_MUL, COMBINE_KEEP_IF /* the operand is not 0 */ };
+
+/* The operand has an element for each of the result's, or for each column or row of a matrix. */
+enum { PER_ELEMENT, PER_COLUMN, PER_ROW };
+
+enum {
+    NO_ACTIVATION,
+    ACTIVATE_MAXIMUM, /* with the constant */
+    ACTIVATE_SIGMOID,
+    ACTIVATE_TANH,
+    ACTIVATE_SILU, /* whose beta is the constant */
+    ACTIVATE_GELU,
+    ACTIVATE_GELU_TANH
+};
+
+struct epilogue {
+    unsigned char combination, extent;
+    unsigned short activation;
+    float constant;
+};
+
 /* A fault record is indices. It tells of the first step that failed, and commands that would change
  * lasting state do nothing while its kind is not NO_FAULT. The culprit is the number of a check or
  * of a parameter, the detail is the bad index, and the steps are those that began before a fault.
@@ -253,10 +277,60 @@ struct stored_product_layout {
     struct row_format format;
     int64_t rows, columns, depth;
     int64_t a_stride, first, is_transposed;
+    struct epilogue epilogue; /* of an integer product */
 };
 
 /* A task on a CPU core is this many columns of all the rows. A GPU's is one column of a few. */
 enum { STORED_COLUMNS = 32, STORED_ROWS = 4 };
+
+/* A few vectors {rows, depth}, which lie `a_stride` apart, times up to MATVEC_PARTS matrices of one
+ * format. A matrix's stored rows lie `format.bytes` apart. Each is one of the result's columns if
+ * `is_transposed`, and else one term of them all. The parts' results follow one another, each a
+ * dense {rows, columns}.
+ *
+ * Unless the vectors are rounded, their offset and stride, and a float32 matrix's offset, stride
+ * and length, are multiples of MATVEC_ALIGNMENT floats, and narrow rows are whole blocks. */
+enum { MATVEC_PARTS = 3, MATVEC_ALIGNMENT = 4 };
+
+/* The inputs: the vectors, the parts' matrices, and the operands of their epilogues. */
+enum {
+    MATVEC_VECTORS,
+    MATVEC_MATRICES,
+    MATVEC_OPERANDS = MATVEC_MATRICES + MATVEC_PARTS,
+    MATVEC_INPUTS = MATVEC_OPERANDS + MATVEC_PARTS
+};
+
+struct matvec_layout {
+    struct row_format format;
+    int64_t rows, depth, a_stride;
+    int64_t columns[MATVEC_PARTS]; /* 0 for the parts after the last */
+    struct epilogue epilogues[MATVEC_PARTS];
+    int is_transposed;
+    int rounds;   /* nonzero for an integer product, which rounds the vectors as ROUND does */
+    int is_gated; /* nonzero if the one result is the elementwise product of two parts */
+};
+
+/* New tokens go to a cache, with rotary embedding on the way. Keys are {tokens, heads, size},
+ * values {tokens, heads, value_size} and queries {tokens, query_heads, size}. Keys and queries are
+ * turned, if there are any pairs. */
+struct append_layout {
+    struct rotary_layout keys; /* never in reverse */
+    int64_t query_heads, value_size;
+    int64_t type;                         /* of the caches, as in row_format, but not q8 or q4 */
+    int64_t first;                        /* the token of the caches at which the new ones start */
+    int64_t key_capacity, value_capacity; /* in tokens */
+};
+
+/* The inputs of an append. The last two are written, and its output is the keys' cache. */
+enum {
+    APPEND_TABLE,
+    APPEND_QUERIES,
+    APPEND_KEYS,
+    APPEND_VALUES,
+    APPEND_VALUE_CACHE,
+    APPEND_TURNED_QUERIES,
+    APPEND_INPUTS
+};
 
 /* The blocks of activations that a task rounds on a CPU core. A GPU's task rounds one. */
 enum { ROUNDED_BLOCKS = 16 };

@@ -121,6 +121,8 @@ eg_status submit_product(struct stream *stream, const struct product_layout *lay
     command.kind = COMMAND_PRODUCT;
     command.in[0] = view_operand(a);
     command.in[1] = view_operand(b);
+    command.in[2] = NO_OPERAND;
+    command.epilogue = (struct epilogue){0};
     command.out = out;
     command.product = *layout;
     if (layout->depth > DEEPEST_COMMAND && stream->device->blas == EG_BLAS_EXACT)

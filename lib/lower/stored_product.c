@@ -138,8 +138,9 @@ eg_status lower_integer_product(struct stream *stream, struct operand x, int64_t
     eg_status status = submit(stream, &command);
 
     command.kind = COMMAND_INTEGER_PRODUCT;
-    command.stored = (struct stored_product_layout){format,    rows, storage->rows, format.length,
-                                                    row_words, 0,    true};
+    command.stored = (struct stored_product_layout){
+        format, rows, storage->rows, format.length, row_words, .is_transposed = true};
+    command.in[2] = NO_OPERAND;
     command.in[0] = operand_at(rounded->memory);
     command.in[1] = operand_at(weights->memory);
     command.out = out;
