@@ -13,6 +13,7 @@
 #include <equigrad/model.h>
 #include <equigrad/ops.h>
 #include <equigrad/parameter.h>
+#include <equigrad/plan.h>
 #include <equigrad/rule.h>
 #include <equigrad/shape.h>
 #include <equigrad/stored.h>
