@@ -59,3 +59,5 @@ foreach(source IN ITEMS dev/huge_tensor.c dev/weights_held.c gpu/large_tensor.c)
     equigrad_target(${program})
     target_link_libraries(${program} PRIVATE equigrad)
 endforeach()
+
+add_subdirectory(offline)

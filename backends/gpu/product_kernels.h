@@ -10,7 +10,8 @@ enum product_kernel {
     PRODUCT_MEDIUM, /* 64 by 64 */
     PRODUCT_LARGE,  /* 128 by 128 */
     PRODUCT_CORES,  /* for a CPU device */
-    PRODUCT_BLOCKS  /* adds up the blocks of a split-K pass */
+    PRODUCT_BLOCKS, /* adds up the blocks of a split-K pass */
+    PRODUCT_KERNEL_COUNT
 };
 
 /* See loops/product_group.h. */

@@ -1,22 +1,6 @@
 /* Suiting the kernels to a device: their shape, and how they are built. No choice changes a bit. */
 #include "opencl.h"
-
-static const struct kernel_shape cpu_shape = {.group_size = 1, .map_lanes = 8, .line_lanes = 8};
-static const struct kernel_shape gpu_shape = {.group_size = 256,
-                                              .map_lanes = 4,
-                                              .line_lanes = 1,
-                                              .map_elements = 4,
-                                              .chain_elements = 4,
-                                              .thread_elements = 8};
-
-/* The shape for a CPU driver that vectorises across work-items, as a GPU does. Such a driver
- * compiles each lane of our vectors separately, and is slow to start a work-item. */
-static const struct kernel_shape scalar_cpu_shape = {.group_size = 256,
-                                                     .map_lanes = 1,
-                                                     .line_lanes = 1,
-                                                     .map_elements = 32,
-                                                     .chain_elements = 32,
-                                                     .thread_elements = 8};
+#include "shapes.h"
 
 /* Leaves `*choice` alone if the variable is not set. */
 static eg_status read_choice(const char *variable, const char *if_true, const char *if_false,

@@ -1,0 +1,15 @@
+# What tools/kernel-check runs. It builds these itself.
+function(add_offline_program name source)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    equigrad_backend_target(${name})
+    target_link_libraries(${name} PRIVATE Threads::Threads ${ARGN})
+endfunction()
+
+if(TARGET equigrad-backend-opencl)
+    add_offline_program(opencl_sources kernel_sources.c equigrad-backend-opencl-programs)
+endif()
+if(TARGET equigrad-backend-cuda)
+    add_offline_program(cuda_sources kernel_sources.c equigrad-backend-cuda-programs equigrad-cuda-compiler)
+    target_compile_definitions(cuda_sources PRIVATE FOR_CUDA)
+    add_offline_program(print_ptx print_ptx.c equigrad-backend-cuda-programs equigrad-cuda-compiler)
+endif()
