@@ -14,13 +14,13 @@ MATH_FUNCTION vfloat activate(struct epilogue epilogue, vfloat x)
 {
     switch (epilogue.activation) {
     case ACTIVATE_MAXIMUM:
-        return math_maximum(x, v_splat(epilogue.constant));
+        return math_maximum(x, v_splat(epilogue.parameter));
     case ACTIVATE_SIGMOID:
         return math_sigmoid(x);
     case ACTIVATE_TANH:
         return math_tanh(x);
     case ACTIVATE_SILU:
-        return math_silu(x, v_splat(epilogue.constant));
+        return math_silu(x, v_splat(epilogue.parameter));
     case ACTIVATE_GELU:
         return math_gelu(x);
     case ACTIVATE_GELU_TANH:

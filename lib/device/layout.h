@@ -229,7 +229,7 @@ enum {
     ACTIVATE_MAXIMUM, /* with the constant */
     ACTIVATE_SIGMOID,
     ACTIVATE_TANH,
-    ACTIVATE_SILU, /* whose beta is the constant */
+    ACTIVATE_SILU, /* whose beta is the parameter */
     ACTIVATE_GELU,
     ACTIVATE_GELU_TANH
 };
@@ -237,7 +237,7 @@ enum {
 struct epilogue {
     unsigned char combination, extent;
     unsigned short activation;
-    float constant;
+    float parameter; /* OpenCL reserves the word `constant` */
 };
 
 /* A fault record is indices. It tells of the first step that failed, and commands that would change
