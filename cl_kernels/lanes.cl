@@ -4,6 +4,9 @@
 #define GLOBAL global
 #define LOCAL local
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define SHARED local
+#define group_number() ((long)get_group_id(0))
+#define thread_in_group() ((int)get_local_id(0))
 #define make_float4 (float4)
 
 /* Loop counts are constant only after inlining, so without it nothing can be unrolled. */
@@ -12,6 +15,8 @@
 #else
 #define UNROLLED _Pragma("unroll")
 #endif
+
+#define ROLLED _Pragma("unroll 1")
 
 #if LANES == 1
 #define v_load(from) (*(from))

@@ -5,7 +5,11 @@
 #define GLOBAL
 #define LOCAL
 #define group_barrier() __syncthreads()
+#define SHARED __shared__
+#define group_number() ((int64_t)blockIdx.x)
+#define thread_in_group() ((int)threadIdx.x)
 #define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 /* NVRTC has no standard headers. */
 #define int64_t long long
