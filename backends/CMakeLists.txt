@@ -57,7 +57,8 @@ list(TRANSFORM MATH_SOURCES PREPEND backends/math/)
 function(add_gpu_module name)
     cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;MAP;LINES;PRODUCT")
     set(module equigrad-backend-${name})
-    equigrad_module(${name} ${own_SOURCES} gpu/disk_cache.c gpu/environment.c gpu/kernel_table.c
+    equigrad_module(${name} ${own_SOURCES} gpu/build.c gpu/disk_cache.c gpu/dispatch.c
+        gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
         gpu/product.c gpu/verdict.c ../lib/base/atomic_file.c)
     add_library(${module}-programs OBJECT
         gpu/launch.c gpu/process.c gpu/program.c ../lib/device/command_table.c)
@@ -114,7 +115,8 @@ find_path(EQUIGRAD_CUDA_HEADERS cuda.h HINTS ${cuda_folders} NO_DEFAULT_PATH)
 find_path(EQUIGRAD_NVRTC_HEADERS nvrtc.h HINTS ${cuda_folders} NO_DEFAULT_PATH)
 if(EQUIGRAD_CUDA_HEADERS AND EQUIGRAD_NVRTC_HEADERS)
     add_gpu_module(cuda
-        SOURCES cuda/context.c cuda/cublas.c cuda/cuda.c cuda/launch.c cuda/memory.c cuda/sharing.c
+        SOURCES cuda/context.c cuda/cublas.c cuda/cuda.c cuda/graph.c cuda/launch.c cuda/memory.c
+            cuda/sharing.c
         DIALECT cuda_kernels/dialect.cu lib/device/layout.h cuda_kernels/quad.cu
         PRODUCT cuda_kernels/product.cu
         MAP cuda_kernels/map.cu

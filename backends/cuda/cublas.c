@@ -81,9 +81,9 @@ eg_status cuda_start_blas(void *state, struct message *why)
                        "it, or set it to 0",
                        tf32.text);
     TRY(cuda_enter(cuda, why));
-    pthread_mutex_lock(&cuda->mutex);
+    pthread_mutex_lock(&cuda->gpu.mutex);
     eg_status status = cuda->cublas ? EG_OK : make_handle(cuda, why);
-    pthread_mutex_unlock(&cuda->mutex);
+    pthread_mutex_unlock(&cuda->gpu.mutex);
     return cuda_leave(status, why);
 }
 
@@ -110,7 +110,7 @@ eg_status cuda_run_blas(void *state, const struct command *command, struct messa
         return refuse_gemm("cuBLAS", layout, why);
 
     TRY(cuda_enter(cuda, why));
-    pthread_mutex_lock(&cuda->mutex);
+    pthread_mutex_lock(&cuda->gpu.mutex);
     const int64_t area = layout->rows * layout->columns;
     int result = SUCCEEDED;
     for (int64_t first = 0; first < layout->count && result == SUCCEEDED;
@@ -124,6 +124,6 @@ eg_status cuda_run_blas(void *state, const struct command *command, struct messa
                              FLOAT32, (int)a.pitch, layout->a.next, &zero,
                              (float *)command->out + first * area, FLOAT32, (int)layout->columns,
                              area, (int)layout->group_size, PEDANTIC_FLOAT32, ANY_ALGORITHM);
-    pthread_mutex_unlock(&cuda->mutex);
+    pthread_mutex_unlock(&cuda->gpu.mutex);
     return cuda_leave(check(result, "cublasGemmStridedBatchedEx", why), why);
 }

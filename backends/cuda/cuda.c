@@ -6,6 +6,9 @@
 /* A kernel has at most a thread an element, so this keeps grids within their 2^31 - 1 blocks. */
 static const size_t largest_buffer = (size_t)1 << 40;
 
+/* A part starts on the boundary that cuMemAlloc keeps, so its accesses coalesce as well. */
+enum { PART_ALIGNMENT = 256 };
+
 static eg_status cuda_list(struct device_list *list, struct message *why)
 {
     int count;
@@ -30,9 +33,9 @@ static eg_status free_contents(struct cuda *cuda, struct message *why)
         TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
     TRY(cuda_stop_blas(cuda, why));
     TRY(cuda_free_stages(cuda, why));
-    if (cuda->scratch)
-        TRY(DRIVER(why, cuMemFree, (CUdeviceptr)cuda->scratch));
-    for (struct kernel *kernel = kernel_list(&cuda->kernels); kernel; kernel = kernel->next)
+    if (cuda->gpu.scratch)
+        TRY(DRIVER(why, cuMemFree, (CUdeviceptr)cuda->gpu.scratch));
+    for (struct kernel *kernel = kernel_list(&cuda->gpu.kernels); kernel; kernel = kernel->next)
         if (kernel->module)
             TRY(DRIVER(why, cuModuleUnload, kernel->module));
     return cuda->stream ? DRIVER(why, cuStreamDestroy, cuda->stream) : EG_OK;
@@ -48,12 +51,8 @@ static void cuda_close(void *state)
             (void)cuda_leave(free_contents(cuda, &unheard), &unheard);
         (void)DRIVER(&unheard, cuDevicePrimaryCtxRelease, cuda->device);
     }
-    for (; cuda->stage_count > 0; cuda->stage_count--) {
-        struct staging_buffer *next = cuda->stage->next;
-        free(cuda->stage);
-        cuda->stage = next;
-    }
-    kernel_table_free(&cuda->kernels);
+    staging_free(&cuda->gpu.staging);
+    kernel_table_free(&cuda->gpu.kernels);
     free(cuda);
 }
 
@@ -72,15 +71,16 @@ static eg_status start(struct cuda *cuda, int index, struct message *why)
     TRY(DRIVER(why, cuDeviceGetAttribute, &cuda->shape.processors,
                CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, cuda->device));
     TRY(DRIVER(why, cuDeviceTotalMem, &memory, cuda->device));
-    *cuda->traits = (struct device_traits){
-        EG_FLOAT32, false, .max_buffer_bytes = memory < largest_buffer ? memory : largest_buffer};
+    *cuda->gpu.traits = (struct device_traits){
+        EG_FLOAT32, false, .max_buffer_bytes = memory < largest_buffer ? memory : largest_buffer,
+        .part_alignment = PART_ALIGNMENT};
 
     CUcontext context;
     TRY(DRIVER(why, cuDevicePrimaryCtxRetain, &context, cuda->device));
     cuda->context = context;
     TRY(cuda_enter(cuda, why));
     TRY(cuda_leave(DRIVER(why, cuStreamCreate, &cuda->stream, CU_STREAM_NON_BLOCKING), why));
-    cuda->traits->native = (eg_native){EG_CUDA_MEMORY, context, cuda->stream, .ordinal = index};
+    cuda->gpu.traits->native = (eg_native){EG_CUDA_MEMORY, context, cuda->stream, .ordinal = index};
     return EG_OK;
 }
 
@@ -90,7 +90,7 @@ static eg_status cuda_open(int index, void **state, struct device_traits *traits
     struct cuda *cuda = malloc(sizeof *cuda);
     if (!cuda)
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
-    *cuda = (struct cuda){.traits = traits, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *cuda = (struct cuda){.gpu = GPU_INITIALIZER(&cuda_calls, &cuda->shape, traits)};
     eg_status status = start(cuda, index, why);
     if (status == EG_OK)
         *state = cuda;
@@ -107,7 +107,7 @@ const struct backend eg_backend_module = {
     .allocate = cuda_allocate,
     .release = cuda_release,
     .choose_block = cuda_choose_block,
-    .fuses = cuda_fuses,
+    .fuses = gpu_fuses,
     .run = cuda_run,
     .start_blas = cuda_start_blas,
     .run_blas = cuda_run_blas,
@@ -116,6 +116,11 @@ const struct backend eg_backend_module = {
     .upload = cuda_upload,
     .download = cuda_download,
     .wait = cuda_wait,
+    .carve = cuda_carve,
+    .release_part = cuda_release_part,
+    .prepare_replay = cuda_prepare_replay,
+    .replay = cuda_replay,
+    .end_replay = gpu_end_replay,
     .import = cuda_import,
     .end_import = cuda_end_import,
     .order = cuda_order,

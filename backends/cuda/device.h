@@ -3,32 +3,19 @@
 #define EG_CUDA_DEVICE_H
 
 #include "driver.h"
-#include "gpu/kernel_table.h"
-
-#include <pthread.h>
-
-/* Page-locked memory that uploads pass through, so that they need not wait for the stream. */
-struct staging_buffer {
-    unsigned char *memory;
-    CUevent drained;             /* follows the last copy out of it */
-    struct staging_buffer *next; /* in a ring, from the oldest to the newest */
-};
+#include "gpu/gpu.h"
 
 struct cuda {
+    struct gpu gpu;
     CUdevice device;
     CUcontext context;
     CUstream stream;
     int target;
     struct kernel_shape shape;
     char name[DEVICE_NAME_SIZE];
-    struct device_traits *traits;
 
-    pthread_mutex_t mutex; /* guards the fields below */
-    struct kernel_table kernels;
-    void *cublas;                 /* a handle, once vendor products are asked for */
-    void *scratch;                /* for products */
-    struct staging_buffer *stage; /* the newest */
-    size_t stage_count, stage_used;
+    /* The mutex guards the fields below. */
+    void *cublas; /* a handle, once vendor products are asked for */
 
     /* The failure of a call that could not report it; the next read or wait does. */
     eg_status deferred_status;
@@ -45,11 +32,19 @@ eg_status cuda_start_blas(void *state, struct message *why);
 eg_status cuda_run_blas(void *state, const struct command *command, struct message *why);
 eg_status cuda_stop_blas(const struct cuda *cuda, struct message *why); /* in the context */
 
+/* graph.c: the first four are for struct gpu_calls. */
+launch_setter cuda_set_launch;
+eg_status cuda_finish_list(void *state, struct launch_list *list, struct message *why);
+eg_status cuda_run_list(void *state, const struct launch_list *list, struct message *why);
+void cuda_free_list(void *state, const struct launch_list *list);
+eg_status cuda_prepare_replay(void *state, struct replay *replay, struct message *why);
+eg_status cuda_replay(void *state, struct replay *replay, struct message *why);
+
 /* launch.c */
+extern const struct gpu_calls cuda_calls;
 int64_t cuda_choose_block(void *state, enum command_kind kind, const struct axis_shape *lines);
 bool cuda_has_passed(void *state, const struct probe_case *probe);
 void cuda_record_verdict(void *state, const struct probe_case *probe, bool has_passed);
-bool cuda_fuses(void *state, const struct map *map);
 eg_status cuda_run(void *state, const struct command *command, struct message *why);
 
 /* sharing.c */
@@ -58,8 +53,12 @@ void cuda_end_import(void *state, void *memory, bool waits);
 eg_status cuda_order(void *state, void *queue, bool ours_first, struct message *why);
 
 /* memory.c */
+extern const struct staging_calls cuda_staging;
 eg_status cuda_allocate(void *state, size_t bytes, void **memory, struct message *why);
 void cuda_release(void *state, void *memory);
+eg_status cuda_carve(void *state, void *whole, size_t offset, size_t bytes, void **part,
+                     struct message *why);
+void cuda_release_part(void *state, void *part);
 eg_status cuda_upload(void *state, void *memory, size_t offset, const void *data, size_t bytes,
                       struct message *why);
 eg_status cuda_download(void *state, void *memory, size_t first_byte, void *data, size_t bytes,

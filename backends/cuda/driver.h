@@ -17,7 +17,9 @@
     X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuMemAlloc) X(cuMemFree)          \
     X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)               \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)           \
-    X(cuPointerGetAttributes) X(cuStreamWaitEvent)
+    X(cuPointerGetAttributes) X(cuStreamWaitEvent) X(cuGraphCreate) X(cuGraphDestroy)          \
+    X(cuGraphAddKernelNode) X(cuGraphInstantiate) X(cuGraphExecKernelNodeSetParams)            \
+    X(cuGraphLaunch) X(cuGraphExecDestroy)
 /* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */

@@ -3,8 +3,6 @@
 #include "device.h"
 #include "gpu/disk_cache.h"
 #include "gpu/environment.h"
-#include "gpu/process.h"
-#include "gpu/product.h"
 #include "gpu/program.h"
 #include "gpu/verdict.h"
 
@@ -54,7 +52,7 @@ static eg_status load_module(struct cuda *cuda, const char *source, CUmodule *mo
         return EG_OK;
 
     struct compiled compiled;
-    cuda->traits->compilations++;
+    cuda->gpu.traits->compilations++;
     eg_status status = compiler_compile(source, cuda->target, NULL, &compiled, why);
     if (status == EG_OK)
         status = load_cubin(compiled.cubin, module, why);
@@ -65,16 +63,9 @@ static eg_status load_module(struct cuda *cuda, const char *source, CUmodule *mo
     return status;
 }
 
-/* The caller holds the mutex. */
-static eg_status load_kernel(void *state, const struct kernel_key *key, struct kernel **loaded,
-                             struct message *why)
+static eg_status load_kernel(struct cuda *cuda, struct kernel *kernel, struct message *why)
 {
-    struct cuda *cuda = state;
-    struct kernel *kernel = *loaded = kernel_find(&cuda->kernels, key);
-    if (kernel && kernel->function)
-        return EG_OK;
-    struct program program =
-        kernel ? generate_program(&cuda_kernel_shape, key) : (struct program){0};
+    struct program program = generate_program(&cuda_kernel_shape, &kernel->key);
     if (!program.source)
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     CUmodule module = kernel->module;
@@ -89,6 +80,13 @@ static eg_status load_kernel(void *state, const struct kernel_key *key, struct k
     return EG_OK;
 }
 
+/* A thread that only compiles has no context yet. */
+static eg_status compile(void *state, struct kernel *kernel, struct message *why)
+{
+    TRY(cuda_enter(state, why));
+    return cuda_leave(load_kernel(state, kernel, why), why);
+}
+
 static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t groups,
                                const struct argument *arguments, int count, struct message *why)
 {
@@ -96,51 +94,26 @@ static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t
     const void *values[MOST_ARGUMENTS];
     for (int i = 0; i < count; i++)
         values[i] = arguments[i].value;
-    cuda->traits->launches++;
+    cuda->gpu.traits->launches++;
     return DRIVER(why, cuLaunchKernel, kernel->function, (unsigned)groups, 1, 1,
                   (unsigned)kernel->group_size, 1, 1, 0, cuda->stream, (void **)values, NULL);
 }
 
-static eg_status enqueue_product(struct cuda *cuda, const struct command *command,
-                                 struct message *why)
-{
-    const struct launcher launcher = {cuda,          &cuda->shape, &cuda->scratch,
-                                      cuda_allocate, load_kernel,  launch_kernel};
-    pthread_mutex_lock(&cuda->mutex);
-    eg_status status = run_product(&launcher, command, why);
-    pthread_mutex_unlock(&cuda->mutex);
-    return status;
-}
-
-static eg_status enqueue(struct cuda *cuda, const struct command *command, struct message *why)
-{
-    if (command->kind == COMMAND_PRODUCT)
-        return enqueue_product(cuda, command, why);
-    struct launch launch = plan_launch(&cuda_kernel_shape, command);
-    struct kernel *kernel;
-    pthread_mutex_lock(&cuda->mutex);
-    eg_status status = load_kernel(cuda, &launch.key, &kernel, why);
-    pthread_mutex_unlock(&cuda->mutex);
-    TRY(status);
-
-    struct argument arguments[MOST_ARGUMENTS];
-    int count = list_arguments(command, &launch, arguments);
-    return launch_kernel(cuda, kernel, launch.groups, arguments, count, why);
-}
-
-bool cuda_fuses(void *state, const struct map *map)
-{
-    struct cuda *cuda = state;
-    if (is_forked())
-        return false;
-    pthread_mutex_lock(&cuda->mutex);
-    bool pays = kernel_pays(&cuda->kernels, map);
-    pthread_mutex_unlock(&cuda->mutex);
-    return pays;
-}
+const struct gpu_calls cuda_calls = {.allocate = cuda_allocate,
+                                     .compile = compile,
+                                     .launch = launch_kernel,
+                                     .set_launch = cuda_set_launch,
+                                     .finish_list = cuda_finish_list,
+                                     .run_list = cuda_run_list,
+                                     .free_list = cuda_free_list,
+                                     .staging = &cuda_staging};
 
 eg_status cuda_run(void *state, const struct command *command, struct message *why)
 {
+    struct gpu *gpu = state;
     TRY(cuda_enter(state, why));
-    return cuda_leave(enqueue(state, command, why), why);
+    pthread_mutex_lock(&gpu->mutex);
+    const eg_status status = gpu_enqueue(gpu, command, why);
+    pthread_mutex_unlock(&gpu->mutex);
+    return cuda_leave(status, why);
 }

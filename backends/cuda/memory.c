@@ -2,9 +2,6 @@
 #include "device.h"
 #include "gpu/process.h"
 
-/* An upload waits only when the device is this far behind: 256 MiB in all. */
-enum { STAGE_BYTES = 4 << 20, MOST_STAGES = 64 };
-
 _Static_assert(sizeof(CUdeviceptr) == sizeof(void *), "a handle holds a device pointer");
 
 eg_status cuda_allocate(void *state, size_t bytes, void **memory, struct message *why)
@@ -19,7 +16,7 @@ eg_status cuda_allocate(void *state, size_t bytes, void **memory, struct message
 /* Waits first, since kernels may still use the memory. Only emptying a pool comes here. */
 static eg_status free_when_idle(const struct cuda *cuda, void *memory, struct message *why)
 {
-    cuda->traits->waits++;
+    cuda->gpu.traits->waits++;
     TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
     return DRIVER(why, cuMemFree, (CUdeviceptr)memory);
 }
@@ -33,90 +30,82 @@ void cuda_release(void *state, void *memory)
         status = cuda_leave(free_when_idle(cuda, memory, &why), &why);
     if (status == EG_OK || is_forked())
         return;
-    pthread_mutex_lock(&cuda->mutex);
+    pthread_mutex_lock(&cuda->gpu.mutex);
     cuda->deferred_status = status;
     cuda->deferred_problem = why;
-    pthread_mutex_unlock(&cuda->mutex);
+    pthread_mutex_unlock(&cuda->gpu.mutex);
 }
 
-/* A staging buffer's memory and event are made at its first use, so a failure leaves nothing to
- * undo. */
-static eg_status add_stage(struct cuda *cuda, struct message *why)
+eg_status cuda_carve(void *state, void *whole, size_t offset, size_t bytes, void **part,
+                     struct message *why)
 {
-    struct staging_buffer *stage = calloc(1, sizeof *stage);
-    if (!stage)
-        return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
-    stage->next = cuda->stage ? cuda->stage->next : stage;
-    if (cuda->stage)
-        cuda->stage->next = stage;
-    cuda->stage = stage;
-    cuda->stage_count++;
-    cuda->stage_used = 0;
+    (void)state, (void)bytes;
+    TRY(refuse_if_forked(why));
+    const CUdeviceptr pointer = (CUdeviceptr)whole + offset;
+    memcpy(part, &pointer, sizeof pointer);
     return EG_OK;
 }
 
-/* Moves on from a full stage to the oldest, or to a new one if the device still needs that. */
-static eg_status advance_stage(struct cuda *cuda, struct message *why)
+void cuda_release_part(void *state, void *part)
 {
-    TRY(DRIVER(why, cuEventRecord, cuda->stage->drained, cuda->stream));
-    struct staging_buffer *oldest = cuda->stage->next;
-    CUresult progress = driver.cuEventQuery(oldest->drained);
-    if (progress != CUDA_ERROR_NOT_READY)
-        TRY(driver_check(progress, "cuEventQuery", why));
-    else if (cuda->stage_count < MOST_STAGES)
-        return add_stage(cuda, why);
-    else {
-        cuda->traits->waits++;
-        TRY(DRIVER(why, cuEventSynchronize, oldest->drained));
-    }
-    cuda->stage = oldest;
-    cuda->stage_used = 0;
-    return EG_OK;
+    (void)state, (void)part;
 }
 
-static eg_status find_stage_room(struct cuda *cuda, struct message *why)
+/* A copy from memory that is not page-locked may wait for the stream. */
+static eg_status allocate_stage(size_t bytes, void **memory, struct message *why)
 {
-    if (!cuda->stage)
-        TRY(add_stage(cuda, why));
-    else if (cuda->stage_used == STAGE_BYTES)
-        TRY(advance_stage(cuda, why));
-    struct staging_buffer *stage = cuda->stage;
-    if (!stage->drained)
-        TRY(DRIVER(why, cuEventCreate, &stage->drained, CU_EVENT_DISABLE_TIMING));
-    return stage->memory ? EG_OK
-                         : DRIVER(why, cuMemAllocHost, (void **)&stage->memory, STAGE_BYTES);
+    return DRIVER(why, cuMemAllocHost, memory, bytes);
 }
 
-static eg_status upload(struct cuda *cuda, CUdeviceptr to, const unsigned char *from, size_t bytes,
-                        struct message *why)
+static eg_status copy_staged(void *state, void *memory, size_t offset, const void *staged,
+                             size_t bytes, struct message *why)
 {
-    for (size_t done = 0, piece; done < bytes; done += piece) {
-        TRY(find_stage_room(cuda, why));
-        size_t room = STAGE_BYTES - cuda->stage_used;
-        piece = bytes - done < room ? bytes - done : room;
-        void *staged = memcpy(cuda->stage->memory + cuda->stage_used, from + done, piece);
-        cuda->stage_used += piece;
-        TRY(DRIVER(why, cuMemcpyHtoDAsync, to + done, staged, piece, cuda->stream));
-    }
-    return EG_OK;
+    const struct cuda *cuda = state;
+    return DRIVER(why, cuMemcpyHtoDAsync, (CUdeviceptr)memory + offset, staged, bytes,
+                  cuda->stream);
 }
+
+static eg_status record_event(void *state, void **event, struct message *why)
+{
+    const struct cuda *cuda = state;
+    CUevent made = *event;
+    if (!made)
+        TRY(DRIVER(why, cuEventCreate, &made, CU_EVENT_DISABLE_TIMING));
+    *event = made;
+    return DRIVER(why, cuEventRecord, made, cuda->stream);
+}
+
+static eg_status query_event(void *event, bool *is_done, struct message *why)
+{
+    const CUresult progress = driver.cuEventQuery(event);
+    *is_done = progress != CUDA_ERROR_NOT_READY;
+    return *is_done ? driver_check(progress, "cuEventQuery", why) : EG_OK;
+}
+
+static eg_status await_event(void *event, struct message *why)
+{
+    return DRIVER(why, cuEventSynchronize, event);
+}
+
+const struct staging_calls cuda_staging = {allocate_stage, copy_staged, record_event, query_event,
+                                           await_event};
 
 eg_status cuda_upload(void *state, void *memory, size_t offset, const void *data, size_t bytes,
                       struct message *why)
 {
     struct cuda *cuda = state;
     TRY(cuda_enter(cuda, why));
-    cuda->traits->transfers++;
-    pthread_mutex_lock(&cuda->mutex);
-    eg_status status = upload(cuda, (CUdeviceptr)memory + offset, data, bytes, why);
-    pthread_mutex_unlock(&cuda->mutex);
+    cuda->gpu.traits->transfers++;
+    pthread_mutex_lock(&cuda->gpu.mutex);
+    eg_status status = staging_upload(&cuda->gpu, memory, offset, data, bytes, why);
+    pthread_mutex_unlock(&cuda->gpu.mutex);
     return cuda_leave(status, why);
 }
 
 eg_status cuda_free_stages(struct cuda *cuda, struct message *why)
 {
-    struct staging_buffer *stage = cuda->stage;
-    for (size_t i = 0; i < cuda->stage_count; i++, stage = stage->next) {
+    const struct stage *stage = cuda->gpu.staging.newest;
+    for (size_t i = 0; i < cuda->gpu.staging.count; i++, stage = stage->next) {
         if (stage->memory)
             TRY(DRIVER(why, cuMemFreeHost, stage->memory));
         if (stage->drained)
@@ -127,14 +116,18 @@ eg_status cuda_free_stages(struct cuda *cuda, struct message *why)
 
 static eg_status finish(struct cuda *cuda, struct message *why)
 {
-    cuda->traits->waits++;
+    pthread_mutex_lock(&cuda->gpu.mutex);
+    const uint64_t copies = cuda->gpu.staging.copies;
+    pthread_mutex_unlock(&cuda->gpu.mutex);
+    cuda->gpu.traits->waits++;
     TRY(DRIVER(why, cuStreamSynchronize, cuda->stream));
-    pthread_mutex_lock(&cuda->mutex);
+    pthread_mutex_lock(&cuda->gpu.mutex);
+    staging_rewind(&cuda->gpu.staging, copies);
     eg_status status = cuda->deferred_status;
     if (status != EG_OK)
         *why = cuda->deferred_problem;
     cuda->deferred_status = EG_OK;
-    pthread_mutex_unlock(&cuda->mutex);
+    pthread_mutex_unlock(&cuda->gpu.mutex);
     return status;
 }
 
@@ -143,7 +136,7 @@ eg_status cuda_download(void *state, void *memory, size_t first_byte, void *data
 {
     struct cuda *cuda = state;
     TRY(cuda_enter(cuda, why));
-    cuda->traits->transfers++;
+    cuda->gpu.traits->transfers++;
     eg_status status =
         DRIVER(why, cuMemcpyDtoHAsync, data, (CUdeviceptr)memory + first_byte, bytes, cuda->stream);
     return cuda_leave(status == EG_OK ? finish(cuda, why) : status, why);

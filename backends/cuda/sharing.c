@@ -34,7 +34,7 @@ eg_status cuda_import(void *state, struct import *import, struct message *why)
     TRY(cuda_leave(find_facts(pointer, &facts, why), why));
     if (facts.memory_type != CU_MEMORYTYPE_DEVICE)
         return EXPLAIN(why, EG_INVALID_ARGUMENT, "the handle does not point to a GPU's memory");
-    if (facts.ordinal != cuda->traits->native.ordinal)
+    if (facts.ordinal != cuda->gpu.traits->native.ordinal)
         return EXPLAIN(why, EG_INVALID_ARGUMENT, "the memory is on another device, number %d",
                        facts.ordinal);
     if (facts.context && facts.context != cuda->context)

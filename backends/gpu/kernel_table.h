@@ -12,6 +12,7 @@ struct kernel {
     void *function; /* NULL until it is built */
     void *module;
     int group_size;
+    bool is_building;
 };
 
 enum { KERNEL_BUCKETS = 256, CANDIDATES = 4096 };

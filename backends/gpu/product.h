@@ -18,8 +18,8 @@ struct launcher {
                         const struct argument *arguments, int count, struct message *why);
 };
 
-/* The caller holds the device's mutex, so that no other product comes between the launches. After
- * a failure, the command may be run again. */
+/* The caller holds the device's mutex, so that no other product comes between the launches, unless
+ * a `build` does. After a failure, the command may be run again. */
 eg_status run_product(const struct launcher *launcher, const struct command *command,
                       struct message *why);
 

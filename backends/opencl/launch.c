@@ -1,15 +1,9 @@
-/* Launching kernels. */
-#include "gpu/product.h"
+/* Launching kernels, at once or in a replay. */
 #include "opencl.h"
 #include <sys/param.h>
 
-enum {
-    /* The queue is flushed after a large launch or several small ones, not left to the driver. */
-    FLUSHED_ELEMENTS = 1 << 16,
-    FLUSHED_LAUNCHES = 32,
-    /* Each queued launch holds host memory, so a program that never reads must wait at times. */
-    LONGEST_QUEUE = 4096
-};
+/* The queue is flushed after a large launch or several small ones, not left to the driver. */
+enum { FLUSHED_ELEMENTS = 1 << 16, FLUSHED_LAUNCHES = 32 };
 
 /* If the kernel does not build, launching it says why. */
 static void narrow_to_cooperative_kernel(struct opencl *opencl, enum command_kind kind,
@@ -18,10 +12,10 @@ static void narrow_to_cooperative_kernel(struct opencl *opencl, enum command_kin
     const struct kernel_key key = {.kind = (uint8_t)kind, .of_rows = true, .is_cooperative = true};
     struct kernel *kernel;
     struct message ignored;
-    pthread_mutex_lock(&opencl->mutex);
-    if (opencl_build(opencl, &key, &kernel, &ignored) == EG_OK)
+    pthread_mutex_lock(&opencl->gpu.mutex);
+    if (gpu_build(opencl, &key, &kernel, &ignored) == EG_OK)
         narrow_groups(shape, (size_t)kernel->group_size);
-    pthread_mutex_unlock(&opencl->mutex);
+    pthread_mutex_unlock(&opencl->gpu.mutex);
 }
 
 /* A block's threads must fit in the groups of the command's kernel, and of the one that computes
@@ -39,44 +33,85 @@ int64_t opencl_choose_block(void *state, enum command_kind kind, const struct ax
     return choose_kernel_block(&shape, kind, lines);
 }
 
-/* Builds the command's kernel, and plans the launch in groups that it allows. */
-static eg_status prepare(struct opencl *opencl, const struct command *command,
-                         struct launch *launch, struct kernel **kernel, struct message *why)
+static eg_status set_arguments(cl_kernel kernel, const struct argument *arguments, int count,
+                               struct message *why)
 {
-    struct kernel_shape shape = opencl->tuning.shape;
-    *launch = plan_launch(&shape, command);
-    TRY(opencl_build(opencl, &launch->key, kernel, why));
-    if (!narrow_groups(&shape, (size_t)(*kernel)->group_size))
-        return EG_OK;
-    if (launch->key.is_cooperative &&
-        command->line.block > (int64_t)shape.group_size * shape.thread_elements)
-        return EXPLAIN(why, EG_DEVICE_FAILED,
-                       "an OpenCL kernel failed to build while the work was planned; try again");
-    *launch = plan_launch(&shape, command);
-    return EG_OK;
-}
-
-static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t groups,
-                               const struct argument *arguments, int count, struct message *why)
-{
-    struct opencl *opencl = state;
     cl_uint number = 0;
     for (const struct argument *argument = arguments; argument < arguments + count; argument++) {
         for (size_t done = 0; done < argument->size; done += sizeof(cl_long16)) {
             cl_long16 words = {0};
             memcpy(&words, (const char *)argument->value + done,
                    MIN(argument->size - done, sizeof words));
-            TRY(opencl_check(clSetKernelArg(kernel->function, number++,
-                                            MIN(argument->padded_size, sizeof words), &words),
-                             "clSetKernelArg", why));
+            TRY(opencl_check(
+                clSetKernelArg(kernel, number++, MIN(argument->padded_size, sizeof words), &words),
+                "clSetKernelArg", why));
         }
     }
-    size_t group = (size_t)kernel->group_size, items = (size_t)groups * group;
+    return EG_OK;
+}
+
+static eg_status enqueue_launch(struct opencl *opencl, const struct kept_launch *launch,
+                                struct message *why)
+{
+    size_t group = (size_t)launch->kernel->group_size, items = (size_t)launch->groups * group;
     opencl->enqueued++;
-    opencl->traits->launches++;
-    return opencl_check(clEnqueueNDRangeKernel(opencl->queue, kernel->function, 1, NULL, &items,
+    opencl->gpu.traits->launches++;
+    return opencl_check(clEnqueueNDRangeKernel(opencl->queue, launch->handle, 1, NULL, &items,
                                                &group, 0, NULL, NULL),
                         "clEnqueueNDRangeKernel", why);
+}
+
+static eg_status launch_kernel(void *state, const struct kernel *kernel, int64_t groups,
+                               const struct argument *arguments, int count, struct message *why)
+{
+    TRY(set_arguments(kernel->function, arguments, count, why));
+    return enqueue_launch(state, &(struct kept_launch){kernel, groups, kernel->function}, why);
+}
+
+/* OpenCL 1.2 has no clCloneKernel. */
+static eg_status clone_kernel(cl_kernel kernel, void **clone, struct message *why)
+{
+    cl_program program;
+    char name[64];
+    cl_int code = clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &program, NULL);
+    if (code == CL_SUCCESS)
+        code = clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    TRY(opencl_check(code, "clGetKernelInfo", why));
+    *clone = clCreateKernel(program, name, &code);
+    return opencl_check(code, "clCreateKernel", why);
+}
+
+/* A kernel object keeps its arguments, so each launch of a replay has its own. */
+static eg_status set_launch(void *state, struct launch_list *list, struct kept_launch *launch,
+                            const struct argument *arguments, int count, struct message *why)
+{
+    (void)state, (void)list;
+    if (!launch->handle)
+        TRY(clone_kernel(launch->kernel->function, &launch->handle, why));
+    return set_arguments(launch->handle, arguments, count, why);
+}
+
+/* Once a launch is queued, running out of memory no longer means that nothing was done. */
+static eg_status run_list(void *state, const struct launch_list *list, struct message *why)
+{
+    struct opencl *opencl = state;
+    for (size_t i = 0; i < list->count; i++) {
+        const eg_status status = enqueue_launch(opencl, &list->launches[i], why);
+        if (status != EG_OK)
+            return i == 0 ? status : EG_DEVICE_FAILED;
+        if ((i + 1) % FLUSHED_LAUNCHES == 0 || i + 1 == list->count)
+            (void)clFlush(opencl->queue);
+    }
+    return EG_OK;
+}
+
+/* The queue holds on to the kernels that it has yet to run. */
+static void free_list(void *state, const struct launch_list *list)
+{
+    (void)state;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->launches[i].handle)
+            clReleaseKernel(list->launches[i].handle);
 }
 
 static eg_status check_loop(int64_t length, int64_t most, const char *what, struct message *why)
@@ -112,52 +147,38 @@ static eg_status check_loops(const struct command *command, struct message *why)
     return EG_OK;
 }
 
-static eg_status enqueue(struct opencl *opencl, const struct command *command, struct message *why)
+static eg_status check(void *state, const struct command *command, struct message *why)
 {
-    if (command->kind == COMMAND_PRODUCT)
-        return run_product(&(struct launcher){opencl, &opencl->tuning.shape, &opencl->scratch,
-                                              opencl_allocate, opencl_build, launch_kernel},
-                           command, why);
-    if (opencl->tuning.ends_long_loops)
-        TRY(check_loops(command, why));
-    struct launch launch;
-    struct kernel *kernel;
-    struct argument arguments[MOST_ARGUMENTS];
-    TRY(prepare(opencl, command, &launch, &kernel, why));
-    int count = list_arguments(command, &launch, arguments);
-    return launch_kernel(opencl, kernel, launch.groups, arguments, count, why);
+    const struct opencl *opencl = state;
+    return opencl->tuning.ends_long_loops ? check_loops(command, why) : EG_OK;
 }
 
-bool opencl_fuses(void *state, const struct map *map)
-{
-    struct opencl *opencl = state;
-    if (is_forked() || opencl->traits->never_fuses)
-        return false;
-    pthread_mutex_lock(&opencl->mutex);
-    bool pays = kernel_pays(&opencl->kernels, map);
-    pthread_mutex_unlock(&opencl->mutex);
-    return pays;
-}
+const struct gpu_calls opencl_calls = {.allocate = opencl_allocate,
+                                       .compile = opencl_build,
+                                       .check = check,
+                                       .launch = launch_kernel,
+                                       .set_launch = set_launch,
+                                       .run_list = run_list,
+                                       .free_list = free_list,
+                                       .staging = &opencl_staging};
 
 static eg_status run(struct opencl *opencl, const struct command *command, bool by_vendor,
                      struct message *why)
 {
     TRY(refuse_if_forked(why));
-    pthread_mutex_lock(&opencl->mutex);
-    eg_status status = (by_vendor ? opencl_enqueue_blas : enqueue)(opencl, command, why);
+    pthread_mutex_lock(&opencl->gpu.mutex);
+    eg_status status = by_vendor ? opencl_enqueue_blas(opencl, command, why)
+                                 : gpu_enqueue(&opencl->gpu, command, why);
     bool is_due = command->kind == COMMAND_PRODUCT || count_elements(command) >= FLUSHED_ELEMENTS ||
                   opencl->enqueued % FLUSHED_LAUNCHES == 0;
-    bool is_far_ahead = opencl->enqueued - opencl->finished >= LONGEST_QUEUE;
-    pthread_mutex_unlock(&opencl->mutex);
+    bool needs_marker = opencl->enqueued - opencl->marked >= MARKED_LAUNCHES;
+    pthread_mutex_unlock(&opencl->gpu.mutex);
     TRY(status);
 
-    /* The command is on its way, so it must not be tried again. A flush only hastens it, and the
-     * next wait flushes too. */
-    if (is_far_ahead)
-        return opencl_wait(opencl, why) == EG_OK ? EG_OK : EG_DEVICE_FAILED;
+    /* A flush only hastens the command, and the next wait flushes too. */
     if (is_due)
         (void)clFlush(opencl->queue);
-    return EG_OK;
+    return needs_marker ? opencl_keep_pace(opencl, why) : EG_OK;
 }
 
 eg_status opencl_run(void *state, const struct command *command, struct message *why)
@@ -168,4 +189,10 @@ eg_status opencl_run(void *state, const struct command *command, struct message 
 eg_status opencl_run_blas(void *state, const struct command *command, struct message *why)
 {
     return run(state, command, true, why);
+}
+
+eg_status opencl_replay(void *state, struct replay *replay, struct message *why)
+{
+    TRY(gpu_replay(state, replay, why));
+    return opencl_keep_pace(state, why);
 }

@@ -1,21 +1,10 @@
 /* Buffers, transfers, and waiting for the queue. */
 #include "opencl.h"
 
-enum {
-    /* Below this, a copy is quicker than a round trip to an idle device. */
-    SMALL_UPLOAD = 64 << 10,
-    /* Past this, an upload waits for the device rather than stage more. */
-    MOST_STAGED = 256 << 20
-};
+#include <string.h>
 
-void opencl_free_staged(struct staged_upload *upload)
-{
-    while (upload) {
-        struct staged_upload *next = upload->next;
-        free(upload);
-        upload = next;
-    }
-}
+/* From this size, waiting for an idle device to take the data is quicker than a copy to a stage. */
+enum { LARGE_UPLOAD = 1 << 20 };
 
 /* Mesa 22's clFinish ignores work that was flushed before, so it gets a marker to wait for. */
 cl_int opencl_finish(const struct opencl *opencl)
@@ -43,20 +32,120 @@ void opencl_release(void *state, void *memory)
         clReleaseMemObject(memory);
 }
 
+eg_status opencl_carve(void *state, void *whole, size_t offset, size_t bytes, void **part,
+                       struct message *why)
+{
+    (void)state;
+    TRY(refuse_if_forked(why));
+    cl_int code;
+    *part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                              &(cl_buffer_region){offset, bytes}, &code);
+    return opencl_check(code, "clCreateSubBuffer", why);
+}
+
+static eg_status allocate_stage(size_t bytes, void **memory, struct message *why)
+{
+    *memory = malloc(bytes);
+    return *memory ? EG_OK : EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
+}
+
+static eg_status copy_staged(void *state, void *memory, size_t offset, const void *staged,
+                             size_t bytes, struct message *why)
+{
+    const struct opencl *opencl = state;
+    return opencl_check(
+        clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, offset, bytes, staged, 0, NULL, NULL),
+        "clEnqueueWriteBuffer", why);
+}
+
+static eg_status record_event(void *state, void **event, struct message *why)
+{
+    const struct opencl *opencl = state;
+    cl_event marker;
+    TRY(opencl_check(clEnqueueMarkerWithWaitList(opencl->queue, 0, NULL, &marker),
+                     "clEnqueueMarkerWithWaitList", why));
+    (void)clFlush(opencl->queue);
+    if (*event)
+        clReleaseEvent(*event);
+    *event = marker;
+    return EG_OK;
+}
+
+/* A negative status is that of work that failed, which has ended too. */
+static eg_status query_event(void *event, bool *is_done, struct message *why)
+{
+    cl_int status;
+    TRY(opencl_check(
+        clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL),
+        "clGetEventInfo", why));
+    *is_done = status <= CL_COMPLETE;
+    return EG_OK;
+}
+
+static eg_status await_event(void *event, struct message *why)
+{
+    return opencl_check(clWaitForEvents(1, &(cl_event){event}), "clWaitForEvents", why);
+}
+
+const struct staging_calls opencl_staging = {allocate_stage, copy_staged, record_event, query_event,
+                                             await_event};
+
+void opencl_free_stages(struct opencl *opencl)
+{
+    struct staging *staging = &opencl->gpu.staging;
+    const struct stage *stage = staging->newest;
+    for (size_t i = 0; i < staging->count; i++, stage = stage->next) {
+        free(stage->memory);
+        if (stage->drained && !is_forked())
+            clReleaseEvent(stage->drained);
+    }
+    staging_free(staging);
+}
+
+/* Adds a marker if one is due. The caller then owns the oldest, which may be NULL. */
+static eg_status add_marker(struct opencl *opencl, cl_event *oldest, struct message *why)
+{
+    if (opencl->enqueued - opencl->marked < MARKED_LAUNCHES)
+        return EG_OK;
+    void *marker = NULL;
+    TRY(record_event(opencl, &marker, why));
+    *oldest = opencl->markers[0];
+    memmove(opencl->markers, opencl->markers + 1, (MARKERS - 1) * sizeof(cl_event));
+    opencl->markers[MARKERS - 1] = marker;
+    opencl->marked = opencl->enqueued;
+    return EG_OK;
+}
+
+/* The launches are on their way, so no failure may invite another try, as EG_OUT_OF_MEMORY does. */
+eg_status opencl_keep_pace(struct opencl *opencl, struct message *why)
+{
+    cl_event oldest = NULL;
+    bool is_done = true;
+    pthread_mutex_lock(&opencl->gpu.mutex);
+    eg_status status = add_marker(opencl, &oldest, why);
+    pthread_mutex_unlock(&opencl->gpu.mutex);
+    if (oldest) {
+        status = query_event(oldest, &is_done, why);
+        if (!is_done) {
+            opencl->gpu.traits->waits++;
+            status = await_event(oldest, why);
+        }
+        clReleaseEvent(oldest);
+    }
+    return status == EG_OK ? EG_OK : EG_DEVICE_FAILED;
+}
+
 /* What was enqueued before a wait began. It is done when the wait ends. */
 struct backlog {
-    struct staged_upload *staged;
-    uint64_t enqueued;
+    uint64_t copies, enqueued;
 };
 
 static struct backlog begin_wait(struct opencl *opencl)
 {
-    pthread_mutex_lock(&opencl->mutex);
-    struct backlog backlog = {opencl->staged, opencl->enqueued};
-    opencl->traits->waits++;
-    opencl->staged = NULL;
-    opencl->staged_bytes = 0;
-    pthread_mutex_unlock(&opencl->mutex);
+    pthread_mutex_lock(&opencl->gpu.mutex);
+    struct backlog backlog = {opencl->gpu.staging.copies, opencl->enqueued};
+    opencl->gpu.traits->waits++;
+    pthread_mutex_unlock(&opencl->gpu.mutex);
     return backlog;
 }
 
@@ -65,33 +154,12 @@ static eg_status end_wait(struct opencl *opencl, struct backlog backlog, cl_int 
 {
     if (code != CL_SUCCESS)
         opencl_finish(opencl);
-    opencl_free_staged(backlog.staged);
-    pthread_mutex_lock(&opencl->mutex);
+    pthread_mutex_lock(&opencl->gpu.mutex);
+    staging_rewind(&opencl->gpu.staging, backlog.copies);
     if (backlog.enqueued > opencl->finished)
         opencl->finished = backlog.enqueued;
-    pthread_mutex_unlock(&opencl->mutex);
+    pthread_mutex_unlock(&opencl->gpu.mutex);
     return opencl_check(code, call, why);
-}
-
-/* Enqueues a copy of the data, unless a blocking write would serve better. */
-static bool stage_upload(struct opencl *opencl, cl_mem memory, size_t offset, const void *data,
-                         size_t bytes, cl_int *code)
-{
-    pthread_mutex_lock(&opencl->mutex);
-    bool is_busy = opencl->finished < opencl->enqueued;
-    bool should_stage =
-        (is_busy || bytes < SMALL_UPLOAD) && opencl->staged_bytes + bytes <= MOST_STAGED;
-    struct staged_upload *upload = should_stage ? malloc(sizeof *upload + bytes) : NULL;
-    if (upload) {
-        memcpy(upload->data, data, bytes);
-        upload->next = opencl->staged;
-        opencl->staged = upload;
-        opencl->staged_bytes += bytes;
-        *code = clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, offset, bytes, upload->data,
-                                     0, NULL, NULL);
-    }
-    pthread_mutex_unlock(&opencl->mutex);
-    return upload != NULL;
 }
 
 eg_status opencl_upload(void *state, void *memory, size_t offset, const void *data, size_t bytes,
@@ -99,12 +167,18 @@ eg_status opencl_upload(void *state, void *memory, size_t offset, const void *da
 {
     struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
-    opencl->traits->transfers++;
-    cl_int code;
-    if (stage_upload(opencl, memory, offset, data, bytes, &code))
-        return opencl_check(code, "clEnqueueWriteBuffer", why);
+    opencl->gpu.traits->transfers++;
+    pthread_mutex_lock(&opencl->gpu.mutex);
+    const bool is_busy = opencl->finished < opencl->enqueued;
+    const bool is_staged =
+        bytes < LARGE_UPLOAD || (is_busy && bytes <= (size_t)STAGE_BYTES * MOST_STAGES);
+    const eg_status status =
+        is_staged ? staging_upload(&opencl->gpu, memory, offset, data, bytes, why) : EG_OK;
+    pthread_mutex_unlock(&opencl->gpu.mutex);
+    if (is_staged)
+        return status;
     struct backlog backlog = begin_wait(opencl);
-    code =
+    const cl_int code =
         clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, offset, bytes, data, 0, NULL, NULL);
     return end_wait(opencl, backlog, code == CL_SUCCESS ? opencl_finish(opencl) : code,
                     "clEnqueueWriteBuffer", why);
@@ -115,7 +189,7 @@ eg_status opencl_download(void *state, void *memory, size_t first_byte, void *da
 {
     struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
-    opencl->traits->transfers++;
+    opencl->gpu.traits->transfers++;
     struct backlog backlog = begin_wait(opencl);
     cl_int code =
         clEnqueueReadBuffer(opencl->queue, memory, CL_TRUE, first_byte, bytes, data, 0, NULL, NULL);

@@ -4,22 +4,26 @@
 static void opencl_close(void *state)
 {
     struct opencl *opencl = state;
+    if (!is_forked() && opencl->queue)
+        opencl_finish(opencl);
+    opencl_free_stages(opencl);
     if (!is_forked()) {
-        if (opencl->queue) {
-            opencl_finish(opencl);
+        for (int i = 0; i < MARKERS; i++)
+            if (opencl->markers[i])
+                clReleaseEvent(opencl->markers[i]);
+        if (opencl->queue)
             clReleaseCommandQueue(opencl->queue);
-        }
-        for (struct kernel *kernel = kernel_list(&opencl->kernels); kernel; kernel = kernel->next)
+        for (struct kernel *kernel = kernel_list(&opencl->gpu.kernels); kernel;
+             kernel = kernel->next)
             if (kernel->function)
                 clReleaseKernel(kernel->function);
         opencl_stop_blas(opencl);
-        if (opencl->scratch)
-            clReleaseMemObject(opencl->scratch);
+        if (opencl->gpu.scratch)
+            clReleaseMemObject(opencl->gpu.scratch);
         if (opencl->context)
             clReleaseContext(opencl->context);
     }
-    opencl_free_staged(opencl->staged);
-    kernel_table_free(&opencl->kernels);
+    kernel_table_free(&opencl->gpu.kernels);
     free(opencl);
 }
 
@@ -34,7 +38,13 @@ static eg_status start(struct opencl *opencl, int index, struct message *why)
     TRY(opencl_check(clGetDeviceInfo(opencl->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
                                      &platform, NULL),
                      "clGetDeviceInfo", why));
-    *opencl->traits = (struct device_traits){EG_FLOAT32, false, .max_buffer_bytes = largest};
+    cl_uint part_bits;
+    TRY(opencl_check(clGetDeviceInfo(opencl->device, CL_DEVICE_MEM_BASE_ADDR_ALIGN,
+                                     sizeof part_bits, &part_bits, NULL),
+                     "clGetDeviceInfo", why));
+    *opencl->gpu.traits = (struct device_traits){
+        EG_FLOAT32, false, .max_buffer_bytes = largest,
+        .part_alignment = part_bits / 8 > VECTOR_BYTES ? part_bits / 8 : VECTOR_BYTES};
 
     cl_int code;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
@@ -43,7 +53,7 @@ static eg_status start(struct opencl *opencl, int index, struct message *why)
     TRY(opencl_check(code, "clCreateContext", why));
     opencl->queue = clCreateCommandQueue(opencl->context, opencl->device, 0, &code);
     TRY(opencl_check(code, "clCreateCommandQueue", why));
-    opencl->traits->native =
+    opencl->gpu.traits->native =
         (eg_native){EG_OPENCL_MEMORY, opencl->context, opencl->queue, .device = opencl->device};
     return opencl_tune(opencl, why);
 }
@@ -54,7 +64,7 @@ static eg_status opencl_open(int index, void **state, struct device_traits *trai
     struct opencl *opencl = malloc(sizeof *opencl);
     if (!opencl)
         return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
-    *opencl = (struct opencl){.traits = traits, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *opencl = (struct opencl){.gpu = GPU_INITIALIZER(&opencl_calls, &opencl->tuning.shape, traits)};
     eg_status status = start(opencl, index, why);
     if (status == EG_OK)
         *state = opencl;
@@ -71,7 +81,7 @@ const struct backend eg_backend_module = {
     .allocate = opencl_allocate,
     .release = opencl_release,
     .choose_block = opencl_choose_block,
-    .fuses = opencl_fuses,
+    .fuses = gpu_fuses,
     .run = opencl_run,
     .start_blas = opencl_start_blas,
     .run_blas = opencl_run_blas,
@@ -80,6 +90,11 @@ const struct backend eg_backend_module = {
     .upload = opencl_upload,
     .download = opencl_download,
     .wait = opencl_wait,
+    .carve = opencl_carve,
+    .release_part = opencl_release,
+    .prepare_replay = gpu_prepare_replay,
+    .replay = opencl_replay,
+    .end_replay = gpu_end_replay,
     .import = opencl_import,
     .end_import = opencl_end_import,
     .order = opencl_order,

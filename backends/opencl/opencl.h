@@ -2,17 +2,18 @@
 #ifndef EG_OPENCL_H
 #define EG_OPENCL_H
 
-#include "gpu/kernel_table.h"
+#include "gpu/gpu.h"
 #include "gpu/process.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include <pthread.h>
-
 /* A property that cannot be read is left as it was. */
 #define QUERY(device, property, value) \
     (void)clGetDeviceInfo(device, property, sizeof(value), &(value), NULL)
+
+/* Kernels load whole vectors, so memory is aligned to the widest. */
+enum { VECTOR_BYTES = sizeof(cl_float16) };
 
 struct tuning {
     struct kernel_shape shape;
@@ -21,26 +22,22 @@ struct tuning {
     char build_options[128];
 };
 
-/* A copy of the caller's data, which the queue may not have read yet. */
-struct staged_upload {
-    struct staged_upload *next;
-    unsigned char data[];
-};
+/* Each queued launch holds host memory, so a program that never reads must wait at times. A marker
+ * follows every so many launches, and the host stays within a few markers of the device. */
+enum { MARKED_LAUNCHES = 1024, MARKERS = 4 };
 
 struct opencl {
+    struct gpu gpu;
     cl_device_id device;
     cl_context context;
     cl_command_queue queue;
     struct tuning tuning;
-    struct device_traits *traits;
     bool uses_clblast;
 
-    pthread_mutex_t mutex; /* guards the fields below, and a kernel's arguments */
-    struct kernel_table kernels;
-    void *scratch; /* for products */
-    struct staged_upload *staged;
-    size_t staged_bytes;
-    uint64_t enqueued, finished; /* counts of commands, to tell whether the queue is idle */
+    /* The mutex guards the fields below, and a kernel's arguments. */
+    uint64_t enqueued, finished; /* counts of launches, to tell whether the queue is idle */
+    uint64_t marked;             /* and the count at the newest marker */
+    cl_event markers[MARKERS];   /* from the oldest, or NULL */
 };
 
 /* cache_key.c: the key covers all that decides a binary, but for its source. */
@@ -74,21 +71,25 @@ eg_status opencl_tune(struct opencl *opencl, struct message *why);
 eg_status opencl_compile(struct opencl *opencl, const char *name, const char *source,
                          const uint64_t *key, cl_kernel *kernel, struct message *why);
 
-/* program.c: finds or builds a kernel. Its group size is the shape's, or less if the device cannot
- * run it so wide. The caller holds the mutex. */
-eg_status opencl_build(void *state, const struct kernel_key *key, struct kernel **built,
-                       struct message *why);
+/* program.c: for struct gpu_calls. */
+eg_status opencl_build(void *state, struct kernel *kernel, struct message *why);
 
 /* memory.c */
+extern const struct staging_calls opencl_staging;
 eg_status opencl_allocate(void *state, size_t bytes, void **memory, struct message *why);
 void opencl_release(void *state, void *memory);
+eg_status opencl_carve(void *state, void *whole, size_t offset, size_t bytes, void **part,
+                       struct message *why);
 eg_status opencl_upload(void *state, void *memory, size_t offset, const void *data, size_t bytes,
                         struct message *why);
 eg_status opencl_download(void *state, void *memory, size_t first_byte, void *data, size_t bytes,
                           struct message *why);
-void opencl_free_staged(struct staged_upload *upload);
+void opencl_free_stages(struct opencl *opencl);
 cl_int opencl_finish(const struct opencl *opencl);
 eg_status opencl_wait(void *state, struct message *why);
+
+/* memory.c: follows new launches, and waits if the host is far ahead. */
+eg_status opencl_keep_pace(struct opencl *opencl, struct message *why);
 
 /* sharing.c */
 eg_status opencl_import(void *state, struct import *import, struct message *why);
@@ -96,9 +97,10 @@ void opencl_end_import(void *state, void *memory, bool waits);
 eg_status opencl_order(void *state, void *queue, bool ours_first, struct message *why);
 
 /* launch.c */
+extern const struct gpu_calls opencl_calls;
 int64_t opencl_choose_block(void *state, enum command_kind kind, const struct axis_shape *lines);
-bool opencl_fuses(void *state, const struct map *map);
 eg_status opencl_run(void *state, const struct command *command, struct message *why);
 eg_status opencl_run_blas(void *state, const struct command *command, struct message *why);
+eg_status opencl_replay(void *state, struct replay *replay, struct message *why);
 
 #endif

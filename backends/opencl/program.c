@@ -53,7 +53,7 @@ eg_status opencl_compile(struct opencl *opencl, const char *name, const char *so
     cl_int code;
     cl_program built = clCreateProgramWithSource(opencl->context, 1, &source, NULL, &code);
     TRY(opencl_check(code, "clCreateProgramWithSource", why));
-    opencl->traits->compilations++;
+    opencl->gpu.traits->compilations++;
     code = clBuildProgram(built, 1, &opencl->device, opencl->tuning.build_options, NULL, NULL);
     eg_status status = code == CL_BUILD_PROGRAM_FAILURE
                            ? explain_build_failure(opencl, built, name, why)
@@ -85,24 +85,21 @@ static eg_status load_or_compile(struct opencl *opencl, const struct kernel_shap
 
 /* A kernel that needs many registers allows smaller groups than its device does. That shows only
  * once it is built, and the size is compiled in, so it is then built again. */
-eg_status opencl_build(void *state, const struct kernel_key *key, struct kernel **built,
-                       struct message *why)
+eg_status opencl_build(void *state, struct kernel *kernel, struct message *why)
 {
     struct opencl *opencl = state;
-    if (!(*built = kernel_find(&opencl->kernels, key)))
-        return EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
     struct kernel_shape shape = opencl->tuning.shape;
-    while (!(*built)->function) {
-        cl_kernel kernel;
-        TRY(load_or_compile(opencl, &shape, key, &kernel, why));
+    while (!kernel->function) {
+        cl_kernel built;
+        TRY(load_or_compile(opencl, &shape, &kernel->key, &built, why));
         size_t allowed = (size_t)shape.group_size;
-        (void)clGetKernelWorkGroupInfo(kernel, opencl->device, CL_KERNEL_WORK_GROUP_SIZE,
+        (void)clGetKernelWorkGroupInfo(built, opencl->device, CL_KERNEL_WORK_GROUP_SIZE,
                                        sizeof allowed, &allowed, NULL);
         if (narrow_groups(&shape, allowed))
-            clReleaseKernel(kernel);
+            clReleaseKernel(built);
         else
-            (*built)->function = kernel;
-        (*built)->group_size = shape.group_size;
+            kernel->function = built;
     }
+    kernel->group_size = shape.group_size;
     return EG_OK;
 }

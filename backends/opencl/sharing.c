@@ -23,8 +23,6 @@ static cl_int find_facts(cl_mem memory, struct memory_facts *facts)
 
 eg_status opencl_import(void *state, struct import *import, struct message *why)
 {
-    /* Kernels load whole vectors, and a driver may use a buffer's host array where it lies. */
-    enum { VECTOR_BYTES = sizeof(cl_float16) };
     const struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
     struct memory_facts facts;
@@ -43,6 +41,7 @@ eg_status opencl_import(void *state, struct import *import, struct message *why)
     if (facts.bytes < import->bytes)
         return EXPLAIN(why, EG_INVALID_ARGUMENT, "the cl_mem has %zu bytes, not %zu", facts.bytes,
                        import->bytes);
+    /* A driver may use a buffer's host array where it lies. */
     if ((uintptr_t)facts.host % VECTOR_BYTES != 0)
         return EXPLAIN(why, EG_INVALID_ARGUMENT,
                        "the cl_mem uses a host array that is not aligned to %d bytes",
@@ -94,9 +93,9 @@ eg_status opencl_order(void *state, void *queue, bool ours_first, struct message
         return order_queues(opencl->queue, queue, why);
 
     /* Our queue now counts as busy, so an upload does not wait for the caller's work. */
-    pthread_mutex_lock(&opencl->mutex);
+    pthread_mutex_lock(&opencl->gpu.mutex);
     opencl->enqueued++;
     const eg_status status = order_queues(queue, opencl->queue, why);
-    pthread_mutex_unlock(&opencl->mutex);
+    pthread_mutex_unlock(&opencl->gpu.mutex);
     return status;
 }

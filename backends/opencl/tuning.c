@@ -50,8 +50,9 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
     return EG_OK;
 }
 
-/* Oclgrind cannot run llvm.experimental.noalias.scope.decl, which its own inliner emits. */
-static bool fails_to_inline(cl_device_id device)
+/* Oclgrind cannot run llvm.experimental.noalias.scope.decl, which its own inliner emits. And its
+ * programs share an LLVM context, with no lock. */
+static bool is_oclgrind(cl_device_id device)
 {
     char driver[256] = "";
     QUERY(device, CL_DRIVER_VERSION, driver);
@@ -86,6 +87,7 @@ eg_status opencl_tune(struct opencl *opencl, struct message *why)
     cl_device_id device = opencl->device;
     struct tuning *tuning = &opencl->tuning;
     bool software_divide = false, software_fma = false;
+    opencl->gpu.compiles_alone = is_oclgrind(device);
     TRY(choose_shape(device, tuning, why));
     TRY(choose_arithmetic(opencl, &software_fma, &software_divide, why));
 
@@ -96,14 +98,14 @@ eg_status opencl_tune(struct opencl *opencl, struct message *why)
     tuning->shape.has_slow_products |= software_fma;
     /* Software FMA is far slower than memory, and a long chain of it takes half a minute to build.
      */
-    opencl->traits->never_fuses = software_fma;
+    opencl->gpu.traits->never_fuses = software_fma;
     tuning->shape.summed_elements = tuning->shape.map_lanes > 1 ? tuning->shape.map_lanes : 0;
 
     (void)snprintf(tuning->build_options, sizeof tuning->build_options,
                    "-cl-std=CL1.2 -w %s%s%s%s%s",
                    software_divide ? "-DSOFTWARE_DIVIDE" : rounded_divide,
                    software_fma ? " -DSOFTWARE_FMA" : "", tuning->on_host ? " -DON_HOST" : "",
-                   fails_to_inline(device) ? " -DNO_INLINING" : "",
+                   is_oclgrind(device) ? " -DNO_INLINING" : "",
                    vector_width >= 16 && !software_fma ? " -DWIDE_VECTORS" : "");
     return EG_OK;
 }

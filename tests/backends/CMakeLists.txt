@@ -1,5 +1,10 @@
 build_suites(cpu/test_large.c cpu/test_strips.c math/test_divide.c math/test_fma.c
-    gpu/test_blas.c gpu/test_compiled.c gpu/test_disk_cache.c gpu/test_product_kernels.c)
+    gpu/test_blas.c gpu/test_compiled.c gpu/test_disk_cache.c gpu/test_launch_lists.c
+    gpu/test_product_kernels.c)
+if(TARGET test-heap)
+    target_link_libraries(test_launch_lists PRIVATE test-heap ${CMAKE_DL_LIBS})
+    target_compile_definitions(test_launch_lists PRIVATE HAS_TEST_HEAP)
+endif()
 target_compile_definitions(test_divide PRIVATE VECTOR_PORTABLE)
 target_sources(test_disk_cache PRIVATE ../../backends/gpu/disk_cache.c)
 

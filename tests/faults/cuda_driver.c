@@ -11,7 +11,10 @@ static CUresult answer(const char *function)
         enum driver_call call;
     } kinds[] = {{"cuMemAlloc", ALLOCATION},        {"nvrtcCompileProgram", COMPILATION},
                  {"cuModuleLoadData", COMPILATION}, {"cuModuleGetFunction", LOAD},
-                 {"cuLaunchKernel", LAUNCH},        {"enqueue_copy", TRANSFER}};
+                 {"cuLaunchKernel", LAUNCH},        {"enqueue_copy", TRANSFER},
+                 {"cuGraphCreate", ALLOCATION},     {"cuGraphInstantiate", ALLOCATION},
+                 {"cuGraphAddKernelNode", LAUNCH},  {"cuGraphExecKernelNodeSetParams", LAUNCH},
+                 {"cuGraphLaunch", LAUNCH}};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (strncmp(function, kinds[i].prefix, strlen(kinds[i].prefix)) == 0 &&
             refuses(kinds[i].call))

@@ -7,7 +7,7 @@
 /* A kernel's last step towards being usable is a LOAD, from source or from the cache. */
 enum driver_call { NO_CALL, ALLOCATION, COMPILATION, LOAD, LAUNCH, TRANSFER };
 
-/* The test defines this. */
+/* The test defines this. Threads that compile call it at the same time. */
 bool refuses(enum driver_call call);
 
 void watch_driver(void);

@@ -10,7 +10,7 @@
 #define REAL(function) ((__typeof__(function) *)dlsym(loader, #function))
 
 static void *loader;
-static long live_objects;
+static _Atomic long live_objects;
 
 void watch_driver(void)
 {
@@ -44,6 +44,15 @@ EXPORTED cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t si
                ? failure(turn++ % 3 ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_OUT_OF_RESOURCES,
                          errcode_ret)
                : counted(REAL(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret));
+}
+
+EXPORTED cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags,
+                                  cl_buffer_create_type buffer_create_type,
+                                  const void *buffer_create_info, cl_int *errcode_ret)
+{
+    return refuses(ALLOCATION) ? failure(CL_MEM_OBJECT_ALLOCATION_FAILURE, errcode_ret)
+                               : counted(REAL(clCreateSubBuffer)(buffer, flags, buffer_create_type,
+                                                                 buffer_create_info, errcode_ret));
 }
 
 EXPORTED cl_program clCreateProgramWithSource(cl_context context, cl_uint count,
@@ -111,6 +120,22 @@ EXPORTED cl_int clEnqueueReadBuffer(cl_command_queue command_queue, cl_mem buffe
                ? CL_OUT_OF_RESOURCES
                : REAL(clEnqueueReadBuffer)(command_queue, buffer, blocking_read, offset, size, ptr,
                                            num_events_in_wait_list, event_wait_list, event);
+}
+
+EXPORTED cl_int clEnqueueMarkerWithWaitList(cl_command_queue command_queue,
+                                            cl_uint num_events_in_wait_list,
+                                            const cl_event *event_wait_list, cl_event *event)
+{
+    const cl_int code = REAL(clEnqueueMarkerWithWaitList)(command_queue, num_events_in_wait_list,
+                                                          event_wait_list, event);
+    live_objects += event && code == CL_SUCCESS;
+    return code;
+}
+
+EXPORTED cl_int clReleaseEvent(cl_event event)
+{
+    live_objects--;
+    return REAL(clReleaseEvent)(event);
 }
 
 /* Nothing may depend on it. */

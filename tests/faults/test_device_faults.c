@@ -3,6 +3,7 @@
 #include "life.h"
 
 #include <limits.h>
+#include <pthread.h>
 
 static struct {
     enum driver_call call;
@@ -12,7 +13,7 @@ static struct {
 
 /* The library tries a failed allocation again, and compiles what it cannot load, so those outages
  * last. Only a kernel that has been loaded counts as granted. */
-bool refuses(enum driver_call call)
+static bool is_refused(enum driver_call call)
 {
     if (plan.is_paused)
         return false;
@@ -27,6 +28,15 @@ bool refuses(enum driver_call call)
     plan.has_struck = true;
     plan.call = call >= LAUNCH ? NO_CALL : call;
     return true;
+}
+
+bool refuses(enum driver_call call)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&mutex);
+    const bool answer = is_refused(call);
+    pthread_mutex_unlock(&mutex);
+    return answer;
 }
 
 static void pause_outage(bool is_paused)

@@ -15,8 +15,11 @@ void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *ptr);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static bool is_granted(size_t size)
+static bool is_granted(size_t size, const void *caller)
 {
+    void (*observe)(const void *) = heap.observe;
+    if (observe)
+        observe(caller);
     const long call = heap.calls++;
     heap.bytes_asked += size;
     if (call < heap.first_failure || call > heap.last_failure)
@@ -31,27 +34,28 @@ static void *counted(void *block)
     return block;
 }
 
+#define CALLER __builtin_return_address(0)
 #define STAND_IN __attribute__((visibility("default")))
 
 STAND_IN void *malloc(size_t size)
 {
-    return is_granted(size) ? counted(__libc_malloc(size)) : NULL;
+    return is_granted(size, CALLER) ? counted(__libc_malloc(size)) : NULL;
 }
 
 STAND_IN void *calloc(size_t nmemb, size_t size)
 {
-    return is_granted(nmemb * size) ? counted(__libc_calloc(nmemb, size)) : NULL;
+    return is_granted(nmemb * size, CALLER) ? counted(__libc_calloc(nmemb, size)) : NULL;
 }
 
 STAND_IN void *realloc(void *ptr, size_t size)
 {
-    void *block = is_granted(size) ? __libc_realloc(ptr, size) : NULL;
+    void *block = is_granted(size, CALLER) ? __libc_realloc(ptr, size) : NULL;
     return ptr ? block : counted(block);
 }
 
 STAND_IN int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    void *block = is_granted(size) ? counted(__libc_memalign(alignment, size)) : NULL;
+    void *block = is_granted(size, CALLER) ? counted(__libc_memalign(alignment, size)) : NULL;
     if (block)
         *memptr = block;
     return block ? 0 : ENOMEM;

@@ -10,7 +10,8 @@
 extern struct heap {
     atomic_long calls, live_blocks;
     atomic_size_t bytes_asked;
-    atomic_long first_failure, last_failure; /* among the calls */
+    atomic_long first_failure, last_failure;     /* among the calls */
+    void (*_Atomic observe)(const void *caller); /* optional; hears of each call */
 } heap;
 
 /* Grants so many more calls. The next fails, or all that follow do. */

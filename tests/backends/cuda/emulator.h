@@ -4,10 +4,17 @@
  *   - Calls need cuInit, and most need a current context.
  *   - A device pointer is no host address, so host code that follows one crashes.
  *   - Nothing in a stream runs until the host waits, so memory that is reused too early shows.
- * - A stream runs only as far as the host, or a stream that runs, waits for it.
+ *   - A stream runs only as far as the host, or a stream that runs, waits for it.
  *   - New memory holds NaNs, and a write to the guard zones around it is an illegal address.
  *   - Launch limits, launch bounds, 16-byte alignment, and convergence at shuffles and barriers are
  *     checked. An error in a kernel sticks to the context.
+ *   - A graph's flags are 0. A node's dependencies are distinct nodes of its own graph, it has the
+ *     limits of a launch, and it takes `kernelParams` or `extra` but not both.
+ *   - Only dependencies order a graph's nodes: of those that are ready, the newest runs first.
+ *   - Arguments are copied when a kernel is launched, and when a node is added or set.
+ *   - An executable is a copy of its graph. Setting a node of it needs the original node, which
+ *     must still exist and stays as it was, and affects only later launches.
+ *   - An executable that is destroyed in flight runs to its end.
  *
  * EMULATOR_WARP_ORDER=reverse runs blocks, warps and lanes last to first.
  * EMULATOR_REMOVE_BARRIERS=1 compiles __syncthreads away. EMULATOR_DRIVER_VERSION and
@@ -31,7 +38,7 @@ extern struct emulator_controls {
     long failing_call;                        /* the call with this number fails and does nothing */
     CUresult (*answer)(const char *function); /* optional; so does one that it gives an error */
     long host_waits;
-    long live_objects; /* allocations, streams, events, modules, and holds on the context */
+    long live_objects; /* allocations, streams, events, modules, graphs, and holds on the context */
     size_t memory_limit, memory_used;
 
     /* New memory and streams pass for those of this context and device, if they are set. */
@@ -66,10 +73,18 @@ struct operation {
     CUdeviceptr device;
     void *host;
     size_t bytes;
+    void (*discard)(struct operation *operation); /* optional; precedes freeing it */
 };
 
 /* Takes over an operation from malloc, which may be the start of something larger. */
 CUresult enqueue(CUstream stream, struct operation *operation);
+
+/* A kernel with its grid and a copy of its arguments. It never changes, so graphs share it. */
+struct launch;
+CUresult make_launch(const CUDA_KERNEL_NODE_PARAMS *wanted, struct launch **made);
+struct launch *retain_launch(struct launch *launch);
+void release_launch(struct launch *launch);
+CUresult enqueue_launches(CUstream stream, struct launch *const *launches, size_t count);
 
 /* The "cubin" is this, then a shared object. */
 struct cubin_header {

@@ -15,13 +15,26 @@ struct CUmod_st {
     void *library;
 };
 
+enum { PARAMETER_ALIGNMENT = 16 };
+
 struct launch {
-    struct operation operation;
+    int holders;
     struct kernel *kernel;
     struct index3 grid;
     unsigned threads;
-    alignas(16) unsigned char parameters[MAX_PARAMETERS][MAX_PARAMETER_BYTES];
+    alignas(PARAMETER_ALIGNMENT) unsigned char parameters[];
 };
+
+struct launches {
+    struct operation operation;
+    size_t count;
+    struct launch *of[];
+};
+
+static size_t parameter_room(const struct kernel *kernel, int parameter)
+{
+    return (kernel->parameter_sizes[parameter] / PARAMETER_ALIGNMENT + 1U) * PARAMETER_ALIGNMENT;
+}
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
@@ -82,16 +95,17 @@ static CUresult run_grid(const struct launch *launch, void **parameters)
                                       : result;
 }
 
-static CUresult run_launch(struct operation *operation)
+static CUresult run_launch(struct launch *launch)
 {
-    struct launch *launch = (struct launch *)operation;
+    unsigned char *next = launch->parameters;
     const struct kernel *kernel = launch->kernel;
     void *parameters[MAX_PARAMETERS], *pointers[MAX_PARAMETERS];
     CUdeviceptr addresses[MAX_PARAMETERS] = {0};
     for (int i = 0; i < kernel->parameter_count; i++) {
-        parameters[i] = launch->parameters[i];
+        parameters[i] = next;
+        next += parameter_room(kernel, i);
         if (kernel->parameter_is_pointer[i])
-            memcpy(&addresses[i], launch->parameters[i], sizeof *addresses);
+            memcpy(&addresses[i], parameters[i], sizeof *addresses);
         if (addresses[i]) {
             parameters[i] = &pointers[i];
             if (!(pointers[i] = resolve(addresses[i], 1)))
@@ -110,28 +124,84 @@ static bool is_within(unsigned size, unsigned limit)
     return size >= 1 && size <= limit;
 }
 
+CUresult make_launch(const CUDA_KERNEL_NODE_PARAMS *wanted, struct launch **made)
+{
+    struct kernel *kernel = (struct kernel *)wanted->func;
+    if (!kernel || !is_within(wanted->gridDimX, INT_MAX) || !is_within(wanted->gridDimY, 65535) ||
+        !is_within(wanted->gridDimZ, 65535) || !is_within(wanted->blockDimX, 1024) ||
+        wanted->blockDimX > kernel->most_threads || !wanted->kernelParams == !wanted->extra)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (wanted->blockDimX % 32 || wanted->blockDimY != 1 || wanted->blockDimZ != 1 ||
+        wanted->sharedMemBytes || wanted->extra)
+        return CUDA_ERROR_NOT_SUPPORTED;
+
+    size_t bytes = 0;
+    for (int i = 0; i < kernel->parameter_count; i++)
+        bytes += parameter_room(kernel, i);
+    struct launch *launch = *made = malloc(sizeof *launch + bytes);
+    if (!launch)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *launch = (struct launch){
+        1, kernel, {wanted->gridDimX, wanted->gridDimY, wanted->gridDimZ}, wanted->blockDimX};
+    unsigned char *next = launch->parameters;
+    for (int i = 0; i < kernel->parameter_count; next += parameter_room(kernel, i++))
+        memcpy(next, wanted->kernelParams[i], kernel->parameter_sizes[i]);
+    return CUDA_SUCCESS;
+}
+
+struct launch *retain_launch(struct launch *launch)
+{
+    launch->holders++;
+    return launch;
+}
+
+void release_launch(struct launch *launch)
+{
+    if (--launch->holders == 0)
+        free(launch);
+}
+
+static CUresult run_launches(struct operation *operation)
+{
+    const struct launches *launches = (struct launches *)operation;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < launches->count && result == CUDA_SUCCESS; i++)
+        result = run_launch(launches->of[i]);
+    return result;
+}
+
+static void release_launches(struct operation *operation)
+{
+    const struct launches *launches = (struct launches *)operation;
+    for (size_t i = 0; i < launches->count; i++)
+        release_launch(launches->of[i]);
+}
+
+CUresult enqueue_launches(CUstream stream, struct launch *const *launches, size_t count)
+{
+    struct launches *queued = malloc(sizeof *queued + count * sizeof(struct launch *));
+    if (!queued)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *queued = (struct launches){{.run = run_launches, .discard = release_launches}, count};
+    for (size_t i = 0; i < count; i++)
+        queued->of[i] = retain_launch(launches[i]);
+    return enqueue(stream, &queued->operation);
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra)
 {
     BEGIN_CALL(NEEDS_CONTEXT);
-    struct kernel *kernel = (struct kernel *)f;
-    if (!is_within(gridDimX, INT_MAX) || !is_within(gridDimY, 65535) ||
-        !is_within(gridDimZ, 65535) || !is_within(blockDimX, 1024) ||
-        blockDimX > kernel->most_threads)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (blockDimX % 32 || blockDimY != 1 || blockDimZ != 1 || sharedMemBytes || extra)
-        return CUDA_ERROR_NOT_SUPPORTED;
-
-    struct launch *launch = malloc(sizeof *launch);
-    if (!launch)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    launch->operation.run = run_launch;
-    launch->kernel = kernel;
-    launch->grid = (struct index3){gridDimX, gridDimY, gridDimZ};
-    launch->threads = blockDimX;
-    for (int i = 0; i < kernel->parameter_count; i++)
-        memcpy(launch->parameters[i], kernelParams[i], kernel->parameter_sizes[i]);
-    return enqueue(hStream, &launch->operation);
+    struct launch *launch;
+    CUresult result = make_launch(
+        &(CUDA_KERNEL_NODE_PARAMS){f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
+                                   sharedMemBytes, kernelParams, .extra = extra},
+        &launch);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = enqueue_launches(hStream, &launch, 1);
+    release_launch(launch);
+    return result;
 }

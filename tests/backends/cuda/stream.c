@@ -22,11 +22,18 @@ struct wait {
     struct CUevent_st event;
 };
 
+static void free_operation(struct operation *operation)
+{
+    if (operation && operation->discard)
+        operation->discard(operation);
+    free(operation);
+}
+
 /* There is no default stream: it would make the device wait for the program's other work. */
 CUresult enqueue(CUstream stream, struct operation *operation)
 {
     if (!stream || !operation) {
-        free(operation);
+        free_operation(operation);
         return stream ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_HANDLE;
     }
     operation->next = NULL;
@@ -45,7 +52,7 @@ static CUresult run_until(CUstream stream, long position)
             stream->end = &stream->first;
         if (result == CUDA_SUCCESS && (result = operation->run(operation)) != CUDA_SUCCESS)
             break_context(result);
-        free(operation);
+        free_operation(operation);
     }
     return result;
 }
@@ -183,11 +190,12 @@ static CUresult enqueue_copy(CUstream stream, struct operation wanted)
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
                            CUstream hStream)
 {
-    return enqueue_copy(hStream,
-                        (struct operation){copy_in, NULL, dstDevice, (void *)srcHost, ByteCount});
+    return enqueue_copy(
+        hStream, (struct operation){copy_in, NULL, dstDevice, (void *)srcHost, ByteCount, NULL});
 }
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
-    return enqueue_copy(hStream, (struct operation){copy_out, NULL, srcDevice, dstHost, ByteCount});
+    return enqueue_copy(hStream,
+                        (struct operation){copy_out, NULL, srcDevice, dstHost, ByteCount, NULL});
 }

@@ -5,7 +5,15 @@
 
 #include <unistd.h>
 
-enum misdeed { NONE, OVERRUN, UNDERRUN, MISALIGNED, DIVERGENT_BARRIER, DIVERGENT_SHUFFLE };
+enum misdeed {
+    NONE,
+    OVERRUN,
+    UNDERRUN,
+    MISALIGNED,
+    DIVERGENT_BARRIER,
+    DIVERGENT_SHUFFLE,
+    SIGNATURE
+};
 
 static const char source[] =
     "#define BUILD_misbehave\n"
@@ -16,6 +24,7 @@ static const char source[] =
     "    if (misdeed == 3) *(float4 *)(out + 1) = make_float4(1, 2, 3, 4);\n"
     "    if (misdeed == 4 && thread < 32) __syncthreads();\n"
     "    if (misdeed == 5 && thread < 7) __shfl_sync(~0u, 0, 0);\n"
+    "    if (misdeed >= 6) out[thread] = misdeed;\n"
     "}\n";
 
 static CUdevice handle;
@@ -125,11 +134,116 @@ static void the_host_cannot_touch_device_memory(void)
     leave_context();
 }
 
+/* The kernel fills its output with any number from SIGNATURE up. Each call reuses the arguments. */
+static CUDA_KERNEL_NODE_PARAMS *signing(int signature)
+{
+    static int argument;
+    static void *arguments[] = {&argument, &memory};
+    static CUDA_KERNEL_NODE_PARAMS node;
+    argument = signature;
+    node = (CUDA_KERNEL_NODE_PARAMS){kernel, 1, 1, 1, 64, 1, 1, .kernelParams = arguments};
+    return &node;
+}
+
+static CUgraphNode add_node(CUgraph to, CUgraphNode after, int signature)
+{
+    CUgraphNode node = NULL;
+    CHECK(cuGraphAddKernelNode(&node, to, &after, after != NULL, signing(signature)) ==
+          CUDA_SUCCESS);
+    return node;
+}
+
+static float last_signature(void)
+{
+    float host = 0;
+    CHECK(cuMemcpyDtoHAsync(&host, memory, sizeof host, stream) == CUDA_SUCCESS);
+    CHECK(cuStreamSynchronize(stream) == CUDA_SUCCESS);
+    return host;
+}
+
+static float signature_of(CUgraph of)
+{
+    CUgraphExec executable;
+    CHECK(cuGraphInstantiate(&executable, of, 0) == CUDA_SUCCESS);
+    CHECK(cuGraphLaunch(executable, stream) == CUDA_SUCCESS);
+    CHECK(cuGraphExecDestroy(executable) == CUDA_SUCCESS);
+    return last_signature();
+}
+
+static void a_graph_refuses_bad_nodes(void)
+{
+    CUgraph own, other;
+    CUgraphNode node;
+    CUgraphExec executable;
+    enter_context();
+    CHECK(cuGraphCreate(&own, 1) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuGraphCreate(&own, 0) == CUDA_SUCCESS && cuGraphCreate(&other, 0) == CUDA_SUCCESS);
+    CUgraphNode first = add_node(own, NULL, SIGNATURE), twice[] = {first, first};
+    CHECK(cuGraphAddKernelNode(&node, own, twice, 2, signing(7)) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuGraphAddKernelNode(&node, other, &first, 1, signing(7)) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuGraphInstantiate(&executable, own, 1 << 20) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuGraphInstantiate(&executable, own, 0) == CUDA_SUCCESS);
+
+    CUDA_KERNEL_NODE_PARAMS bad[] = {*signing(7), *signing(7), *signing(7)};
+    bad[0].gridDimX = 0;
+    bad[1].blockDimX = 96;
+    bad[2].extra = (void *[]){CU_LAUNCH_PARAM_END};
+    for (size_t i = 0; i < COUNT(bad); i++) {
+        CHECK(cuGraphAddKernelNode(&node, own, NULL, 0, &bad[i]) == CUDA_ERROR_INVALID_VALUE);
+        CHECK(cuGraphExecKernelNodeSetParams(executable, first, &bad[i]) ==
+              CUDA_ERROR_INVALID_VALUE);
+    }
+    CUgraphNode strangers[] = {add_node(other, NULL, 7), add_node(own, first, 7), first};
+    for (size_t i = 0; i < COUNT(strangers); i++) {
+        CHECK(strangers[i] != first || cuGraphDestroy(own) == CUDA_SUCCESS);
+        CHECK(cuGraphExecKernelNodeSetParams(executable, strangers[i], signing(7)) ==
+              CUDA_ERROR_INVALID_VALUE);
+    }
+    CHECK(cuGraphLaunch(executable, NULL) == CUDA_ERROR_INVALID_HANDLE);
+    CHECK(cuGraphLaunch(executable, stream) == CUDA_SUCCESS && last_signature() == SIGNATURE);
+    leave_context();
+    CHECK(cuGraphLaunch(executable, stream) == CUDA_ERROR_INVALID_CONTEXT);
+}
+
+static void only_dependencies_order_a_graph(void)
+{
+    enter_context();
+    for (int is_chained = 0; is_chained < 2; is_chained++) {
+        CUgraph own;
+        CHECK(cuGraphCreate(&own, 0) == CUDA_SUCCESS);
+        CUgraphNode first = add_node(own, NULL, 10);
+        add_node(own, is_chained ? first : NULL, 20);
+        CHECK(signature_of(own) == (is_chained ? 20 : 10));
+    }
+    leave_context();
+}
+
+static void setting_a_node_affects_only_later_launches(void)
+{
+    CUgraph own;
+    CUgraphExec executable;
+    enter_context();
+    CHECK(cuGraphCreate(&own, 0) == CUDA_SUCCESS);
+    CUgraphNode node = add_node(own, NULL, 10);
+    signing(20);
+    CHECK(cuGraphInstantiate(&executable, own, 0) == CUDA_SUCCESS);
+    CHECK(cuGraphLaunch(executable, stream) == CUDA_SUCCESS);
+    CHECK(cuGraphExecKernelNodeSetParams(executable, node, signing(30)) == CUDA_SUCCESS);
+    signing(40);
+    CHECK(last_signature() == 10);
+    CHECK(cuGraphLaunch(executable, stream) == CUDA_SUCCESS && last_signature() == 30);
+    CHECK(signature_of(own) == 10);
+    leave_context();
+}
+
 const struct test tests[] = {
     TEST(calls_need_a_context),
     TEST(launches_and_copies_have_limits),
     TEST(a_misbehaving_kernel_breaks_the_context),
     TEST(a_kernel_cannot_use_host_or_freed_memory),
     TEST(the_host_cannot_touch_device_memory),
+    TEST(a_graph_refuses_bad_nodes),
+    TEST(only_dependencies_order_a_graph),
+    TEST(setting_a_node_affects_only_later_launches),
     {0},
 };

@@ -1,0 +1,53 @@
+/* Turning a command into its launches, whether they are to run now or in a replay. */
+#include "gpu.h"
+#include "process.h"
+
+/* Builds the command's kernel, and plans the launch in groups that it allows. */
+static eg_status prepare(const struct launcher *launcher, const struct command *command,
+                         struct launch *launch, struct kernel **kernel, struct message *why)
+{
+    struct kernel_shape shape = *launcher->shape;
+    *launch = plan_launch(&shape, command);
+    TRY(launcher->build(launcher->state, &launch->key, kernel, why));
+    if (!narrow_groups(&shape, (size_t)(*kernel)->group_size))
+        return EG_OK;
+    if (launch->key.is_cooperative &&
+        command->line.block > (int64_t)shape.group_size * shape.thread_elements)
+        return EXPLAIN(why, EG_DEVICE_FAILED,
+                       "an OpenCL kernel failed to build while the work was planned; try again");
+    *launch = plan_launch(&shape, command);
+    return EG_OK;
+}
+
+eg_status gpu_dispatch(struct gpu *gpu, const struct launcher *launcher,
+                       const struct command *command, struct message *why)
+{
+    if (gpu->calls->check)
+        TRY(gpu->calls->check(gpu, command, why));
+    if (command->kind == COMMAND_PRODUCT)
+        return run_product(launcher, command, why);
+    struct launch launch;
+    struct kernel *kernel;
+    struct argument arguments[MOST_ARGUMENTS];
+    TRY(prepare(launcher, command, &launch, &kernel, why));
+    const int count = list_arguments(command, &launch, arguments);
+    return launcher->launch(launcher->state, kernel, launch.groups, arguments, count, why);
+}
+
+eg_status gpu_enqueue(struct gpu *gpu, const struct command *command, struct message *why)
+{
+    const struct launcher launcher = {
+        gpu, gpu->shape, &gpu->scratch, gpu->calls->allocate, gpu_build, gpu->calls->launch};
+    return gpu_dispatch(gpu, &launcher, command, why);
+}
+
+bool gpu_fuses(void *state, const struct map *map)
+{
+    struct gpu *gpu = state;
+    if (is_forked() || gpu->traits->never_fuses)
+        return false;
+    pthread_mutex_lock(&gpu->mutex);
+    const bool pays = kernel_pays(&gpu->kernels, map);
+    pthread_mutex_unlock(&gpu->mutex);
+    return pays;
+}
