@@ -2,7 +2,7 @@
 add_library(equigrad-host-backends OBJECT
     cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/attention.c
     reference/positions.c reference/reference.c reference/rows.c reference/stored.c
-    reference/windows.c)
+    reference/update.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
@@ -24,8 +24,9 @@ endfunction()
 function(add_instruction_set name)
     add_cpu_kernels(equigrad-${name} ${name} OPTIONS ${ARGN}
         SOURCES cpu/attention_kernels.c cpu/kernels.c cpu/product_kernels.c cpu/stored_kernels.c
+            cpu/update_kernels.c
         DEFINITIONS KERNELS=${name}_kernels PRODUCTS=${name}_products STORED_KERNELS=${name}_stored
-            ATTENTION=${name}_attention)
+            ATTENTION=${name}_attention UPDATES=${name}_updates)
 endfunction()
 
 function(add_integer_products name vectors)
@@ -55,7 +56,7 @@ list(TRANSFORM MATH_SOURCES PREPEND backends/math/)
 
 # A module that compiles kernels at run time. DIALECT and what follows list its own kernel files.
 function(add_gpu_module name)
-    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;MAP;LINES;PRODUCT")
+    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;UPDATE;MAP;LINES;PRODUCT")
     set(module equigrad-backend-${name})
     equigrad_module(${name} ${own_SOURCES} gpu/build.c gpu/disk_cache.c gpu/dispatch.c
         gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
@@ -73,6 +74,10 @@ function(add_gpu_module name)
         backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)
     equigrad_embed(${module}-programs attention_source
         backends/loops/attention_head.h backends/loops/attention.h)
+    equigrad_embed(${module}-programs update_source lib/device/update_layout.h
+        backends/loops/workers.h backends/loops/entry_sums.h backends/loops/joint_norm.h
+        backends/loops/update_rules.h backends/loops/update.h ${own_UPDATE}
+        backends/loops/update_entry_points.h)
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
@@ -95,6 +100,7 @@ if(OpenCL_FOUND)
             cl_kernels/kernel.cl
         PRODUCT cl_kernels/product_core.cl cl_kernels/product.cl
         MAP cl_kernels/map.cl
+        UPDATE cl_kernels/update.cl
         LINES cl_kernels/cooperative.cl)
     equigrad_embed(equigrad-backend-opencl trial_source cl_kernels/trial.cl)
     target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
@@ -120,6 +126,7 @@ if(EQUIGRAD_CUDA_HEADERS AND EQUIGRAD_NVRTC_HEADERS)
         DIALECT cuda_kernels/dialect.cu lib/device/layout.h cuda_kernels/quad.cu
         PRODUCT cuda_kernels/product.cu
         MAP cuda_kernels/map.cu
+        UPDATE cuda_kernels/update.cu
         LINES cuda_kernels/cooperative.cu)
     add_library(equigrad-cuda-compiler OBJECT cuda/compiler.c cuda/driver.c cuda/toolkit.c cuda/variables.c)
     equigrad_backend_target(equigrad-cuda-compiler)

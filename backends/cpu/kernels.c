@@ -268,7 +268,9 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_LSTM] = run_lstm,         [COMMAND_NARROW] = run_narrow,
         [COMMAND_WIDEN] = run_widen,       [COMMAND_ROUND] = run_round,
         [COMMAND_RMS_NORM] = run_rms_norm, [COMMAND_ROTARY] = run_rotary,
-        [COMMAND_TOP] = run_top,
+        [COMMAND_TOP] = run_top,           [COMMAND_ENTRY_SUMS] = UPDATES,
+        [COMMAND_SQUARES] = UPDATES,       [COMMAND_NORM] = UPDATES,
+        [COMMAND_UPDATE] = UPDATES,
     };
     loops[command->kind](command, begin, end);
 }

@@ -19,6 +19,11 @@ struct cpu_kernels {
     map_loop *const *map_loops;
 };
 
+/* Each instruction set's update_kernels.c, under the name that the build gives it. */
+#ifdef UPDATES
+cpu_kernel UPDATES;
+#endif
+
 extern const struct cpu_kernels portable_kernels, avx2_kernels, avx512_kernels, neon_kernels;
 
 /* A map passes through the cache this many elements at a time, or more if they are whole rows. */

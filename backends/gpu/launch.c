@@ -73,6 +73,10 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
     int64_t items = shape->cores     ? items_for_cores(shape, count_elements(command), tasks)
                     : is_cooperative ? tasks * (command->line.block / shape->thread_elements)
                                      : tasks;
+    /* A group shares each task of an update, but for the sums of its rows. */
+    if (!shape->cores && has_trait(command->kind, IS_OF_UPDATE) &&
+        command->kind != COMMAND_ENTRY_SUMS)
+        items = tasks * shape->group_size;
     struct launch launch = {
         {.kind = (uint8_t)command->kind, .of_rows = of_rows, .is_cooperative = is_cooperative},
         divide_up(items, shape->group_size),
@@ -116,6 +120,11 @@ int list_arguments(const struct command *command, const struct launch *launch,
     *next++ =
         argument_at((const char *)command + offsetof(struct command, layout), type->layout_bytes);
     *next++ = ARGUMENT(launch->work);
+    if (type->traits & LISTS_ARRAYS) {
+        for (int i = 0; i < LISTED_ARRAYS; i++)
+            *next++ = ARGUMENT(command->arrays.of[i]);
+        return (int)(next - arguments);
+    }
     *next++ = ARGUMENT(launch->offsets);
     for (int i = 0; i < type->inputs; i++)
         *next++ = ARGUMENT(command->in[i].memory);

@@ -53,7 +53,8 @@ static inline struct argument argument_at(const void *value, size_t size)
 
 #define ARGUMENT(field) argument_at(&(field), sizeof(field))
 
-enum { MOST_ARGUMENTS = 3 + MAP_INPUTS + STRIDE_SLOTS + MAP_STEPS };
+enum { MOST_ARGUMENTS = 2 + LISTED_ARRAYS };
+_Static_assert(MOST_ARGUMENTS >= 3 + MAP_INPUTS + STRIDE_SLOTS + MAP_STEPS, "a map's fit");
 
 /* Halves the group size until it is within the limit, or 1. Returns whether it changed. */
 bool narrow_groups(struct kernel_shape *shape, size_t limit);

@@ -90,9 +90,12 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
         write_chain(text, &key->chain);
     else
         (void)fprintf(text, "#define OF_ROWS %d\n", key->of_rows);
-    (void)fprintf(text, "%s%s%s%s%s", common_source, uses_math ? math_source : "",
-                  uses_math && !is_map ? math_loops_source : "", attends ? attention_source : "",
-                  is_map ? map_source : lines_source);
+    if (has_trait(key->kind, IS_OF_UPDATE))
+        (void)fprintf(text, "%s%s%s", common_source, math_source, update_source);
+    else
+        (void)fprintf(text, "%s%s%s%s%s", common_source, uses_math ? math_source : "",
+                      uses_math && !is_map ? math_loops_source : "",
+                      attends ? attention_source : "", is_map ? map_source : lines_source);
     if (ferror(text) | fclose(text)) {
         free(program.source);
         program.source = NULL;

@@ -12,7 +12,7 @@
 
 /* The build embeds these in each module, in the module's own dialect. */
 extern const char common_source[], math_source[], map_source[], lines_source[];
-extern const char math_loops_source[], attention_source[], product_source[];
+extern const char math_loops_source[], attention_source[], product_source[], update_source[];
 
 struct program {
     char kernel[32];

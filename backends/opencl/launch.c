@@ -140,6 +140,8 @@ static eg_status check_loops(const struct command *command, struct message *why)
 {
     if (is_attention(command->kind))
         return check_attention_loops(command, why);
+    if (command->kind == COMMAND_ENTRY_SUMS)
+        return check_loop(command->entry_sums.rows, 65000, "rows in a sparse gradient", why);
     if (command->kind == COMMAND_STORED_PRODUCT)
         return check_loop(command->stored.depth, 1 << 15, "terms in a narrow product", why);
     if (command->kind == COMMAND_INTEGER_PRODUCT)

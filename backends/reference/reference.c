@@ -8,6 +8,7 @@
 #include "rows.h"
 #include "stored.h"
 #include "total.h"
+#include "update.h"
 #include "windows.h"
 
 #define FORMULA_NAME(constant, name, operands, cost) float64_##name,
@@ -178,6 +179,10 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_INTEGER_PRODUCT] = reference_integer_product,
         [COMMAND_RMS_NORM] = reference_rms_norm,
         [COMMAND_ROTARY] = reference_rotary,
+        [COMMAND_ENTRY_SUMS] = reference_entry_sums,
+        [COMMAND_SQUARES] = reference_squares,
+        [COMMAND_NORM] = reference_norm,
+        [COMMAND_UPDATE] = reference_update,
         [COMMAND_ATTEND] = reference_attend,
         [COMMAND_ATTEND_GRADIENTS] = reference_attend_gradients,
     };

@@ -8,6 +8,7 @@
 #include <equigrad/shape.h>
 
 #include "map.h"
+#include "update_layout.h"
 
 _Static_assert(MAX_DIMS == EG_MAX_RANK + 1, "a layout holds every axis and the batch");
 
@@ -82,6 +83,19 @@ enum command_kind {
     /* See attention_layout. The mask may be NULL, and so is the scratch unless it was asked for. */
     COMMAND_ATTEND,
     COMMAND_ATTEND_GRADIENTS,
+    /* Sums the rows in[0] that have the same entry in in[1], as a scatter would. in[2] holds the
+     * rows' numbers as TOP sorts them by entry, and in[3] the carries of the carried rows, or is
+     * NULL. An entry's sum takes the place of its first row, and its other rows become zeros; or
+     * the sum is added to that entry of the table `out`. */
+    COMMAND_ENTRY_SUMS,
+    /* Sums of squares; see squares_layout. */
+    COMMAND_SQUARES,
+    /* From the partials in[0] to the words of a norm. in[1] is a fault record, which the command
+     * fills if a partial is not finite; if it then holds a fault, `out` stays as it was. Where
+     * in[1] is NULL, the kind and the culprit go to `out`. */
+    COMMAND_NORM,
+    /* See update_layout. Does nothing if its fault record holds a fault. */
+    COMMAND_UPDATE,
     COMMAND_KIND_COUNT
 };
 
@@ -106,6 +120,14 @@ struct product_aids {
 struct operand {
     void *memory;
     int64_t offset;
+};
+
+/* The memory of a command that has the trait LISTS_ARRAYS, in place of `in` and `out`. Those after
+ * the first `count` are NULL. The masks have a bit for each array, as in struct access. */
+struct array_list {
+    void *of[LISTED_ARRAYS];
+    int count;
+    uint64_t is_written, is_updated;
 };
 
 struct command {
@@ -136,6 +158,15 @@ struct command {
                 struct rotary_layout rotary;
                 struct top_layout top;
                 struct attention_layout attention;
+                struct entry_sums_layout entry_sums;
+                struct norm_layout norm;
+                struct {
+                    union {
+                        struct squares_layout squares;
+                        struct update_layout update;
+                    };
+                    struct array_list arrays;
+                };
             };
         };
     };
@@ -177,6 +208,14 @@ static inline int64_t count_attention_gradients(const struct attention_layout *l
 {
     return layout->queries * layout->heads * layout->key_size +
            layout->keys * layout->key_heads * (layout->key_size + layout->value_size);
+}
+
+/* The rows that a part's tasks go through. */
+static inline int64_t count_updated_rows(const struct update_layout *layout,
+                                         const struct update_part *part)
+{
+    return part->kind == SPARSE_PART && !layout->rule.covers_tables ? part->gradient_rows
+                                                                    : part->rows;
 }
 
 /* Where matrix number `matrix` of a factor starts. */

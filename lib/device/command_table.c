@@ -427,6 +427,115 @@ static int64_t attention_tasks(const struct command *command, int tile)
     return layout->items * layout->key_heads * (divide_up(rows, size) + divide_up(keys, size));
 }
 
+/* A trainer's update. */
+
+static int64_t entry_elements(const struct command *command)
+{
+    return command->entry_sums.rows * command->entry_sums.length;
+}
+
+static int64_t entry_outputs(const struct command *command)
+{
+    const struct entry_sums_layout *layout = &command->entry_sums;
+    return (layout->table_rows ? layout->table_rows : layout->rows) * layout->length;
+}
+
+static int64_t entry_tasks(const struct command *command, int tile)
+{
+    return command->entry_sums.rows * divide_up(command->entry_sums.length, tile);
+}
+
+static int64_t squared_elements(const struct command *command)
+{
+    const struct squares_layout *layout = &command->squares;
+    int64_t elements = 0;
+    for (int i = 0; i + 1 < command->arrays.count; i++) {
+        const struct squares_part *part = &layout->parts[i];
+        const int end = i + 1 < SQUARES_PARTS ? part[1].first_task : layout->tasks;
+        elements +=
+            (end - part->first_task) / divide_up(part->length, SQUARES_BLOCK) * part->length;
+    }
+    return elements;
+}
+
+static int64_t squares_outputs(const struct command *command)
+{
+    return (int64_t)command->squares.partials * PARTIAL_WORDS;
+}
+
+static int64_t squares_tasks(const struct command *command, int tile)
+{
+    (void)tile;
+    return command->squares.tasks;
+}
+
+static int64_t norm_elements(const struct command *command)
+{
+    return command->norm.partials + 1;
+}
+
+static int64_t norm_outputs(const struct command *command)
+{
+    (void)command;
+    return NORM_WORDS;
+}
+
+static int64_t norm_tasks(const struct command *command, int tile)
+{
+    (void)command, (void)tile;
+    return 1;
+}
+
+static int64_t updated_elements(const struct command *command)
+{
+    const struct update_layout *layout = &command->update;
+    int64_t elements = 0;
+    for (int i = 0; i < layout->part_count; i++)
+        elements += count_updated_rows(layout, &layout->parts[i]) * layout->parts[i].length;
+    return elements;
+}
+
+/* At least as many as its longest array has. */
+static int64_t update_outputs(const struct command *command)
+{
+    int64_t elements = 0;
+    for (int i = 0; i < command->update.part_count; i++)
+        elements += command->update.parts[i].rows * command->update.parts[i].length;
+    return elements;
+}
+
+static int64_t update_tasks(const struct command *command, int tile)
+{
+    (void)tile;
+    return command->update.tasks;
+}
+
+static int64_t count_of_written(const struct command *command, int array)
+{
+    if (command->kind == COMMAND_SQUARES)
+        return squares_outputs(command);
+    const struct update_part *part = &command->update.parts[command->update.part_count - 1];
+    while (part->first_array > array)
+        part--;
+    return part->rows * part->length;
+}
+
+static int listed_accesses(const struct command *command, struct access *accesses)
+{
+    const struct array_list *arrays = &command->arrays;
+    struct access *next = accesses;
+    for (int i = 0; i < arrays->count; i++)
+        if (arrays->of[i] && !(arrays->is_written >> i & 1))
+            *next++ = (struct access){.memory = arrays->of[i]};
+    for (int i = 0; i < arrays->count; i++) {
+        const bool is_updated = arrays->is_updated >> i & 1;
+        if (arrays->is_written >> i & 1)
+            *next++ = (struct access){arrays->of[i], count_of_written(command, i), true, is_updated,
+                                      is_updated};
+    }
+    return (int)(next - accesses);
+}
+
 #define LAYOUT(type) sizeof(struct type)
 
 /* clang-format off */
@@ -494,6 +603,18 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
     [COMMAND_ATTEND_GRADIENTS] =
                         {"attend_gradients", ATTENTION_INPUTS, USES_MATH, LAYOUT(attention_layout),
                          64, attention_scores, attention_gradients, attention_tasks, NULL},
+    [COMMAND_ENTRY_SUMS] =
+                        {"entry_sums", ENTRY_INPUTS, IS_OF_UPDATE | USES_MATH | UPDATES_OUTPUT,
+                         LAYOUT(entry_sums_layout), 1,
+                         entry_elements, entry_outputs, entry_tasks, NULL},
+    [COMMAND_SQUARES] = {"squares", 0, IS_OF_UPDATE | USES_MATH | LISTS_ARRAYS,
+                         LAYOUT(squares_layout), 1,
+                         squared_elements, squares_outputs, squares_tasks, NULL},
+    [COMMAND_NORM] =    {"joint_norm", 2, IS_OF_UPDATE | USES_MATH | UPDATES_OUTPUT,
+                         LAYOUT(norm_layout), 1, norm_elements, norm_outputs, norm_tasks, NULL},
+    [COMMAND_UPDATE] =  {"update", 0, IS_OF_UPDATE | USES_MATH | LISTS_ARRAYS,
+                         LAYOUT(update_layout), 4,
+                         updated_elements, update_outputs, update_tasks, NULL},
 };
 /* clang-format on */
 
@@ -512,6 +633,8 @@ void command_copy(struct command *to, const struct command *from)
         return;
     }
     to->out = from->out;
+    if (type->traits & LISTS_ARRAYS)
+        to->arrays = from->arrays;
     for (int input = 0; input < type->inputs; input++) {
         to->in[input].memory = from->in[input].memory;
         to->in[input].offset = from->in[input].offset;
@@ -524,6 +647,8 @@ int command_accesses(const struct command *command, struct access *accesses)
 {
     if (command->kind == COMMAND_MAP)
         return map_accesses(&command->map, accesses);
+    if (has_trait(command->kind, LISTS_ARRAYS))
+        return listed_accesses(command, accesses);
     if (command->kind == COMMAND_APPEND)
         return append_accesses(command, accesses);
 
@@ -551,6 +676,9 @@ int command_memories(struct command *command, void **places[MOST_ACCESSES])
             if (map->chain.steps[step].flags & STORED)
                 *next++ = &map->out[step];
         *next++ = &map->sums;
+    } else if (has_trait(command->kind, LISTS_ARRAYS)) {
+        for (int i = 0; i < command->arrays.count; i++)
+            *next++ = &command->arrays.of[i];
     } else {
         for (int input = 0; input < command_types[command->kind].inputs; input++)
             *next++ = &command->in[input].memory;

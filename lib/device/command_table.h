@@ -11,7 +11,9 @@ enum command_trait {
     COPIES_IN_TASKS = 1 << 1, /* copies in tasks, whose size the backend chooses */
     UPDATES_OUTPUT = 1 << 2,  /* may read its output, or leave part of it as it was */
     USES_MATH = 1 << 3,       /* its kernel is compiled with backends/math */
-    WRITES_BYTES = 1 << 4     /* its output's words are not numbers, and may hold any bits */
+    WRITES_BYTES = 1 << 4,    /* its output's words are not numbers, and may hold any bits */
+    LISTS_ARRAYS = 1 << 5,    /* has a struct array_list, and no inputs or output of its own */
+    IS_OF_UPDATE = 1 << 6     /* its loop is among those of a trainer's update */
 };
 
 typedef int64_t command_measure(const struct command *command);
@@ -65,7 +67,8 @@ struct access {
     bool may_have_gaps; /* some elements may be left unwritten */
 };
 
-enum { MOST_ACCESSES = MAP_INPUTS + MAP_STEPS + 1 };
+enum { MOST_ACCESSES = LISTED_ARRAYS };
+_Static_assert(MOST_ACCESSES >= MAP_INPUTS + MAP_STEPS + 1, "a map's arrays fit");
 
 /* Lists the inputs and then the outputs, and returns their number. */
 int command_accesses(const struct command *command, struct access *accesses);

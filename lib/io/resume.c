@@ -225,6 +225,7 @@ static eg_status commit(struct checkpoint_load *restore)
         parameters[i]->is_frozen = loaded->is_frozen;
         pending_commit(&loaded->pending);
     }
+    trainer->slot_changes++;
     trainer->progress = restore->scalars.progress;
     trainer->norm = restore->scalars.norm;
     return EG_OK;

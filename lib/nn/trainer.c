@@ -44,6 +44,7 @@ eg_status eg_trainer_new(eg_model *model, eg_method method, eg_trainer **trainer
 
 static void drop_slots(eg_trainer *trainer, enum slot end)
 {
+    trainer->slot_changes++;
     for (size_t i = 0; i < trainer->states.count; i++) {
         for (enum slot slot = 0; slot < end; slot++) {
             eg_parameter_free(trainer->states.items[i].slots[slot]);

@@ -8,12 +8,13 @@
 
 enum { METHOD_COUNT = EG_ADAMW + 1, SETTING_COUNT = EG_AVERAGE_DECAY + 1 };
 
-/* The tensors that a trainer may keep for each parameter, in its shape. */
+/* The tensors that a trainer may keep for each parameter, in its shape. They are in the order of
+ * their roles in an update, from MOMENT_ROLE on. */
 enum slot {
     FIRST_MOMENT,
     SECOND_MOMENT,
     THIRD_MOMENT,
-    FIRST_REMAINDER, /* see nn/running.h */
+    FIRST_REMAINDER, /* see device/update_layout.h */
     SECOND_REMAINDER,
     AVERAGE,
     AVERAGE_REMAINDER,
@@ -47,6 +48,7 @@ struct eg_trainer {
     eg_method method;
     struct progress progress;
     ARRAY(struct parameter_state) states; /* see trainer_reserve_states */
+    uint64_t slot_changes; /* counts the times that slots were made, dropped or replaced */
     bool uses_average, is_piecewise;
     double norm;
     ARRAY(struct run_note) notes;

@@ -1,51 +1,113 @@
-/* The state of one update. A trainer reuses it, so that steady training allocates nothing. */
+/* The stages of an update, and their state. A trainer reuses that, so that steady training
+ * allocates nothing. The caller of each stage holds the trainer's lock and the gradient set's, and
+ * has entered the default float mode. */
 #ifndef EG_NN_UPDATE_H
 #define EG_NN_UPDATE_H
 
-#include "nn/trainer.h"
+#include "nn/methods.h"
+#include "parameter/entry_sums.h"
 
-/* A parameter that is to be updated. */
-struct trainable {
+_Static_assert(MOMENT_ROLE + SLOT_COUNT == UPDATE_ROLES && MOMENT_ROLE + AVERAGE == AVERAGE_ROLE,
+               "each slot has a role");
+
+/* A parameter that an update changes, or a frozen one that has an average. */
+struct target {
     eg_parameter *parameter;
     struct parameter_state *state;
-    eg_expr gradient;
-    bool has_gradient; /* if not, `gradient` is zeros */
+    int number;                /* in the model */
+    int kind;                  /* of its part of a command */
+    struct gradient *gradient; /* NULL if it is frozen */
+    bool has_gradient;
 
-    /* For a sparse update: which entries the gradient has, each once. */
-    bool is_sparse;
-    eg_expr entries;
+    /* By role: the memory that the command reads, or NULL, and that which it writes. */
+    void *from[UPDATE_ROLES], *to[UPDATE_ROLES];
+
+    /* What end_targets releases. */
+    struct entry_sums sums; /* of a sparse gradient */
+    struct buffer *dense;   /* a dense copy of a table's gradient, or of narrow frozen weights */
 };
 
-/* A new value for a parameter or a slot, or for some of its entries. */
+/* The next version of a parameter or a slot. */
 struct change {
-    eg_parameter *target;
-    eg_expr value;
-    bool is_sparse;
-    eg_expr entries, old_value; /* for a sparse change */
-    struct buffer *next;
+    eg_parameter *tensor;
+    struct buffer *old, *next; /* `old` is NULL where `next` starts with the old values */
+    const struct target *target;
+    struct buffer
+        *old_rows; /* of a table that is changed in place, if that may have to be undone */
 };
 
 struct update {
-    eg_graph *graph;
-    ARRAY(struct trainable) trainables;
+    eg_graph *graph;              /* whose stream an unrecorded update uses */
+    ARRAY(struct target) targets; /* the sparse ones come last */
     ARRAY(struct change) changes;
-    ARRAY(eg_expr) exprs;
-    ARRAY(double) squares;
 };
 
 eg_status update_new(eg_device *device, struct update **update);
 void update_free(struct update *update);
 
-/* Lists the parameters that are not frozen, with their gradients. The caller holds the set's
- * lock. */
-eg_status collect_gradients(eg_trainer *trainer, eg_gradients *set);
+/* In recorded_update.c. */
 
-/* The joint L2 norm of the collected gradients. Fails if a gradient is not finite. */
-eg_status gradient_norm(struct update *update, double *norm);
+/* Checks that the trainer can update from this set. Needs no lock. */
+eg_status update_check(const eg_trainer *trainer, const eg_gradients *set);
 
-/* Builds the new weights, moments and averages of the trainables from `first` to before `end`, as
- * `changes`. An `average_weight` of 0 takes no average. */
-eg_status build_changes(eg_trainer *trainer, double norm, double average_weight, size_t first,
-                        size_t end);
+/* The norm that the words of a COMMAND_NORM hold. */
+double norm_of(const double *words);
+
+/* In update_targets.c. */
+
+/* Lists the targets, with no memory yet. end_targets follows, even on failure. */
+eg_status list_targets(eg_trainer *trainer, eg_gradients *set);
+void end_targets(struct update *update, struct stream *stream);
+
+/* Makes the slots that the next update needs. */
+eg_status make_slots(eg_trainer *trainer, const struct schedule *schedule);
+
+/* Whether the next update would make a slot for this parameter's average. */
+bool lacks_average(const struct parameter_state *state, bool is_frozen, double average_weight);
+
+/* The parameter or the slot that has this role, from the weights on; or NULL if it has no part in
+ * the update. */
+eg_parameter *tensor_in_role(const struct target *target, const struct schedule *schedule, int role,
+                             bool with_averages);
+
+/* Gives a frozen target its weights, widened if they are narrow. */
+eg_status read_frozen_weights(struct stream *stream, struct target *target,
+                              const struct buffer *weights);
+
+/* In update_gradients.c. */
+
+/* Gives a sparse target the sums of these lookups, and gives every target its gradient. */
+eg_status take_lookups(struct stream *stream, struct target *target, struct lookup_list lookups);
+eg_status take_gradients(struct update *update, struct stream *stream);
+
+/* Submits the commands that end in a COMMAND_NORM. */
+eg_status submit_norm(const eg_trainer *trainer, struct stream *stream, void *fault, void *norm);
+struct norm_layout norm_layout_of(const eg_trainer *trainer, int64_t partials);
+
+/* In update_commands.c. */
+
+/* What all the commands of an update share. */
+struct update_context {
+    struct stream *stream;
+    const struct schedule *schedule;
+    void *fault, *norm;
+};
+
+/* The first of the targets before `end` that fit in one command with all that follow them. */
+const struct target *start_of_last_command(const struct target *first, const struct target *end);
+
+/* Submits the updates of some targets, in as few commands as hold them. */
+eg_status submit_updates(const struct update_context *context, const struct target *first,
+                         const struct target *end);
+
+/* Sets a command's rule, and numbers its tasks to suit. */
+void set_rule(struct update_layout *layout, const struct update_rule *rule);
+
+/* In update_changes.c. Gives every target its next version, or on failure none, unless the trainer
+ * is piecewise. */
+eg_status change_targets(eg_trainer *trainer, const struct update_context *context);
+
+/* In exponentiated.c. Gives each target its proposal, which lasts until the graph is cleared. */
+eg_status propose_weights(eg_trainer *trainer, const struct schedule *schedule, double norm);
 
 #endif

@@ -1,72 +1,114 @@
-/* The gradients of an update: bringing them into its graph, and taking their joint norm. */
-#include "nn/running.h"
+/* The gradients of an update, and the commands that take their joint norm. */
 #include "nn/update.h"
-
-#include <equigrad/ops.h>
 
 #include <math.h>
 
-eg_status collect_gradients(eg_trainer *trainer, eg_gradients *set)
+eg_status take_lookups(struct stream *stream, struct target *target, struct lookup_list lookups)
 {
-    struct update *update = trainer->update;
-    TRY(trainer_reserve_states(trainer));
-    update->trainables.count = 0;
-    for (size_t i = 0; i < trainer->states.count; i++) {
-        struct trainable trainable = {trainer->model->parameters.items[i],
-                                      .state = &trainer->states.items[i]};
-        if (trainable.parameter->is_frozen)
-            continue;
-        struct gradient *gradient = gradients_entry(set, trainable.parameter);
-        if (!gradient)
-            return EG_OUT_OF_MEMORY;
-        trainable.has_gradient = gradient->dense.value || gradient->lookups.count > 0;
-        trainable.is_sparse = trainable.parameter->is_table && !gradient->dense.value &&
-                              trainer->progress.settings[EG_SPARSE_UPDATES] != 0;
-        trainable.gradient =
-            trainable.is_sparse
-                ? sparse_gradient(update->graph, gradient, trainable.parameter, &trainable.entries)
-                : dense_gradient(update->graph, gradient, trainable.parameter);
-        TRY(eg_expr_status(trainable.gradient));
-        TRY(ARRAY_APPEND(&update->trainables, trainable));
+    entry_sums_release(stream, &target->sums);
+    TRY(entry_sums_compute(stream, lookups, &target->parameter->shape, &target->sums));
+    target->from[GRADIENT_ROLE] = target->sums.sums->memory;
+    target->from[ENTRIES_ROLE] = target->sums.entries;
+    target->from[ORDER_ROLE] = target->sums.order->memory;
+    return EG_OK;
+}
+
+static eg_status take_gradient(struct stream *stream, struct target *target)
+{
+    const struct gradient *gradient = target->gradient;
+    if (target->kind == SPARSE_PART)
+        return take_lookups(stream, target, lookups_of(gradient));
+    if (gradient->lookups.count > 0) {
+        const eg_shape *shape = &target->parameter->shape;
+        TRY(buffer_acquire(stream, shape_count(shape), &target->dense));
+        TRY(entry_sums_to_table(stream, gradient, shape, target->dense->memory));
     }
+    target->from[GRADIENT_ROLE] = (target->dense ? target->dense : gradient->dense.value)->memory;
     return EG_OK;
 }
 
-/* Sums the squares of the scaled gradients, and leaves each parameter's own sum in `squares`. */
-static eg_status sum_squares(struct update *update, double scale, double *total)
+eg_status take_gradients(struct update *update, struct stream *stream)
 {
-    const size_t count = update->trainables.count;
-    eg_expr *exprs = update->exprs.items;
-    for (size_t i = 0; i < count; i++)
-        exprs[i] =
-            eg_sum(eg_square(scaled(update->trainables.items[i].gradient, scale)), EG_ALL_AXES);
-    TRY(eg_read_double(eg_stack(exprs, count, 0), update->squares.items, count));
-    *total = 0;
-    for (size_t i = 0; i < count; i++)
-        *total += update->squares.items[i];
+    for (size_t i = 0; i < update->targets.count; i++)
+        if (update->targets.items[i].has_gradient)
+            TRY(take_gradient(stream, &update->targets.items[i]));
     return EG_OK;
 }
 
-/* A total that overflowed, or is so small that underflow may matter, is taken again at another
- * scale. At 2^-90 no finite gradient overflows, and at 2^90 every square is a normal float. */
-eg_status gradient_norm(struct update *update, double *norm)
+/* A sparse gradient's rows are summed one by one, so that its norm does not depend on their order
+ * or on their repeats. */
+static int64_t row_length(const struct target *target)
 {
-    const size_t count = update->trainables.count;
-    *norm = 0;
-    if (count == 0)
-        return EG_OK;
-    TRY(ARRAY_RESERVE(&update->exprs, count));
-    TRY(ARRAY_RESERVE(&update->squares, count));
-    double total;
-    TRY(sum_squares(update, 1, &total));
-    const double scale = !isfinite(total) ? 0x1p-90 : total < 0x1p-80 ? 0x1p90 : 1;
-    if (scale != 1)
-        TRY(sum_squares(update, scale, &total));
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(update->squares.items[i]))
-            return FAIL(EG_NOT_FINITE, "the gradient of \"%.200s\" holds %s",
-                        update->trainables.items[i].parameter->name,
-                        isnan(update->squares.items[i]) ? "a NaN" : "an infinity");
-    *norm = sqrt(total) / scale;
+    const eg_shape *shape = &target->parameter->shape;
+    return shape_count(shape) / (target->kind == SPARSE_PART ? shape->sizes[0] : 1);
+}
+
+static int64_t count_partials(const struct target *target)
+{
+    const int64_t rows = target->kind == SPARSE_PART ? target->sums.count : target->has_gradient;
+    return rows * divide_up(row_length(target), SQUARES_BLOCK);
+}
+
+static eg_status flush_squares(struct stream *stream, struct command *command)
+{
+    struct squares_layout *layout = &command->squares;
+    struct array_list *arrays = &command->arrays;
+    for (int i = arrays->count - 1; i < SQUARES_PARTS; i++) {
+        layout->parts[i] = (struct squares_part){.first_task = layout->tasks};
+        arrays->of[i + 1] = NULL;
+    }
+    TRY(submit(stream, command));
+    layout->first_partial += layout->tasks;
+    layout->tasks = 0;
+    arrays->count = 1;
     return EG_OK;
+}
+
+static eg_status submit_squares(const struct update *update, struct stream *stream, void *partials,
+                                int count)
+{
+    struct command command = {COMMAND_SQUARES, .squares = {.partials = count},
+                              .arrays = {{partials}, 1, .is_written = 1, .is_updated = 1}};
+    struct squares_layout *layout = &command.squares;
+    for (size_t i = 0; i < update->targets.count; i++) {
+        const struct target *target = &update->targets.items[i];
+        if (!target->has_gradient)
+            continue;
+        layout->parts[command.arrays.count - 1] =
+            (struct squares_part){row_length(target), layout->tasks, target->number};
+        layout->tasks += (int)count_partials(target);
+        command.arrays.of[command.arrays.count++] = target->from[GRADIENT_ROLE];
+        if (command.arrays.count > SQUARES_PARTS)
+            TRY(flush_squares(stream, &command));
+    }
+    return layout->tasks > 0 ? flush_squares(stream, &command) : EG_OK;
+}
+
+struct norm_layout norm_layout_of(const eg_trainer *trainer, int64_t partials)
+{
+    struct norm_layout layout = {.partials = partials};
+    layout.limit = (float)frexp(trainer->progress.settings[EG_CLIP_NORM], &layout.limit_exponent);
+    return layout;
+}
+
+eg_status submit_norm(const eg_trainer *trainer, struct stream *stream, void *fault, void *norm)
+{
+    const struct update *update = trainer->update;
+    int64_t count = 0;
+    for (size_t i = 0; i < update->targets.count; i++)
+        count += count_partials(&update->targets.items[i]);
+    if (count > INT32_MAX)
+        return FAIL(EG_INVALID_ARGUMENT, "the gradients have over %d rows in all", INT32_MAX);
+
+    struct buffer *partials = NULL;
+    if (count > 0)
+        TRY(buffer_acquire(stream, count * PARTIAL_WORDS, &partials));
+    void *memory = partials ? partials->memory : NULL;
+    eg_status status = submit_squares(update, stream, memory, (int)count);
+    if (status == EG_OK)
+        status = submit(stream, &(struct command){COMMAND_NORM, .out = norm,
+                                                  .in = {operand_at(memory), operand_at(fault)},
+                                                  .norm = norm_layout_of(trainer, count)});
+    buffer_release(stream, partials);
+    return status;
 }

@@ -94,18 +94,23 @@ static bool overfills(const struct walk *walk, int first, int64_t start, int64_t
     return false;
 }
 
-/* A device with its own memory is quick, and reading its indices means waiting for it. There the
- * host gives up once counting would cost more than the carries. Costs are in visits to a bin. */
+/* A device with its own memory is quick, and reading its indices would mean waiting for it. There
+ * the host gives up at a part with indices, or once counting would cost more than the carries.
+ * Costs are in visits to a bin. */
 static eg_status count_terms(eg_graph *graph, const struct scatter_list *list, bool *is_long)
 {
-    enum { ELEMENTS_PER_VISIT = 16, LAUNCH_COST = 1 << 8, WAIT_COST = 1 << 14 };
+    enum { ELEMENTS_PER_VISIT = 16, LAUNCH_COST = 1 << 8 };
     eg_device *device = graph->stream.device;
+    const bool reads_indices = device->traits.host_memory;
     const int64_t whole_count = node_count(graph, list->node);
     struct bins bins = {whole_count, whole_count};
     int64_t budget = whole_count / ELEMENTS_PER_VISIT;
     for (struct scatter_part part = {0}; list->next_part(graph, list->node, &part);) {
+        *is_long = part.indices.memory && !reads_indices;
+        if (*is_long)
+            return EG_OK;
         fit_bins(&bins, part.pattern, whole_count);
-        budget += part.indices.memory ? -WAIT_COST : LAUNCH_COST;
+        budget += LAUNCH_COST;
     }
     const size_t bin_count = (size_t)(bins.period / bins.run);
     budget = device->traits.host_memory ? INT64_MAX : budget - (int64_t)bin_count;

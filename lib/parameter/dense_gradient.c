@@ -3,7 +3,7 @@
 #include "base/lock.h"
 #include "device/transfer.h"
 #include "ops/compose.h"
-#include "parameter/lookups.h"
+#include "parameter/entry_sums.h"
 #include "parameter/parameter.h"
 
 /* Gets the gradient as one dense buffer, or NULL if it is zero. The caller releases `*value`,
@@ -21,7 +21,7 @@ static eg_status hold_dense(struct stream *stream, const struct gradient *gradie
     }
     TRY(buffer_acquire(stream, shape_count(shape), value));
     float_mode callers = float_mode_enter();
-    eg_status status = lookups_dense(stream, gradient, shape, (*value)->memory);
+    eg_status status = entry_sums_to_table(stream, gradient, shape, (*value)->memory);
     float_mode_leave(&callers);
     return status;
 }

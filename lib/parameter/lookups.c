@@ -133,25 +133,6 @@ eg_status lookups_sum_with_carries(struct stream *stream, const struct gradient 
     return sum_rows(stream, gradient, table, true, sums, carries);
 }
 
-eg_status lookups_dense(struct stream *stream, const struct gradient *gradient,
-                        const eg_shape *table, void *out)
-{
-    const struct coalesce_scratch *scratch = &gradient->set->scratch;
-    const struct running_sums whole = {out, shape_count(table), NULL};
-    const struct buffer *dense = gradient->dense.value;
-    TRY(dense ? lower_primitive(stream, MAP_COPY, operand_at(dense->memory), NO_OPERAND, out,
-                                whole.count)
-              : lower_fill(stream, 0, out, whole.count));
-
-    struct buffer *sums;
-    eg_status status = lookups_sum(stream, gradient, table, &sums);
-    const struct pattern pattern = row_pattern((int64_t)scratch->unique.count, table);
-    if (status == EG_OK)
-        status = add_rows(stream, sums->memory, scratch->unique.items, &pattern, &whole);
-    buffer_release(stream, sums);
-    return status;
-}
-
 eg_status lookups_coalesce(struct stream *stream, struct gradient *gradient, const eg_shape *table)
 {
     if (gradient->lookups.count < FEW_PASSES || gradient->row_count < 2 * table->sizes[0])

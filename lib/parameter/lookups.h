@@ -20,11 +20,6 @@ eg_status lookups_sum_with_carries(struct stream *stream, const struct gradient 
                                    const eg_shape *table, struct buffer **sums,
                                    struct buffer **carries);
 
-/* Writes the whole table's gradient to `out`: its dense value, if any, plus the summed rows. The
- * gradient has at least one lookup. */
-eg_status lookups_dense(struct stream *stream, const struct gradient *gradient,
-                        const eg_shape *table, void *out);
-
 /* Replaces the lookups with their sums once they outgrow the table. This bounds the memory of a
  * gradient that no trainer clears. */
 eg_status lookups_coalesce(struct stream *stream, struct gradient *gradient, const eg_shape *table);

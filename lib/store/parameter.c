@@ -309,6 +309,19 @@ eg_status parameter_claim(eg_parameter *parameter, struct stream *stream, struct
     return status;
 }
 
+struct buffer *parameter_claim_own(eg_parameter *parameter)
+{
+    parameters_lock_unclaimed(&parameter, 1);
+    struct buffer *own = parameter->value;
+    const bool is_free = own->holders == 1 && !own->loan && !narrow_form(own);
+    if (is_free) {
+        pool_drop_forms_locked(parameter->device, buffer_share(own));
+        parameter->claimed_in = process_generation();
+    }
+    shared_unlock();
+    return is_free ? own : NULL;
+}
+
 struct buffer *parameter_claim_initial(eg_parameter *parameter)
 {
     shared_lock();

@@ -69,6 +69,10 @@ struct buffer *parameter_hold(eg_parameter *parameter);
 eg_status parameter_claim(eg_parameter *parameter, struct stream *stream, struct buffer **next);
 void parameter_abandon_locked(eg_parameter *parameter, struct buffer *next);
 
+/* Claims the parameter's own buffer, to be changed in place, and drops its packed forms. Returns
+ * NULL if anything else holds it, or if it is narrow or not the library's. */
+struct buffer *parameter_claim_own(eg_parameter *parameter);
+
 /* Claims the parameter's own buffer, to be overwritten whole. Returns NULL unless it has version 0,
  * and nothing else holds it. */
 struct buffer *parameter_claim_initial(eg_parameter *parameter);

@@ -135,6 +135,50 @@ static void any_call_may_fail_with_a_published_checkpoint(void)
     CHECK(count_live_objects() == before);
 }
 
+/* Returns a hash of the weights after two updates, in the first of which a launch may fail. */
+static uint64_t update_tables(eg_device *own, long granted)
+{
+    enum { TABLES = 14 };
+    eg_model *model;
+    eg_trainer *trainer;
+    plan.call = LAUNCH;
+    plan.granted = granted;
+    plan.has_struck = false;
+    plan.is_paused = true;
+    CHECK_OK(eg_model_new(own, 1, &model));
+    CHECK_OK(eg_trainer_new(model, EG_MOMENTUM, &trainer));
+    for (int i = 0; i < TABLES; i++)
+        (void)eg_model_add_table(model, NULL, 3, EG_SHAPE(1), eg_init_constant(1));
+    for (int step = 0; step < 2; step++) {
+        for (size_t i = 0; i < TABLES; i++)
+            CHECK_OK(eg_gradients_add_rows(eg_default_gradients(own), eg_model_parameter(model, i),
+                                           INTS(2, 2), 2, FLOATS(1, 2), 2));
+        plan.is_paused = step > 0;
+        const eg_status status = eg_trainer_update(trainer);
+        plan.is_paused = true;
+        CHECK(status == EG_OK || (plan.has_struck && is_ok(eg_trainer_update(trainer))));
+    }
+    const uint64_t hash = hash_of(model);
+    eg_trainer_free(trainer);
+    eg_model_free(model);
+    return hash;
+}
+
+/* Tables are written in place, and these take two launches. */
+static void a_failed_update_puts_back_the_rows_of_earlier_launches(void)
+{
+    eg_device *own;
+    plan.call = NO_CALL;
+    CHECK_OK(eg_device_open(NULL, &own));
+    const uint64_t want = update_tables(own, LONG_MAX);
+    long granted = 0;
+    do
+        CHECK(update_tables(own, granted++) == want);
+    while (plan.has_struck);
+    CHECK(granted > 30);
+    eg_device_close(own);
+}
+
 /* With no cache, opening a device runs its trials. One that cannot be run is no pass. */
 static void any_call_may_fail_while_a_device_opens(void)
 {
@@ -165,5 +209,6 @@ const struct test tests[] = {TEST(any_kernel_may_fail_to_build),
                              TEST(any_launch_may_fail),
                              TEST(any_transfer_may_fail),
                              TEST(any_call_may_fail_with_a_published_checkpoint),
+                             TEST(a_failed_update_puts_back_the_rows_of_earlier_launches),
                              TEST(any_call_may_fail_while_a_device_opens),
                              {0}};

@@ -68,11 +68,11 @@ EG_API eg_status eg_trainer_set_note(eg_trainer *trainer, const char *key, const
 EG_API eg_status eg_trainer_update(eg_trainer *trainer);
 EG_API eg_status eg_trainer_update_from(eg_trainer *trainer, eg_gradients *set);
 
-/* An update computes all the new weights and moments before it stores any, so it holds them twice.
- * A piecewise one stores a few parameters' at a time, with the same bits. A gradient that is not
- * finite still changes nothing. But after any other failure, such as a lack of memory, some
- * parameters may have been updated, and a pass or a save on another thread may see half an update.
- * Checkpoints do not record the choice. */
+/* An update computes all the new weights before it stores any, so it holds them twice, and on a
+ * GPU the moments too. A piecewise one writes over a few parameters at a time, with the same bits.
+ * A gradient that is not finite still changes nothing. But after any other failure, such as a lack
+ * of memory, some parameters may have been updated, and a pass or a save on another thread may see
+ * half an update. Checkpoints do not record the choice. */
 EG_API eg_status eg_trainer_set_piecewise(eg_trainer *trainer, bool is_piecewise);
 
 /* The number of updates so far, and the joint norm of the latest one's gradients before clipping.
