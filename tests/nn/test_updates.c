@@ -1,5 +1,6 @@
 /* An update's commands: many parameters to a launch, sparse gradients on the device, and the norm.
  */
+#include "scratch.h"
 #include "support.h"
 
 /* More parameters and tables than one command holds, of sizes around its tasks. */
