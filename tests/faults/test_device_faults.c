@@ -1,6 +1,7 @@
 /* Each of a device's allocations, compilations, launches and transfers fails in turn. */
 #include "driver.h"
 #include "life.h"
+#include "scratch.h"
 
 #include <limits.h>
 #include <pthread.h>
