@@ -84,8 +84,9 @@ function(add_gpu_module name)
         backends/loops/top.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
-    equigrad_embed(${module}-programs product_source backends/loops/product_pass.h
-        backends/loops/product_tile.h backends/loops/product_group.h ${own_PRODUCT})
+    equigrad_embed(${module}-programs product_source backends/loops/epilogue.h
+        backends/loops/product_pass.h backends/loops/product_tile.h backends/loops/product_panel.h
+        backends/loops/product_group.h ${own_PRODUCT})
     target_link_libraries(${module} PRIVATE ${module}-programs)
     add_dependencies(equigrad ${module})
     install(TARGETS ${module} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")

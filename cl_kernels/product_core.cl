@@ -233,9 +233,30 @@ MATH_FUNCTION int multiply_row(struct block block, int columns, float8 *sums)
     return vectors * LANES;
 }
 
+/* Runs the epilogue over a complete tile, which is still in the cache, along the result's rows. */
+MATH_RARE_FUNCTION void finish_tile(struct product_pass pass, struct tile tile,
+                                    const global float *operand, global float *out)
+{
+    const bool turns = pass.is_transposed;
+    const int rows = turns ? tile.columns : tile.rows, columns = turns ? tile.rows : tile.columns;
+    const long first_row = turns ? tile.column : tile.row;
+    const long first_column = turns ? tile.row : tile.column;
+    for (int row = 0; row < rows; row++) {
+        const long start = tile.out + row * (turns ? pass.column_stride : pass.row_stride);
+        for (int column = 0; column < columns; column += LANES) {
+            const int count = columns - column;
+            const float8 sums = load_up_to(out + start + column, count, 0.0f);
+            store_up_to(out + start + column,
+                        finish_sums(pass.epilogue, operand, sums, start + column, first_row + row,
+                                    first_column + column, count),
+                        count);
+        }
+    }
+}
+
 MATH_RARE_FUNCTION void multiply_on_core(struct product_layout layout, struct product_pass pass,
                                          long group, const global float *a, const global float *b,
-                                         global float *out)
+                                         const global float *operand, global float *out)
 {
     struct tile tile = tile_at(layout, pass, group);
     panel rows[ROW_PANELS], columns[BAND_COLUMNS / LANES];
@@ -257,6 +278,8 @@ MATH_RARE_FUNCTION void multiply_on_core(struct product_layout layout, struct pr
         for (; column < tile.columns; column += band)
             multiply_band(block, column, min(tile.columns - column, band), columns);
     }
+    if (has_epilogue(pass.epilogue))
+        finish_tile(pass, tile, operand, out);
 }
 
 #endif

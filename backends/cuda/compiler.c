@@ -10,6 +10,7 @@
 enum { MAX_TARGETS = 256 };
 
 const struct kernel_shape cuda_kernel_shape = {.group_size = 256,
+                                               .local_bytes = 48 << 10,
                                                .map_lanes = 1,
                                                .line_lanes = 1,
                                                .map_elements = 8,

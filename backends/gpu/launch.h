@@ -27,6 +27,8 @@ struct kernel_shape {
     int summed_elements;    /* how many a map can add into one sum, or 0 */
     int thread_elements;    /* a thread's share of a row in a cooperative kernel, on a GPU */
     int processors;         /* the device's compute units */
+    int local_bytes;        /* that a group may take */
+    bool has_few_registers; /* under 256 for a work-item, so a large tile would spill */
     bool has_slow_products; /* products then get one small kernel, in short launches */
 };
 

@@ -26,7 +26,7 @@ enum {
 struct job {
     struct product_layout layout;
     struct product_pass pass;
-    struct operand a, b;
+    struct operand a, b, operand;
     void *out;
 };
 
@@ -51,16 +51,15 @@ static struct job describe_job(const struct command *command)
 {
     const struct product_layout *wanted = &command->product;
     if (wanted->columns >= FEW_LINES || wanted->columns >= wanted->rows)
-        return (struct job){*wanted,
-                            {.row_stride = wanted->columns, .column_stride = 1},
-                            command->in[0],
-                            command->in[1],
-                            command->out};
+        return (struct job){*wanted,        {.row_stride = wanted->columns, .column_stride = 1},
+                            command->in[0], command->in[1],
+                            command->in[2], command->out};
     return (struct job){{wanted->count, wanted->columns, wanted->rows, wanted->depth, wanted->b,
                          wanted->a, wanted->group_size},
-                        {.row_stride = 1, .column_stride = wanted->columns},
+                        {.row_stride = 1, .column_stride = wanted->columns, .is_transposed = true},
                         command->in[1],
                         command->in[0],
+                        command->in[2],
                         command->out};
 }
 
@@ -88,6 +87,8 @@ static enum product_kernel choose_kernel(const struct kernel_shape *shape,
     struct group_tiling large = tile_group(PRODUCT_LARGE, shape->group_size);
     if (layout->rows <= medium.tile_rows / 2)
         return PRODUCT_THIN;
+    if (shape->has_few_registers || large.local_bytes > shape->local_bytes)
+        return PRODUCT_MEDIUM;
     int64_t blocks = splittable_blocks(shape, layout);
     int64_t groups =
         count_tiles(layout, large.tile_rows, large.tile_columns) * (blocks ? blocks : 1);
@@ -140,10 +141,11 @@ static eg_status build(const struct launcher *launcher, enum product_kernel whic
 static eg_status launch(const struct launcher *launcher, const struct kernel *kernel,
                         int64_t groups, struct job job, struct message *why)
 {
-    const struct offsets offsets = {{job.a.offset, job.b.offset}};
+    const struct offsets offsets = {{job.a.offset, job.b.offset, job.operand.offset}};
     const struct argument arguments[] = {ARGUMENT(job.layout),   ARGUMENT(job.pass),
                                          ARGUMENT(offsets),      ARGUMENT(job.a.memory),
-                                         ARGUMENT(job.b.memory), ARGUMENT(job.out)};
+                                         ARGUMENT(job.b.memory), ARGUMENT(job.operand.memory),
+                                         ARGUMENT(job.out)};
     for (; job.pass.first_group < groups; job.pass.first_group += MOST_GROUPS)
         TRY(launcher->launch(launcher->state, kernel,
                              least(groups - job.pass.first_group, MOST_GROUPS), arguments,
@@ -162,9 +164,15 @@ static eg_status launch_split_k(const struct launcher *launcher, const struct ke
         TRY(launcher->allocate(launcher->state, bytes, &memory, why));
         *launcher->scratch = memory;
     }
-    struct job adding = {job.layout, job.pass, {*launcher->scratch, 0}, {NULL, 0}, job.out};
+    struct job adding = {job.layout, job.pass,    {*launcher->scratch, 0},
+                         {NULL, 0},  job.operand, job.out};
+    if (job.pass.is_transposed) {
+        adding.layout.rows = job.layout.columns;
+        adding.layout.columns = job.layout.rows;
+    }
     adding.pass.tile_columns = launcher->shape->cores ? CORE_ADDED_RESULTS : adder->group_size;
     job.out = *launcher->scratch;
+    job.pass.epilogue = (struct epilogue){0};
     TRY(launch(launcher, kernel, tiles * job.pass.blocks, job, why));
     return launch(launcher, adder, divide_up(count_results(&job.layout), adding.pass.tile_columns),
                   adding, why);
@@ -183,6 +191,11 @@ eg_status run_product(const struct launcher *launcher, const struct command *com
                              : tile_for_groups(shape->processors, kernel, &job.layout);
     pass->tile_rows = tiles.rows;
     pass->tile_columns = tiles.columns;
+    if (kernel->key.variant != PRODUCT_CORES) {
+        const int64_t terms = tile_group(kernel->key.variant, kernel->group_size).panel_depth;
+        pass->a_step = terms * job.layout.a.along * (int64_t)sizeof(float);
+        pass->b_step = terms * job.layout.b.along * (int64_t)sizeof(float);
+    }
     int64_t blocks = divide_up(job.layout.depth, PRODUCT_BLOCK);
     int64_t splittable = splittable_blocks(shape, &job.layout);
     pass->is_split_k = tiles.are_too_few && splittable > 1;
@@ -192,6 +205,8 @@ eg_status run_product(const struct launcher *launcher, const struct command *com
                                               : MOST_BLOCKS;
     for (; pass->first_block < blocks; pass->first_block += most) {
         pass->blocks = least(most, blocks - pass->first_block);
+        if (pass->first_block + pass->blocks == blocks)
+            pass->epilogue = command->epilogue;
         TRY((pass->is_split_k ? launch_split_k : launch)(launcher, kernel, tiles.count, job, why));
     }
     return EG_OK;

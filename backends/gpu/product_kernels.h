@@ -19,6 +19,7 @@ struct group_tiling {
     int thread_rows, thread_columns, panel_depth;
     int group_columns;
     int tile_rows, tile_columns;
+    int local_bytes;
 };
 
 struct group_tiling tile_group(enum product_kernel kernel, int group_size);

@@ -30,22 +30,29 @@ MATH_FUNCTION vfloat activate(struct epilogue epilogue, vfloat x)
     }
 }
 
-/* Finishes `count` neighbouring sums of one row, or a vector's worth if there are more. The first
- * is element number `element` of the whole result, at `row` and `column` of its matrix. The
- * activations are long, so a kernel should call this from one place, in a loop that stays rolled.
- */
-MATH_FUNCTION vfloat finish_sums(struct epilogue epilogue, const GLOBAL float *operand, vfloat sums,
-                                 int64_t element, int64_t row, int64_t column, int64_t count)
+/* Finishes sums whose elements of the operand are already loaded. The activations are long, so a
+ * kernel should call this, or finish_sums, from one place, in a loop that stays rolled. */
+MATH_FUNCTION vfloat finish_with(struct epilogue epilogue, vfloat sums, vfloat other)
 {
-    if (epilogue.combination != NO_COMBINATION) {
-        const int64_t first = epilogue.extent == PER_COLUMN ? column : element;
-        const vfloat other = epilogue.extent == PER_ROW ? v_splat(operand[row])
-                                                        : load_up_to(operand + first, count, 0.0f);
+    if (epilogue.combination != NO_COMBINATION)
         sums = epilogue.combination == COMBINE_ADD   ? math_add(sums, other)
                : epilogue.combination == COMBINE_MUL ? math_mul(sums, other)
                                                      : math_keep_if(other, sums);
-    }
     return activate(epilogue, sums);
+}
+
+/* Finishes `count` neighbouring sums of one row, or a vector's worth if there are more. The first
+ * is element number `element` of the whole result, at `row` and `column` of its matrix. */
+MATH_FUNCTION vfloat finish_sums(struct epilogue epilogue, const GLOBAL float *operand, vfloat sums,
+                                 int64_t element, int64_t row, int64_t column, int64_t count)
+{
+    vfloat other = v_splat(0.0f);
+    if (epilogue.combination != NO_COMBINATION) {
+        const int64_t first = epilogue.extent == PER_COLUMN ? column : element;
+        other = epilogue.extent == PER_ROW ? v_splat(operand[row])
+                                           : load_up_to(operand + first, count, 0.0f);
+    }
+    return finish_with(epilogue, sums, other);
 }
 
 #endif

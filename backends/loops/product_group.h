@@ -1,89 +1,51 @@
 /* A tile of a matrix product on a GPU, computed by one work-group.
  *
- * The group is a grid GROUP_COLUMNS wide, in which a work-item accumulates THREAD_ROWS by
- * THREAD_COLUMNS sums in registers. The factors pass through local memory in panels of PANEL_DEPTH
- * terms, double-buffered so that one barrier a panel is enough. After each PRODUCT_BLOCK terms the
- * sums are added to the result in memory: running totals would double the registers.
+ * The group is a grid GROUP_COLUMNS wide, in which a work-item keeps THREAD_ROWS by THREAD_COLUMNS
+ * sums in registers: the chains of the current PRODUCT_BLOCK, and the totals of the earlier ones.
  *
- * A line of a factor is a row of a, or a column of b. */
+ * The loop is a pipeline. While one term is multiplied, the next is read from local memory, and the
+ * next panel is on its way from global memory. Panels are double-buffered, so one barrier a panel
+ * is enough. */
 #ifdef BUILD_product_groups
 
-/* On a CPU or with a software FMA this kernel is slow anyway, and unrolling only slows its
- * build. */
-#if defined(ON_HOST) || defined(SOFTWARE_FMA)
-#undef UNROLLED
-#define UNROLLED _Pragma("nounroll")
-#endif
-
 enum {
-    GROUP_ROWS = GROUP_SIZE / GROUP_COLUMNS,
-    TILE_ROWS = GROUP_ROWS * THREAD_ROWS,
-    TILE_COLUMNS = GROUP_COLUMNS * THREAD_COLUMNS,
-    /* A work-item's rows and columns come in runs, each of which is one load from a panel. */
-    RUN = 4,
     ROW_RUN = THREAD_ROWS < RUN ? THREAD_ROWS : RUN,
-    /* A panel is stored term by term. The padding puts a line's terms in different banks. */
-    A_PITCH = TILE_ROWS + RUN,
-    B_PITCH = TILE_COLUMNS + RUN,
-    A_LOADS = TILE_ROWS * PANEL_DEPTH / GROUP_SIZE,
-    B_LOADS = TILE_COLUMNS * PANEL_DEPTH / GROUP_SIZE
+    /* Work-items alternate between two rows of the grid. Half a warp then reads 128 neighbouring
+     * bytes of b and two runs of a, which local memory serves in one access each. */
+    PAIRED_ROWS = THREAD_ROWS > 1 && GROUP_ROWS > 1 ? 2 : 1,
+    A_FLOATS = A_WIDTH * PANEL_DEPTH + PANEL_PADDING,
+    SIDE_FLOATS = A_FLOATS + B_WIDTH * PANEL_DEPTH + PANEL_PADDING
 };
 
+/* Two sides, each a panel of a and then one of b. */
 struct panels {
-    float b[2][PANEL_DEPTH * B_PITCH], a[2][PANEL_DEPTH * A_PITCH];
+    float floats[2 * SIDE_FLOATS];
 };
 
-/* The elements that a work-item copies from global memory into each panel of one factor. */
-struct loader {
-    const GLOBAL float *from;
-    int64_t stride;
-    int place, place_stride; /* in the panel */
-    int count, last_count;   /* of the elements that exist, in a full panel and in a short one */
+/* One term of a work-item's rows and columns. */
+struct term {
+    float a[THREAD_ROWS], b[THREAD_COLUMNS];
 };
 
-/* Assigns elements so that loads are coalesced. A panel has room for `width` lines, of which
- * `lines` exist. */
-MATH_FUNCTION struct loader loader_of(const GLOBAL float *from, struct factor_layout factor,
-                                      int slot, int width, int lines, int terms)
-{
-    bool runs_across = factor.along != 1 && width <= GROUP_SIZE;
-    int line = runs_across ? slot % width : slot / PANEL_DEPTH;
-    int term = runs_across ? slot / width : slot % PANEL_DEPTH;
-    int line_step = runs_across ? 0 : GROUP_SIZE / PANEL_DEPTH;
-    int term_step = runs_across ? GROUP_SIZE / width : 0;
+struct sums {
+    float at[THREAD_ROWS][THREAD_COLUMNS];
+};
 
-    struct loader loader;
-    loader.from = from + line * factor.across + term * factor.along;
-    loader.stride = line_step * factor.across + term_step * factor.along;
-    loader.place = term * (width + RUN) + line;
-    loader.place_stride = term_step * (width + RUN) + line_step;
-    loader.count = loader.last_count = 0;
-    for (int i = 0; i < width * PANEL_DEPTH / GROUP_SIZE;
-         i++, line += line_step, term += term_step) {
-        loader.count += line < lines;
-        loader.last_count += line < lines && term < terms % PANEL_DEPTH;
-    }
-    return loader;
-}
+#define EACH_SUM(i, j)                    \
+    UNROLLED                              \
+    for (int i = 0; i < THREAD_ROWS; i++) \
+        UNROLLED                          \
+    for (int j = 0; j < THREAD_COLUMNS; j++)
 
-MATH_FUNCTION void load_to_registers(struct loader *loader, int64_t along, int terms_left,
-                                     float padding, float *x, int size)
-{
-    int count = terms_left >= PANEL_DEPTH ? loader->count : terms_left > 0 ? loader->last_count : 0;
-    const GLOBAL float *from = loader->from;
-    UNROLLED
-    for (int i = 0; i < size; i++, from += loader->stride)
-        x[i] = i < count ? *from : padding;
-    loader->from += PANEL_DEPTH * along;
-}
-
-MATH_FUNCTION void store_to_panel(const struct loader *loader, const float *x, int size,
-                                  LOCAL float *panel)
-{
-    UNROLLED
-    for (int i = 0; i < size; i++)
-        panel[loader->place + i * loader->place_stride] = x[i];
-}
+struct pipeline {
+    struct loader a, b;
+    struct term term; /* the next to be multiplied */
+    LOCAL float *panels;
+    int rows, columns; /* the places of the work-item's first, in the current panels */
+    int to_other_side;
+    int slot;
+    bool is_idle; /* none of the work-item's rows exists */
+};
 
 /* Where a work-item's rows and columns lie, counted from its first. */
 MATH_FUNCTION int own_row(int i)
@@ -96,105 +58,229 @@ MATH_FUNCTION int own_column(int j)
     return j / RUN * RUN * GROUP_COLUMNS + j % RUN;
 }
 
-MATH_FUNCTION void multiply_panels(const LOCAL float *a, const LOCAL float *b,
-                                   float sums[THREAD_ROWS][THREAD_COLUMNS])
+MATH_FUNCTION void read_term(struct pipeline *pipeline, int term)
 {
+    const LOCAL float *a = at_place(pipeline->panels, pipeline->rows) + term_start(term, A_WIDTH);
+    const LOCAL float *b =
+        at_place(pipeline->panels, pipeline->columns) + term_start(term, B_WIDTH);
+#if THREAD_ROWS == 1
+    pipeline->term.a[0] = *a;
+#else
     UNROLLED
-    for (int term = 0; term < PANEL_DEPTH; term++) {
-        float y[THREAD_COLUMNS];
-        UNROLLED
-        for (int j = 0; j < THREAD_COLUMNS; j++)
-            y[j] = b[term * B_PITCH + own_column(j)];
-        UNROLLED
-        for (int i = 0; i < THREAD_ROWS; i++) {
-            float x = a[term * A_PITCH + own_row(i)];
-            UNROLLED
-            for (int j = 0; j < THREAD_COLUMNS; j++)
-                sums[i][j] = v_fma(x, y[j], sums[i][j]);
-        }
-    }
+    for (int i = 0; i < THREAD_ROWS; i += RUN)
+        READ_RUN(pipeline->term.a + i, *(const LOCAL float4 *)(a + own_row(i)));
+#endif
+    UNROLLED
+    for (int j = 0; j < THREAD_COLUMNS; j += RUN)
+        READ_RUN(pipeline->term.b + j, *(const LOCAL float4 *)(b + own_column(j)));
 }
 
-/* Stores or adds RUN sums, or only the first `count`, which may be 0 or less. */
-MATH_FUNCTION void store_run(GLOBAL float *to, int64_t stride, int count, bool is_aligned,
-                             bool adds, const float *x)
+/* Reads term number `next` while it multiplies the one before. */
+MATH_FUNCTION void multiply_term(struct pipeline *pipeline, int next, struct sums *chains)
 {
-    if (is_aligned && count >= RUN) {
-        GLOBAL float4 *run = (GLOBAL float4 *)to;
-        if (adds) {
-            float4 old = *run;
-            *run = make_float4(old.x + x[0], old.y + x[1], old.z + x[2], old.w + x[3]);
-        } else {
-            *run = make_float4(x[0], x[1], x[2], x[3]);
-        }
-        return;
-    }
-    UNROLLED
-    for (int j = 0; j < RUN; j++) {
-        if (j < count)
-            to[j * stride] = adds ? to[j * stride] + x[j] : x[j];
-    }
-}
-
-/* `rows` and `columns` count from the work-item's first to the tile's edge. */
-MATH_FUNCTION void store_sums(GLOBAL float *out, struct product_pass pass, int rows, int columns,
-                              bool adds, float sums[THREAD_ROWS][THREAD_COLUMNS])
-{
-    bool is_aligned = pass.column_stride == 1 && pass.row_stride % RUN == 0;
-    UNROLLED
-    for (int i = 0; i < THREAD_ROWS; i++) {
-        UNROLLED
-        for (int j = 0; j < THREAD_COLUMNS; j += RUN) {
-            if (own_row(i) < rows)
-                store_run(out + own_row(i) * pass.row_stride + own_column(j) * pass.column_stride,
-                          pass.column_stride, columns - own_column(j), is_aligned, adds,
-                          &sums[i][j]);
-        }
-    }
-}
-
-MATH_FUNCTION void clear_sums(float sums[THREAD_ROWS][THREAD_COLUMNS])
-{
-    UNROLLED
-    for (int i = 0; i < THREAD_ROWS * THREAD_COLUMNS; i++)
-        sums[i / THREAD_COLUMNS][i % THREAD_COLUMNS] = 0.0f;
+    const struct term term = pipeline->term;
+    read_term(pipeline, next);
+    EACH_SUM (i, j)
+        chains->at[i][j] = v_fma(term.a[i], term.b[j], chains->at[i][j]);
 }
 
 /* The padding's product is -0, the one number that changes no sum. */
-#define A_PADDING v_from_bits(0x80000000u)
-#define B_PADDING 0.0f
+#define MINUS_ZERO v_from_bits(0x80000000u)
+
+MATH_FUNCTION void load_any_panels(struct pipeline *pipeline, int terms)
+{
+    load_elements(&pipeline->a, A_WIDTH, pipeline->slot, terms, MINUS_ZERO);
+    load_elements(&pipeline->b, B_WIDTH, pipeline->slot, terms, 0.0f);
+}
+
+/* Every read of the other side came before the last barrier. */
+MATH_FUNCTION void change_sides(struct pipeline *pipeline)
+{
+    store_runs(&pipeline->a, A_WIDTH, pipeline->slot, pipeline->panels, pipeline->to_other_side);
+    store_runs(&pipeline->b, B_WIDTH, pipeline->slot, pipeline->panels, pipeline->to_other_side);
+    pipeline->rows += pipeline->to_other_side;
+    pipeline->columns += pipeline->to_other_side;
+    pipeline->to_other_side = -pipeline->to_other_side;
+    group_barrier();
+}
+
+/* Given a whole panel of straight code, AMD's compiler reads all its terms first, and spills. */
+#ifdef __AMDGCN__
+#define UNROLLS_PANELS false
+#else
+#define UNROLLS_PANELS true
+#endif
+
+/* Multiplies a pair of panels, and stores the next pair, which the loaders hold. */
+MATH_FUNCTION void multiply_panels(struct pipeline *pipeline, bool unrolls, struct sums *chains)
+{
+    if (!pipeline->is_idle && unrolls) {
+        UNROLLED
+        for (int next = 1; next < PANEL_DEPTH; next++)
+            multiply_term(pipeline, next, chains);
+    } else if (!pipeline->is_idle) {
+        /* Two terms a turn, so that their registers change roles without a copy. */
+        multiply_term(pipeline, 1, chains);
+        ROLLED
+        for (int next = 2; next < PANEL_DEPTH; next += 2) {
+            multiply_term(pipeline, next, chains);
+            multiply_term(pipeline, next + 1, chains);
+        }
+    }
+    change_sides(pipeline);
+    if (!pipeline->is_idle)
+        multiply_term(pipeline, 0, chains);
+}
+
+/* Adds each block's chains to the totals. */
+MATH_FUNCTION void multiply_blocks(struct pipeline *pipeline, int terms, struct sums *totals)
+{
+    load_any_panels(pipeline, terms);
+    change_sides(pipeline);
+    load_any_panels(pipeline, terms - PANEL_DEPTH);
+    read_term(pipeline, 0);
+    /* A turn ends by loading the panel after the next, since a compiler would move loads at its
+     * start down towards their use. Before this term, that panel needs no tests. */
+    const int fast_end =
+        pipeline->a.is_aligned && pipeline->b.is_aligned ? terms - 3 * PANEL_DEPTH + 1 : 0;
+    for (int done = 0; done < terms;) {
+        const int end = terms - done < PRODUCT_BLOCK ? terms : done + PRODUCT_BLOCK;
+        struct sums chains;
+        EACH_SUM (i, j)
+            chains.at[i][j] = 0.0f;
+        const int fast_terms = (end < fast_end ? end : fast_end) - done;
+        int turns = fast_terms > 0 ? (fast_terms + PANEL_DEPTH - 1) / PANEL_DEPTH : 0;
+        done += turns * PANEL_DEPTH;
+        ROLLED
+        for (; turns > 0; turns--) {
+            multiply_panels(pipeline, UNROLLS_PANELS, &chains);
+            load_runs(&pipeline->a, A_WIDTH, pipeline->slot);
+            load_runs(&pipeline->b, B_WIDTH, pipeline->slot);
+        }
+        ROLLED
+        for (; done < end; done += PANEL_DEPTH) {
+            multiply_panels(pipeline, false, &chains);
+            load_any_panels(pipeline, terms - done - 2 * PANEL_DEPTH);
+        }
+        EACH_SUM (i, j)
+            totals->at[i][j] += chains.at[i][j];
+    }
+}
+
+/* Takes out the first row, and puts `row` in after the last. A rolled loop can so visit each row
+ * with constant indices, which keeps the sums in registers. */
+MATH_FUNCTION void rotate_rows(struct sums *sums, float *row)
+{
+    UNROLLED
+    for (int j = 0; j < THREAD_COLUMNS; j++) {
+        const float first = sums->at[0][j];
+        UNROLLED
+        for (int i = 0; i + 1 < THREAD_ROWS; i++)
+            sums->at[i][j] = sums->at[i + 1][j];
+        sums->at[THREAD_ROWS - 1][j] = row[j];
+        row[j] = first;
+    }
+}
+
+/* Loads a work-item's elements of a row, of which `columns` exist. */
+MATH_FUNCTION void load_row(const GLOBAL float *from, int64_t stride, int columns, float *x)
+{
+    UNROLLED
+    for (int j = 0; j < THREAD_COLUMNS; j++)
+        x[j] = own_column(j) < columns ? from[own_column(j) * stride] : 0.0f;
+}
+
+MATH_FUNCTION void store_row(GLOBAL float *to, int64_t stride, int columns, const float *x)
+{
+    const bool is_aligned = stride == 1 && (int64_t)to % sizeof(float4) == 0;
+    UNROLLED
+    for (int j = 0; j < THREAD_COLUMNS; j += RUN) {
+        if (is_aligned && own_column(j) + RUN <= columns) {
+            *(GLOBAL float4 *)(to + own_column(j)) =
+                make_float4(x[j], x[j + 1], x[j + 2], x[j + 3]);
+            continue;
+        }
+        UNROLLED
+        for (int k = j; k < j + RUN; k++)
+            if (own_column(k) < columns)
+                to[own_column(k) * stride] = x[k];
+    }
+}
+
+/* The elements rotate, as the rows do, so that the activations are compiled once. */
+MATH_FUNCTION void finish_row(struct epilogue epilogue, float *others, float *x)
+{
+    ROLLED
+    for (int turn = 0; turn < THREAD_COLUMNS; turn++) {
+        const float finished = finish_with(epilogue, x[0], others[0]);
+        UNROLLED
+        for (int j = 0; j + 1 < THREAD_COLUMNS; j++) {
+            x[j] = x[j + 1];
+            others[j] = others[j + 1];
+        }
+        x[THREAD_COLUMNS - 1] = finished;
+    }
+}
+
+/* `tile` starts at the work-item's first element. */
+MATH_FUNCTION void load_totals(struct product_pass pass, struct tile tile, const GLOBAL float *out,
+                               struct sums *totals)
+{
+    ROLLED
+    for (int i = 0; i < THREAD_ROWS; i++) {
+        float x[THREAD_COLUMNS];
+        load_row(out + tile.out + own_row(i) * pass.row_stride, pass.column_stride,
+                 own_row(i) < tile.rows ? tile.columns : 0, x);
+        rotate_rows(totals, x);
+    }
+}
+
+MATH_FUNCTION void store_totals(struct product_pass pass, struct tile tile,
+                                const GLOBAL float *operand, GLOBAL float *out, struct sums *totals)
+{
+    const struct operand_place place = locate_operand(pass, tile);
+    ROLLED
+    for (int i = 0; i < THREAD_ROWS && own_row(i) < tile.rows; i++) {
+        float x[THREAD_COLUMNS] = {0.0f}, others[THREAD_COLUMNS];
+        rotate_rows(totals, x);
+        if (has_epilogue(pass.epilogue)) {
+            load_row(operand + place.first + own_row(i) * place.row_stride, place.column_stride,
+                     pass.epilogue.combination == NO_COMBINATION ? 0 : tile.columns, others);
+            finish_row(pass.epilogue, others, x);
+        }
+        store_row(out + tile.out + own_row(i) * pass.row_stride, pass.column_stride, tile.columns,
+                  x);
+    }
+}
 
 MATH_FUNCTION void multiply_tile(struct product_layout layout, struct product_pass pass,
                                  int64_t group, int slot, LOCAL struct panels *panels,
-                                 const GLOBAL float *a, const GLOBAL float *b, GLOBAL float *out)
+                                 const GLOBAL float *a, const GLOBAL float *b,
+                                 const GLOBAL float *operand, GLOBAL float *out)
 {
     struct tile tile = tile_at(layout, pass, group);
-    struct loader of_a = loader_of(a + tile.a, layout.a, slot, TILE_ROWS, tile.rows, tile.terms);
-    struct loader of_b =
-        loader_of(b + tile.b, layout.b, slot, TILE_COLUMNS, tile.columns, tile.terms);
-    int row = slot / GROUP_COLUMNS * ROW_RUN, column = slot % GROUP_COLUMNS * RUN;
-    int rows = tile.rows - row, columns = tile.columns - column;
-    out += tile.out + row * pass.row_stride + column * pass.column_stride;
+    struct pipeline pipeline;
+    start_loader(&pipeline.a, a + tile.a, layout.a, pass.a_step, tile.rows, A_WIDTH, slot, 0);
+    start_loader(&pipeline.b, b + tile.b, layout.b, pass.b_step, tile.columns, B_WIDTH, slot,
+                 A_FLOATS);
+    const int row =
+        (slot / (PAIRED_ROWS * GROUP_COLUMNS) * PAIRED_ROWS + slot % PAIRED_ROWS) * ROW_RUN;
+    const int column = slot / PAIRED_ROWS % GROUP_COLUMNS * RUN;
+    pipeline.panels = panels->floats;
+    pipeline.rows = place_of(row);
+    pipeline.columns = place_of(A_FLOATS + column);
+    pipeline.to_other_side = place_of(SIDE_FLOATS);
+    pipeline.slot = slot;
+    pipeline.is_idle = THREAD_ROWS == 1 && row >= tile.rows;
+    tile = cut_tile(pass, tile, row, column);
 
-    float x[A_LOADS], y[B_LOADS], sums[THREAD_ROWS][THREAD_COLUMNS];
-    load_to_registers(&of_a, layout.a.along, tile.terms, A_PADDING, x, A_LOADS);
-    load_to_registers(&of_b, layout.b.along, tile.terms, B_PADDING, y, B_LOADS);
-    for (int done = 0; done < tile.terms;) {
-        clear_sums(sums);
-        do {
-            int side = done / PANEL_DEPTH % 2;
-            store_to_panel(&of_a, x, A_LOADS, panels->a[side]);
-            store_to_panel(&of_b, y, B_LOADS, panels->b[side]);
-            group_barrier();
-            done += PANEL_DEPTH;
-            /* The next panel is on its way while this one is multiplied. */
-            load_to_registers(&of_a, layout.a.along, tile.terms - done, A_PADDING, x, A_LOADS);
-            load_to_registers(&of_b, layout.b.along, tile.terms - done, B_PADDING, y, B_LOADS);
-            if (THREAD_ROWS > 1 || rows > 0)
-                multiply_panels(panels->a[side] + row, panels->b[side] + column, sums);
-        } while (done % PRODUCT_BLOCK != 0 && done < tile.terms);
-        store_sums(out, pass, rows, columns, tile.adds || done > PRODUCT_BLOCK, sums);
-    }
+    struct sums totals;
+    EACH_SUM (i, j)
+        totals.at[i][j] = MINUS_ZERO;
+    if (tile.adds)
+        load_totals(pass, tile, out, &totals);
+    multiply_blocks(&pipeline, tile.terms, &totals);
+    store_totals(pass, tile, operand, out, &totals);
 }
 
 #endif

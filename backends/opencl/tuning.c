@@ -2,6 +2,8 @@
 #include "opencl.h"
 #include "shapes.h"
 
+enum { AMD = 0x1002, NVIDIA = 0x10de }; /* PCI's numbers for these vendors */
+
 /* Leaves `*choice` alone if the variable is not set. */
 static eg_status read_choice(const char *variable, const char *if_true, const char *if_false,
                              bool *choice, struct message *why)
@@ -19,11 +21,12 @@ static eg_status read_choice(const char *variable, const char *if_true, const ch
 static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct message *why)
 {
     cl_device_type type = 0;
-    cl_uint cores = 1, vector_width = 1;
+    cl_uint cores = 1, vector_width = 1, vendor = 0;
     size_t largest_group = 1, largest_sides[8] = {1};
     cl_ulong local_bytes = 32 << 10;
     QUERY(device, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
     QUERY(device, CL_DEVICE_TYPE, type);
+    QUERY(device, CL_DEVICE_VENDOR_ID, vendor);
     QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, cores);
     QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, vector_width);
     QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group);
@@ -41,7 +44,10 @@ static eg_status choose_shape(cl_device_id device, struct tuning *tuning, struct
 
     tuning->shape = !for_gpu ? cpu_shape : is_scalar_cpu ? scalar_cpu_shape : gpu_shape;
     tuning->shape.cores = for_gpu ? 0 : (int)cores;
+    tuning->shape.has_few_registers =
+        !(type & CL_DEVICE_TYPE_CPU) && vendor != NVIDIA && vendor != AMD;
     tuning->shape.processors = (int)cores;
+    tuning->shape.local_bytes = local_bytes < INT_MAX ? (int)local_bytes : INT_MAX;
     tuning->shape.has_slow_products = tuning->ends_long_loops = is_scalar_cpu;
     /* A product's panels take up to 2 KiB for each work-item along a side of its group. */
     narrow_groups(&tuning->shape, (size_t)(local_bytes / 2048 * (local_bytes / 2048)));

@@ -17,7 +17,7 @@ from compilers import CompileError, Tools, Usage, for_amd, for_intel, for_nvidia
 NOT_HOT: dict[str, str] = {}
 
 # The kernels whose inner loop is read, and the least share of FMAs in it on NVIDIA.
-FMA_SHARES = {"product_groups.*": 0.0}
+FMA_SHARES = {"product_groups.2": 0.9}
 
 CPU_SHAPED = {"product_cores"}
 

@@ -75,6 +75,16 @@ static void large_tiles(void)
     check((struct sizes){4, 4 * side() + 1, 3, 4 * side() + 3});
 }
 
+/* Multiples of 4 take the loop without tests, up to the last panels, and in tiles cut short too. */
+static void aligned_factors(void)
+{
+    check((struct sizes){1, 4, 4 * 32 + 4, 4 * side() + 4});
+    check((struct sizes){1, 4 * side(), 256 + 16, 4 * side() + 4});
+    for (size_t depth = 44; depth <= 52; depth += 4)
+        check((struct sizes){2, 8 * side() + 4, depth, 8 * side() + 8});
+    check((struct sizes){4, 8 * side() + 4, 256 + 52, 4 * side() + 4});
+}
+
 static void a_deep_product_adds_its_blocks_in_order(void)
 {
     check((struct sizes){1, 2, 10 * 256 + 7, 3});
@@ -154,6 +164,7 @@ const struct test tests[] = {
     TEST(thin_tiles),
     TEST(medium_tiles),
     TEST(large_tiles),
+    TEST(aligned_factors),
     TEST(a_deep_product_adds_its_blocks_in_order),
     TEST(negative_zero_survives),
     TEST(an_infinity_or_a_nan_stays_in_its_line),
