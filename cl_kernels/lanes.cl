@@ -2,11 +2,22 @@
  * Line kernels are built with 1 or 8 lanes, so only those widths move values between lanes. */
 #define int64_t long
 #define GLOBAL global
+#ifdef ON_CORES
+/* A group is one work-item, so its memory can be private, as that of a kernel's body must be. */
+#define LOCAL private
+#define SHARED
+#define group_barrier() ((void)0)
+#define thread_in_group() 0
+/* A kernel's body has a parameter of this name; see kernel.cl. */
+enum { own_item };
+#define group_number() (sizeof own_item == sizeof(long) ? own_item : (long)get_group_id(0))
+#else
 #define LOCAL local
-#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define SHARED local
-#define group_number() ((long)get_group_id(0))
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define thread_in_group() ((int)get_local_id(0))
+#define group_number() ((long)get_group_id(0))
+#endif
 #define make_float4 (float4)
 
 /* Loop counts are constant only after inlining, so without it nothing can be unrolled. */

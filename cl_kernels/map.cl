@@ -70,14 +70,25 @@ MATH_FUNCTION float sum_lanes(vfloat x, long count)
     sums[position / LANES] = \
         count >= LANES ? sum_lanes(result##n, LANES) : sum_lanes(result##n, count);
 
+#define NARROW_NAME(n) , narrow_words##n
+#define WIDE_NAME(n) , stride_words##n
+#define FROM_NAME(n) , from##n
+#define STORED_NAME(n) , to##n
+#define SUMMED_NAME(n) , sums
+
 /* clang-format off */
-ENTRY_POINT map(const long16 layout_words EACH_WIDE(WIDE_PARAMETER)
-                EACH_NARROW(NARROW_PARAMETER),
-                const long work EACH_INPUT(INPUT_PARAMETER)
-                EACH_STORED(STORED_PARAMETER) EACH_SUMMED(SUMMED_PARAMETER))
+#define MAP_PARAMETERS(unused)                                                        \
+    const long16 layout_words EACH_WIDE(WIDE_PARAMETER) EACH_NARROW(NARROW_PARAMETER), \
+    const long work EACH_INPUT(INPUT_PARAMETER) EACH_STORED(STORED_PARAMETER)          \
+    EACH_SUMMED(SUMMED_PARAMETER)
+#define MAP_NAMES(unused)                                       \
+    layout_words EACH_WIDE(WIDE_NAME) EACH_NARROW(NARROW_NAME), \
+    work EACH_INPUT(FROM_NAME) EACH_STORED(STORED_NAME) EACH_SUMMED(SUMMED_NAME)
+
+KERNEL_HEAD(map, MAP_PARAMETERS, MAP_NAMES, 0)
 {
     const struct map_layout layout = LAYOUT(map_layout);
-    const long begin = (long)get_global_id(0) * work, end = min(begin + work, layout.count);
+    const long begin = own_item * work, end = min(begin + work, layout.count);
     EACH_NARROW(WIDEN)
     EACH_STRIDED(START_CURSOR)
     for (long position = begin; position < end; position += LANES) {

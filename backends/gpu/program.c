@@ -86,6 +86,8 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
                   program.kernel, lanes, shape->cores ? CORE_TILE : lanes,
                   shape->cores ? CORE_LEVELS : GPU_LEVELS, shape->group_size,
                   map_elements(shape, &key->chain), shape->thread_elements);
+    if (shape->cores)
+        (void)fputs("#define ON_CORES\n", text);
     if (is_map)
         write_chain(text, &key->chain);
     else
