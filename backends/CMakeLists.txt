@@ -81,7 +81,7 @@ function(add_gpu_module name)
     equigrad_embed(${module}-programs lines_source
         backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
-        backends/loops/top.h
+        backends/loops/top.h backends/loops/join.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
     equigrad_embed(${module}-programs product_source backends/loops/epilogue.h

@@ -11,6 +11,7 @@
 
 #include "loops/argmax.h"
 #include "loops/conversion.h"
+#include "loops/join.h"
 #include "loops/lstm.h"
 #include "loops/move.h"
 #include "loops/philox.h"
@@ -142,6 +143,18 @@ static void run_stack(const struct command *command, int64_t begin, int64_t end)
     }
 }
 
+static void run_join(const struct command *command, int64_t begin, int64_t end)
+{
+    const struct join_layout *layout = &command->join;
+    for (; begin < end; begin++) {
+        struct join_task task = join_task_at(layout, begin);
+        for (int i = 0; task.column < task.end; i++)
+            if (task.column < layout->parts[i].end)
+                task.column = join_columns(layout, task, layout->parts[i], input_of(command, i),
+                                           command->out);
+    }
+}
+
 static void run_merge(const struct command *command, int64_t begin, int64_t end)
 {
     for (; begin < end; begin++)
@@ -183,9 +196,9 @@ static void run_lstm(const struct command *command, int64_t begin, int64_t end)
 {
     const struct lstm_layout layout = command->lstm;
     const float *cell = input_of(command, 0), *sums = input_of(command, 1),
-                *upstream = input_of(command, 2);
+                *upstream = input_of(command, 2), *cell_upstream = input_of(command, 3);
     for (; begin < end; begin++)
-        lstm_task(layout, begin, cell, sums, upstream, command->out);
+        lstm_task(layout, begin, cell, sums, upstream, cell_upstream, command->out);
 }
 
 static void run_narrow(const struct command *command, int64_t begin, int64_t end)
@@ -270,7 +283,7 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_RMS_NORM] = run_rms_norm, [COMMAND_ROTARY] = run_rotary,
         [COMMAND_TOP] = run_top,           [COMMAND_ENTRY_SUMS] = UPDATES,
         [COMMAND_SQUARES] = UPDATES,       [COMMAND_NORM] = UPDATES,
-        [COMMAND_UPDATE] = UPDATES,
+        [COMMAND_UPDATE] = UPDATES,        [COMMAND_JOIN] = run_join,
     };
     loops[command->kind](command, begin, end);
 }

@@ -84,6 +84,29 @@ KERNEL(stack_tasks, stack_layout, 16)
 }
 #endif
 
+#ifdef BUILD_join_tasks
+#define TAKE_IF_REACHED(n)                            \
+    if (task.column >= join_layout->parts[n].start) { \
+        in = IN(n);                                   \
+        part.start = join_layout->parts[n].start;     \
+        part.end = join_layout->parts[n].end;         \
+        part.step = join_layout->parts[n].step;       \
+    }
+
+WIDE_KERNEL(join_tasks, join_layout, 16)
+{
+    DECLARE_WIDE_LAYOUT(join_layout);
+    EACH_OWN_TASK (number) {
+        for (struct join_task task = join_task_at(join_layout, number); task.column < task.end;) {
+            const GLOBAL float *in = IN(0);
+            struct join_part part = {0, 0, 0};
+            EACH_OF_16(TAKE_IF_REACHED)
+            task.column = join_columns(join_layout, task, part, in, out);
+        }
+    }
+}
+#endif
+
 #ifdef BUILD_merge_tasks
 KERNEL(merge_tasks, line_layout, 2)
 {
@@ -133,10 +156,10 @@ KERNEL(fold_tasks, window_layout, 1)
 #endif
 
 #ifdef BUILD_lstm_tasks
-KERNEL(lstm_tasks, lstm_layout, 3)
+KERNEL(lstm_tasks, lstm_layout, 4)
 {
     EACH_OWN_TASK (number)
-        lstm_task(LAYOUT(lstm_layout), number, IN(0), IN(1), IN(2), out);
+        lstm_task(LAYOUT(lstm_layout), number, IN(0), IN(1), IN(2), IN(3), out);
 }
 #endif
 

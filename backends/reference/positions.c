@@ -48,6 +48,21 @@ void reference_stack(const struct command *command)
     }
 }
 
+void reference_join(const struct command *command)
+{
+    const struct join_layout *layout = &command->join;
+    for (int part = 0; part < COMMAND_INPUTS; part++) {
+        const double *in = input_of(command, part);
+        const struct join_part columns = layout->parts[part];
+        const int64_t width = columns.end - columns.start;
+        double *out = (double *)command->out + layout->first_column + columns.start;
+        for (int64_t i = 0; i < layout->rows * width; i++) {
+            const double x = in ? in[i / width * columns.step + i % width] : 0;
+            out[i / width * layout->row_length + i % width] = layout->adds ? 0.0 + x : x;
+        }
+    }
+}
+
 static double position_at(const struct command *command, int64_t start, int64_t place)
 {
     const double *order = input_of(command, 1);

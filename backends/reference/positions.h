@@ -6,6 +6,7 @@
 
 void reference_move(const struct command *command);
 void reference_stack(const struct command *command);
+void reference_join(const struct command *command);
 void reference_random(const struct command *command);
 
 /* reference_merge and reference_locate take one line at a time. */

@@ -135,9 +135,40 @@ static struct lstm_element lstm_element(const struct lstm_layout *layout, double
                                   [LSTM_CANDIDATE] = logistic(i) * float64_tanh_slope(g, 0)}};
 }
 
+static void run_lstm_step(const struct command *command)
+{
+    const struct lstm_layout *layout = &command->lstm;
+    struct lstm_layout of_output = *layout;
+    of_output.is_output = true;
+    const double *cell = input_of(command, 0), *sums = input_of(command, 1),
+                 *upstream = input_of(command, 2), *cell_upstream = input_of(command, 3);
+    double *out = command->out;
+    for (int64_t i = 0; i < layout->count; i++) {
+        const int64_t at = i / layout->width * layout->width * LSTM_BLOCKS + i % layout->width;
+        const struct lstm_element next = lstm_element(layout, cell[i], sums + at);
+        const struct lstm_element output = lstm_element(&of_output, next.value, sums + at);
+        if (layout->result == LSTM_STEP) {
+            out[i] = next.value;
+            out[layout->count + i] = output.value;
+            continue;
+        }
+        const double to_next =
+            upstream[i] * output.by_cell + (cell_upstream ? cell_upstream[i] : -0.0);
+        for (int block = 0; block < LSTM_BLOCKS; block++)
+            out[at + block * layout->width] =
+                0.0 + (block == LSTM_OUTPUT ? upstream[i] * output.by_sum[block]
+                                            : to_next * next.by_sum[block]);
+        out[LSTM_BLOCKS * layout->count + i] = to_next * next.by_cell;
+    }
+}
+
 static void run_lstm(const struct command *command)
 {
     const struct lstm_layout *layout = &command->lstm;
+    if (layout->result >= LSTM_STEP) {
+        run_lstm_step(command);
+        return;
+    }
     const double *cell = input_of(command, 0), *sums = input_of(command, 1),
                  *upstream = input_of(command, 2);
     double *out = command->out;
@@ -166,6 +197,7 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_GATHER] = reference_move,
         [COMMAND_SCATTER] = reference_move,
         [COMMAND_STACK] = reference_stack,
+        [COMMAND_JOIN] = reference_join,
         [COMMAND_MERGE] = run_lines,
         [COMMAND_LOCATE] = run_lines,
         [COMMAND_RANDOM] = reference_random,

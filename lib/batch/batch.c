@@ -123,6 +123,8 @@ static eg_status plan(struct batcher *batcher, const struct gradient_sink *sink,
     static const struct op table_op = {.name = "indices"};
     eg_graph *graph = batcher->graph;
     batcher->seeks_gradients = sink != NULL;
+    batcher->saves_launches =
+        !graph->stream.device->traits.host_memory || graph->autobatch == EG_AUTOBATCH_ALWAYS;
     batcher->requests.count = 0;
     TRY(add_batched_node(graph, &(eg_shape){.rank = 1, .batch = 1},
                          &(struct node){.op = &table_op, .holds_indices = true}, &batcher->table));
@@ -137,6 +139,7 @@ static eg_status plan(struct batcher *batcher, const struct gradient_sink *sink,
     *is_worthwhile = graph->autobatch == EG_AUTOBATCH_ALWAYS || pays(batcher);
     if (!*is_worthwhile)
         return EG_OK;
+    TRY(add_zeros_nodes(batcher));
     TRY(emit_batches(batcher));
     return sink ? request_gradients(batcher, sink) : EG_OK;
 }
@@ -146,6 +149,8 @@ static eg_status hand_over(struct batcher *batcher)
 {
     eg_graph *graph = batcher->graph;
     TRY(request_outputs(batcher, &batcher->requested_outputs));
+    if (batcher->saves_launches)
+        TRY(merge_stacks(batcher));
     if (batcher->indices.count > 0)
         TRY(transfer_in(&graph->stream, batcher->indices.items, EG_INT32,
                         (int64_t)batcher->indices.count,
@@ -160,16 +165,16 @@ static void batcher_free(struct batcher *batcher)
     hash_free(&batcher->batch_index);
     hash_free(&batcher->stack_index);
     void *arrays[] = {
-        batcher->indices.items,  batcher->slots.items,      batcher->signatures.items,
-        batcher->edges.items,    batcher->forward.items,    batcher->backward.items,
-        batcher->batches.items,  batcher->order.items,      batcher->sort_scratch.items,
-        batcher->singles.items,  batcher->members.items,    batcher->locations.items,
-        batcher->stacked.items,  batcher->stacks.items,     batcher->source_numbers.items,
-        batcher->sources.items,  batcher->outputs.items,    batcher->requests.items,
-        batcher->visited.items,  batcher->uses.items,       batcher->readers.items,
-        batcher->groups.items,   batcher->terms.items,      batcher->cotangents.items,
-        batcher->incoming.items, batcher->combinable.items, batcher->combined.items,
-        batcher->addends.items,  batcher->addend_ends.items};
+        batcher->indices.items,  batcher->slots.items,       batcher->signatures.items,
+        batcher->edges.items,    batcher->forward.items,     batcher->backward.items,
+        batcher->batches.items,  batcher->order.items,       batcher->sort_scratch.items,
+        batcher->singles.items,  batcher->members.items,     batcher->locations.items,
+        batcher->stacked.items,  batcher->stacks.items,      batcher->source_numbers.items,
+        batcher->sources.items,  batcher->outputs.items,     batcher->requests.items,
+        batcher->visited.items,  batcher->uses.items,        batcher->readers.items,
+        batcher->groups.items,   batcher->terms.items,       batcher->cotangents.items,
+        batcher->incoming.items, batcher->combinable.items,  batcher->combined.items,
+        batcher->addends.items,  batcher->addend_ends.items, batcher->is_needed.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     free(batcher);

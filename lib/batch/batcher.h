@@ -66,6 +66,7 @@ struct signature {
     node_id first;
     bool is_predictable; /* `fits` in batch/classify.c can test a node against the key */
     bool zero_gradient;  /* as in the signature's nodes */
+    uint8_t padded;      /* see batch/padding.h */
     bool is_alias;       /* the value is a contiguous part of the argument's */
 
     /* See batch/loops.c. */
@@ -101,10 +102,19 @@ struct member_group {
     struct members members;
     node_id batched; /* a node of the members' own op; NO_NODE if they needed none */
     bool is_stack;   /* each member is just its operands, one after another */
+    uint8_t padded;  /* see batch/padding.h; 0 if the members have equal shapes */
 
     /* See batch/cotangents.h. */
     node_id gradient;
     uint32_t cotangents;
+};
+
+/* A stack that has been made, and its rows' locations in `batcher->stacked`. */
+struct stack {
+    node_id node;
+    uint32_t start, rows;
+    bool is_waiting; /* for merge_stacks to list its rows; the node before it is free */
+    int64_t length;
 };
 
 /* A node whose value outlives the pass, and the batched node that computes it. */
@@ -116,6 +126,7 @@ struct output {
 struct batcher {
     eg_graph *graph;
     bool seeks_gradients;
+    bool saves_launches; /* stacks merge and batches are padded, which pays only on a GPU */
     const char *fallback_reason;
     struct graph_state {
         struct table_lengths lengths;
@@ -148,6 +159,7 @@ struct batcher {
     ARRAY(uint32_t) source_numbers; /* by node; all zero at rest */
     ARRAY(struct source_rows) sources;
     ARRAY(struct term) terms;
+    ARRAY(bool) is_needed; /* by batched node */
 
     /* See batch/cotangents.h. */
     ARRAY(struct cotangent) cotangents;
@@ -179,6 +191,9 @@ eg_status emit_batches(struct batcher *batcher);
 void link_uses(struct batcher *batcher, node_id loss);
 eg_status emit_gradients(struct batcher *batcher, node_id loss);
 
+/* Follows the stages if the batcher saves launches, once its requests are known. */
+eg_status merge_stacks(struct batcher *batcher);
+
 /* Finds a parameter's gradient after emit_gradients, or NO_NODE if it has none. */
 eg_status gradient_of_parameter(struct batcher *batcher, node_id parameter, node_id *gradient);
 
@@ -193,6 +208,35 @@ void align_ranks(const eg_graph *graph, const struct node *node, int *ranks);
  * is as large as the node `like`. */
 eg_status stack_locations(struct batcher *batcher, node_id like, const eg_shape *shape,
                           node_id *stacked);
+
+/* The same for values of any one type. */
+struct row_type {
+    int64_t length;
+    bool holds_indices;
+};
+
+eg_status stack_rows(struct batcher *batcher, struct row_type type, const eg_shape *shape,
+                     node_id *stacked);
+
+/* Whether the locations, `length` elements apart, are all of one node's value. */
+bool is_whole_source(const struct batcher *batcher, int64_t length);
+
+/* These set the op, the arguments and the attributes of a node: a stack of the locations, or a view
+ * of neighbouring elements. */
+eg_status describe_stack(struct batcher *batcher, int64_t length, struct node *node);
+eg_status describe_range(struct batcher *batcher, struct location start, int64_t count,
+                         struct node *node);
+
+/* Adds such a view of numbers. */
+eg_status add_range(struct batcher *batcher, struct location start, const eg_shape *shape,
+                    node_id *added);
+
+/* Adds the two nodes that find_zeros hands out, which must follow the table. */
+eg_status add_zeros_nodes(struct batcher *batcher);
+
+/* Finds at least `count` elements of +0 or of -0. */
+eg_status find_zeros(struct batcher *batcher, bool is_negative, int64_t count,
+                     struct location *zeros);
 
 /* A stable sort, which unlike qsort allocates nothing in a steady step. */
 eg_status merge_sort(struct batcher *batcher, struct sort_item *items, size_t count);

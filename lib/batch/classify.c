@@ -127,7 +127,7 @@ static inline eg_status classify(struct classifier *classifier, node_id id)
         classifier->room = WINDOW;
         classifier->phase += NEXT_WINDOW;
     }
-    if (node->op->flags & IS_DRAW)
+    if (node->op->flags & IS_DRAW || signature->padded)
         classifier->slots[id].shape = node->shape;
     return add_uses(classifier, id, signature);
 }

@@ -3,8 +3,8 @@
 #include "batch/cotangents.h"
 
 #include "batch/join.h"
+#include "batch/padding.h"
 #include "ops/accumulate.h"
-#include "ops/gradient_helpers.h"
 #include "ops/movement.h"
 
 static struct location row_at(struct location start, int64_t step, uint32_t row)
@@ -51,7 +51,7 @@ static struct term term_of(const struct batcher *batcher, struct cotangent_row e
     const node_id id = batcher->uses.items[entry.use].user;
     const struct slot *slot = &batcher->slots.items[id];
     const struct member_group *group = &batcher->groups.items[slot->group];
-    const int64_t count = batcher->graph->shapes.items[slot->shape].count;
+    const int64_t count = count_of(batcher->graph, group->members.nodes[0]);
     const struct term_operand upstream = {
         row_at((struct location){group->gradient, 0}, count, entry.row), id};
     const node_id other =
@@ -142,19 +142,22 @@ static inline eg_status list_addends(struct batcher *batcher, node_id id)
 
 /* Stacks addend number `column` of each member. Members with fewer add -0, which changes no bit. */
 static eg_status stack_column(struct batcher *batcher, struct members members, uint32_t column,
-                              const eg_shape *shape, node_id *zero, node_id *stacked)
+                              const eg_shape *shape, node_id *stacked)
 {
     const uint32_t *ends = batcher->addend_ends.items;
+    const node_id first = members.nodes[0];
     TRY(ARRAY_RESERVE(&batcher->locations, members.count));
     batcher->locations.count = members.count;
     for (uint32_t i = 0, start = 0; i < members.count; start = ends[i++]) {
-        const bool has_one = start + column < ends[i];
-        if (!has_one && *zero == NO_NODE)
-            TRY(take_node_id(fill_like(expr_at(batcher->graph, members.nodes[0]), -0.0F), zero));
-        batcher->locations.items[i] =
-            has_one ? batcher->addends.items[start + column] : (struct location){*zero, 0};
+        struct location *location = &batcher->locations.items[i];
+        if (start + column < ends[i])
+            *location = batcher->addends.items[start + column];
+        else
+            TRY(find_zeros(batcher, true, count_of(batcher->graph, first), location));
     }
-    return stack_locations(batcher, members.nodes[0], shape, stacked);
+    return padded_in(batcher, members) & PADDED_RESULT
+               ? stack_padded(batcher, members, first, ANY_PADDING, shape, stacked)
+               : stack_locations(batcher, first, shape, stacked);
 }
 
 /* Adds the many addends of a single node, which are rows of batches, by one stack and one sum. */
@@ -181,10 +184,9 @@ static eg_status add_addends(struct batcher *batcher, struct members members, ui
 
     const eg_shape *own = node_shape(graph, node);
     const eg_shape shape = members.count == 1 ? *own : batched_shape(own, own->rank, members.count);
-    node_id zero = NO_NODE;
     TRY(ARRAY_RESERVE(&graph->addends, most));
     for (uint32_t column = 0; column < most; column++)
-        TRY(stack_column(batcher, members, column, &shape, &zero, &graph->addends.items[column]));
+        TRY(stack_column(batcher, members, column, &shape, &graph->addends.items[column]));
     return take_node_id(add_terms_as_tree(graph, graph->addends.items, most), sum);
 }
 

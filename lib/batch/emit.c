@@ -3,7 +3,10 @@
 #include "batch/batcher.h"
 
 #include "batch/join.h"
+#include "batch/lstm_pairs.h"
+#include "batch/padding.h"
 #include "lower/pattern.h"
+#include "ops/lstm.h"
 #include "ops/product.h"
 
 enum {
@@ -47,10 +50,12 @@ static eg_status emit_copy(struct batcher *batcher, node_id id, node_id *batched
 
 static bool is_shared(const struct batcher *batcher, struct members members, uint32_t which)
 {
-    const struct location first = operand_location(batcher, members.nodes[0], which);
+    const struct slot *slots = batcher->slots.items;
+    const struct slot *first = operand_slot(batcher, &slots[members.nodes[0]], which);
     for (uint32_t i = 1; i < members.count; i++) {
-        const struct location location = operand_location(batcher, members.nodes[i], which);
-        if (location.source != first.source || location.offset != first.offset)
+        const struct slot *own = operand_slot(batcher, &slots[members.nodes[i]], which);
+        if (own->location.source != first->location.source ||
+            own->location.offset != first->location.offset || own->shape != first->shape)
             return false;
     }
     return true;
@@ -98,6 +103,8 @@ static eg_status emit_operand(struct batcher *batcher, struct members members, i
     if (members.count == 1 && shape->batch == 1)
         return batched_node_for(batcher, id, operand);
     const eg_shape wanted = batched_shape(shape, rank, members.count);
+    if (which < MAX_OPERANDS && padded_in(batcher, members) >> which & 1)
+        return stack_padded_operand(batcher, members, which, &wanted, operand);
     return stack_operands(graph, members, (struct operand_run){(uint32_t)which, 1}, &wanted,
                           operand);
 }
@@ -162,6 +169,8 @@ static eg_status find_values(struct batcher *batcher, struct member_group *group
     if (values == NO_NODE) {
         TRY(ensure_batched_node(batcher, group));
         values = group->batched;
+        if (is_lstm_output(node_at(batcher, values)))
+            TRY(pair_with_cells(batcher, group, &values));
     }
     for (uint32_t i = 0; i < members.count; i++)
         slots[members.nodes[i]].location = (struct location){values, (int32_t)(i * count)};
@@ -170,7 +179,8 @@ static eg_status find_values(struct batcher *batcher, struct member_group *group
 
 static eg_status emit_group(struct batcher *batcher, struct members members)
 {
-    struct member_group group = {members, NO_NODE, .gradient = NO_NODE};
+    struct member_group group = {members, NO_NODE, .padded = (uint8_t)padded_in(batcher, members),
+                                 .gradient = NO_NODE};
     batcher->graph->building_for = members.nodes[0];
     TRY(find_values(batcher, &group));
     const bool requires_grad = signature_of(batcher, members.nodes[0])->context & REQUIRES_GRAD;
@@ -300,6 +310,8 @@ eg_status emit_batches(struct batcher *batcher)
     for (size_t i = 0; i < batcher->order.count; i++) {
         const struct batch *batch = &batcher->batches.items[batcher->order.items[i].item];
         const struct members members = {batcher->members.items + batch->start, batch->size};
+        if (batcher->signatures.items[batch->signature].padded)
+            put_longest_first(batcher, batcher->members.items + batch->start, batch->size);
         emitter *emit = choose_emitter(batcher, members);
         if (emit) {
             TRY(emit_singles(batcher));

@@ -5,6 +5,9 @@
  * and batch/cotangents.c adds them up. */
 #include "batch/cotangents.h"
 
+#include "batch/lstm_pairs.h"
+#include "batch/padding.h"
+#include "ops/gather.h"
 #include "ops/gradient_helpers.h"
 #include "ops/movement.h"
 #include "store/parameter.h"
@@ -28,6 +31,16 @@ static eg_expr target_of(const struct batcher *batcher, const struct member_grou
     return broadcast_to(operand, &shape);
 }
 
+/* Returns a gate's value as a new node, and any other operand as it is. The gate's own gradient
+ * reads its argument, so computing it again spares a fused kernel one of its few inputs. */
+static eg_expr with_gate_again(const struct batcher *batcher, eg_expr operand)
+{
+    const struct node node = *node_of(operand);
+    const bool is_gate = operand.node_ > batcher->table && node.op->flags & IS_MAP &&
+                         (node.op->primitive == MAP_SIGMOID || node.op->primitive == MAP_TANH);
+    return is_gate ? graph_add_like(operand, &node) : operand;
+}
+
 static eg_status apply_rule(struct batcher *batcher, const struct member_group *group, int which,
                             struct cotangent *cotangent)
 {
@@ -36,16 +49,56 @@ static eg_status apply_rule(struct batcher *batcher, const struct member_group *
     TRY(eg_expr_status(target));
     struct backward_step step = backward_step_of(graph, group->batched, which, group->gradient);
     step.arguments[step.op->arity == VARIADIC ? 0 : which] = target;
+    if (batcher->saves_launches && step.op->flags & IS_MAP && step.op->primitive == MAP_MUL &&
+        step.op->arity == 2) {
+        step.arguments[!which] = with_gate_again(batcher, step.arguments[!which]);
+        TRY(eg_expr_status(step.arguments[!which]));
+    }
     const size_t first_new = graph->nodes.count;
     TRY(take_node_id(step.op->gradient(&step), &cotangent->start.source));
 
     const struct node *result = node_at(batcher, cotangent->start.source);
     cotangent->op = cotangent->start.source >= first_new && result->op->combine ? result->op : NULL;
     cotangent->has_rows = node_count(graph, result) == cotangent->step * group->members.count;
+    /* Padding between the terms of a combined product would move the ends of its blocks. */
+    cotangent->has_rows &= !(group->padded && cotangent->op && !(group->padded >> which & 1));
     return !cotangent->op || step.op->flags & IS_GATHER ||
                    (step.op->flags & IS_PRODUCT && step.op->arity == 2)
                ? EG_OK
                : fall_back(batcher, "a rule gave a term that only the graph can combine");
+}
+
+/* Whether the group is one concatenation of many equal parts, which interleave. Their gradients are
+ * then better copied out together than as a slice each. */
+static bool has_interleaved_parts(const struct batcher *batcher, const struct member_group *group)
+{
+    enum { MANY_PARTS = 8 };
+    const eg_graph *graph = batcher->graph;
+    const struct node *node = node_at(batcher, group->members.nodes[0]);
+    const int64_t count = node_count(graph, node);
+    bool has = node->op == &concat_op && !group->is_stack && group->members.count == 1 &&
+               node_arity(node) >= MANY_PARTS && count > 0 && count <= MOST_STACKED;
+    for (int which = 0; has && which < node_arity(node); which++)
+        has = node_count(graph, node_argument(graph, node, which)) == count / node_arity(node);
+    return has;
+}
+
+/* Puts the parts of such a group's gradient one after another, as a stack's are. */
+static eg_status separate_parts(struct batcher *batcher, struct member_group *group)
+{
+    static const struct op op = {"gather", 1, MOVES_ELEMENTS, .lower = lower_gather_node};
+    eg_graph *graph = batcher->graph;
+    const struct node *node = node_at(batcher, group->members.nodes[0]);
+    const int64_t parts = node_arity(node), count = node_count(graph, node);
+    const int64_t rows = lines_along(node_shape(graph, node), node->dims).outer;
+    const int64_t width = count / rows / parts;
+    const struct pattern pattern = {
+        .rank = 3, .dims = {{parts, width, 0}, {rows, parts * width, 0}, {width, 1, 0}}};
+    struct node gathered = {.op = &op, .arguments = {group->gradient}};
+    TRY(graph_add_attributes(graph, &pattern, pattern_bytes(&pattern), &gathered));
+    group->is_stack = true;
+    const eg_shape shape = EG_SHAPE(count);
+    return add_batched_node(graph, &shape, &gathered, &group->gradient);
 }
 
 static eg_status pass_gradient_on(struct batcher *batcher, struct member_group *group)
@@ -53,11 +106,15 @@ static eg_status pass_gradient_on(struct batcher *batcher, struct member_group *
     eg_graph *graph = batcher->graph;
     const node_id first = group->members.nodes[0];
     const uint32_t arity = signature_of(batcher, first)->arity;
+    if (has_interleaved_parts(batcher, group))
+        TRY(separate_parts(batcher, group));
     if (!group->is_stack) {
         TRY(ensure_batched_node(batcher, group));
         const eg_shape shape = *node_shape(graph, node_at(batcher, group->batched));
         TRY(take_node_id(reshape_to(expr_at(graph, group->gradient), &shape), &group->gradient));
     }
+    if (group->padded)
+        TRY(pad_gradient(batcher, group));
     group->cotangents = (uint32_t)batcher->cotangents.count;
     TRY(ARRAY_RESERVE(&batcher->cotangents, batcher->cotangents.count + arity));
     batcher->cotangents.count += arity;
@@ -96,7 +153,11 @@ eg_status emit_gradients(struct batcher *batcher, node_id loss)
             return fall_back(batcher, "a transposed matrix has a single use");
         for (uint32_t i = 0; i < group->members.count; i++)
             batcher->slots.items[group->members.nodes[i]].group = number;
-        if (group->gradient != NO_NODE)
+        if (group->gradient == NO_NODE)
+            continue;
+        if (has_paired_gradients(batcher, number))
+            TRY(pass_paired_gradients(batcher, number--));
+        else
             TRY(pass_gradient_on(batcher, group));
     }
     return EG_OK;

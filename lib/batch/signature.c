@@ -5,7 +5,11 @@
  * and the signature of its newest other operand. Products and lists start afresh. */
 #include "batch/signature.h"
 
+#include "batch/padding.h"
 #include "graph/parameter_uses.h"
+
+/* Where a key's flags hold the bits of batch/padding.h. */
+enum { PADDED_SHIFT = 33 };
 
 static uint32_t context_for(uint64_t identity)
 {
@@ -125,6 +129,27 @@ static bool have_equal_lists(const struct classifier *classifier, const struct n
     return true;
 }
 
+/* Replaces the shape in the low half of a key's word with one whose first axis has no size. */
+static eg_status forget_rows(eg_graph *graph, uint64_t *word)
+{
+    eg_shape shape = graph->shapes.items[(uint32_t)*word].shape;
+    shape.sizes[0] = 0;
+    uint32_t found;
+    TRY(graph_find_shape(graph, &shape, NULL, &found));
+    *word = pair_of((uint32_t)(*word >> 32), found);
+    return EG_OK;
+}
+
+static eg_status allow_padding(struct batcher *batcher, const struct node *node, struct key *key)
+{
+    const unsigned padded = find_padded_axes(batcher, node);
+    key->flags |= (uint64_t)padded << PADDED_SHIFT;
+    for (int which = 0; which < MAX_OPERANDS; which++)
+        if (padded >> (which < node->op->arity ? which : 0) & 1)
+            TRY(forget_rows(batcher->graph, &key->operands[which]));
+    return padded & PADDED_RESULT ? forget_rows(batcher->graph, &key->size_and_attribute) : EG_OK;
+}
+
 static eg_status make_key(const struct classifier *classifier, const struct node *node,
                           struct key *key)
 {
@@ -136,8 +161,11 @@ static eg_status make_key(const struct classifier *classifier, const struct node
         key->size_and_attribute = shape;
         return describe_list(classifier, node, key->operands);
     }
-    if (!(node->op->flags & IS_DRAW))
-        return describe_operands(classifier, node, key->operands);
+    if (!(node->op->flags & IS_DRAW)) {
+        TRY(describe_operands(classifier, node, key->operands));
+        return classifier->batcher->saves_launches ? allow_padding(classifier->batcher, node, key)
+                                                   : EG_OK;
+    }
     const struct random_layout *layout = node_attributes(classifier->graph, node);
     key->size_and_attribute = 0;
     key->operands[0] = (uint64_t)layout->seed;
@@ -188,8 +216,10 @@ static eg_status add_signature(const struct classifier *classifier, node_id id,
                                   .latest = {NO_ENTRY, NO_ENTRY},
                                   .first = id,
                                   .zero_gradient = node->zero_gradient,
+                                  .padded = (uint8_t)(key->flags >> PADDED_SHIFT & PADDED_BITS),
                                   .is_alias = is_alias(classifier, node, flags)};
-    signature.is_predictable = node->op->arity != VARIADIC && signature.arity > 0;
+    signature.is_predictable =
+        node->op->arity != VARIADIC && signature.arity > 0 && !signature.padded;
     for (int which = 0; which < MAX_OPERANDS; which++)
         signature.masks[which] = key->operands[which] >> 32 > CONTEXT_FLAGS
                                      ? UINT64_MAX

@@ -5,13 +5,8 @@
 
 #include "batch/batcher.h"
 #include "ops/gather.h"
+#include "ops/gradient_helpers.h"
 #include "ops/movement.h"
-
-/* A stack that has been made, and its rows' locations in `batcher->stacked`. */
-struct stack {
-    node_id node;
-    uint32_t start, rows;
-};
 
 /* A source of a stack, and how many rows it gives. */
 struct source_rows {
@@ -133,41 +128,76 @@ static eg_status describe_parts(struct batcher *batcher, int64_t length, struct 
     return EG_OK;
 }
 
-static eg_status add_even_rows(struct batcher *batcher, const struct node *like, int64_t step,
-                               const eg_shape *shape, node_id *added)
+static eg_status describe_view(struct batcher *batcher, node_id source,
+                               const struct pattern *pattern, struct node *node)
 {
     static const struct op op = SLICE_OP("stack", 0);
-    const struct location first = batcher->locations.items[0];
-    const struct pattern pattern = {first.offset, .rank = 2,
-                                    .dims = {{(int64_t)batcher->locations.count, step, 0},
-                                             {node_count(batcher->graph, like), 1, 0}}};
-    struct node node = {
-        .op = &op, .arguments = {first.source}, .holds_indices = like->holds_indices};
-    TRY(graph_add_attributes(batcher->graph, NULL, pattern_bytes(&pattern), &node));
-    memcpy(batcher->graph->attributes.items + node.index, &pattern, pattern_bytes(&pattern));
+    node->op = &op;
+    node->arguments[0] = source;
+    node->arguments[1] = 0;
+    TRY(graph_add_attributes(batcher->graph, NULL, pattern_bytes(pattern), node));
+    memcpy(batcher->graph->attributes.items + node->index, pattern, pattern_bytes(pattern));
+    return EG_OK;
+}
+
+eg_status describe_range(struct batcher *batcher, struct location start, int64_t count,
+                         struct node *node)
+{
+    struct pattern pattern;
+    pattern.start = start.offset;
+    pattern.per_index = 0;
+    pattern.rank = 1;
+    pattern.dims[0] = (struct pattern_dim){count, 1, 0};
+    return describe_view(batcher, start.source, &pattern, node);
+}
+
+eg_status add_range(struct batcher *batcher, struct location start, const eg_shape *shape,
+                    node_id *added)
+{
+    struct node node = {0};
+    TRY(describe_range(batcher, start, shape_count(shape), &node));
     return add_batched_node(batcher->graph, shape, &node, added);
 }
 
-static eg_status add_stack(struct batcher *batcher, const struct node *like, const eg_shape *shape,
-                           node_id *added)
+/* The rows of a stack that waits are listed later. */
+static eg_status describe_sources(struct batcher *batcher, int64_t length, bool waits,
+                                  struct node *node)
+{
+    node->op = &stack_op;
+    TRY(find_sources(batcher));
+    eg_status status = list_sources(batcher, node);
+    if (status == EG_OK && !waits)
+        status = describe_parts(batcher, length, node);
+    forget_sources(batcher);
+    return status;
+}
+
+eg_status describe_stack(struct batcher *batcher, int64_t length, struct node *node)
+{
+    return describe_sources(batcher, length, false, node);
+}
+
+static eg_status add_stack(struct batcher *batcher, struct row_type type, const eg_shape *shape,
+                           struct stack *stack)
 {
     const struct location *locations = batcher->locations.items;
-    const int64_t step =
-        batcher->locations.count > 1 ? locations[1].offset - locations[0].offset : 0;
-    if (have_step(locations, batcher->locations.count, step))
-        return add_even_rows(batcher, like, step, shape, added);
-
-    struct node node = {.op = &stack_op, .holds_indices = like->holds_indices};
-    TRY(find_sources(batcher));
-    eg_status status = list_sources(batcher, &node);
-    if (status == EG_OK)
-        status = describe_parts(batcher, node_count(batcher->graph, like), &node);
-    forget_sources(batcher);
-    return status == EG_OK ? add_batched_node(batcher->graph, shape, &node, added) : status;
+    const int64_t step = stack->rows > 1 ? locations[1].offset - locations[0].offset : 0;
+    struct node node = {.holds_indices = type.holds_indices};
+    if (have_step(locations, stack->rows, step)) {
+        const struct pattern pattern = {locations->offset, .rank = 2,
+                                        .dims = {{stack->rows, step, 0}, {type.length, 1, 0}}};
+        TRY(describe_view(batcher, locations->source, &pattern, &node));
+    } else {
+        stack->is_waiting = batcher->saves_launches;
+        TRY(describe_sources(batcher, type.length, stack->is_waiting, &node));
+    }
+    if (stack->is_waiting)
+        TRY(add_batched_node(batcher->graph, shape, &node, &stack->node));
+    return add_batched_node(batcher->graph, shape, &node, &stack->node);
 }
 
 /* Finds or adds a stack. A backward step mostly wants the stacks that its forward step made. */
-static eg_status find_stack(struct batcher *batcher, const struct node *like, const eg_shape *shape,
+static eg_status find_stack(struct batcher *batcher, struct row_type type, const eg_shape *shape,
                             node_id *found)
 {
     const eg_graph *graph = batcher->graph;
@@ -191,24 +221,57 @@ static eg_status find_stack(struct batcher *batcher, const struct node *like, co
     TRY(ARRAY_RESERVE(&batcher->stacked, start + rows));
     memcpy(batcher->stacked.items + start, locations, rows * sizeof *locations);
     batcher->stacked.count += rows;
-    TRY(add_stack(batcher, like, shape, found));
+    struct stack stack = {.start = (uint32_t)start, (uint32_t)rows, .length = type.length};
+    TRY(add_stack(batcher, type, shape, &stack));
+    *found = stack.node;
     TRY(hash_add(index, hash));
-    return ARRAY_APPEND(&batcher->stacks, (struct stack){*found, (uint32_t)start, (uint32_t)rows});
+    return ARRAY_APPEND(&batcher->stacks, stack);
+}
+
+bool is_whole_source(const struct batcher *batcher, int64_t length)
+{
+    const struct location *locations = batcher->locations.items;
+    const size_t rows = batcher->locations.count;
+    return locations->source != batcher->table &&
+           count_of(batcher->graph, locations->source) == (int64_t)rows * length &&
+           locations->offset == 0 && have_step(locations, rows, length);
+}
+
+eg_status stack_rows(struct batcher *batcher, struct row_type type, const eg_shape *shape,
+                     node_id *stacked)
+{
+    *stacked = batcher->locations.items->source;
+    if (!is_whole_source(batcher, type.length))
+        TRY(find_stack(batcher, type, shape, stacked));
+    return take_node_id(reshape_to(expr_at(batcher->graph, *stacked), shape), stacked);
 }
 
 eg_status stack_locations(struct batcher *batcher, node_id like, const eg_shape *shape,
                           node_id *stacked)
 {
-    eg_graph *graph = batcher->graph;
-    const struct location *locations = batcher->locations.items;
-    const size_t rows = batcher->locations.count;
-    const int64_t length = node_count(graph, &graph->nodes.items[like]);
-    *stacked = locations[0].source;
-    if (*stacked == batcher->table ||
-        node_count(graph, &graph->nodes.items[*stacked]) != (int64_t)rows * length ||
-        !have_step(locations, rows, length))
-        TRY(find_stack(batcher, &graph->nodes.items[like], shape, stacked));
-    return take_node_id(reshape_to(expr_at(graph, *stacked), shape), stacked);
+    const struct row_type type = {count_of(batcher->graph, like),
+                                  node_at(batcher, like)->holds_indices};
+    return stack_rows(batcher, type, shape, stacked);
+}
+
+/* The nodes come first, so that any stack may read them, and grow to the longest request. */
+eg_status add_zeros_nodes(struct batcher *batcher)
+{
+    const eg_expr empty = expr_at(batcher->graph, batcher->table);
+    TRY(eg_expr_status(fill_like(empty, 0.0F)));
+    return eg_expr_status(fill_like(empty, -0.0F));
+}
+
+eg_status find_zeros(struct batcher *batcher, bool is_negative, int64_t count,
+                     struct location *zeros)
+{
+    *zeros = (struct location){batcher->table + 1 + is_negative, 0};
+    struct node *node = node_at(batcher, zeros->source);
+    if (count <= node_count(batcher->graph, node))
+        return EG_OK;
+    node->built_for = batcher->graph->building_for;
+    const eg_shape shape = EG_SHAPE(count);
+    return graph_find_shape(batcher->graph, &shape, NULL, &node->shape);
 }
 
 /* Returns the source that holds exactly this operand of all the members, in order; or NO_NODE. */

@@ -40,6 +40,8 @@ enum command_kind {
     COMMAND_SCATTER,
     /* Copies rows from the inputs after in[0], which holds their table; see stack_layout. */
     COMMAND_STACK,
+    /* Copies its inputs side by side; see join_layout. */
+    COMMAND_JOIN,
     /* in[1] holds positions along each line of in[0], sorted within blocks, or is NULL if the
      * blocks are 1 long. `out` has them sorted within pairs of blocks: NaNs first, then from the
      * largest down, and the first of equals first. */
@@ -55,7 +57,8 @@ enum command_kind {
      * adds its cells in the order of their windows, in blocks if they are many. */
     COMMAND_UNFOLD,
     COMMAND_FOLD,
-    /* See ops/lstm.h. The inputs are the cell, the sums and, for a gradient, the upstream. */
+    /* See ops/lstm.h. The inputs are the cell, the sums and, for a gradient, the upstream. For
+     * a step's gradients that is the output's, and in[3] is the next cell's, or NULL. */
     COMMAND_LSTM,
     /* From the floats in[0] to stored rows, and from the stored rows in[0] to floats. For the
      * latter, in[1] holds indices that are in range, or is NULL. */
@@ -147,6 +150,7 @@ struct command {
                 };
                 struct move move;
                 struct stack_layout stack;
+                struct join_layout join;
                 struct random_layout random;
                 struct window_layout windows;
                 struct lstm_layout lstm;

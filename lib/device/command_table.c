@@ -207,6 +207,21 @@ static int64_t stack_tasks(const struct command *command, int tile)
     return command->stack.rows * divide_up(command->stack.length, tile);
 }
 
+static int64_t join_elements(const struct command *command)
+{
+    return command->join.rows * command->join.width;
+}
+
+static int64_t join_outputs(const struct command *command)
+{
+    return command->join.rows * command->join.row_length;
+}
+
+static int64_t join_tasks(const struct command *command, int tile)
+{
+    return command->join.rows * divide_up(command->join.width, tile);
+}
+
 /* Random numbers. */
 
 static int64_t random_elements(const struct command *command)
@@ -249,7 +264,12 @@ static int64_t fold_tasks(const struct command *command, int tile)
 
 static int64_t lstm_elements(const struct command *command)
 {
-    return command->lstm.count * (command->lstm.result == LSTM_TO_SUMS ? LSTM_BLOCKS : 1);
+    static const int blocks[] = {[LSTM_VALUE] = 1,
+                                 [LSTM_TO_CELL] = 1,
+                                 [LSTM_TO_SUMS] = LSTM_BLOCKS,
+                                 [LSTM_STEP] = 2,
+                                 [LSTM_STEP_GRADIENTS] = LSTM_BLOCKS + 1};
+    return command->lstm.count * blocks[command->lstm.result];
 }
 
 static int64_t lstm_tasks(const struct command *command, int tile)
@@ -563,6 +583,8 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          part_elements, whole_elements, move_tasks, NULL},
     [COMMAND_STACK] =   {"stack", COMMAND_INPUTS, UPDATES_OUTPUT, LAYOUT(stack_layout), 1,
                          stack_elements, stack_outputs, stack_tasks, NULL},
+    [COMMAND_JOIN] =    {"join", COMMAND_INPUTS, UPDATES_OUTPUT, LAYOUT(join_layout), 1,
+                         join_elements, join_outputs, join_tasks, NULL},
     [COMMAND_MERGE] =   {"merge", 2, 0, LAYOUT(line_layout), 16,
                          line_elements, line_elements, merge_tasks, NULL},
     [COMMAND_TOP] =     {"top", 2, 0, LAYOUT(top_layout), 2,
@@ -575,7 +597,7 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          unfolded_elements, unfolded_elements, unfold_tasks, NULL},
     [COMMAND_FOLD] =    {"fold", 1, 0, LAYOUT(window_layout), 1,
                          unfolded_elements, folded_elements, fold_tasks, NULL},
-    [COMMAND_LSTM] =    {"lstm", 3, USES_MATH, LAYOUT(lstm_layout), 8,
+    [COMMAND_LSTM] =    {"lstm", 4, USES_MATH, LAYOUT(lstm_layout), 8,
                          lstm_elements, lstm_elements, lstm_tasks, NULL},
     [COMMAND_NARROW] =  {"narrow", 1, USES_MATH | UPDATES_OUTPUT | WRITES_BYTES,
                          LAYOUT(conversion_layout), 4,

@@ -86,6 +86,18 @@ struct stack_layout {
     int64_t rows, length, count;
 };
 
+/* A join writes `width` columns of a matrix {rows, row_length}, from `first_column` on. Counted
+ * from there, each input has the columns from `start` up to `end`, and its rows lie `step` apart. A
+ * NULL input is zeros. */
+struct join_layout {
+    int64_t rows, row_length, first_column, width;
+    struct join_part {
+        int64_t start, end, step;
+    } parts[COMMAND_INPUTS];
+    int adds;   /* nonzero to add each element to +0, as a scatter would */
+    float zero; /* +0, where no driver's compiler can drop the addition */
+};
+
 /* Along one axis of an image, window w starts at w * stride - before and has `span` cells, at least
  * one of which is inside. */
 struct window_axis {
@@ -105,14 +117,17 @@ struct window_layout {
  * cell. */
 enum { LSTM_INPUT, LSTM_FORGET, LSTM_OUTPUT, LSTM_CANDIDATE, LSTM_BLOCKS };
 
-/* What an LSTM command computes: the value, or its gradient for one argument. */
-enum lstm_result { LSTM_VALUE, LSTM_TO_CELL, LSTM_TO_SUMS, LSTM_RESULTS };
+/* What an LSTM command computes: the value, or its gradient for one argument. LSTM_STEP is the next
+ * cells, and then their outputs. LSTM_STEP_GRADIENTS is the gradient that both send to the sums,
+ * and then the one to the cell. */
+enum lstm_result { LSTM_VALUE, LSTM_TO_CELL, LSTM_TO_SUMS, LSTM_STEP, LSTM_STEP_GRADIENTS };
 
 struct lstm_layout {
     int64_t count, width; /* of the cell, and of its rows */
     int64_t is_output;    /* nonzero for the output h, and 0 for the next cell c */
     int64_t result;
     float forget_bias;
+    float zero; /* as in join_layout */
 };
 
 /* Rows that are divided by their root mean square. Each of `gain_rows` rows of gains serves an

@@ -3,6 +3,7 @@
  * depth is in the order of the terms. */
 #include "lower/product.h"
 
+#include "lower/join.h"
 #include "lower/product_command.h"
 #include "lower/product_loops.h"
 #include "lower/stored.h"
@@ -134,29 +135,19 @@ static eg_status arrange(struct stream *stream, const struct sum *sum,
                         (*arranged)->memory);
 }
 
-static eg_status copy_to_stage(struct stream *stream, const struct sum *sum, int factor,
-                               struct operand part, int64_t first_term, int64_t depth, void *staged)
-{
-    const struct stage *stage = &sum->stages[factor];
-    const struct factor_layout layout = layout_of_stage(stage, sum->depth);
-    const int64_t count = stage->is_stacked ? sum->count : 1;
-    struct pattern pattern = {first_term * layout.along, .rank = 3,
-                              .dims = {{count, layout.next, 0}}};
-    pattern.dims[1 + stage->depth_is_inner] = (struct pattern_dim){depth, layout.along, 0};
-    pattern.dims[2 - stage->depth_is_inner] =
-        (struct pattern_dim){stage->breadth, layout.across, 0};
-    return lower_scatter(stream, &pattern, false, part, NO_OPERAND, staged,
-                         count * sum->depth * stage->breadth);
-}
-
 /* Copies one factor of every product into a stage. The caller releases `*staged`, even on
  * failure. */
 static eg_status fill_stage(struct stream *stream, const struct sum *sum, int factor,
                             const struct product_list *list, const eg_shape *result,
                             struct buffer **staged)
 {
-    TRY(acquire_stage(stream, sum, &sum->stages[factor], sum->depth, staged));
-    int64_t term = 0;
+    const struct stage *stage = &sum->stages[factor];
+    TRY(acquire_stage(stream, sum, stage, sum->depth, staged));
+    const int64_t matrices = stage->is_stacked ? sum->count : 1;
+    const int64_t per_term = stage->depth_is_inner ? 1 : stage->breadth;
+    struct joiner joiner;
+    join_begin(&joiner, stream, (*staged)->memory, matrices * stage->breadth / per_term,
+               sum->depth * per_term, false);
     for (int number = 0; number < list->count; number++) {
         struct product product = list->product_at(list->context, number);
         if (is_empty(&product))
@@ -168,17 +159,18 @@ static eg_status fill_stage(struct stream *stream, const struct sum *sum, int fa
         eg_status status = widen_if_narrow(stream, &product.factors[factor], &widened);
         if (status == EG_OK)
             status = arrange(stream, sum, &product, loops, factor, &arranged);
+        const int64_t width = depth_of(loops) * per_term;
+        const struct operand in =
+            arranged ? operand_at(arranged->memory) : view_operand(&product.factors[factor]);
         if (status == EG_OK)
-            status = copy_to_stage(stream, sum, factor,
-                                   arranged ? operand_at(arranged->memory)
-                                            : view_operand(&product.factors[factor]),
-                                   term, depth_of(loops), (*staged)->memory);
+            status = join_append(&joiner, (struct joined_part){in, width, width});
+        if (status == EG_OK && (arranged || widened.view.buffer))
+            status = join_flush(&joiner);
         buffer_release(stream, arranged);
         buffer_release(stream, widened.view.buffer);
         TRY(status);
-        term += depth_of(loops);
     }
-    return EG_OK;
+    return join_flush(&joiner);
 }
 
 /* Returns the view of a temporary copy. It is marked as a part so that it is never packed, which

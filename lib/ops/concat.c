@@ -1,11 +1,11 @@
 /* Concatenating and stacking. A node's arguments have its rank and its other sizes, and its
  * attributes hold where each of them starts along the joined dimension. */
 #include "graph/indices.h"
-#include "lower/move.h"
+#include "lower/join.h"
 #include "ops/compose.h"
 #include "ops/movement.h"
 
-static eg_status lower_concat_node(eg_graph *graph, const struct node *node, void *out)
+static eg_status scatter_parts(eg_graph *graph, const struct node *node, void *out)
 {
     const int64_t *starts = node_attributes(graph, node);
     const int dim = only_dim(node->dims);
@@ -22,6 +22,36 @@ static eg_status lower_concat_node(eg_graph *graph, const struct node *node, voi
                                       is_strided ? steps : NULL, out, node_count(graph, node)));
     }
     return EG_OK;
+}
+
+/* Describes a part as columns of a matrix of `rows` rows. Returns false if it is a view whose
+ * strides do not allow that. */
+static bool as_columns(const eg_graph *graph, const struct node *part, int64_t rows,
+                       struct joined_part *columns)
+{
+    *columns = (struct joined_part){.width = node_count(graph, part) / rows};
+    if (columns->width == 0)
+        return true;
+    columns->in = node_operand(graph, part);
+    return step_between_rows(node_strides(graph, part), columns->width, &columns->step);
+}
+
+static eg_status lower_concat_node(eg_graph *graph, const struct node *node, void *out)
+{
+    const int64_t rows = lines_along(node_shape(graph, node), node->dims).outer;
+    struct joined_part columns;
+    for (int which = 0; which < node_arity(node); which++) {
+        const struct node *part = node_argument(graph, node, which);
+        if (part->is_view && !as_columns(graph, part, rows, &columns))
+            return scatter_parts(graph, node, out);
+    }
+    struct joiner joiner;
+    join_begin(&joiner, &graph->stream, out, rows, node_count(graph, node) / rows, false);
+    for (int which = 0; which < node_arity(node); which++) {
+        (void)as_columns(graph, node_argument(graph, node, which), rows, &columns);
+        TRY(join_append(&joiner, columns));
+    }
+    return join_flush(&joiner);
 }
 
 static eg_expr concat_gradient(const struct backward_step *step)

@@ -7,6 +7,7 @@
 
 #include "lower/stored.h"
 #include "ops/scatter_sum.h"
+#include "ops/slice_sum.h"
 
 enum { INDEX_ARGUMENT = -1 };
 
@@ -108,7 +109,10 @@ static bool next_part(const eg_graph *graph, const struct node *node, struct sca
 
 static eg_status lower_scatter_node(eg_graph *graph, const struct node *node, void *out)
 {
-    return lower_scatter_sum(graph, &(struct scatter_list){node, next_part}, out);
+    const struct scatter_list list = {node, next_part};
+    bool is_done;
+    TRY(try_lower_slice_sum(graph, &list, out, &is_done));
+    return is_done ? EG_OK : lower_scatter_sum(graph, &list, out);
 }
 
 static eg_expr scatter_gradient(const struct backward_step *step)

@@ -10,7 +10,8 @@
 #include "ops/masks.h"
 #include "ops/primitives.h"
 
-enum { CELL, SUMS, UPSTREAM, GRADIENT_ARITY };
+enum { CELL, SUMS, UPSTREAM, GRADIENT_ARITY, STEP_ARITY };
+enum { LSTM_RESULTS = LSTM_TO_SUMS + 1 };
 
 /* The ops, indexed by whether they are for the output, and by enum lstm_result. */
 static const struct op ops[2][LSTM_RESULTS];
@@ -29,15 +30,22 @@ static struct lstm_layout layout_of(const eg_graph *graph, const struct node *no
     return layout;
 }
 
-static eg_status lower_lstm_node(eg_graph *graph, const struct node *node, void *out)
+static eg_status submit_lstm(eg_graph *graph, const struct node *node, struct lstm_layout layout,
+                             void *out)
 {
     struct command command;
     command.kind = COMMAND_LSTM;
-    command.lstm = layout_of(graph, node);
-    for (int which = 0; which < GRADIENT_ARITY; which++)
-        command.in[which] = argument_operand(graph, node, which < node_arity(node) ? which : CELL);
+    command.lstm = layout;
+    for (int which = 0; which < STEP_ARITY; which++)
+        command.in[which] =
+            which < node_arity(node) ? argument_operand(graph, node, which) : NO_OPERAND;
     command.out = out;
     return submit(&graph->stream, &command);
+}
+
+static eg_status lower_lstm_node(eg_graph *graph, const struct node *node, void *out)
+{
+    return submit_lstm(graph, node, layout_of(graph, node), out);
 }
 
 static eg_expr first_gradient(const struct backward_step *step)
@@ -217,4 +225,51 @@ eg_expr eg_lstm_fused_cell(eg_expr cell, eg_expr sums, float forget_bias)
 eg_expr eg_lstm_fused_output(eg_expr cell, eg_expr sums)
 {
     return add_node(&ops[true][LSTM_VALUE], cell, sums, 0);
+}
+
+bool is_lstm_cell(const struct node *node)
+{
+    return node->op == &ops[false][LSTM_VALUE];
+}
+
+bool is_lstm_output(const struct node *node)
+{
+    return node->op == &ops[true][LSTM_VALUE];
+}
+
+static eg_status lower_step_node(eg_graph *graph, const struct node *node, void *out)
+{
+    const struct node *cell = node_argument(graph, node, CELL);
+    const eg_shape *shape = node_shape(graph, cell);
+    const struct lstm_layout layout = {.count = node_count(graph, cell),
+                                       .width = shape->sizes[shape->rank - 1],
+                                       .result = node_arity(node) > UPSTREAM ? LSTM_STEP_GRADIENTS
+                                                                             : LSTM_STEP,
+                                       .forget_bias = node->constant};
+    return submit_lstm(graph, node, layout, out);
+}
+
+eg_expr lstm_step(eg_expr cell)
+{
+    static const struct op op = {"lstm_step", 2, HAS_CONSTANT, .lower = lower_step_node};
+    struct node node = *node_of(cell);
+    node.op = &op;
+    const eg_shape shape = EG_SHAPE(2 * count_of(cell.graph_, cell.node_));
+    return graph_add(cell.graph_, &shape, &node);
+}
+
+eg_expr lstm_step_gradients(eg_expr cell, node_id output_upstream, node_id cell_upstream)
+{
+    static const struct op op = {"lstm_step_gradients", VARIADIC, HAS_CONSTANT,
+                                 .lower = lower_step_node};
+    eg_graph *graph = cell.graph_;
+    const node_id all[STEP_ARITY] = {node_of(cell)->arguments[CELL], node_of(cell)->arguments[SUMS],
+                                     output_upstream, cell_upstream};
+    const size_t arity = cell_upstream == NO_NODE ? GRADIENT_ARITY : STEP_ARITY;
+    struct node node = {.op = &op, .constant = node_of(cell)->constant};
+    node_id *arguments;
+    REQUIRE(op.name, graph_add_list(graph, arity, &node, &arguments));
+    memcpy(arguments, all, arity * sizeof *all);
+    const eg_shape shape = EG_SHAPE((LSTM_BLOCKS + 1) * count_of(graph, cell.node_));
+    return graph_add(graph, &shape, &node);
 }

@@ -7,6 +7,7 @@
 
 /* Reshapes x to a valid shape of the same count. An error expression passes on. */
 eg_expr reshape_to(eg_expr x, const eg_shape *shape);
+bool is_reshape(const struct node *node);
 
 /* Slices `count` positions along one dimension of x, which is live. The positions must exist, and
  * `step` may be negative. */

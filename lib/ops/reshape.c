@@ -9,10 +9,16 @@ static eg_expr reshape_gradient(const struct backward_step *step)
     return reshape_to(step->upstream, &shape);
 }
 
+static const struct op op = {"reshape", 1, IS_MAP | MOVES_ELEMENTS | IS_VIEW, MAP_COPY,
+                             .gradient = reshape_gradient};
+
+bool is_reshape(const struct node *node)
+{
+    return node->op == &op;
+}
+
 eg_expr reshape_to(eg_expr x, const eg_shape *shape)
 {
-    static const struct op op = {"reshape", 1, IS_MAP | MOVES_ELEMENTS | IS_VIEW, MAP_COPY,
-                                 .gradient = reshape_gradient};
     if (!expr_is_live(x) || eg_shape_equal(*shape, *expr_shape(x)))
         return x;
     return graph_add_moved(x, shape, true, &(struct node){.op = &op, .arguments = {x.node_}});

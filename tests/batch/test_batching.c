@@ -149,6 +149,77 @@ static void trees_take_a_tenth_of_the_commands(void)
     CHECK(saving_with_same_bits(trees, EG_AUTOBATCH_ON) > 10);
 }
 
+static enum { PLAIN_CELLS, CELLS_IN_LOSS, STOPPED_OUTPUTS, CELL_USES } cell_use;
+
+/* Sequences that are batches themselves. Their outputs are stacked, so the parts interleave. */
+static void batches_of_sequences(struct rig *rig)
+{
+    enum { STEPS = 19 };
+    const eg_rnn *lstm = eg_model_add_lstm(rig->model, NULL, 3, WIDTH, NULL);
+    eg_expr losses[2 * STEPS];
+    size_t count = 0;
+    for (int i = 0; i < 2; i++) {
+        eg_rnn_state state = {0};
+        eg_expr outputs[STEPS];
+        const int length = STEPS - 5 * i;
+        for (int t = 0; t < length; t++) {
+            outputs[t] =
+                eg_rnn_step(lstm, &state, example(rig, eg_batched(EG_SHAPE(3), 2), i + t), NULL);
+            if (cell_use == CELLS_IN_LOSS && t % 3 == i)
+                losses[count++] = eg_sum(eg_sin(state.c[0]), EG_ALL_AXES);
+            if (cell_use == STOPPED_OUTPUTS && t % 3 == i)
+                state.h[0] = outputs[t] = eg_stop_gradient(outputs[t]);
+        }
+        losses[count++] = eg_sum(eg_relu(eg_stack(outputs, (size_t)length, 0)), EG_ALL_AXES);
+    }
+    learn(rig, losses, count);
+}
+
+static void an_lstm_step_is_one_command_each_way(void)
+{
+    cell_use = PLAIN_CELLS;
+    CHECK(saving_with_same_bits(batches_of_sequences, EG_AUTOBATCH_ON) > 3);
+    while (++cell_use < CELL_USES)
+        (void)saving_with_same_bits(batches_of_sequences, EG_AUTOBATCH_ALWAYS);
+}
+
+static int classes;
+
+/* The lengths fall on both sides of each size of the weights, and of a block of terms. The first
+ * examples share their rows. A tiny scale makes products underflow to -0. */
+static void matrices_of_any_length(struct rig *rig)
+{
+    static const int lengths[] = {9, 14, 11, 1,  2,  3,  5,   6,   7,
+                                  8, 13, 17, 20, 21, 40, 256, 257, 300};
+    const eg_layer *hidden = eg_model_add_linear(rig->model, NULL, 6, WIDTH, NULL);
+    const eg_layer *output = eg_model_add_linear(rig->model, NULL, WIDTH, classes, NULL);
+    const eg_expr shared = example(rig, EG_SHAPE(14, 6), 0), tiny = weight(rig, EG_SHAPE(6, 2));
+    eg_expr losses[2 * COUNT(lengths)];
+    int32_t labels[300];
+    for (int i = 0; i < (int)COUNT(lengths); i++) {
+        const int length = lengths[i];
+        for (int t = 0; t < length; t++)
+            labels[t] = (t + i) % classes;
+        const eg_expr x =
+            i < 3 ? eg_slice(shared, 0, 0, length, 1) : example(rig, EG_SHAPE(length, 6), i);
+        const eg_expr h = eg_tanh(eg_layer_apply(hidden, x));
+        const eg_expr scores = eg_layer_apply(output, eg_mul(h, eg_exp(h)));
+        const eg_expr of_labels =
+            eg_cross_entropy(scores, eg_input_indices(rig->graph, EG_SHAPE(length), labels));
+        losses[i] = eg_add(eg_sum(of_labels, EG_ALL_AXES), eg_squared_norm(eg_sum(h, EG_AXES(0))));
+        const eg_expr faint = eg_matmul(eg_mul_const(eg_abs(x), 1e-30F), tiny);
+        losses[COUNT(lengths) + (size_t)i] = eg_mul_const(eg_sum(faint, EG_ALL_AXES), -1e-30F);
+    }
+    learn(rig, losses, COUNT(losses));
+    will_read(rig, eg_stack(losses, COUNT(losses), 0));
+}
+
+static void padding_changes_no_bit(void)
+{
+    for (classes = 5; classes <= 30; classes += 25)
+        CHECK(saving_with_same_bits(matrices_of_any_length, EG_AUTOBATCH_ALWAYS) > 1);
+}
+
 /* A matrix that is no table, a transposed weight, and examples that are batches themselves. */
 static void uncommon_weights(struct rig *rig)
 {
@@ -390,6 +461,8 @@ static void the_mode_is_a_setting(void)
 const struct test tests[] = {TEST(attributes_keep_nodes_apart),
                              TEST(sentences_of_any_length_are_batched),
                              TEST(trees_take_a_tenth_of_the_commands),
+                             TEST(an_lstm_step_is_one_command_each_way),
+                             TEST(padding_changes_no_bit),
                              TEST(uncommon_weights_are_batched),
                              TEST(frozen_and_tied_weights_and_rules_keep_their_bits),
                              TEST(reads_and_reverts_may_come_between),

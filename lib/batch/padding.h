@@ -1,0 +1,38 @@
+/* Batches whose members differ in the size of their first axis, such as a sentence's words. */
+#ifndef EG_BATCH_PADDING_H
+#define EG_BATCH_PADDING_H
+
+#include "batch/batcher.h"
+
+/* Bits of a signature's `padded`: which tensors of a node have that axis. The first bits are those
+ * of the operands. The last two tell apart products whose gradients add in different orders. */
+enum {
+    PADDED_RESULT = 1 << MAX_OPERANDS,
+    FEW_ROWS = PADDED_RESULT << 1,
+    MANY_ROWS = PADDED_RESULT << 2,
+    PADDED_BITS = (PADDED_RESULT << 3) - 1
+};
+
+/* Returns those bits for a node whose operands have slots, or 0 if it cannot be padded. */
+unsigned find_padded_axes(const struct batcher *batcher, const struct node *node);
+
+/* Moves the member with the most rows to the front, where it gives the batch its shapes. */
+void put_longest_first(const struct batcher *batcher, node_id *members, uint32_t count);
+
+/* Returns the members' bits, or 0 if all have as many rows. */
+unsigned padded_in(const struct batcher *batcher, struct members members);
+
+/* What the rows beyond a member's own must hold. */
+enum padding { ANY_PADDING, ZERO_PADDING, NEGATIVE_ZERO_PADDING };
+
+/* As stack_locations, for a value of each member, of which `like` is the first's. */
+eg_status stack_padded(struct batcher *batcher, struct members members, node_id like,
+                       enum padding padding, const eg_shape *shape, node_id *stacked);
+
+eg_status stack_padded_operand(struct batcher *batcher, struct members members, int which,
+                               const eg_shape *shape, node_id *stacked);
+
+/* Pads a group's gradient with -0, if a weight's gradient will add up its rows. */
+eg_status pad_gradient(struct batcher *batcher, struct member_group *group);
+
+#endif
