@@ -68,7 +68,8 @@ function(add_gpu_module name)
         ${own_DIALECT} backends/loops/parameters.h backends/loops/task.h)
     equigrad_embed(${module}-programs math_source ${MATH_SOURCES})
     equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
-    equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h backends/loops/rms_norm.h
+    equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h backends/loops/team.h
+        backends/loops/rms_norm.h backends/loops/row_passes.h backends/loops/rows.h
         backends/loops/rotary.h
         backends/loops/epilogue.h
         backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)

@@ -18,6 +18,7 @@
 #include "loops/positions.h"
 #include "loops/rms_norm.h"
 #include "loops/rotary.h"
+#include "loops/rows.h"
 #include "loops/scan.h"
 #include "loops/top.h"
 #include "loops/windows.h"
@@ -227,6 +228,13 @@ static void run_rms_norm(const struct command *command, int64_t begin, int64_t e
         rms_norm_task(layout, begin, input_of(command, 0), input_of(command, 1), command->out);
 }
 
+static void run_row_tasks(const struct command *command, int64_t begin, int64_t end)
+{
+    for (; begin < end; begin++)
+        row_task(command->row, lone_team(begin), input_of(command, 0), input_of(command, 1),
+                 input_of(command, 2), command->out);
+}
+
 static void run_rotary(const struct command *command, int64_t begin, int64_t end)
 {
     const struct rotary_layout layout = command->rotary;
@@ -284,6 +292,7 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_TOP] = run_top,           [COMMAND_ENTRY_SUMS] = UPDATES,
         [COMMAND_SQUARES] = UPDATES,       [COMMAND_NORM] = UPDATES,
         [COMMAND_UPDATE] = UPDATES,        [COMMAND_JOIN] = run_join,
+        [COMMAND_ROWS] = run_row_tasks,
     };
     loops[command->kind](command, begin, end);
 }

@@ -61,13 +61,27 @@ static struct launch plan_map(const struct kernel_shape *shape, const struct map
                            .work = share};
 }
 
+/* The threads of a GPU that share a task, as loops/team.h describes. */
+static int team_size(const struct kernel_shape *shape, const struct command *command)
+{
+    enum { SHARE = 8 }; /* ROW_SHARE, with one lane */
+    const int64_t wanted = command->kind == COMMAND_RMS_NORM ? RMS_CHAINS
+                           : command->kind == COMMAND_ROWS   ? divide_up(command->row.length, SHARE)
+                                                             : 1;
+    int size = 1;
+    while (size < wanted && size < shape->group_size)
+        size *= 2;
+    return size;
+}
+
 struct launch plan_launch(const struct kernel_shape *shape, const struct command *command)
 {
     if (command->kind == COMMAND_MAP)
         return plan_map(shape, &command->map);
     const struct axis_shape *lines = &command->line.lines;
 
-    int64_t tasks = count_tasks(command, shape->cores ? CORE_TILE : 1);
+    int64_t tasks = shape->cores ? count_tasks(command, CORE_TILE)
+                                 : count_tasks(command, 1) * team_size(shape, command);
     bool of_rows = has_trait(command->kind, CUTS_LINES) && lines->inner == 1;
     bool is_cooperative = runs_cooperatively(shape, command->kind, lines);
     int64_t items = shape->cores     ? items_for_cores(shape, count_elements(command), tasks)

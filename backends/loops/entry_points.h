@@ -206,8 +206,28 @@ KERNEL(integer_matmul_tasks, stored_product_layout, 3)
 #ifdef BUILD_rms_norm_tasks
 KERNEL(rms_norm_tasks, rms_layout, 2)
 {
+#if TILE == 1
+    SHARED float chains[GROUP_SIZE > RMS_CHAINS ? GROUP_SIZE : RMS_CHAINS];
+    const struct team team = own_team(LAYOUT(rms_layout).rows, work, chains);
+    rms_norm_in_team(LAYOUT(rms_layout), team, IN(0), IN(1), out);
+#else
     EACH_OWN_TASK (number)
         rms_norm_task(LAYOUT(rms_layout), number, IN(0), IN(1), out);
+#endif
+}
+#endif
+
+#ifdef BUILD_rows_tasks
+KERNEL(rows_tasks, row_layout, 3)
+{
+#if TILE == 1
+    SHARED float sums[2 * GROUP_SIZE];
+    const struct team team = own_team(LAYOUT(row_layout).rows, work, sums);
+    row_task(LAYOUT(row_layout), team, IN(0), IN(1), IN(2), out);
+#else
+    EACH_OWN_TASK (number)
+        row_task(LAYOUT(row_layout), lone_team(number), IN(0), IN(1), IN(2), out);
+#endif
 }
 #endif
 

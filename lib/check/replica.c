@@ -4,6 +4,7 @@
 #include "device/transfer.h"
 #include "graph/parameter_uses.h"
 #include "ops/gradient_helpers.h"
+#include "ops/rows.h"
 #include "ops/rule.h"
 #include "run/evaluate.h"
 
@@ -69,6 +70,8 @@ eg_status replica_new(eg_graph *source, const node_list *needed, eg_device *devi
         const struct node *original = &source->nodes.items[copy->nodes.count];
         struct node *node = &copy->nodes.items[copy->nodes.count];
         *node = node_definition(original);
+        if (device->traits.type == EG_FLOAT64)
+            bypass_shortcut(original, node);
         node->shape = original->shape;
         node->built_for = original->built_for;
         node->gradient_of.y = NO_NODE;

@@ -35,7 +35,8 @@ enum command_kind {
     COMMAND_PRODUCT,
     /* From the whole in[0] to the part `out`, and from the part in[0] to the whole `out`. in[1]
      * holds the indices, which are in range, or is NULL. A scatter updates its carries in in[2],
-     * unless that is NULL. */
+     * unless that is NULL. If its tasks are single elements, in[3] may hold a stable order of the
+     * indices along the serial loops, and the iterations are then places in that order. */
     COMMAND_GATHER,
     COMMAND_SCATTER,
     /* Copies rows from the inputs after in[0], which holds their table; see stack_layout. */
@@ -81,6 +82,9 @@ enum command_kind {
     /* Normalises the rows of in[0], and multiplies by the gains in[1] unless they are NULL. For a
      * gradient, in[1] is the upstream of the normalised rows. */
     COMMAND_RMS_NORM,
+    /* A softmax, a loss or a layer normalisation of each row of in[0]; see row_op. Only a
+     * float32 device gets these. */
+    COMMAND_ROWS,
     /* Turns the pairs of in[0] by the angles of the table in[1]. */
     COMMAND_ROTARY,
     /* See attention_layout. The mask may be NULL, and so is the scratch unless it was asked for. */
@@ -159,6 +163,7 @@ struct command {
                 struct matvec_layout matvec;
                 struct append_layout append;
                 struct rms_layout rms;
+                struct row_layout row;
                 struct rotary_layout rotary;
                 struct top_layout top;
                 struct attention_layout attention;

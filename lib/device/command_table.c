@@ -406,6 +406,23 @@ static int64_t rms_tasks(const struct command *command, int tile)
     return command->rms.rows;
 }
 
+static int64_t row_elements(const struct command *command)
+{
+    return command->row.rows * command->row.length;
+}
+
+static int64_t row_outputs(const struct command *command)
+{
+    const struct row_layout *layout = &command->row;
+    return layout->rows * (layout->statistics ? layout->statistics : layout->length);
+}
+
+static int64_t row_tasks(const struct command *command, int tile)
+{
+    (void)tile;
+    return command->row.rows;
+}
+
 static int64_t rotary_elements(const struct command *command)
 {
     return command->rotary.tokens * command->rotary.heads * command->rotary.size;
@@ -618,6 +635,8 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          appended_elements, key_cache_words, append_tasks, NULL},
     [COMMAND_RMS_NORM] = {"rms_norm", 2, USES_MATH, LAYOUT(rms_layout), 2,
                          rms_elements, rms_elements, rms_tasks, NULL},
+    [COMMAND_ROWS] =    {"rows", 3, USES_MATH, LAYOUT(row_layout), 8,
+                         row_elements, row_outputs, row_tasks, NULL},
     [COMMAND_ROTARY] =  {"rotary", 2, USES_MATH, LAYOUT(rotary_layout), 1,
                          rotary_elements, rotary_elements, rotary_tasks, NULL},
     [COMMAND_ATTEND] =  {"attend", ATTENTION_INPUTS, USES_MATH, LAYOUT(attention_layout), 32,

@@ -138,8 +138,38 @@ struct rms_layout {
     float epsilon;
 };
 
-/* The longest row of an rms_layout, which one work-item must get through. */
-enum { LONGEST_RMS_ROW = 1 << 14 };
+/* The longest row of an rms_layout, and the chains that it is summed in. */
+enum { LONGEST_RMS_ROW = 1 << 14, RMS_CHAINS = 64 };
+
+/* What a ROWS command computes. Each has the bits of the composition in lib/ops. */
+enum row_op {
+    ROW_SOFTMAX,
+    ROW_LOG_SOFTMAX,
+    ROW_LOGSUMEXP,              /* gives statistics */
+    ROW_CROSS_ENTROPY,          /* gives statistics; in[1] has each row's label */
+    ROW_CROSS_ENTROPY_GRADIENT, /* and in[2] each row's upstream */
+    ROW_SOFTMAX_GRADIENT,       /* from the result, and its upstream in in[1] */
+    ROW_LOG_SOFTMAX_GRADIENT,   /* likewise */
+    ROW_STANDARDISED_GRADIENT,  /* likewise, before the slope */
+    ROW_STANDARDISED,           /* with gains in in[1] and biases in in[2], unless both are NULL */
+    ROW_STANDARDISED_SLOPE,     /* gives one statistic, the inverse of the spread */
+    ROW_OPS
+};
+
+/* A row's statistics. The weight is the total of all, or of the label's rivals. The score is the
+ * label's, less the shift. */
+enum { ROW_RESULT, ROW_SHIFT, ROW_WEIGHT, ROW_SCORE, ROW_STATISTICS };
+
+enum { LONGEST_FUSED_ROW = 1 << 16 };
+
+/* The rows come in members of `member_rows`, which share their gains and biases. The first
+ * `statistics` of each row form an array {members, statistics, member_rows}. If that number is 0,
+ * the output has the input's shape. */
+struct row_layout {
+    int64_t rows, length, member_rows;
+    int op, statistics;
+    float root_of_epsilon, largest_scale;
+};
 
 /* An array {tokens, heads, size}, and a table {tokens, 2, pairs} of cosines and sines. */
 struct rotary_layout {

@@ -7,6 +7,7 @@
 #include "lower/move.h"
 #include "ops/primitives.h"
 #include "ops/reductions.h"
+#include "ops/rows.h"
 
 enum { SHORT_VECTOR = 128 };
 
@@ -50,6 +51,15 @@ static eg_status lower_losses(struct stream *stream, struct axis_shape lines, st
 static eg_status lower_losses_node(eg_graph *graph, const struct node *node, void *out)
 {
     const struct node *scores = node_argument(graph, node, 0);
+    if (prefers_row_commands(graph)) {
+        const struct axis_shape rows = lines_of_scores(node_shape(graph, scores));
+        return submit(
+            &graph->stream,
+            &(struct command){
+                COMMAND_ROWS, .in = {node_operand(graph, scores), argument_operand(graph, node, 1)},
+                .out = out,
+                .row = {rows.outer, rows.length, rows.outer, ROW_CROSS_ENTROPY, .statistics = 1}});
+    }
     struct buffer *arrays[ARRAYS] = {NULL};
     eg_status status = EG_OK;
     for (int i = 0; i < ARRAYS && status == EG_OK; i++)
@@ -85,7 +95,12 @@ static eg_expr losses_gradient(const struct backward_step *step)
     eg_expr by_rivals = mul_no_nan(step->upstream, binary(MAP_RIVALS_SLOPE, rivals, score));
     eg_expr by_score = mul_no_nan(step->upstream, binary(MAP_SCORE_SLOPE, rivals, score));
     eg_expr to_rivals = weigh(weights, repeat_over(by_rivals, dim, scores));
-    return eg_add(to_rivals, weigh(one_hot, repeat_over(by_score, dim, scores)));
+    eg_expr gradient = eg_add(to_rivals, weigh(one_hot, repeat_over(by_score, dim, scores)));
+    if (!runs_by_rows(gradient, dim))
+        return gradient;
+    const struct row_call rows = {ROW_CROSS_ENTROPY_GRADIENT, dim, 3,
+                                  .arguments = {scores, labels, step->upstream}};
+    return shortcut(row_node(&rows), gradient);
 }
 
 /* Whether to use the single node. The choice ignores the batch size, which must not decide the bits
@@ -144,12 +159,20 @@ static eg_expr composition(eg_expr scores, eg_expr labels, dim_set dim)
         return eg_const_sub(0, eg_pick(log_softmax_over(scores, dim), -1, labels));
 
     eg_expr one_hot = one_hot_along(call, scores, dim, tagged(labels));
-    eg_expr shift = shift_for(max_over(scores, dim));
+    if (runs_by_rows(scores, dim))
+        labels = untagged(eg_broadcast(tagged(labels), *expr_shape(chosen)));
+    eg_expr found;
+    const eg_expr *statistics = find_statistics(
+        &(struct row_call){ROW_CROSS_ENTROPY, dim, 2, .arguments = {scores, labels}}, &found);
+    eg_expr shift = shortcut_to_statistic(statistics, ROW_SHIFT, shift_for(max_over(scores, dim)));
     eg_expr rivals = sum_over(rival_weights(scores, shift, one_hot, dim), dim);
+    rivals = shortcut_to_statistic(statistics, ROW_WEIGHT, rivals);
     /* The score's gradient goes through the mask, which fuses, and needs no scatter. */
     eg_expr masked_score = sum_over(labelled_scores(one_hot, scores), dim);
-    return binary(MAP_CROSS_ENTROPY, rivals,
-                  custom_gradient(&op, gap(chosen, shift), masked_score, 0, 0));
+    eg_expr score = shortcut_to_statistic(statistics, ROW_SCORE, gap(chosen, shift));
+    eg_expr losses =
+        binary(MAP_CROSS_ENTROPY, rivals, custom_gradient(&op, score, masked_score, 0, 0));
+    return shortcut_to_statistic(statistics, ROW_RESULT, losses);
 }
 
 eg_expr eg_cross_entropy(eg_expr scores, eg_expr labels)

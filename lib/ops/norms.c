@@ -3,19 +3,25 @@
 #include "lower/lines.h"
 #include "ops/primitives.h"
 #include "ops/reductions.h"
+#include "ops/rows.h"
 
 static eg_expr unscaled_mean(eg_expr x, dim_set dims)
 {
     return expr_is_live(x) ? eg_div_const(sum_over(x, dims), line_length(x, dims)) : x;
 }
 
-/* A power of two for each line that keeps its sums and squares in range. Beside a usual epsilon,
- * squares that underflow do not count, so the line is not raised. */
+/* Beside a usual epsilon, squares that underflow do not count, so the line is not raised. */
+static float largest_scale(float epsilon)
+{
+    return epsilon >= 0x1p-60F ? 1 : 0x1p120F;
+}
+
+/* A power of two for each line that keeps its sums and squares in range. */
 static eg_expr scale_of_lines(eg_expr x, dim_set dims, float epsilon)
 {
     static const struct op op = {"unit_scale", 1, IS_MAP | HAS_CONSTANT, MAP_UNIT_SCALE,
                                  .gradient = NULL};
-    return with_constant(&op, sum_over(eg_square(x), dims), epsilon >= 0x1p-60F ? 1 : 0x1p120F);
+    return with_constant(&op, sum_over(eg_square(x), dims), largest_scale(epsilon));
 }
 
 /* Leaves out of the upstream what would move the line's spread. */
@@ -32,7 +38,8 @@ static eg_expr standardised_gradient(const struct backward_step *step)
 {
     eg_expr mean = unscaled_mean(step->upstream, step->dims);
     eg_expr across_z = across_result(step);
-    return eg_sub(across_z, repeat_over(mean, step->dims, step->result));
+    return gradient_by_rows(ROW_STANDARDISED_GRADIENT, step,
+                            eg_sub(across_z, repeat_over(mean, step->dims, step->result)));
 }
 
 /* 1 / sqrt(mean(scaled^2) + epsilon scale^2), for lines that have been multiplied by `scale`. */
@@ -54,6 +61,19 @@ static eg_expr with_inverse_as_slope(eg_expr x, eg_expr scaled, eg_expr scale, e
     return epsilon > 0 ? with_slope(eg_mul(inverse, scale), x) : with_slope(inverse, scaled);
 }
 
+static struct row_call row_call_for(enum row_op op, eg_expr x, dim_set dims, float epsilon)
+{
+    return (struct row_call){op, dims, 1, {x}, host_root(epsilon), largest_scale(epsilon)};
+}
+
+/* with_inverse_as_slope for an epsilon above 0, with the slope taken from one command. */
+static eg_expr with_slope_by_rows(eg_expr x, eg_expr slope, dim_set dims, float epsilon)
+{
+    const struct row_call call = row_call_for(ROW_STANDARDISED_SLOPE, x, dims, epsilon);
+    const eg_expr statistics = row_node(&call);
+    return with_slope(shortcut_to_statistic(&statistics, ROW_RESULT, slope), x);
+}
+
 static eg_expr standardised(eg_expr x, dim_set dims, float epsilon)
 {
     static const struct op op = CUSTOM_GRADIENT_OP("standardised", standardised_gradient);
@@ -62,8 +82,16 @@ static eg_expr standardised(eg_expr x, dim_set dims, float epsilon)
     eg_expr rough_mean = unscaled_mean(eg_mul(x, scale), dims), scaled = eg_mul(x, scale);
     eg_expr deviations = centred(scaled, rough_mean, dims, unscaled_mean);
     eg_expr inverse = inverse_spread(deviations, scale, dims, epsilon);
-    eg_expr source = with_inverse_as_slope(x, scaled, scale, inverse, epsilon);
-    return custom_gradient(&op, eg_mul(deviations, inverse), source, dims, 0);
+    const bool by_rows = runs_by_rows(x, dims);
+    eg_expr source = by_rows && epsilon > 0
+                         ? with_slope_by_rows(x, eg_mul(inverse, scale), dims, epsilon)
+                         : with_inverse_as_slope(x, scaled, scale, inverse, epsilon);
+    eg_expr z = eg_mul(deviations, inverse);
+    if (by_rows) {
+        const struct row_call call = row_call_for(ROW_STANDARDISED, x, dims, epsilon);
+        z = shortcut(row_node(&call), z);
+    }
+    return custom_gradient(&op, z, source, dims, 0);
 }
 
 /* Checks a normalisation's arguments, and finds the dimensions that it runs over. */
@@ -79,13 +107,28 @@ static eg_status find_normalised_dims(eg_expr x, eg_expr gain, float epsilon, di
     return check_broadcast("x", x, "gain", gain);
 }
 
+/* Whether `row` has no batch, and the sizes of x's last `rank` axes. */
+static bool is_one_row(eg_expr row, eg_expr x, int rank)
+{
+    const eg_shape *shape = expr_shape(x), *own = expr_shape(row);
+    return own->batch == 1 && own->rank == rank &&
+           memcmp(own->sizes, shape->sizes + shape->rank - rank,
+                  (size_t)rank * sizeof *own->sizes) == 0;
+}
+
 eg_expr eg_layer_norm(eg_expr x, eg_expr gain, eg_expr bias, float epsilon)
 {
     REQUIRE_LIVE("layer_norm", x, gain, bias);
     dim_set dims;
     REQUIRE("layer_norm", find_normalised_dims(x, gain, epsilon, &dims));
     REQUIRE("layer_norm", check_broadcast("x", x, "bias", bias));
-    return named("layer_norm", eg_add(eg_mul(standardised(x, dims, epsilon), gain), bias));
+    eg_expr y = eg_add(eg_mul(standardised(x, dims, epsilon), gain), bias);
+    const int rank = expr_shape(gain)->rank;
+    if (!runs_by_rows(x, dims) || !is_one_row(gain, x, rank) || !is_one_row(bias, x, rank))
+        return named("layer_norm", y);
+    const struct row_call call = {
+        ROW_STANDARDISED, dims, 3, {x, gain, bias}, host_root(epsilon), largest_scale(epsilon)};
+    return named("layer_norm", shortcut(row_node(&call), y));
 }
 
 /* RMS normalisation is one command, and so is its gradient, since a decoded token would spend more
@@ -185,14 +228,11 @@ eg_expr eg_rms_norm(eg_expr x, eg_expr gain, float epsilon)
     REQUIRE_LIVE("rms_norm", x, gain);
     dim_set dims;
     REQUIRE("rms_norm", find_normalised_dims(x, gain, epsilon, &dims));
-    const eg_shape *shape = expr_shape(x), *gains = expr_shape(gain);
-    if (lines_along(shape, dims).length > LONGEST_RMS_ROW)
+    if (lines_along(expr_shape(x), dims).length > LONGEST_RMS_ROW)
         return named("rms_norm", eg_mul(normalised_long_rows(x, dims, epsilon), gain));
-    const bool is_one_row =
-        gains->batch == 1 && memcmp(gains->sizes, shape->sizes + shape->rank - gains->rank,
-                                    (size_t)gains->rank * sizeof *gains->sizes) == 0;
-    return named("rms_norm", is_one_row ? rms_node(WITH_GAIN, x, gain, dims, epsilon)
-                                        : eg_mul(rms_node(NORMALISED, x, x, dims, epsilon), gain));
+    return named("rms_norm", is_one_row(gain, x, expr_shape(gain)->rank)
+                                 ? rms_node(WITH_GAIN, x, gain, dims, epsilon)
+                                 : eg_mul(rms_node(NORMALISED, x, x, dims, epsilon), gain));
 }
 
 eg_expr eg_weight_norm(eg_expr w, eg_expr gain)

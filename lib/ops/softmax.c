@@ -2,6 +2,7 @@
  * shift, so it counts as a constant in derivatives of every order. */
 #include "ops/primitives.h"
 #include "ops/reductions.h"
+#include "ops/rows.h"
 
 eg_expr shift_for(eg_expr peak)
 {
@@ -44,10 +45,11 @@ eg_expr log_of_total(eg_expr total, eg_expr below_peaks)
     return add_broadcast(node.op->name, below_peaks, total, &node);
 }
 
-static eg_expr log_total_of(eg_expr shifted, dim_set dims)
+/* `statistics` are those of a ROW_LOGSUMEXP, or NULL. */
+static eg_expr log_total_of(eg_expr shifted, dim_set dims, const eg_expr *statistics)
 {
     eg_expr weights = weight_of(shifted);
-    eg_expr total = sum_over(weights, dims);
+    eg_expr total = shortcut_to_statistic(statistics, ROW_WEIGHT, sum_over(weights, dims));
     return log_of_total(total, sum_over(keep_if(shifted, weights), dims));
 }
 
@@ -67,13 +69,22 @@ static eg_expr softmax_gradient(const struct backward_step *step)
     eg_expr y = step->result;
     eg_expr expected = sum_over(weigh(y, step->upstream), step->dims);
     eg_expr rough = weigh(y, eg_sub(step->upstream, repeat_over(expected, step->dims, y)));
-    return less_share_of_sum(rough, y, step->dims);
+    return gradient_by_rows(ROW_SOFTMAX_GRADIENT, step, less_share_of_sum(rough, y, step->dims));
 }
 
 static eg_expr log_softmax_gradient(const struct backward_step *step)
 {
     eg_expr y = weight_of(step->result);
-    return less_share_of_sum(less_share_of_sum(step->upstream, y, step->dims), y, step->dims);
+    eg_expr rough = less_share_of_sum(step->upstream, y, step->dims);
+    return gradient_by_rows(ROW_LOG_SOFTMAX_GRADIENT, step,
+                            less_share_of_sum(rough, y, step->dims));
+}
+
+static eg_expr value_by_rows(enum row_op op, eg_expr x, dim_set dims, eg_expr composition)
+{
+    if (!runs_by_rows(composition, dims))
+        return composition;
+    return shortcut(row_node(&(struct row_call){op, dims, 1, .arguments = {x}}), composition);
 }
 
 eg_expr softmax_over(eg_expr x, dim_set dims)
@@ -81,7 +92,8 @@ eg_expr softmax_over(eg_expr x, dim_set dims)
     static const struct op op = CUSTOM_GRADIENT_OP("softmax", softmax_gradient);
     eg_expr weights = weights_below(x, shift_for(max_over(x, dims)), dims);
     eg_expr share = reciprocal(total_of(weights, dims));
-    return custom_gradient(&op, eg_mul(weights, repeat_over(share, dims, x)), x, dims, 0);
+    eg_expr value = eg_mul(weights, repeat_over(share, dims, x));
+    return custom_gradient(&op, value_by_rows(ROW_SOFTMAX, x, dims, value), x, dims, 0);
 }
 
 eg_expr eg_softmax(eg_expr x, int axis)
@@ -96,8 +108,8 @@ eg_expr log_softmax_over(eg_expr x, dim_set dims)
 {
     static const struct op op = CUSTOM_GRADIENT_OP("log_softmax", log_softmax_gradient);
     eg_expr shifted = below_peak(x, dims);
-    eg_expr log_total = log_total_of(shifted, dims);
-    return custom_gradient(&op, eg_sub(shifted, repeat_over(log_total, dims, x)), x, dims, 0);
+    eg_expr value = eg_sub(shifted, repeat_over(log_total_of(shifted, dims, NULL), dims, x));
+    return custom_gradient(&op, value_by_rows(ROW_LOG_SOFTMAX, x, dims, value), x, dims, 0);
 }
 
 eg_expr eg_log_softmax(eg_expr x, int axis)
@@ -131,7 +143,12 @@ eg_expr eg_logsumexp(eg_expr x, eg_axes axes)
     REQUIRE_LIVE("logsumexp", x);
     dim_set dims;
     REQUIRE("logsumexp", shape_find_reduced_axes(expr_shape(x), &axes, &dims));
+    eg_expr found;
+    const eg_expr *statistics =
+        find_statistics(&(struct row_call){ROW_LOGSUMEXP, dims, 1, .arguments = {x}}, &found);
     eg_expr peak = eg_stop_gradient(max_over(x, dims));
-    eg_expr shifted = gap(x, repeat_over(shift_for(peak), dims, x));
-    return as_asked("logsumexp", eg_add(peak, log_total_of(shifted, dims)), &axes, dims, x);
+    eg_expr shift = shortcut_to_statistic(statistics, ROW_SHIFT, shift_for(peak));
+    eg_expr sum = eg_add(peak, log_total_of(gap(x, repeat_over(shift, dims, x)), dims, statistics));
+    return as_asked("logsumexp", shortcut_to_statistic(statistics, ROW_RESULT, sum), &axes, dims,
+                    x);
 }
