@@ -80,7 +80,8 @@ function(add_gpu_module name)
         backends/loops/update_rules.h backends/loops/update.h ${own_UPDATE}
         backends/loops/update_entry_points.h)
     equigrad_embed(${module}-programs lines_source
-        backends/loops/sum.h backends/loops/scan.h backends/loops/argmax.h backends/loops/move.h
+        backends/loops/sum.h backends/loops/scan.h backends/loops/column.h
+        backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
         backends/loops/top.h backends/loops/join.h
         backends/loops/entry_points.h ${own_LINES})

@@ -4,7 +4,12 @@
  * where the device does not honour that, -DSOFTWARE_DIVIDE. -DSOFTWARE_FMA needs one lane. */
 #pragma OPENCL FP_CONTRACT OFF
 
+/* On AMD's GPUs a call within a call takes a stack in private memory. */
+#ifdef __AMDGCN__
+#define MATH_RARE_FUNCTION static
+#else
 #define MATH_RARE_FUNCTION static __attribute__((noinline))
+#endif
 #ifdef NO_INLINING
 #define MATH_FUNCTION MATH_RARE_FUNCTION
 #else

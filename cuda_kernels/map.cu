@@ -56,11 +56,14 @@ MATH_FUNCTION float sum_quad(struct quad x, int64_t count)
     if (count > 0) \
         sums[position / QUAD] = sum_quad(results[n], count);
 
+/* With no least number of blocks, the assembler may spill to fit one more on a multiprocessor. */
+#define MAP_ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE, 1)
+
 /* clang-format off */
-ENTRY_POINT map(const __grid_constant__ struct map_layout layout EACH_WIDE(STRIDES_PARAMETER)
-                EACH_NARROW(STRIDES_PARAMETER),
-                const int64_t work EACH_INPUT(INPUT_PARAMETER)
-                EACH_STORED(STORED_PARAMETER) EACH_SUMMED(SUMMED_PARAMETER))
+MAP_ENTRY map(const __grid_constant__ struct map_layout layout EACH_WIDE(STRIDES_PARAMETER)
+              EACH_NARROW(STRIDES_PARAMETER),
+              const int64_t work EACH_INPUT(INPUT_PARAMETER)
+              EACH_STORED(STORED_PARAMETER) EACH_SUMMED(SUMMED_PARAMETER))
 {
     const int64_t start = ((int64_t)blockIdx.x * GROUP_SIZE * MAP_QUADS + threadIdx.x) * QUAD;
     struct quad inputs[MAP_QUADS][MAP_INPUTS], results[MAP_STEPS];

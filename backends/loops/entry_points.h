@@ -14,7 +14,11 @@
 KERNEL(sum_tasks, line_layout, 1)
 {
     EACH_OWN_TASK (number)
+#if TILE == 1
+        sum_column(line_task_at(LAYOUT(line_layout), number), IN(0), out);
+#else
         sum_task(line_task_at(LAYOUT(line_layout), number), IN(0), out);
+#endif
 }
 #endif
 
@@ -38,7 +42,11 @@ KERNEL(tree_tasks, line_layout, 0)
 KERNEL(cumsum_tasks, line_layout, 2)
 {
     EACH_OWN_TASK (number)
+#if TILE == 1
+        scan_column(line_task_at(LAYOUT(line_layout), number), IN(0), IN(1), out);
+#else
         scan_task(line_task_at(LAYOUT(line_layout), number), IN(0), IN(1), out);
+#endif
 }
 #endif
 

@@ -93,6 +93,12 @@ MATH_FUNCTION void load_any_panels(struct pipeline *pipeline, int terms)
     load_elements(&pipeline->b, B_WIDTH, pipeline->slot, terms, 0.0f);
 }
 
+MATH_FUNCTION void load_full_panels(struct pipeline *pipeline)
+{
+    load_runs(&pipeline->a, A_WIDTH, pipeline->slot);
+    load_runs(&pipeline->b, B_WIDTH, pipeline->slot);
+}
+
 /* Every read of the other side came before the last barrier. */
 MATH_FUNCTION void change_sides(struct pipeline *pipeline)
 {
@@ -104,11 +110,12 @@ MATH_FUNCTION void change_sides(struct pipeline *pipeline)
     group_barrier();
 }
 
-/* Given a whole panel of straight code, AMD's compiler reads all its terms first, and spills. */
-#ifdef __AMDGCN__
-#define UNROLLS_PANELS false
+/* Whether full, aligned panels get a loop of their own, in straight code. Given that, AMD's compiler
+ * reads all the terms first, and spills; and PoCL takes twice as long to build a second loop. */
+#if defined(__AMDGCN__) || defined(ON_HOST) || defined(SOFTWARE_FMA)
+#define UNROLLS_PANELS 0
 #else
-#define UNROLLS_PANELS true
+#define UNROLLS_PANELS 1
 #endif
 
 /* Multiplies a pair of panels, and stores the next pair, which the loaders hold. */
@@ -148,19 +155,23 @@ MATH_FUNCTION void multiply_blocks(struct pipeline *pipeline, int terms, struct 
         struct sums chains;
         EACH_SUM (i, j)
             chains.at[i][j] = 0.0f;
+#if UNROLLS_PANELS
         const int fast_terms = (end < fast_end ? end : fast_end) - done;
         int turns = fast_terms > 0 ? (fast_terms + PANEL_DEPTH - 1) / PANEL_DEPTH : 0;
         done += turns * PANEL_DEPTH;
         ROLLED
         for (; turns > 0; turns--) {
-            multiply_panels(pipeline, UNROLLS_PANELS, &chains);
-            load_runs(&pipeline->a, A_WIDTH, pipeline->slot);
-            load_runs(&pipeline->b, B_WIDTH, pipeline->slot);
+            multiply_panels(pipeline, true, &chains);
+            load_full_panels(pipeline);
         }
+#endif
         ROLLED
         for (; done < end; done += PANEL_DEPTH) {
             multiply_panels(pipeline, false, &chains);
-            load_any_panels(pipeline, terms - done - 2 * PANEL_DEPTH);
+            if (!UNROLLS_PANELS && done < fast_end)
+                load_full_panels(pipeline);
+            else
+                load_any_panels(pipeline, terms - done - 2 * PANEL_DEPTH);
         }
         EACH_SUM (i, j)
             totals->at[i][j] += chains.at[i][j];

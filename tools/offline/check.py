@@ -14,7 +14,7 @@ from pathlib import Path
 from compilers import CompileError, Tools, Usage, for_amd, for_intel, for_nvidia, run
 
 # Kernels that are not hot, each with the reason. They may take private memory, but may not spill.
-NOT_HOT: dict[str, str] = {}
+NOT_HOT = {"narrow_tasks": "it runs once for each weight, when a model is loaded or converted"}
 
 # The kernels whose inner loop is read, and the least share of FMAs in it on NVIDIA.
 FMA_SHARES = {"product_groups.2": 0.9}
