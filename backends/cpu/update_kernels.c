@@ -81,7 +81,8 @@ static void run_update(const struct command *command, int64_t begin, int64_t end
 {
     struct part_arrays arrays;
     for (; begin < end; begin++)
-        update_task(&command->update, (int)begin, command->arrays.of, &arrays, 0);
+        update_task(&command->update.rule, command->update.parts, (int)begin, command->arrays.of,
+                    &arrays, 0);
 }
 
 void UPDATES(const struct command *command, int64_t begin, int64_t end)

@@ -87,22 +87,17 @@ MATH_FUNCTION float sum_of_squares(const GLOBAL float *x, int count, float scale
 
 /* A block whose squares may have left the range is summed again, from the cache. At 2^-90 no finite
  * number overflows, and at 2^90 every square is a normal float. */
-MATH_FUNCTION void squares_task(const struct squares_layout *layout, int number,
+MATH_FUNCTION void squares_task(const LOCAL struct squares_layout *layout, int number,
                                 const LOCAL listed_array *arrays, LOCAL float *chains, int worker)
 {
-    struct squares_part part = layout->parts[0];
-    int array = 1;
-    UNROLLED
-    for (int i = 1; i < SQUARES_PARTS; i++) {
-        if (number < layout->parts[i].first_task)
-            break;
-        part = layout->parts[i];
-        array = i + 1;
-    }
+    int which = 0;
+    while (which + 1 < SQUARES_PARTS && number >= layout->parts[which + 1].first_task)
+        which++;
+    const struct squares_part part = layout->parts[which];
     int64_t row = number - part.first_task;
     const int64_t first = take_digit(&row, (part.length - 1) / SQUARES_BLOCK + 1) * SQUARES_BLOCK;
     const int count = (int)lesser(SQUARES_BLOCK, part.length - first);
-    const GLOBAL float *x = (const GLOBAL float *)arrays[array] + row * part.length + first;
+    const GLOBAL float *x = (const GLOBAL float *)arrays[which + 1] + row * part.length + first;
 
     float sum;
     int shift = 0;

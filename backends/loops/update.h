@@ -190,23 +190,20 @@ MATH_FUNCTION void find_arrays(struct update_part part, const LOCAL listed_array
     }
 }
 
-/* On a GPU, worker 0 has filled `list`, and no worker may use `arrays` for another task. */
-MATH_FUNCTION void update_task(const struct update_layout *layout, int number,
+/* On a GPU, no worker may use `arrays` for another task. */
+MATH_FUNCTION void update_task(const struct update_rule *rule,
+                               const LOCAL struct update_part *parts, int number,
                                const LOCAL listed_array *list, LOCAL struct part_arrays *arrays,
                                int worker)
 {
-    struct update_part part = layout->parts[0];
-    UNROLLED
-    for (int i = 1; i < UPDATE_PARTS; i++) {
-        if (number < layout->parts[i].first_task)
-            break;
-        part = layout->parts[i];
-    }
+    int which = 0;
+    while (which + 1 < UPDATE_PARTS && number >= parts[which + 1].first_task)
+        which++;
+    const struct update_part part = parts[which];
     if (worker == 0)
         find_arrays(part, list, arrays);
     workers_meet();
 
-    const struct update_rule *rule = &layout->rule;
     const GLOBAL int *fault = (const GLOBAL int *)list[UPDATE_FAULT];
     const GLOBAL float *clipping = (const GLOBAL float *)list[UPDATE_NORM] + NORM_CLIPPING;
     const bool averages = rule->average_weight > 0.0f;

@@ -1,6 +1,9 @@
 /* The kernels of a trainer's update. Beside the macros of entry_points.h, each dialect defines:
  *
- *   LISTING_KERNEL(name, type)  the head of a kernel with a wide layout and a list of arrays */
+ *   LISTING_KERNEL(name, type)  the head of a kernel with a wide layout and a list of arrays
+ *   DECLARE_OPEN_LAYOUT(type)   declares a LOCAL pointer to that layout, named as its type, which
+ *                               may be indexed at run time once the workers have met
+ *   LAYOUT_START(type)          the layout's first field, straight from the arguments */
 
 /* clang-format off */
 #define EACH_LISTED(X) EACH_OF_16(X) \
@@ -39,7 +42,7 @@ LISTING_KERNEL(squares_tasks, squares_layout)
 {
     SHARED float chains[SQUARE_CHAINS];
     DECLARE_LIST
-    DECLARE_WIDE_LAYOUT(squares_layout);
+    DECLARE_OPEN_LAYOUT(squares_layout);
     workers_meet();
     EACH_SHARED_TASK (number)
         squares_task(squares_layout, (int)number, list, chains, thread_in_group());
@@ -60,8 +63,10 @@ LISTING_KERNEL(update_tasks, update_layout)
 {
     SHARED struct part_arrays arrays;
     DECLARE_LIST
-    DECLARE_WIDE_LAYOUT(update_layout);
+    DECLARE_OPEN_LAYOUT(update_layout);
+    const struct update_rule rule = LAYOUT_START(update_rule);
+    workers_meet();
     EACH_SHARED_TASK (number)
-        update_task(update_layout, (int)number, list, &arrays, thread_in_group());
+        update_task(&rule, update_layout->parts, (int)number, list, &arrays, thread_in_group());
 }
 #endif

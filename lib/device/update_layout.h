@@ -19,14 +19,17 @@ enum { ENTRY_ROWS, ENTRY_INDICES, ENTRY_ORDER, ENTRY_CARRIES, ENTRY_INPUTS };
  * form of the backend's own. */
 enum { SQUARES_BLOCK = 8192, PARTIAL_WORDS = 2, SQUARES_PARTS = 31 };
 
+/* An array whose rows have `length` elements. */
+struct squares_part {
+    int64_t length;
+    int first_task; /* the layout's `tasks` for a part that is not there */
+    int culprit;
+};
+
 /* Array 0 has `partials` partials, of which this command writes those from `first_partial` on. Part
- * i is array i + 1, whose rows have `length` elements. */
+ * i is array i + 1. */
 struct squares_layout {
-    struct squares_part {
-        int64_t length;
-        int first_task; /* `tasks` for a part that is not there */
-        int culprit;
-    } parts[SQUARES_PARTS];
+    struct squares_part parts[SQUARES_PARTS];
     int tasks, first_partial, partials;
 };
 
@@ -124,15 +127,17 @@ enum { UPDATE_NORM, UPDATE_FAULT, UPDATE_SHARED_ARRAYS };
 
 /* A part is a parameter. `roles` has a bit for each of its arrays, which are listed in that order.
  * One with a bit in `moved` too is followed by the array that gets its new values. */
+struct update_part {
+    int64_t length;
+    int rows, gradient_rows;
+    int first_task; /* the layout's `tasks` for a part that is not there */
+    int kind, first_array;
+    unsigned short roles, moved;
+};
+
 struct update_layout {
     struct update_rule rule;
-    struct update_part {
-        int64_t length;
-        int rows, gradient_rows;
-        int first_task; /* `tasks` for a part that is not there */
-        int kind, first_array;
-        unsigned short roles, moved;
-    } parts[UPDATE_PARTS];
+    struct update_part parts[UPDATE_PARTS];
     int tasks, part_count;
 };
 

@@ -120,7 +120,9 @@ static void a_piecewise_update_has_the_same_bits_in_less_memory(void)
         eg_device_close(fresh);
     }
     CHECK(hashes[1] == hashes[0]);
-    CHECK(held[1] < held[0] * 2 / 3);
+    /* Each parameter has two moments and an average, and only a whole update copies its weights. */
+    const size_t weights = sizeof(float) * PARAMETERS * SIZE;
+    CHECK(held[1] < 4 * weights + weights / 4 && held[0] > 5 * weights);
 }
 
 static void inference_frees_intermediates_as_it_goes(void)

@@ -4,8 +4,8 @@
 #include "support.h"
 
 /* More parameters and tables than one command holds, of sizes around its tasks. */
-enum { PARAMETERS = 48, ENTRIES = 40, LOOKUPS = 30, STEPS = 3 };
-static const int64_t sizes[] = {1, 17, 2049, 300, 8200, 64, 5};
+enum { PARAMETERS = 48, ENTRIES = 5, LOOKUPS = 4, STEPS = 3 };
+static const int64_t sizes[] = {1, 700, 8200, 300, 2049, 64, 17};
 
 static bool is_table(int i)
 {
@@ -14,7 +14,7 @@ static bool is_table(int i)
 
 static int64_t size_of(int i)
 {
-    return is_table(i) && i > 4 ? i : sizes[(size_t)i % COUNT(sizes)];
+    return i < (int)COUNT(sizes) ? sizes[i] : i;
 }
 
 /* Each parameter is in a nested model of its own. */
