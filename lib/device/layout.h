@@ -86,14 +86,16 @@ struct stack_layout {
     int64_t rows, length, count;
 };
 
+struct join_part {
+    int64_t start, end, step;
+};
+
 /* A join writes `width` columns of a matrix {rows, row_length}, from `first_column` on. Counted
  * from there, each input has the columns from `start` up to `end`, and its rows lie `step` apart. A
  * NULL input is zeros. */
 struct join_layout {
     int64_t rows, row_length, first_column, width;
-    struct join_part {
-        int64_t start, end, step;
-    } parts[COMMAND_INPUTS];
+    struct join_part parts[COMMAND_INPUTS];
     int adds;   /* nonzero to add each element to +0, as a scatter would */
     float zero; /* +0, where no driver's compiler can drop the addition */
 };
