@@ -16,8 +16,10 @@ from compilers import CompileError, Tools, Usage, for_amd, for_intel, for_nvidia
 # Kernels that are not hot, each with the reason. They may take private memory, but may not spill.
 NOT_HOT = {"narrow_tasks": "it runs once for each weight, when a model is loaded or converted"}
 
+LARGE_PRODUCT = "product_groups.2"
+
 # The kernels whose inner loop is read, and the least share of FMAs in it on NVIDIA.
-FMA_SHARES = {"product_groups.2": 0.9}
+FMA_SHARES = {LARGE_PRODUCT: 0.9}
 
 CPU_SHAPED = {"product_cores"}
 
@@ -27,12 +29,14 @@ class Vendor:
     backend: str
     targets: tuple[str, ...]
     compile: Callable[[Tools, Path, str, Path, bool], Usage]
+    tells_spills: bool = True  # from other private memory
+    unused: tuple[str, ...] = ()  # kernels that the backend never chooses there
 
 
 VENDORS = {
     "nvidia": Vendor("cuda", ("sm_80", "sm_90"), for_nvidia),
     "amd": Vendor("opencl", ("gfx90a", "gfx1100"), for_amd),
-    "intel": Vendor("opencl", ("tgllp", "acm-g10"), for_intel),
+    "intel": Vendor("opencl", ("tgllp", "acm-g10"), for_intel, False, (LARGE_PRODUCT,)),
 }
 VENDOR_OF = {target: vendor for vendor in VENDORS.values() for target in vendor.targets}
 
@@ -64,9 +68,9 @@ def find_unreached(folder: Path) -> set[str]:
 
 def describe(usage: Usage | str | None) -> str:
     if not isinstance(usage, Usage):
-        return f"{'error' if usage else '-':>27}"
+        return f"{'error' if usage else '-':>29}"
     share = "" if usage.fma_share is None else f"{usage.fma_share:.1%}"
-    return f"{usage.registers:4}{usage.spills:6}{usage.private:5}{usage.local:6}{share:>6}"
+    return f"{usage.registers:4}{usage.spills:6}{usage.private:7}{usage.local:6}{share:>6}"
 
 
 def check(tools: Tools, folder: Path, names: list[str], targets: list[str]) -> list[str]:
@@ -75,7 +79,7 @@ def check(tools: Tools, folder: Path, names: list[str], targets: list[str]) -> l
     def measure(name: str, target: str) -> Usage | str | None:
         vendor = VENDOR_OF[target]
         source = folder / vendor.backend / name
-        if not source.exists():
+        if name in vendor.unused or not source.exists():
             return None
         (folder / target).mkdir(exist_ok=True)
         reads_loop = bool(matches(name, list(FMA_SHARES)))
@@ -84,8 +88,8 @@ def check(tools: Tools, folder: Path, names: list[str], targets: list[str]) -> l
         except CompileError as error:
             return f"does not compile: {error}"
 
-    print(f"{'':28}" + "".join(f" | {target:27}" for target in targets).rstrip())
-    print(f"{'':28}" + " | regs spill priv local   FMA" * len(targets))
+    print(f"{'':28}" + "".join(f" | {target:29}" for target in targets).rstrip())
+    print(f"{'':28}" + " | regs spill   priv local   FMA" * len(targets))
     faults = []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         rows = [[pool.submit(measure, name, target) for target in targets] for name in names]
@@ -114,7 +118,8 @@ def check_planted(tools: Tools, folder: Path, targets: list[str]) -> list[str]:
         f"the planted kernel '{name}' is misjudged on {target}"
         for name, verb in expected.items()
         for target in targets
-        if found.get((name, target), "") != verb
+        if found.get((name, target), "")
+        != (verb if VENDOR_OF[target].tells_spills else verb and "takes")
     ]
 
 

@@ -101,7 +101,8 @@ def for_amd(tools: Tools, source: Path, target: str, out: Path, reads_loop: bool
 
 
 def for_intel(tools: Tools, source: Path, target: str, out: Path, reads_loop: bool) -> Usage:
-    """Intel's compiler picks a SIMD width for a fixed file of registers, and reports no count."""
+    """Intel's compiler picks a SIMD width for a fixed file of registers. Its scratch is that of all
+    the lanes of a hardware thread, and does not tell spills from arrays."""
     options = " ".join(option for option in OPENCL_OPTIONS if option != "-w")
     run(
         *("ocloc", "compile", "-q", "-file", source, "-device", target, "-options", options),
@@ -110,7 +111,7 @@ def for_intel(tools: Tools, source: Path, target: str, out: Path, reads_loop: bo
     text = out.read_bytes().decode("latin-1")  # the report is a section of text
     return Usage(
         number(r"grf_count: +(\d+)", text),
-        number(r"usage: +(?:spill_fill_space|single_space)\s+size: +(\d+)", text, 0),
+        0,
         number(r"usage: +(?:private_space|spill_fill_space|single_space)\s+size: +(\d+)", text, 0),
         number(r"slm_size: +(\d+)", text, 0),
     )
