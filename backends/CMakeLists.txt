@@ -56,7 +56,7 @@ list(TRANSFORM MATH_SOURCES PREPEND backends/math/)
 
 # A module that compiles kernels at run time. DIALECT and what follows list its own kernel files.
 function(add_gpu_module name)
-    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;UPDATE;MAP;LINES;PRODUCT")
+    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;UPDATE;MAP;LINES;PRODUCT;JOINED")
     set(module equigrad-backend-${name})
     equigrad_module(${name} ${own_SOURCES} gpu/build.c gpu/disk_cache.c gpu/dispatch.c
         gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
@@ -72,7 +72,7 @@ function(add_gpu_module name)
         backends/loops/rms_norm.h backends/loops/row_passes.h backends/loops/rows.h
         backends/loops/rotary.h
         backends/loops/epilogue.h
-        backends/loops/stored_rows.h backends/loops/conversion.h backends/loops/stored_product.h)
+        backends/loops/stored_rows.h backends/loops/conversion.h)
     equigrad_embed(${module}-programs attention_source
         backends/loops/attention_head.h backends/loops/attention.h)
     equigrad_embed(${module}-programs update_source lib/device/update_layout.h
@@ -85,6 +85,10 @@ function(add_gpu_module name)
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
         backends/loops/top.h backends/loops/join.h
         backends/loops/entry_points.h ${own_LINES})
+    target_sources(${module}-programs PRIVATE gpu/matvec.c)
+    equigrad_embed(${module}-programs joined_source backends/loops/append.h backends/loops/matvec_grid.h
+        backends/loops/matvec.h backends/loops/matvec_groups.h ${own_JOINED}
+        backends/loops/matvec_entry.h backends/loops/integer_tiles.h)
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
     equigrad_embed(${module}-programs product_source backends/loops/epilogue.h
         backends/loops/product_pass.h backends/loops/product_tile.h backends/loops/product_panel.h
@@ -102,6 +106,7 @@ if(OpenCL_FOUND)
         DIALECT cl_kernels/dialect.cl cl_kernels/fma.cl cl_kernels/lanes.cl lib/device/layout.h
             cl_kernels/kernel.cl
         PRODUCT cl_kernels/product_core.cl cl_kernels/product.cl
+        JOINED cl_kernels/matvec_core.cl cl_kernels/integer_core.cl
         MAP cl_kernels/map.cl
         UPDATE cl_kernels/update.cl
         LINES cl_kernels/cooperative.cl)
@@ -128,6 +133,7 @@ if(EQUIGRAD_CUDA_HEADERS AND EQUIGRAD_NVRTC_HEADERS)
             cuda/sharing.c
         DIALECT cuda_kernels/dialect.cu lib/device/layout.h cuda_kernels/quad.cu
         PRODUCT cuda_kernels/product.cu
+        JOINED cuda_kernels/matvec.cu
         MAP cuda_kernels/map.cu
         UPDATE cuda_kernels/update.cu
         LINES cuda_kernels/cooperative.cu)

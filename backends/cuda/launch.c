@@ -76,7 +76,7 @@ static eg_status load_kernel(struct cuda *cuda, struct kernel *kernel, struct me
     CUfunction function;
     TRY(DRIVER(why, cuModuleGetFunction, &function, module, program.kernel));
     kernel->function = function;
-    kernel->group_size = cuda_kernel_shape.group_size;
+    kernel->group_size = group_size_of(&cuda_kernel_shape, &kernel->key);
     return EG_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "launch.h"
 
 #include "loops/partition.h"
+#include "matvec.h"
 
 bool narrow_groups(struct kernel_shape *shape, size_t limit)
 {
@@ -9,6 +10,13 @@ bool narrow_groups(struct kernel_shape *shape, size_t limit)
     while (shape->group_size > 1 && (size_t)shape->group_size > limit)
         shape->group_size /= 2;
     return shape->group_size < before;
+}
+
+int group_size_of(const struct kernel_shape *shape, const struct kernel_key *key)
+{
+    const bool is_narrowed =
+        key->kind == COMMAND_MATVEC && shape->group_size > LARGEST_MATVEC_GROUP;
+    return is_narrowed ? LARGEST_MATVEC_GROUP : shape->group_size;
 }
 
 bool runs_cooperatively(const struct kernel_shape *shape, enum command_kind kind,
@@ -78,6 +86,8 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
 {
     if (command->kind == COMMAND_MAP)
         return plan_map(shape, &command->map);
+    if (command->kind == COMMAND_MATVEC)
+        return plan_matvec(shape, command);
     const struct axis_shape *lines = &command->line.lines;
 
     int64_t tasks = shape->cores ? count_tasks(command, CORE_TILE)
@@ -95,6 +105,8 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
         {.kind = (uint8_t)command->kind, .of_rows = of_rows, .is_cooperative = is_cooperative},
         divide_up(items, shape->group_size),
         .work = tasks};
+    if (command->kind == COMMAND_INTEGER_PRODUCT && !shape->cores)
+        launch.groups = count_integer_tiles(&command->stored, shape->group_size);
     for (int i = 0; i < command_types[command->kind].inputs; i++)
         launch.offsets.of[i] = command->in[i].offset;
     return launch;

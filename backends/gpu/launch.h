@@ -61,6 +61,9 @@ _Static_assert(MOST_ARGUMENTS >= 3 + MAP_INPUTS + STRIDE_SLOTS + MAP_STEPS, "a m
 /* Halves the group size until it is within the limit, or 1. Returns whether it changed. */
 bool narrow_groups(struct kernel_shape *shape, size_t limit);
 
+/* The group size that a kernel is first built for. */
+int group_size_of(const struct kernel_shape *shape, const struct kernel_key *key);
+
 /* Whether a line command's kernel gives each block to several threads, which must fit in a group.
  */
 bool runs_cooperatively(const struct kernel_shape *shape, enum command_kind kind,

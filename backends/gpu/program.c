@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include "loops/partition.h"
+#include "matvec.h"
 #include "product_kernels.h"
 
 #include <stdio.h>
@@ -61,6 +62,20 @@ static void write_chain(FILE *text, const struct chain *chain)
     write_list(text, "SUMMED", steps_with(chain, SUMMED));
 }
 
+static bool is_joined(enum command_kind kind)
+{
+    return kind == COMMAND_MATVEC || kind == COMMAND_INTEGER_PRODUCT || kind == COMMAND_APPEND;
+}
+
+static const char *joined_ending(const struct kernel_shape *shape, const struct kernel_key *key)
+{
+    static const char *const of_matvec[MATVEC_KERNEL_COUNT] = {"_transposed", "_plain",
+                                                               "_integers"};
+    if (key->kind == COMMAND_MATVEC)
+        return of_matvec[key->variant];
+    return key->kind == COMMAND_INTEGER_PRODUCT && !shape->cores ? "_tiles" : "_tasks";
+}
+
 struct program generate_program(const struct kernel_shape *shape, const struct kernel_key *key)
 {
     if (key->kind == COMMAND_PRODUCT)
@@ -69,9 +84,10 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
     const bool attends = is_attention(key->kind);
     struct program program = {0};
     (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", command_types[key->kind].name,
-                   is_map                ? ""
-                   : key->is_cooperative ? "_cooperative"
-                                         : "_tasks");
+                   is_map                 ? ""
+                   : is_joined(key->kind) ? joined_ending(shape, key)
+                   : key->is_cooperative  ? "_cooperative"
+                                          : "_tasks");
     size_t length;
     FILE *text = open_memstream(&program.source, &length);
     if (!text)
@@ -84,7 +100,7 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
                   "#define BUILD_%s\n#define LANES %d\n#define TILE %d\n#define LEVELS %d\n"
                   "#define GROUP_SIZE %d\n#define MAP_ELEMENTS %d\n#define THREAD_ELEMENTS %d\n",
                   program.kernel, lanes, shape->cores ? CORE_TILE : lanes,
-                  shape->cores ? CORE_LEVELS : GPU_LEVELS, shape->group_size,
+                  shape->cores ? CORE_LEVELS : GPU_LEVELS, group_size_of(shape, key),
                   map_elements(shape, &key->chain), shape->thread_elements);
     if (shape->cores)
         (void)fputs("#define ON_CORES\n", text);
@@ -94,6 +110,9 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
         (void)fprintf(text, "#define OF_ROWS %d\n", key->of_rows);
     if (has_trait(key->kind, IS_OF_UPDATE))
         (void)fprintf(text, "%s%s%s", common_source, math_source, update_source);
+    else if (is_joined(key->kind))
+        (void)fprintf(text, "%s%s%s%s", common_source, math_source, math_loops_source,
+                      joined_source);
     else
         (void)fprintf(text, "%s%s%s%s%s", common_source, uses_math ? math_source : "",
                       uses_math && !is_map ? math_loops_source : "",

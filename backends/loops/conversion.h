@@ -223,6 +223,12 @@ MATH_FUNCTION vfloat reduce_each(vfloat *x, bool adds)
     return x[0];
 }
 
+/* The scale of a block of activations whose largest size is this. */
+MATH_FUNCTION vfloat scale_of_activations(vfloat size)
+{
+    return v_keep(size >= 0x1p-100f, v_div(size, 127.0f));
+}
+
 /* Rounds `count` blocks from number `first` on, which is a vector's worth or less, so that a lane
  * does each block's scalar arithmetic. */
 MATH_FUNCTION void round_blocks(struct row_format format, int64_t first, int count,
@@ -247,7 +253,7 @@ MATH_FUNCTION void round_blocks(struct row_format format, int64_t first, int cou
         at = at >= length ? 0 : at;
     }
     const vfloat size = reduce_each(totals, false);
-    const vfloat scale = v_keep(size >= 0x1p-100f, v_div(size, 127.0f));
+    const vfloat scale = scale_of_activations(size);
     float scales[LANES], sums[LANES];
     v_store(scales, inverse_or_zero(scale));
 

@@ -195,22 +195,6 @@ KERNEL(round_blocks_tasks, conversion_layout, 1)
 }
 #endif
 
-#ifdef BUILD_stored_matmul_tasks
-KERNEL(stored_matmul_tasks, stored_product_layout, 3)
-{
-    EACH_OWN_TASK (number)
-        stored_product_task(LAYOUT(stored_product_layout), number, false, IN(0), IN(1), out);
-}
-#endif
-
-#ifdef BUILD_integer_matmul_tasks
-KERNEL(integer_matmul_tasks, stored_product_layout, 3)
-{
-    EACH_OWN_TASK (number)
-        stored_product_task(LAYOUT(stored_product_layout), number, true, IN(0), IN(1), out);
-}
-#endif
-
 #ifdef BUILD_rms_norm_tasks
 KERNEL(rms_norm_tasks, rms_layout, 2)
 {

@@ -142,8 +142,10 @@ static eg_status check_loops(const struct command *command, struct message *why)
         return check_attention_loops(command, why);
     if (command->kind == COMMAND_ENTRY_SUMS)
         return check_loop(command->entry_sums.rows, 65000, "rows in a sparse gradient", why);
-    if (command->kind == COMMAND_STORED_PRODUCT)
-        return check_loop(command->stored.depth, 1 << 15, "terms in a narrow product", why);
+    if (command->kind == COMMAND_MATVEC && !command->matvec.rounds)
+        return check_loop(command->matvec.depth, 1 << 15, "terms in a narrow product", why);
+    if (command->kind == COMMAND_MATVEC)
+        return check_loop(command->matvec.depth, 1 << 17, "terms in an integer product", why);
     if (command->kind == COMMAND_INTEGER_PRODUCT)
         return check_loop(command->stored.depth, 1 << 17, "terms in an integer product", why);
     return EG_OK;

@@ -89,6 +89,7 @@ eg_status opencl_build(void *state, struct kernel *kernel, struct message *why)
 {
     struct opencl *opencl = state;
     struct kernel_shape shape = opencl->tuning.shape;
+    shape.group_size = group_size_of(&shape, &kernel->key);
     while (!kernel->function) {
         cl_kernel built;
         TRY(load_or_compile(opencl, &shape, &kernel->key, &built, why));

@@ -11,14 +11,20 @@ foreach(package IN ITEMS JANSSON PCRE2 UTF8PROC)
     endif()
 endforeach()
 
+# The model is apart from the commands, so that a test can run it.
+add_library(llama-model STATIC
+    model.c frequencies.c weights.c folder.c config.c files.c json.c progress.c)
+equigrad_target(llama-model)
+target_include_directories(llama-model PUBLIC .)
+target_include_directories(llama-model SYSTEM PUBLIC
+    "${JANSSON_INCLUDE_DIR}" "${UTF8PROC_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
+target_link_libraries(llama-model PUBLIC
+    example-support "${JANSSON_LIBRARY}" "${UTF8PROC_LIBRARY}" Threads::Threads m)
+
 add_executable(llama
     main.c bench.c compress.c finetune.c generate.c score.c
-    model.c frequencies.c weights.c folder.c config.c
-    tokenizer.c bpe.c splitter.c unicode.c
-    codec.c coder.c files.c json.c progress.c)
+    tokenizer.c bpe.c splitter.c unicode.c codec.c coder.c)
 equigrad_target(llama)
-target_include_directories(llama SYSTEM PRIVATE
-    "${JANSSON_INCLUDE_DIR}" "${PCRE2_INCLUDE_DIR}" "${UTF8PROC_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
+target_include_directories(llama SYSTEM PRIVATE "${PCRE2_INCLUDE_DIR}")
 target_compile_definitions(llama PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
-target_link_libraries(llama PRIVATE
-    example-support "${JANSSON_LIBRARY}" "${PCRE2_LIBRARY}" "${UTF8PROC_LIBRARY}" Threads::Threads m)
+target_link_libraries(llama PRIVATE llama-model "${PCRE2_LIBRARY}")

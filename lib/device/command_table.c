@@ -322,9 +322,8 @@ static int64_t stored_product_terms(const struct command *command)
 
 static int64_t stored_product_tasks(const struct command *command, int tile)
 {
-    const struct stored_product_layout *layout = &command->stored;
-    return tile > 1 ? divide_up(layout->columns, STORED_COLUMNS)
-                    : layout->columns * divide_up(layout->rows, STORED_ROWS);
+    (void)tile;
+    return divide_up(command->stored.columns, STORED_COLUMNS);
 }
 
 static int64_t matvec_columns(const struct command *command)

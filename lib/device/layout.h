@@ -273,7 +273,7 @@ enum { PER_ELEMENT, PER_COLUMN, PER_ROW };
 
 enum {
     NO_ACTIVATION,
-    ACTIVATE_MAXIMUM, /* with the constant */
+    ACTIVATE_MAXIMUM, /* with the parameter */
     ACTIVATE_SIGMOID,
     ACTIVATE_TANH,
     ACTIVATE_SILU, /* whose beta is the parameter */
@@ -327,7 +327,7 @@ struct stored_product_layout {
     struct epilogue epilogue; /* of an integer product */
 };
 
-/* A task on a CPU core is this many columns of all the rows. A GPU's is one column of a few. */
+/* A task on a CPU core is this many columns of all the rows, a few of which share each load. */
 enum { STORED_COLUMNS = 32, STORED_ROWS = 4 };
 
 /* A few vectors {rows, depth}, which lie `a_stride` apart, times up to MATVEC_PARTS matrices of one
@@ -335,9 +335,14 @@ enum { STORED_COLUMNS = 32, STORED_ROWS = 4 };
  * `is_transposed`, and else one term of them all. The parts' results follow one another, each a
  * dense {rows, columns}.
  *
- * Unless the vectors are rounded, their offset and stride, and a float32 matrix's offset, stride
- * and length, are multiples of MATVEC_ALIGNMENT floats, and narrow rows are whole blocks. */
+ * Unless the vectors are rounded, narrow rows are whole blocks, and these are multiples of
+ * MATVEC_ALIGNMENT floats: a float32 matrix's offset, stride and length, and if the matrices are
+ * transposed, the vectors' offset and stride. */
 enum { MATVEC_PARTS = 3, MATVEC_ALIGNMENT = 4 };
+
+/* The most floats between stored rows, so that a group of threads can count its bytes in 32 bits.
+ */
+enum { LONGEST_MATVEC_STRIDE = 1 << 22 };
 
 /* The inputs: the vectors, the parts' matrices, and the operands of their epilogues. */
 enum {

@@ -4,6 +4,7 @@
 #include "lower/product.h"
 
 #include "lower/join.h"
+#include "lower/matvec.h"
 #include "lower/product_command.h"
 #include "lower/product_loops.h"
 #include "lower/stored.h"
@@ -181,7 +182,7 @@ static struct view copy_in(struct buffer *buffer)
 }
 
 static eg_status multiply_stages(struct stream *stream, const struct sum *sum, struct view a,
-                                 struct view b, void *out)
+                                 struct view b, struct epilogue_offer *epilogue, void *out)
 {
     const struct stage *stages = sum->stages;
     const struct product_layout layout = {sum->count,
@@ -191,7 +192,7 @@ static eg_status multiply_stages(struct stream *stream, const struct sum *sum, s
                                           layout_of_stage(&stages[A], sum->depth),
                                           layout_of_stage(&stages[B], sum->depth),
                                           sum->count};
-    return submit_product(stream, &layout, &a, &b, out);
+    return submit_product(stream, &layout, &a, &b, epilogue, out);
 }
 
 static eg_status fill_with_zeros(struct stream *stream, const eg_shape *result, void *out)
@@ -210,7 +211,7 @@ eg_status lower_product_sum(struct stream *stream, const struct product_list *li
     if (status == EG_OK)
         status = fill_stage(stream, &sum, B, list, result, &b);
     if (status == EG_OK)
-        status = multiply_stages(stream, &sum, copy_in(a), copy_in(b), out);
+        status = multiply_stages(stream, &sum, copy_in(a), copy_in(b), NULL, out);
     buffer_release(stream, b);
     buffer_release(stream, a);
     return status;
@@ -232,7 +233,7 @@ static eg_status lower_rearranged(struct stream *stream, const struct product *p
         status = arrange(stream, &sum, product, loops, B, &b);
     if (status == EG_OK)
         status = multiply_stages(stream, &sum, a ? copy_in(a) : product->factors[A],
-                                 b ? copy_in(b) : product->factors[B], out);
+                                 b ? copy_in(b) : product->factors[B], product->epilogue, out);
     buffer_release(stream, b);
     buffer_release(stream, a);
     return status;
@@ -256,6 +257,16 @@ static bool can_merge(const struct product *product, const eg_shape *result,
     struct loop loops[LOOPS];
     find_loops(product, result, loops);
     return merge_loops(loops, layout, left) && !has_too_few_rows(product, layout, *left);
+}
+
+bool product_as_matvec(const eg_device *device, const struct product *product,
+                       const eg_shape *result, struct command *command)
+{
+    struct product_layout layout;
+    int left;
+    return !is_empty(product) && can_merge(product, result, &layout, &left) &&
+           matvec_of_floats(device, &layout, view_operand(&product->factors[left]),
+                            view_operand(&product->factors[!left]), command);
 }
 
 /* Returns the product as it would be with dense copies of the factors that have a bit in
@@ -285,8 +296,8 @@ static eg_status lower_with_copies(struct stream *stream, const struct product *
                                 changed.factors[factor].buffer->memory, count);
     }
     if (status == EG_OK)
-        status =
-            submit_product(stream, layout, &changed.factors[left], &changed.factors[!left], out);
+        status = submit_product(stream, layout, &changed.factors[left], &changed.factors[!left],
+                                product->epilogue, out);
     for (int factor = B; factor >= A; factor--)
         if (copied >> factor & 1)
             buffer_release(stream, changed.factors[factor].buffer);
@@ -302,7 +313,7 @@ eg_status lower_product(struct stream *stream, const struct product *product,
     int left;
     if (can_merge(product, result, &layout, &left))
         return submit_product(stream, &layout, &product->factors[left], &product->factors[!left],
-                              out);
+                              product->epilogue, out);
 
     /* Copies as little as lets the loops merge. */
     const unsigned smaller =

@@ -2,6 +2,7 @@
 #ifndef EG_LOWER_PRODUCT_H
 #define EG_LOWER_PRODUCT_H
 
+#include "lower/epilogue.h"
 #include "lower/lines.h"
 
 /* The factors end in the axes {rows, depth} and {depth, columns}, and the result in {rows,
@@ -20,13 +21,19 @@ enum product_form {
 struct product {
     unsigned form;
     const eg_shape *shapes[2];
-    struct view factors[2]; /* whose strides have a step for each dimension of the shape */
+    struct view factors[2];          /* whose strides have a step for each dimension of the shape */
+    struct epilogue_offer *epilogue; /* or NULL; a sum of products takes none */
 };
 
 /* In the functions below the result is not empty, but the factors may be. */
 int64_t product_depth(const struct product *product, const eg_shape *result);
 eg_status lower_product(struct stream *stream, const struct product *product,
                         const eg_shape *result, void *out);
+
+/* Returns whether the product is one MATVEC, with no copy, and if so fills in all but its output.
+ */
+bool product_as_matvec(const eg_device *device, const struct product *product,
+                       const eg_shape *result, struct command *command);
 
 /* Products that all have the result's rows and columns. Their depths follow one another. */
 struct product_list {

@@ -3,6 +3,7 @@
 #include "lower/product_command.h"
 
 #include "device/packed.h"
+#include "lower/matvec.h"
 
 static eg_status submit_with_scratch(struct stream *stream, struct command *command, int64_t count)
 {
@@ -60,6 +61,11 @@ static eg_status submit_with_aids(struct stream *stream, struct command *command
 static eg_status submit_part(struct stream *stream, struct command *command)
 {
     const struct backend *backend = stream->device->backend;
+    if (command->kind == COMMAND_STORED_PRODUCT && stream->device->traits.joins) {
+        const struct stored_product_layout layout = command->stored;
+        matvec_of_stored(&layout, command->in[0], command->in[1].memory, command);
+        return submit(stream, command);
+    }
     if (command->kind == COMMAND_PRODUCT)
         command->aids = (struct product_aids){0};
     return submit_with_scratch(stream, command,
@@ -115,17 +121,26 @@ eg_status submit_in_parts(struct stream *stream, const struct command *command)
 }
 
 eg_status submit_product(struct stream *stream, const struct product_layout *layout,
-                         const struct view *a, const struct view *b, void *out)
+                         const struct view *a, const struct view *b,
+                         struct epilogue_offer *epilogue, void *out)
 {
     struct command command;
+    command.out = out;
+    if (stream->device->traits.joins &&
+        matvec_of_floats(stream->device, layout, view_operand(a), view_operand(b), &command)) {
+        (void)matvec_take_epilogue(&command, epilogue);
+        return submit(stream, &command);
+    }
     command.kind = COMMAND_PRODUCT;
     command.in[0] = view_operand(a);
     command.in[1] = view_operand(b);
-    command.in[2] = NO_OPERAND;
-    command.epilogue = (struct epilogue){0};
-    command.out = out;
+
     command.product = *layout;
-    if (layout->depth > DEEPEST_COMMAND && stream->device->blas == EG_BLAS_EXACT)
+    const bool is_exact = stream->device->blas == EG_BLAS_EXACT,
+               is_deep = layout->depth > DEEPEST_COMMAND;
+    (void)take_epilogue(is_exact && !is_deep ? epilogue : NULL, layout->count, layout->rows,
+                        layout->columns, &command.epilogue, &command.in[2]);
+    if (is_exact && is_deep)
         return submit_in_parts(stream, &command);
     return submit_with_aids(stream, &command, (const struct view *[]){a, b});
 }

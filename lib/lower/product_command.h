@@ -2,10 +2,12 @@
 #ifndef EG_LOWER_PRODUCT_COMMAND_H
 #define EG_LOWER_PRODUCT_COMMAND_H
 
+#include "lower/epilogue.h"
 #include "lower/lines.h"
 
 eg_status submit_product(struct stream *stream, const struct product_layout *layout,
-                         const struct view *a, const struct view *b, void *out);
+                         const struct view *a, const struct view *b,
+                         struct epilogue_offer *epilogue, void *out);
 
 /* The greatest depth of one command, which adds its blocks in order, so that its error grows with
  * the depth. */

@@ -2,6 +2,7 @@
  * other such factor is widened first. */
 #include "lower/stored_product.h"
 
+#include "lower/matvec.h"
 #include "lower/product_command.h"
 #include "lower/product_loops.h"
 #include "lower/stored.h"
@@ -34,7 +35,8 @@ static bool orient(const struct product *product, const eg_shape *result, struct
     const bool is_plain =
         b.across == 1 && columns == length && (plain.depth == 1 || b.along == length);
     *oriented = (struct oriented){{row_format_of(storage->type, length), rows, columns, plain.depth,
-                                   .first = offset / length, .is_transposed = is_transposed},
+                                   (is_flipped ? plain.b : plain.a).across, offset / length,
+                                   .is_transposed = is_transposed},
                                   is_flipped ? plain.b : plain.a,
                                   &product->factors[is_flipped ? !left : left],
                                   stored,
@@ -59,21 +61,52 @@ static eg_status gather_matrix(struct stream *stream, struct operand from, struc
     return lower_gather(stream, &pattern, from, NO_OPERAND, out);
 }
 
+static bool can_read_floats(const eg_device *device, const struct oriented *oriented)
+{
+    return oriented->a.along == 1 &&
+           (!device->traits.joins ||
+            are_vectors_aligned(&oriented->layout, view_operand(oriented->floats)));
+}
+
+static bool oriented_as_matvec(const eg_device *device, const struct oriented *oriented,
+                               struct command *command)
+{
+    if (!device->traits.joins || oriented->is_flipped || oriented->layout.depth > DEEPEST_COMMAND ||
+        !can_read_floats(device, oriented))
+        return false;
+    matvec_of_stored(&oriented->layout, view_operand(oriented->floats),
+                     oriented->stored->buffer->memory, command);
+    return true;
+}
+
+bool stored_product_as_matvec(const eg_device *device, const struct product *product,
+                              const eg_shape *result, struct command *command)
+{
+    struct oriented oriented;
+    return shape_count(product->shapes[A]) > 0 && orient(product, result, &oriented) &&
+           !is_quicker_widened(device, &oriented.layout) &&
+           oriented_as_matvec(device, &oriented, command);
+}
+
 /* The command wants the float factor's terms side by side, and writes a dense result. The caller
  * releases the two copies that this may take, even on failure. */
 static eg_status submit_oriented(struct stream *stream, const struct oriented *oriented,
-                                 struct buffer **copies, void *out)
+                                 struct epilogue_offer *epilogue, struct buffer **copies, void *out)
 {
     struct command command;
+    command.out = out;
+    if (oriented_as_matvec(stream->device, oriented, &command)) {
+        (void)matvec_take_epilogue(&command, epilogue);
+        return submit(stream, &command);
+    }
     command.kind = COMMAND_STORED_PRODUCT;
     command.stored = oriented->layout;
-    command.stored.a_stride = oriented->a.across;
+
     command.in[0] = view_operand(oriented->floats);
     command.in[1] = operand_at(oriented->stored->buffer->memory);
-    command.out = out;
     const int64_t rows = command.stored.rows, columns = command.stored.columns;
     const int64_t depth = command.stored.depth;
-    if (oriented->a.along != 1) {
+    if (!can_read_floats(stream->device, oriented)) {
         TRY(buffer_acquire(stream, rows * depth, &copies[0]));
         TRY(gather_matrix(stream, command.in[0], (struct pattern_dim){rows, oriented->a.across, 0},
                           (struct pattern_dim){depth, oriented->a.along, 0}, copies[0]->memory));
@@ -99,7 +132,7 @@ static eg_status lower_with_copies(struct stream *stream, struct product product
     struct oriented oriented;
     if (orient(&product, result, &oriented) &&
         !is_quicker_widened(stream->device, &oriented.layout))
-        return submit_oriented(stream, &oriented, copies, out);
+        return submit_oriented(stream, &oriented, product.epilogue, copies, out);
     for (int factor = A; factor <= B; factor++)
         if (!widened[factor].view.buffer)
             TRY(widen_if_narrow(stream, &product.factors[factor], &widened[factor]));
@@ -122,15 +155,36 @@ eg_status lower_stored_product(struct stream *stream, const struct product *prod
     return status;
 }
 
-eg_status lower_integer_product(struct stream *stream, struct operand x, int64_t rows,
-                                const struct buffer *weights, void *out)
+bool integer_product_as_matvec(const eg_device *device, struct operand x, int64_t rows,
+                               const struct buffer *weights, struct command *command)
 {
+    enum { FEW_VECTORS = 4 };
+    const struct storage *storage = &weights->storage;
+    if (!device->traits.joins || rows > FEW_VECTORS)
+        return false;
+    matvec_of_stored(&(struct stored_product_layout){row_format_of(storage->type, storage->length),
+                                                     rows, storage->rows, storage->length,
+                                                     storage->length, .is_transposed = true},
+                     x, weights->memory, command);
+    command->matvec.rounds = true;
+    return true;
+}
+
+eg_status lower_integer_product(struct stream *stream, struct operand x, int64_t rows,
+                                const struct buffer *weights, struct epilogue_offer *epilogue,
+                                void *out)
+{
+    struct command command;
+    if (integer_product_as_matvec(stream->device, x, rows, weights, &command)) {
+        (void)matvec_take_epilogue(&command, epilogue);
+        command.out = out;
+        return submit(stream, &command);
+    }
     const struct storage *storage = &weights->storage;
     const struct row_format format = row_format_of(storage->type, storage->length);
     const int64_t row_words = divide_up(format.length, Q_BLOCK) * ROUNDED_WORDS;
     struct buffer *rounded;
     TRY(buffer_acquire(stream, rows * row_words, &rounded));
-    struct command command;
     command.kind = COMMAND_ROUND;
     command.conversion = (struct conversion_layout){format, .rows = rows};
     command.in[0] = x;
@@ -140,7 +194,7 @@ eg_status lower_integer_product(struct stream *stream, struct operand x, int64_t
     command.kind = COMMAND_INTEGER_PRODUCT;
     command.stored = (struct stored_product_layout){
         format, rows, storage->rows, format.length, row_words, .is_transposed = true};
-    command.in[2] = NO_OPERAND;
+    (void)take_epilogue(epilogue, 1, rows, storage->rows, &command.stored.epilogue, &command.in[2]);
     command.in[0] = operand_at(rounded->memory);
     command.in[1] = operand_at(weights->memory);
     command.out = out;

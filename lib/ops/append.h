@@ -10,4 +10,24 @@
 eg_expr append_tokens(struct log_settings *settings, struct token_log *log, int64_t start,
                       eg_expr tokens);
 
+/* The arguments of such a node. */
+enum { EARLIER_TOKENS, NEW_TOKENS };
+
+bool is_append(const struct node *node);
+
+/* Sets the token at which an APPEND, a NARROW or a SCATTER writes to a log of tokens {heads, size}.
+ */
+void set_first_token(struct command *command, int64_t token, int64_t heads, int64_t size);
+
+/* Nodes that run as one APPEND. The last two are rotary embeddings with one table, or NULL. The
+ * turned keys are the new tokens of `keys`, and get no value of their own. */
+struct appends {
+    struct node *keys, *values, *turned_keys, *turned_queries;
+};
+
+bool can_append_together(const eg_graph *graph, const struct node *keys, const struct node *values);
+
+/* Submits the commands, and gives the nodes their values. */
+eg_status lower_appends(eg_graph *graph, const struct appends *appends);
+
 #endif

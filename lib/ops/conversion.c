@@ -1,6 +1,6 @@
 /* Conversions to a narrow type, and integer products. */
+#include "lower/product.h"
 #include "lower/stored.h"
-#include "lower/stored_product.h"
 #include "ops/compose.h"
 #include "ops/product.h"
 #include "store/parameter.h"
@@ -25,18 +25,6 @@ eg_expr eg_convert(eg_expr x, eg_type type)
     return graph_add_like(x, &node);
 }
 
-static eg_status lower_integer_product_node(eg_graph *graph, const struct node *node, void *out)
-{
-    const struct node *weights = node_argument(graph, node, 1);
-    const int64_t count = node_count(graph, node);
-    if (node_count(graph, weights) == 0)
-        return lower_fill(&graph->stream, 0, out, count);
-    const struct buffer *stored = narrow_form(weights->value);
-
-    return lower_integer_product(&graph->stream, argument_operand(graph, node, 0),
-                                 count / stored->storage.rows, stored, out);
-}
-
 static eg_status check_weights(eg_expr x, eg_expr weights, eg_type type)
 {
     const eg_shape *of_x = expr_shape(x), *shape = expr_shape(weights);
@@ -57,7 +45,7 @@ eg_expr eg_integer_product(eg_expr x, eg_expr weights)
 {
     static const struct op op = {"integer_product", 2,
                                  IS_PRODUCT | NEEDS_INTEGERS | HAS_GRADIENT_MODE,
-                                 .lower = lower_integer_product_node, product_gradient};
+                                 .lower = lower_product_node, product_gradient};
     REQUIRE_LIVE(op.name, x, weights);
     const eg_type type = declared_type(x.graph_, node_of(weights));
     REQUIRE(op.name, check_weights(x, weights, type));

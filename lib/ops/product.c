@@ -23,16 +23,57 @@ static struct product product_of(eg_graph *graph, struct pair pair)
     const struct node *a = &graph->nodes.items[pair.a], *b = &graph->nodes.items[pair.b];
     return (struct product){pair.form,
                             {node_shape(graph, a), node_shape(graph, b)},
-                            {node_view(graph, a), node_view(graph, b)}};
+                            {node_view(graph, a), node_view(graph, b)},
+                            NULL};
 }
 
-static eg_status lower_product_node(eg_graph *graph, const struct node *node, void *out)
+static bool has_narrow_factor(const struct product *product)
 {
+    return buffer_is_narrow(product->factors[0].buffer) ||
+           buffer_is_narrow(product->factors[1].buffer);
+}
+
+/* Returns the stored weights of an integer product, or NULL if they are empty. */
+static const struct buffer *integer_weights(const eg_graph *graph, const struct node *node)
+{
+    const struct node *weights = node_argument(graph, node, 1);
+    return node_count(graph, weights) > 0 ? narrow_form(weights->value) : NULL;
+}
+
+eg_status lower_product_with(eg_graph *graph, const struct node *node,
+                             struct epilogue_offer *epilogue, void *out)
+{
+    if (node->op->flags & NEEDS_INTEGERS) {
+        const struct buffer *weights = integer_weights(graph, node);
+        const int64_t count = node_count(graph, node);
+        return weights
+                   ? lower_integer_product(&graph->stream, argument_operand(graph, node, 0),
+                                           count / weights->storage.rows, weights, epilogue, out)
+                   : lower_fill(&graph->stream, 0, out, count);
+    }
+    struct product product = product_of(graph, pair_of(graph, node, 0));
+    product.epilogue = epilogue;
+    return (has_narrow_factor(&product) ? lower_stored_product : lower_product)(
+        &graph->stream, &product, node_shape(graph, node), out);
+}
+
+eg_status lower_product_node(eg_graph *graph, const struct node *node, void *out)
+{
+    return lower_product_with(graph, node, NULL, out);
+}
+
+bool product_node_as_matvec(eg_graph *graph, const struct node *node, struct command *command)
+{
+    const eg_device *device = graph->stream.device;
+    if (node->op->flags & NEEDS_INTEGERS) {
+        const struct buffer *weights = integer_weights(graph, node);
+        return weights && integer_product_as_matvec(device, argument_operand(graph, node, 0),
+                                                    node_count(graph, node) / weights->storage.rows,
+                                                    weights, command);
+    }
     const struct product product = product_of(graph, pair_of(graph, node, 0));
-    const bool has_narrow =
-        buffer_is_narrow(product.factors[0].buffer) || buffer_is_narrow(product.factors[1].buffer);
-    return (has_narrow ? lower_stored_product : lower_product)(&graph->stream, &product,
-                                                               node_shape(graph, node), out);
+    return (has_narrow_factor(&product) ? stored_product_as_matvec : product_as_matvec)(
+        device, &product, node_shape(graph, node), command);
 }
 
 static struct product product_in_sum(const void *context, int number)

@@ -2,6 +2,7 @@
 #ifndef EG_OPS_PRODUCT_H
 #define EG_OPS_PRODUCT_H
 
+#include "lower/epilogue.h"
 #include "ops/gradient_helpers.h"
 
 /* eg_matmul, with the last two axes of either operand swapped in place. A vector has none to swap.
@@ -39,5 +40,12 @@ void set_pair(eg_graph *graph, const struct node *sum, node_id *factors, size_t 
 
 /* The rule of any node whose arguments and `dims` are a pair. */
 eg_expr product_gradient(const struct backward_step *step);
+
+/* These are for a node that is the product of one pair, in floats or in integers, and is not empty.
+ * See lower/epilogue.h, and product_as_matvec in lower/product.h. */
+eg_status lower_product_node(eg_graph *graph, const struct node *node, void *out);
+eg_status lower_product_with(eg_graph *graph, const struct node *node,
+                             struct epilogue_offer *epilogue, void *out);
+bool product_node_as_matvec(eg_graph *graph, const struct node *node, struct command *command);
 
 #endif

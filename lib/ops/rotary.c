@@ -1,4 +1,6 @@
 /* Rotary position embedding: the table of angles, and the one command that applies it. */
+#include "ops/rotary.h"
+
 #include "base/float_mode.h"
 #include "graph/indices.h"
 #include "ops/reductions.h"
@@ -78,19 +80,29 @@ static int64_t size_from_end(const eg_shape *shape, int place)
     return shape->sizes[shape->rank - place];
 }
 
-static eg_status lower_rotary_node(eg_graph *graph, const struct node *node, void *out)
+bool is_forward_rotary(const struct node *node)
+{
+    return (node->op == &rotary_ops[0] || node->op == &rotary_ops[1]) && !node->reverse;
+}
+
+struct rotary_layout rotary_layout_of(const eg_graph *graph, const struct node *node)
 {
     const eg_shape *shape = node_shape(graph, node);
     const int64_t heads = size_from_end(shape, 2), size = size_from_end(shape, 1);
+    return (struct rotary_layout){
+        node_count(graph, node) / (heads * size),
+        heads,
+        size,
+        size_from_end(node_shape(graph, node_argument(graph, node, 1)), 1),
+        node->op == &rotary_ops[EG_ROTARY_INTERLEAVED],
+        node->reverse};
+}
+
+static eg_status lower_rotary_node(eg_graph *graph, const struct node *node, void *out)
+{
     struct command command;
     command.kind = COMMAND_ROTARY;
-    command.rotary =
-        (struct rotary_layout){node_count(graph, node) / (heads * size),
-                               heads,
-                               size,
-                               size_from_end(node_shape(graph, node_argument(graph, node, 1)), 1),
-                               node->op == &rotary_ops[EG_ROTARY_INTERLEAVED],
-                               node->reverse};
+    command.rotary = rotary_layout_of(graph, node);
     command.in[0] = argument_operand(graph, node, 0);
     command.in[1] = argument_operand(graph, node, 1);
     command.out = out;

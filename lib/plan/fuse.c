@@ -202,6 +202,14 @@ static bool is_fusible(struct fuser *fuser, const struct node *node)
            !is_in_epilogue(source, node->arguments[0]);
 }
 
+void fuser_close_operands(struct fuser *fuser, node_id id)
+{
+    const struct node *node = &fuser->nodes[id];
+    fuser->ready_count = 0;
+    for (int which = 0; which < node_operands(node); which++)
+        close_group(fuser, group_of(fuser, argument_id(fuser->graph, node, which)));
+}
+
 void fuser_add(struct fuser *fuser, node_id id)
 {
     const struct node *node = &fuser->nodes[id];
@@ -215,8 +223,7 @@ void fuser_add(struct fuser *fuser, node_id id)
         add_map(fuser, id);
         return;
     }
-    for (int which = 0; which < node_operands(node); which++)
-        close_group(fuser, group_of(fuser, argument_id(fuser->graph, node, which)));
+    fuser_close_operands(fuser, id);
     struct group *alone = &fuser->ready[fuser->ready_count++];
     alone->member_count = 1;
     alone->epilogue_count = 0;

@@ -35,8 +35,9 @@ struct fuser {
 
 void fuser_begin(struct fuser *fuser, eg_graph *graph, bool fuses);
 
-/* Takes the next node of the pass. This and fuser_end replace the groups that are ready. */
+/* Takes the next node of the pass. This and the next two replace the groups that are ready. */
 void fuser_add(struct fuser *fuser, node_id id);
+void fuser_close_operands(struct fuser *fuser, node_id id); /* of a node that is not added */
 void fuser_end(struct fuser *fuser);
 
 #endif

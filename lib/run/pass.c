@@ -41,9 +41,28 @@ static eg_status run_ready(const struct fuser *fuser)
     return EG_OK;
 }
 
+static bool may_join(const eg_graph *graph, const struct node *node)
+{
+    return (may_join_product(node) || may_join_appends(node)) && node_count(graph, node) > 0;
+}
+
+/* Runs the next of the `*left` nodes that remain, with any that join it. */
+static eg_status run_next_joined(struct fuser *fuser, size_t *left)
+{
+    node_id *needed = fuser->graph->visited.items;
+    fuser_close_operands(fuser, needed[*left - 1]);
+    TRY(run_ready(fuser));
+    struct window window = {fuser->graph, needed + *left,
+                            *left < WINDOW_NODES ? (int)*left : WINDOW_NODES};
+    TRY(run_joined(&window));
+    *left = (size_t)(window.end - needed);
+    return EG_OK;
+}
+
 static eg_status run_needed(eg_graph *graph, bool fuses)
 {
     const bool has_tiny_path = can_compute_tiny(graph);
+    const bool joins = fuses && graph->stream.device->traits.joins;
     const node_id *needed = graph->visited.items;
     struct fuser fuser;
     fuser_begin(&fuser, graph, fuses);
@@ -51,6 +70,10 @@ static eg_status run_needed(eg_graph *graph, bool fuses)
         if (has_tiny_path && clear_tiny_path(graph, &fuser.nodes[needed[left - 1]]) &&
             (left = compute_tiny(graph, left)) == 0)
             break;
+        if (joins && may_join(graph, &fuser.nodes[needed[left - 1]])) {
+            TRY(run_next_joined(&fuser, &left));
+            continue;
+        }
         fuser_add(&fuser, needed[--left]);
         TRY(run_ready(&fuser));
     }

@@ -153,3 +153,41 @@ eg_status run_step(eg_graph *graph, const struct group *group)
         end_computation(graph, bindings.sum);
     return run_each(graph, group->epilogue + done, group->epilogue_count - done);
 }
+
+/* Views cost nothing, and once they exist a join can see through them. */
+static eg_status run_early_views(struct window *window)
+{
+    for (int place = 1; place < window->count;) {
+        const struct node *node = window_at(window, place);
+        if (node->op->flags & IS_VIEW && has_computed_operands(window, node)) {
+            window_take(window, node);
+            TRY(run_node(window->graph, *window->end));
+        } else {
+            place++;
+        }
+    }
+    return EG_OK;
+}
+
+eg_status run_joined(struct window *window)
+{
+    eg_graph *graph = window->graph;
+    const node_id id = window->end[-1];
+    const struct node *head = window_at(window, 0);
+    TRY(prepare_operands(graph, head));
+    TRY(run_early_views(window));
+    struct joined joined;
+    joined.count = 0;
+    const eg_status status =
+        (may_join_product(head) ? join_product : join_appends)(window, &joined);
+    TRY(explain(graph, id, status == EG_OK ? stream_flush(&graph->stream) : status));
+    if (joined.count == 0) {
+        window_take(window, head);
+        return run_node(graph, id);
+    }
+    for (int i = 0; i < joined.count; i++) {
+        window_take(window, joined.members[i]);
+        end_computation(graph, joined.members[i]);
+    }
+    return EG_OK;
+}

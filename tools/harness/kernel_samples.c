@@ -33,6 +33,30 @@ static void offer_both_transposed(struct sampler *sampler, int64_t m, int64_t k,
     offer_graph(sampler, trial);
 }
 
+static int add_binary(struct trial *trial, const char *op, int a, int b)
+{
+    return trial_add(trial, (struct step){CALL, 2, op_named(op), .arguments = {a, b}});
+}
+
+/* Offers a gated layer with a bias and a residual, all of which a backend may join in one command.
+ */
+static void offer_gated_layer(struct sampler *sampler, int64_t m, int64_t k, int64_t n)
+{
+    struct trial trial = {.criterion = NEAR_REFERENCE};
+    const int x = add_powers(sampler, &trial, EG_SHAPE(m, k));
+    int sides[2];
+    for (int i = 0; i < 2; i++) {
+        const int weights = add_transpose(&trial, add_powers(sampler, &trial, EG_SHAPE(n, k)));
+        const int addend = add_powers(sampler, &trial, i ? EG_SHAPE(m, n) : EG_SHAPE(n));
+        sides[i] = add_binary(&trial, "add", add_binary(&trial, "matmul", x, weights), addend);
+    }
+    const int gate =
+        trial_add(&trial, (struct step){CALL, 1, op_named("relu"), .arguments = {sides[0]}});
+    trial_add(&trial, (struct step){CALL, 2, op_named("mul"), .arguments = {gate, sides[1]},
+                                    .is_read = true});
+    offer_graph(sampler, trial);
+}
+
 void sample_products(struct sampler *sampler)
 {
     for (size_t i = 0; i < COUNT(products); i++) {
@@ -45,6 +69,9 @@ void sample_products(struct sampler *sampler)
         if (i % 4 == 0)
             offer_both_transposed(sampler, m, k, n);
     }
+    offer_gated_layer(sampler, 1, 260, 37);
+    offer_gated_layer(sampler, 3, 16, 16);
+    offer_gated_layer(sampler, 9, 20, 17);
 }
 
 void sample_transposes(struct sampler *sampler)

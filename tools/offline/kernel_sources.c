@@ -2,6 +2,7 @@
  *
  * The kernels come from the command table, so a new kind needs no line here. A kind whose keys use
  * `variant` needs one in count_variants. */
+#include "gpu/matvec.h"
 #include "gpu/product_kernels.h"
 #include "gpu/program.h"
 
@@ -19,6 +20,8 @@ static const struct kernel_shape *const shape = &gpu_shape;
 
 static int count_variants(enum command_kind kind)
 {
+    if (kind == COMMAND_MATVEC)
+        return MATVEC_KERNEL_COUNT;
     return kind == COMMAND_PRODUCT ? PRODUCT_KERNEL_COUNT : 1;
 }
 

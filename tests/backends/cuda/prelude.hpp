@@ -38,22 +38,31 @@ extern "C" __attribute__((visibility("hidden"))) char __start_emulated_shared[],
 #define isnan __builtin_isnan
 
 // Copies check the alignment that a GPU demands.
-struct float4 {
+struct alignas(16) float4 {
     float x, y, z, w;
+
+    float4() = default;
 
     float4(float a, float b, float c, float d) : x(a), y(b), z(c), w(d)
     {
     }
 
-    float4(const float4 &from) : float4(from.x, from.y, from.z, from.w)
+    float4(const float4 &from)
     {
-        emulated_kernel.is_misaligned |= (unsigned long)&from % 16 != 0;
+        *this = from;
     }
 
     void operator=(const float4 &from)
     {
-        emulated_kernel.is_misaligned |= (unsigned long)this % 16 != 0;
-        x = from.x, y = from.y, z = from.z, w = from.w;
+        __builtin_memmove(checked(this), checked(&from), sizeof from);
+    }
+
+    // Hides the address from the compiler, which would take its alignment for granted.
+    static void *checked(const void *address)
+    {
+        asm("" : "+r"(address));
+        emulated_kernel.is_misaligned |= (unsigned long)address % 16 != 0;
+        return const_cast<void *>(address);
     }
 };
 #define make_float4 float4

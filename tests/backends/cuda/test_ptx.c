@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "cuda/compiler.h"
+#include "gpu/matvec.h"
 #include "gpu/product_kernels.h"
 #include "gpu/program.h"
 
@@ -94,8 +95,11 @@ static void check_every_kernel(int target)
     check_kernel(affine, target);
     check_kernel(product(PRODUCT_THIN), target);
     check_kernel(product(PRODUCT_BLOCKS), target);
+    for (int variant = MATVEC_PLAIN; variant < MATVEC_KERNEL_COUNT; variant++)
+        check_kernel((struct kernel_key){.kind = COMMAND_MATVEC, .variant = (uint8_t)variant},
+                     target);
     for (int kind = 0; kind < COMMAND_KIND_COUNT; kind++) {
-        if (kind != COMMAND_MAP && kind != COMMAND_PRODUCT)
+        if (kind != COMMAND_MAP && kind != COMMAND_PRODUCT && kind != COMMAND_STORED_PRODUCT)
             check_kernel(lines(kind, false), target);
         if (has_trait((enum command_kind)kind, CUTS_LINES))
             check_kernel(lines(kind, true), target);

@@ -1,0 +1,18 @@
+/* The kernels of a MATVEC and of an INTEGER_PRODUCT, and their grids. */
+#ifndef EG_GPU_MATVEC_H
+#define EG_GPU_MATVEC_H
+
+#include "launch.h"
+
+/* The variant of a MATVEC's key. */
+enum matvec_kernel { MATVEC_TRANSPOSED, MATVEC_PLAIN, MATVEC_INTEGERS, MATVEC_KERNEL_COUNT };
+
+/* Small groups spread a small matrix over more processors, and halve a stage's local memory. */
+enum { LARGEST_MATVEC_GROUP = 128 };
+
+struct launch plan_matvec(const struct kernel_shape *shape, const struct command *command);
+
+/* The groups of an INTEGER_PRODUCT on a GPU. */
+int64_t count_integer_tiles(const struct stored_product_layout *layout, int group_size);
+
+#endif
