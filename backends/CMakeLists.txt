@@ -1,6 +1,7 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
-    cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/threads.c reference/attention.c
+    cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/replay.c cpu/tape.c
+    cpu/threads.c reference/attention.c
     reference/positions.c reference/reference.c reference/rows.c reference/stored.c
     reference/update.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
@@ -84,6 +85,7 @@ function(add_gpu_module name)
         backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
         backends/loops/top.h backends/loops/join.h
+        backends/loops/index_check.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/matvec.c)
     equigrad_embed(${module}-programs joined_source backends/loops/append.h backends/loops/matvec_grid.h

@@ -73,16 +73,60 @@ static void put_image(struct batch *batch, size_t place, const struct images *im
     batch->labels[place] = images->labels[number];
 }
 
-static void learn_batch(struct run *run, const struct network *network, const struct images *images,
-                        struct batch *batch)
+static eg_shape shape_of_images(const struct images *images, size_t count)
 {
-    const int64_t count = (int64_t)run->batch_size;
-    for (size_t i = 0; i < run->batch_size; i++)
+    return eg_batched(EG_SHAPE(images->size), (int64_t)count);
+}
+
+static eg_expr loss_of(const struct network *network, eg_expr x, eg_expr labels, eg_random *random)
+{
+    return eg_sum(eg_cross_entropy(score(network, eg_graph_of(x), x, random), labels), EG_ALL_AXES);
+}
+
+/* The step for a full batch, which is recorded once. */
+struct recorded_step {
+    eg_plan *plan;
+    size_t size; /* 0 if the step cannot be replayed */
+    eg_expr pixels, labels, mean_loss;
+};
+
+static struct recorded_step record_step(struct run *run, const struct network *network,
+                                        const struct images *images, size_t size)
+{
+    struct recorded_step step;
+    must(eg_plan_new(eg_model_device(run->model), &step.plan));
+    step.pixels = eg_plan_input(step.plan, shape_of_images(images, size));
+    step.labels = eg_plan_input_indices(step.plan, eg_batched(EG_SCALAR, (int64_t)size));
+    eg_random *random = eg_plan_random(step.plan, &run->random, 1);
+    must(random ? EG_OK : EG_OUT_OF_MEMORY);
+    step.mean_loss = eg_div_const(loss_of(network, step.pixels, step.labels, random), (float)size);
+    step.size =
+        is_recorded(eg_plan_record_training(step.plan, run->trainer, step.mean_loss, NULL, 0))
+            ? size
+            : 0;
+    return step;
+}
+
+/* An epoch's last batch may be smaller, and is then built as it comes. */
+static void learn_batch(struct run *run, const struct network *network, const struct images *images,
+                        const struct recorded_step *step, struct batch *batch)
+{
+    const size_t count = run->batch_size;
+    for (size_t i = 0; i < count; i++)
         put_image(batch, i, images, run->batch[i]);
-    eg_expr x = eg_input_view(run->graph, eg_batched(EG_SHAPE(images->size), count), batch->pixels);
-    eg_expr labels = eg_input_indices(run->graph, eg_batched(EG_SCALAR, count), batch->labels);
-    eg_expr losses = eg_cross_entropy(score(network, run->graph, x, &run->random), labels);
-    learn(run, eg_sum(losses, EG_ALL_AXES), run->batch_size);
+    if (count != step->size) {
+        eg_expr x = eg_input_view(run->graph, shape_of_images(images, count), batch->pixels);
+        eg_expr labels =
+            eg_input_indices(run->graph, eg_batched(EG_SCALAR, (int64_t)count), batch->labels);
+        learn(run, loss_of(network, x, labels, &run->random), count);
+        return;
+    }
+    float mean_loss;
+    must(eg_plan_set(step->plan, step->pixels, batch->pixels, count * images->size));
+    must(eg_plan_set_indices(step->plan, step->labels, batch->labels, count));
+    must(eg_plan_run(step->plan));
+    must(eg_plan_read(step->plan, step->mean_loss, &mean_loss, 1));
+    note_loss(run, mean_loss, count);
 }
 
 static double accuracy(eg_graph *graph, const struct network *network, const struct images *images,
@@ -93,8 +137,7 @@ static double accuracy(eg_graph *graph, const struct network *network, const str
         size_t count = 0;
         while (count < most && next < images->count)
             put_image(batch, count++, images, next++);
-        eg_shape shape = eg_batched(EG_SHAPE(images->size), (int64_t)count);
-        eg_expr x = eg_input_view(graph, shape, batch->pixels);
+        eg_expr x = eg_input_view(graph, shape_of_images(images, count), batch->pixels);
         correct += count_correct(score(network, graph, x, NULL), batch->labels);
     }
     return (double)correct / (double)images->count;
@@ -132,12 +175,15 @@ int main(int argc, char **argv)
     const size_t most = (size_t)plan.batch;
     struct batch batch = {resize(NULL, most * training.size, sizeof *batch.pixels),
                           resize(NULL, most, sizeof *batch.labels)};
+    const struct recorded_step step =
+        record_step(&run, &network, &training, most < training.count ? most : training.count);
     do {
         while (next_batch(&run))
-            learn_batch(&run, &network, &training, &batch);
+            learn_batch(&run, &network, &training, &step, &batch);
         printf("test accuracy: %.4f\n", accuracy(run.graph, &network, &test, &batch, most));
     } while (has_epochs_left(&run));
 
+    eg_plan_free(step.plan);
     close_run(&run);
     free(batch.pixels);
     free(batch.labels);

@@ -16,18 +16,21 @@ add_subdirectory(support)
 
 # Each test_NAME.c in these folders is a suite, which runs on cpu, opencl and cuda unless it is
 # listed in cpu_only.
-set(folders base device lower store graph ops autodiff plan batch run parameter nn check numerics)
-set(cpu_only attention_higher check_gradients devices fallbacks heap range_set stack transformer)
+set(folders base device lower store graph ops autodiff plan batch run parameter nn replay
+    check numerics)
+set(cpu_only attention_higher check_gradients devices fallbacks heap lifetimes range_set stack transformer)
 
 list(TRANSFORM folders APPEND /test_*.c OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${patterns})
 if(EQUIGRAD_SANITIZE)
-    list(REMOVE_ITEM sources run/test_heap.c run/test_stack.c)
+    list(REMOVE_ITEM sources run/test_heap.c run/test_stack.c replay/test_steady_plans.c)
 endif()
 build_suites(${sources})
 target_sources(test_range_set PRIVATE ../lib/store/range_set.c)
+target_sources(test_lifetimes PRIVATE ../lib/base/array.c ../lib/replay/lifetimes.c)
 if(TARGET test_heap)
     target_link_libraries(test_heap PRIVATE test-heap)
+    target_link_libraries(test_steady_plans PRIVATE test-heap ${CMAKE_DL_LIBS})
 endif()
 list(TRANSFORM sources REPLACE "^.*/test_(.*)\\.c$" "\\1" OUTPUT_VARIABLE suites)
 

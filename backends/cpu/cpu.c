@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "host_memory.h"
 #include "loops/partition.h"
+#include "replay.h"
 #include "stored_product.h"
 #include "threads.h"
 
@@ -266,6 +267,36 @@ static void cpu_run_strips(void *state, const struct strips *strips)
     }
 }
 
+static eg_status cpu_prepare_replay(void *state, struct replay *replay, struct message *why)
+{
+    replay->prepared = stages_new(replay, ((const struct cpu *)state)->kernels->lanes);
+    return replay->prepared ? EG_OK : EXPLAIN(why, EG_OUT_OF_MEMORY, "out of host memory");
+}
+
+static eg_status cpu_replay(void *state, struct replay *replay, struct message *why)
+{
+    const struct cpu *cpu = state;
+    const struct stages *stages = replay->prepared;
+    thread_pool_hold(cpu->pool);
+    for (size_t i = 0; i < stages->list.count; i++) {
+        const struct stage *stage = &stages->list.items[i];
+        if (stage->command)
+            (void)cpu_run(state, stage->command, why);
+        else if (stage->strips)
+            cpu_run_strips(state, stage->strips);
+        else
+            cpu->kernels->run_tape(&stage->tape);
+    }
+    thread_pool_let_go(cpu->pool);
+    return EG_OK;
+}
+
+static void cpu_end_replay(void *state, struct replay *replay)
+{
+    (void)state;
+    stages_free(replay->prepared);
+}
+
 const struct backend cpu_backend = {
     .contract = BACKEND_CONTRACT,
     .list = cpu_list,
@@ -279,4 +310,7 @@ const struct backend cpu_backend = {
     .attention_scratch = cpu_attention_scratch,
     .run = cpu_run,
     .run_strips = cpu_run_strips,
+    .prepare_replay = cpu_prepare_replay,
+    .replay = cpu_replay,
+    .end_replay = cpu_end_replay,
 };

@@ -11,6 +11,7 @@
 
 #include "loops/argmax.h"
 #include "loops/conversion.h"
+#include "loops/index_check.h"
 #include "loops/join.h"
 #include "loops/lstm.h"
 #include "loops/move.h"
@@ -26,6 +27,7 @@
 #include "map_tiles.h"
 #include "short_lines.h"
 #include "strips.h"
+#include "tape_loop.h"
 
 /* Whole lines follow one another at a fixed distance, which spares short ones the divisions. */
 MATH_FUNCTION struct line_task task_after(struct line_layout layout, struct line_task task,
@@ -242,6 +244,19 @@ static void run_rotary(const struct command *command, int64_t begin, int64_t end
         rotary_task(layout, begin, input_of(command, 0), input_of(command, 1), command->out);
 }
 
+static void run_check(const struct command *command, int64_t begin, int64_t end)
+{
+    for (; begin < end; begin++)
+        check_task(command->check, begin, indices_of(command, 0), indices_of(command, 1),
+                   command->out);
+}
+
+static void run_verdict(const struct command *command, int64_t begin, int64_t end)
+{
+    (void)begin, (void)end;
+    verdict_task(command->verdict, indices_of(command, 0), command->out);
+}
+
 static bool sums_whole_rows(const struct command *command)
 {
     const struct line_layout *line = &command->line;
@@ -292,9 +307,10 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_TOP] = run_top,           [COMMAND_ENTRY_SUMS] = UPDATES,
         [COMMAND_SQUARES] = UPDATES,       [COMMAND_NORM] = UPDATES,
         [COMMAND_UPDATE] = UPDATES,        [COMMAND_JOIN] = run_join,
-        [COMMAND_ROWS] = run_row_tasks,
+        [COMMAND_ROWS] = run_row_tasks,    [COMMAND_CHECK] = run_check,
+        [COMMAND_VERDICT] = run_verdict,
     };
     loops[command->kind](command, begin, end);
 }
 
-const struct cpu_kernels KERNELS = {run, run_strips, map_loops};
+const struct cpu_kernels KERNELS = {run, run_strips, run_tape, LANES, map_loops};

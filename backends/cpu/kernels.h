@@ -13,9 +13,13 @@ static inline float *input_of(const struct command *command, int which)
     return operand_address(command->in[which], sizeof(float));
 }
 
+struct tape;
+
 struct cpu_kernels {
     cpu_kernel *run;
     void (*run_strips)(const struct strips *strips, int64_t first_row, int64_t end_row);
+    void (*run_tape)(const struct tape *tape);
+    int lanes;
     map_loop *const *map_loops;
 };
 

@@ -32,6 +32,7 @@ struct thread_pool {
     _Atomic uint64_t state; /* the job's number, whether it may be joined, and how many are in it */
 
     atomic_bool stopping;
+    atomic_uint held_in; /* the process generation while the workers must stay awake, or 0 */
     atomic_int sleepers;
     pthread_mutex_t mutex;
     pthread_cond_t wake;
@@ -78,9 +79,23 @@ static bool has_job_or_stops(struct thread_pool *pool, uint64_t last_job)
     return pool->state / NEXT_JOB != last_job || pool->stopping;
 }
 
+static bool is_held(const struct thread_pool *pool)
+{
+    return pool->held_in == process_generation();
+}
+
+/* A worker that stays awake for long must leave its core to any thread that has work. */
+static bool yield_if_held(const struct thread_pool *pool)
+{
+    if (!is_held(pool))
+        return false;
+    sched_yield();
+    return true;
+}
+
 static void wait_for_job(struct thread_pool *pool, uint64_t last_job)
 {
-    for (struct spin_timer timer = {0}; spin(&timer);)
+    for (struct spin_timer timer = {0}; spin(&timer) || yield_if_held(pool);)
         if (has_job_or_stops(pool, last_job))
             return;
     pthread_mutex_lock(&pool->mutex);
@@ -126,7 +141,7 @@ static void wake_sleepers(struct thread_pool *pool)
  * another. */
 static bool is_worth_waking(struct thread_pool *pool, const struct job *job)
 {
-    if (!job->is_short || !thread_pool_is_asleep(pool))
+    if (!job->is_short || !thread_pool_is_asleep(pool) || is_held(pool))
         return true;
     const int64_t before = pool->left_asleep_at;
     pool->left_asleep_at = monotonic_ns();
@@ -173,6 +188,16 @@ void thread_pool_run(struct thread_pool *pool, const struct job *job)
         if (!spin(&timer))
             sched_yield();
     pool->owner = 0;
+}
+
+void thread_pool_hold(struct thread_pool *pool)
+{
+    pool->held_in = process_generation();
+}
+
+void thread_pool_let_go(struct thread_pool *pool)
+{
+    pool->held_in = 0;
 }
 
 struct thread_pool *thread_pool_new(int threads)

@@ -23,6 +23,11 @@ void thread_pool_free(struct thread_pool *pool);
 /* Whether some workers are asleep; a hint, which may be out of date at once. */
 bool thread_pool_is_asleep(const struct thread_pool *pool);
 
+/* Between these the workers do not sleep, so that each job finds them ready. Of holds that overlap,
+ * the first to end ends all. */
+void thread_pool_hold(struct thread_pool *pool);
+void thread_pool_let_go(struct thread_pool *pool);
+
 /* Returns when the job is done. A caller who finds the pool busy does its job alone. */
 void thread_pool_run(struct thread_pool *pool, const struct job *job);
 

@@ -250,3 +250,19 @@ KERNEL(attend_gradients_tasks, attention_layout, 7)
         attend_gradients_task(&all, number);
 }
 #endif
+
+#ifdef BUILD_check_indices_tasks
+KERNEL(check_indices_tasks, check_layout, 2)
+{
+    EACH_OWN_TASK (number)
+        check_task(LAYOUT(check_layout), number, INDICES(IN(0)), INDICES(IN(1)), INDICES(out));
+}
+#endif
+
+#ifdef BUILD_verdict_tasks
+KERNEL(verdict_tasks, verdict_layout, 1)
+{
+    EACH_OWN_TASK (number)
+        verdict_task(LAYOUT(verdict_layout), INDICES(IN(0)), INDICES(out));
+}
+#endif

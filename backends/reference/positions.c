@@ -151,3 +151,33 @@ void reference_random(const struct command *command)
             out[i] = fine_number(key, block, which, word);
     }
 }
+
+void reference_check(const struct command *command)
+{
+    const struct check_layout *layout = &command->check;
+    const double *indices = input_of(command, 0);
+    double *notes = operand_address(command->in[1], sizeof(double)), *out = command->out;
+    for (int64_t i = 0; i < layout->count; i++) {
+        const int64_t index = (int64_t)indices[i];
+        const bool is_ignored = index == layout->ignored;
+        const bool is_good = !is_ignored && index >= 0 && index < layout->size;
+        double *note = &notes[i / NOTED_INDICES];
+        if (i % NOTED_INDICES == 0 || *note == 0)
+            *note = is_good || is_ignored ? 0 : indices[i];
+        out[i] = layout->gives_mask ? is_ignored : is_good ? indices[i] : 0;
+    }
+}
+
+void reference_verdict(const struct command *command)
+{
+    const struct verdict_layout *layout = &command->verdict;
+    const double *notes = input_of(command, 0);
+    double *fault = command->out;
+    if (fault[FAULT_KIND] == NO_FAULT)
+        fault[FAULT_STEP] = (double)layout->step;
+    for (int64_t i = layout->first; i < layout->end && fault[FAULT_KIND] == NO_FAULT; i++) {
+        fault[FAULT_KIND] = notes[i] != 0 ? BAD_INDEX : NO_FAULT;
+        fault[FAULT_CULPRIT] = (double)i;
+        fault[FAULT_DETAIL] = notes[i];
+    }
+}

@@ -7,6 +7,8 @@
 void reference_move(const struct command *command);
 void reference_stack(const struct command *command);
 void reference_join(const struct command *command);
+void reference_check(const struct command *command);
+void reference_verdict(const struct command *command);
 void reference_random(const struct command *command);
 
 /* reference_merge and reference_locate take one line at a time. */

@@ -201,6 +201,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_MERGE] = run_lines,
         [COMMAND_LOCATE] = run_lines,
         [COMMAND_RANDOM] = reference_random,
+        [COMMAND_CHECK] = reference_check,
+        [COMMAND_VERDICT] = reference_verdict,
         [COMMAND_UNFOLD] = reference_windows,
         [COMMAND_FOLD] = reference_windows,
         [COMMAND_LSTM] = run_lstm,

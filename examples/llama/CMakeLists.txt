@@ -22,7 +22,7 @@ target_link_libraries(llama-model PUBLIC
     example-support "${JANSSON_LIBRARY}" "${UTF8PROC_LIBRARY}" Threads::Threads m)
 
 add_executable(llama
-    main.c bench.c compress.c finetune.c generate.c score.c
+    main.c bench.c compress.c finetune.c generate.c score.c decoder.c
     tokenizer.c bpe.c splitter.c unicode.c codec.c coder.c)
 equigrad_target(llama)
 target_include_directories(llama SYSTEM PRIVATE "${PCRE2_INCLUDE_DIR}")

@@ -1,5 +1,6 @@
 /* The `bench` command, which measures what llama-bench does. */
 #include "commands.h"
+#include "decoder.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,20 +8,26 @@
 
 struct bench {
     struct llama llama;
-    eg_kv_cache *cache;
+    struct decoder decoder;
     int32_t *tokens;
     float *logits;
 };
 
-/* The seconds for `count` tokens, from an empty cache. Each group's last logits are read. */
-static double time_tokens(const struct bench *bench, int64_t count, int64_t group)
+static size_t take_logits(eg_expr logits, eg_random *random, const void *context, eg_expr *results)
 {
-    must(eg_kv_cache_cut(bench->cache, 0));
+    (void)random, (void)context;
+    *results = logits;
+    return 1;
+}
+
+/* The seconds for `count` tokens, from an empty cache. Each group's last logits are read. */
+static double time_tokens(struct bench *bench, int64_t count, int64_t group)
+{
+    must(eg_kv_cache_cut(bench->decoder.cache, 0));
     const double start = seconds_now();
     for (int64_t done = 0; done < count; done += group) {
-        eg_expr state = feed(&bench->llama, bench->cache, bench->tokens + done, group);
-        must(eg_read(logits_of(&bench->llama, state), bench->logits,
-                     (size_t)bench->llama.config.vocabulary));
+        decode(&bench->decoder, bench->tokens + done, group);
+        read_result(&bench->decoder, 0, bench->logits, (size_t)bench->llama.config.vocabulary);
     }
     return seconds_now() - start;
 }
@@ -31,7 +38,7 @@ static int compare_times(const void *a, const void *b)
 }
 
 /* The median of the runs' rates, after a warm-up of one group. */
-static double measure(const struct bench *bench, const char *task, int64_t count, int64_t group,
+static double measure(struct bench *bench, const char *task, int64_t count, int64_t group,
                       int64_t runs)
 {
     if (count == 0)
@@ -75,7 +82,9 @@ void bench(void)
     char **operands = read_arguments(&options, settings);
     struct bench bench = {.llama = open_llama(operands[0], options)};
     const int64_t length = prompt > count ? prompt : count, width = bench.llama.config.vocabulary;
-    bench.cache = new_cache(&bench.llama, capacity > length ? capacity : length);
+    bench.decoder = (struct decoder){&bench.llama,
+                                     new_cache(&bench.llama, capacity > length ? capacity : length),
+                                     .read_logits = take_logits};
     bench.logits = resize(NULL, (size_t)width, sizeof *bench.logits);
     bench.tokens = resize(NULL, (size_t)length, sizeof *bench.tokens);
     for (int64_t i = 0; i < length; i++)
@@ -94,7 +103,8 @@ void bench(void)
                eg_device_name(bench.llama.device), (double)bytes / 0x1p20, prompt, prompt_rate,
                count, generate_rate, generate_rate * (double)bytes / 1e9);
 
-    eg_kv_cache_free(bench.cache);
+    close_decoder(&bench.decoder);
+    eg_kv_cache_free(bench.decoder.cache);
     close_llama(&bench.llama);
     free(bench.logits);
     free(bench.tokens);

@@ -2,6 +2,7 @@
 #include "codec.h"
 
 #include "bpe.h"
+#include "decoder.h"
 #include "support/program.h"
 
 #include <stdlib.h>
@@ -18,11 +19,20 @@ struct codec {
     int32_t *window; /* the start token, then the latest others */
     int64_t length, context;
 
-    eg_expr states; /* of the last pass, whose rows before `row` have been used */
+    struct decoder decoder; /* for decoding, where each token is a step */
+    eg_expr states;         /* of an encoder's last pass, whose rows before `row` have been used */
     int64_t row, rows;
     float *probabilities;
     uint32_t *weights;
 };
+
+static size_t take_probabilities(eg_expr logits, eg_random *random, const void *context,
+                                 eg_expr *results)
+{
+    (void)random, (void)context;
+    *results = eg_softmax(logits, -1);
+    return 1;
+}
 
 struct codec *new_codec(const struct llama *llama, struct coder *coder, int64_t context)
 {
@@ -38,6 +48,7 @@ struct codec *new_codec(const struct llama *llama, struct coder *coder, int64_t 
                             .context = context,
                             .probabilities = resize(NULL, rows * width, sizeof(float)),
                             .weights = resize(NULL, width, sizeof(uint32_t))};
+    codec->decoder = (struct decoder){llama, codec->cache, .read_logits = take_probabilities};
     codec->window[0] = llama->config.start_token;
     for (int i = 0; i < 256; i++)
         codec->bytes[i] = 4;
@@ -46,6 +57,7 @@ struct codec *new_codec(const struct llama *llama, struct coder *coder, int64_t 
 
 void free_codec(struct codec *codec)
 {
+    close_decoder(&codec->decoder);
     eg_kv_cache_free(codec->cache);
     free(codec->window);
     free(codec->probabilities);
@@ -86,13 +98,14 @@ static void predict(struct codec *codec, const int32_t *coming, size_t count)
     for (size_t i = 0; i < count && known < most; i++)
         if (coming[i] >= 0)
             codec->window[codec->length + known++] = coming[i];
-    const eg_kv_span span = {codec->cache, start, known > 0 ? known : 1};
+    const eg_kv_span span = {codec->cache, start, known};
     codec->states = states_of(codec->llama, codec->window + start, &span, 1, 0);
     codec->rows = span.count;
     codec->row = 0;
 }
 
-static int32_t code_token(struct codec *codec, const int32_t *coming, size_t count)
+static const float *probabilities_to_encode(struct codec *codec, const int32_t *coming,
+                                            size_t count)
 {
     const struct llama *llama = codec->llama;
     if (codec->row == codec->rows)
@@ -101,10 +114,25 @@ static int32_t code_token(struct codec *codec, const int32_t *coming, size_t cou
         eg_expr rows = eg_softmax(some_logits_of(llama, codec->states, codec->row), -1);
         must(eg_read(rows, codec->probabilities, eg_count_of(rows)));
     }
+    return codec->probabilities + codec->row++ % llama->logit_rows * llama->config.vocabulary;
+}
+
+static const float *probabilities_to_decode(struct codec *codec)
+{
+    if (codec->length > codec->context)
+        slide(codec);
+    decode(&codec->decoder, &codec->window[codec->length - 1], 1);
+    read_result(&codec->decoder, 0, codec->probabilities, (size_t)codec->llama->config.vocabulary);
+    return codec->probabilities;
+}
+
+static int32_t code_token(struct codec *codec, const int32_t *coming, size_t count)
+{
+    const float *p =
+        count ? probabilities_to_encode(codec, coming, count) : probabilities_to_decode(codec);
 
     /* Every token can be coded, even if its probability is 0 or NaN. */
-    const int64_t width = llama->config.vocabulary;
-    const float *p = codec->probabilities + codec->row++ % llama->logit_rows * width;
+    const int64_t width = codec->llama->config.vocabulary;
     for (int64_t i = 0; i < width; i++)
         codec->weights[i] = (uint32_t)(1 + (int32_t)(p[i] > 0 ? p[i] * 0x1p30F : 0));
     const size_t token =

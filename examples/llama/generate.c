@@ -1,5 +1,6 @@
 /* The commands between text and tokens: `generate` and `tokenize`. */
 #include "commands.h"
+#include "decoder.h"
 #include "tokenizer.h"
 
 #include <inttypes.h>
@@ -60,16 +61,36 @@ static int64_t read_ahead(const struct llama *llama, eg_kv_cache *cache, struct 
     return done;
 }
 
+struct sampling {
+    int64_t top_k;
+    double temperature, top_p;
+};
+
+enum { DRAWN_TOKEN, MEAN_LOGIT };
+
+static size_t draw_token(eg_expr logits, eg_random *random, const void *context, eg_expr *results)
+{
+    const struct sampling *sampling = context;
+    results[DRAWN_TOKEN] = eg_sample(logits, (float)sampling->temperature,
+                                     smaller(sampling->top_k, (int64_t)eg_count_of(logits)),
+                                     (float)sampling->top_p, random, 1);
+    results[MEAN_LOGIT] = eg_mean(logits, EG_ALL_AXES);
+    return 2;
+}
+
 void generate(void)
 {
-    int64_t count = 128, seed = 1, top_k = 40;
-    double temperature = 0.8, top_p = 0.95;
+    int64_t count = 128, seed = 1;
+    struct sampling sampling = {.top_k = 40, .temperature = 0.8, .top_p = 0.95};
     const struct setting settings[] = {
         {"count", "the most tokens to add", &count, .most = MAX_LENGTH},
         {"seed", "of the random draws", &seed, .most = 0x1p63},
-        {"temperature", "0 always takes the likeliest token", .real = &temperature, .most = 1e6},
-        {"top-k", "draw from so many of the likeliest tokens; 0 for all", &top_k, .most = 1e9},
-        {"top-p", "and from the fewest of those that have this share", .real = &top_p, .most = 1},
+        {"temperature", "0 always takes the likeliest token", .real = &sampling.temperature,
+         .most = 1e6},
+        {"top-k", "draw from so many of the likeliest tokens; 0 for all", &sampling.top_k,
+         .most = 1e9},
+        {"top-p", "and from the fewest of those that have this share", .real = &sampling.top_p,
+         .most = 1},
         {0}};
     struct options options;
     char **operands = read_arguments(&options, settings);
@@ -85,23 +106,17 @@ void generate(void)
 
     eg_kv_cache *cache = new_cache(&llama, length + smaller(count, 4096));
     const int64_t ahead = read_ahead(&llama, cache, prompt);
-    eg_random random = {.seed = (uint64_t)seed};
+    struct decoder decoder = {&llama, cache, draw_token, &sampling,
+                              .random = {.seed = (uint64_t)seed}};
     struct printer printer = {0};
     print_token(&printer, text);
     int32_t token;
     for (int64_t i = 0; i < count; i++) {
-        eg_expr state = i == 0 ? feed(&llama, cache, prompt.ids + ahead, length - ahead)
-                               : feed(&llama, cache, &token, 1);
-        eg_expr logits = logits_of(&llama, state);
-        eg_expr drawn =
-            eg_sample(logits, (float)temperature, smaller(top_k, llama.config.vocabulary),
-                      (float)top_p, &random, 1);
-        eg_expr mean = eg_mean(logits, EG_ALL_AXES);
-        float value;
-        must(eg_eval((eg_expr[]){drawn, mean}, 2));
-        must(eg_read_indices(drawn, &token, 1));
-        must(eg_read(mean, &value, 1));
-        if (!isfinite(value))
+        decode(&decoder, i == 0 ? prompt.ids + ahead : &token, i == 0 ? length - ahead : 1);
+        token = read_index_result(&decoder, DRAWN_TOKEN);
+        float mean;
+        read_result(&decoder, MEAN_LOGIT, &mean, 1);
+        if (!isfinite(mean))
             fail("the logits are not finite: the weights are damaged, or a narrow type overflows");
         if (ends_text(&llama.config, token))
             break;
@@ -109,6 +124,7 @@ void generate(void)
     }
     print_token(&printer, (struct text){"\n", 1});
 
+    close_decoder(&decoder);
     eg_kv_cache_free(cache);
     close_llama(&llama);
     free(prompt.ids);

@@ -106,27 +106,33 @@ static eg_expr positions_of(eg_graph *graph, const eg_kv_span *spans, size_t n)
     return result;
 }
 
-eg_expr states_of(const struct llama *llama, const int32_t *tokens, const eg_kv_span *spans,
-                  size_t n, int64_t first)
+eg_expr build_states(const struct llama *llama, eg_expr tokens, eg_expr positions,
+                     const eg_kv_span *spans, size_t n, int64_t first)
 {
     const struct config *config = &llama->config;
     eg_graph *graph = llama->graph;
-    eg_graph_clear(graph);
-    eg_expr positions = positions_of(graph, spans, n);
     eg_expr frequencies = eg_input(graph, EG_SHAPE(config->head_size / 2), llama->frequencies);
     struct pass pass = {llama, spans, n, eg_rotary_table(positions, frequencies)};
     if (llama->rotary_scale != 1)
         pass.rotations = eg_mul_const(pass.rotations, llama->rotary_scale);
 
-    eg_expr x =
-        eg_lookup(llama->embedding, eg_input_indices(graph, eg_shape_of(positions), tokens));
+    eg_expr x = eg_lookup(llama->embedding, tokens);
     for (int64_t i = 0; i < config->layers; i++) {
         const eg_mark start = eg_graph_checkpoint(graph);
         x = apply_layer(&pass, i, x, i == config->layers - 1 ? first : 0);
         if (llama->recomputes)
             x = eg_recompute(start, x);
     }
-    x = normalize(llama, llama->norm, x);
+    return normalize(llama, llama->norm, x);
+}
+
+eg_expr states_of(const struct llama *llama, const int32_t *tokens, const eg_kv_span *spans,
+                  size_t n, int64_t first)
+{
+    eg_graph_clear(llama->graph);
+    eg_expr positions = positions_of(llama->graph, spans, n);
+    eg_expr ids = eg_input_indices(llama->graph, eg_shape_of(positions), tokens);
+    eg_expr x = build_states(llama, ids, positions, spans, n, first);
     must(spans->cache ? eg_eval(&x, 1) : eg_expr_status(x)); /* which fills the caches */
     return x;
 }

@@ -72,6 +72,10 @@ eg_kv_cache *new_cache(const struct llama *llama, int64_t capacity);
 eg_expr states_of(const struct llama *llama, const int32_t *tokens, const eg_kv_span *spans,
                   size_t n, int64_t first);
 
+/* Builds those states from indices that are in the graph, and computes nothing. */
+eg_expr build_states(const struct llama *llama, eg_expr tokens, eg_expr positions,
+                     const eg_kv_span *spans, size_t n, int64_t first);
+
 /* Adds at least one token to a sequence, a step at a time. Returns the last one's state. */
 eg_expr feed(const struct llama *llama, eg_kv_cache *cache, const int32_t *tokens, int64_t count);
 

@@ -34,6 +34,15 @@ void must(eg_status status)
         fail("%s", eg_last_error());
 }
 
+bool is_recorded(eg_status status)
+{
+    if (status == EG_UNAVAILABLE)
+        (void)fprintf(stderr, "each step will be built anew: %s\n", eg_last_error());
+    else
+        must(status);
+    return status == EG_OK;
+}
+
 double seconds_now(void)
 {
     struct timespec time;

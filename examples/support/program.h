@@ -47,6 +47,9 @@ void note_settings(eg_trainer *trainer);
 
 void must(eg_status status);
 
+/* Takes a recording's status. If the step cannot be replayed, as in a debug mode, says so. */
+bool is_recorded(eg_status status);
+
 double seconds_now(void);
 
 /* Prints the hash of the weights, which is every example's last line. */

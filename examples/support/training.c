@@ -136,8 +136,12 @@ void learn(struct run *run, eg_expr loss, size_t units)
     must(eg_backward(mean));
     must(eg_trainer_update(run->trainer));
     must(eg_read(mean, &value, 1));
+    note_loss(run, value, units);
+}
 
-    run->epoch.loss += value * (double)units;
+void note_loss(struct run *run, float mean, size_t units)
+{
+    run->epoch.loss += mean * (double)units;
     run->epoch.units += (double)units;
     if (seconds_now() - run->epoch.reported >= SECONDS_BETWEEN_REPORTS) {
         run->epoch.reported = seconds_now();

@@ -78,6 +78,9 @@ bool next_batch(struct run *run);
 /* Updates the model from a loss that is a sum over so many units. */
 void learn(struct run *run, eg_expr loss, size_t units);
 
+/* Reports on a step that the caller has taken itself. */
+void note_loss(struct run *run, float mean, size_t units);
+
 bool has_epochs_left(const struct run *run);
 
 /* Prints the hash of the weights, and frees everything. */

@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 16 };
+enum { BACKEND_CONTRACT = 20 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 
@@ -74,9 +74,17 @@ struct replay {
     size_t count;
 
     /* The commands that differ from the last run's, or from those that `prepare_replay` saw: in
-     * their memory, offsets, sizes or constants, but not in their kind or chain. */
+     * their memory, offsets, sizes or constants, but not in their kind or chain. A map changes only
+     * in its memory. */
     const uint32_t *changed;
     size_t changed_count;
+
+    /* For each command, the last that may read what it writes; `count` if that outlasts a run. */
+    const uint32_t *last_readers;
+
+    /* Runs of the commands that are to go in strips, in order, for a backend that has those. */
+    const struct strips *strips;
+    size_t strip_count;
 
     void *prepared; /* the backend's own */
 };
@@ -128,8 +136,9 @@ struct backend {
     bool (*has_passed)(void *state, const struct probe_case *probe);
     void (*record_verdict)(void *state, const struct probe_case *probe, bool has_passed);
 
-    /* The rest is NULL with host memory, where commands are done when `run` returns. `upload` is
-     * done with `data` when it returns, and `download` waits. */
+    /* The rest is NULL with host memory, where commands are done when `run` returns, except that
+     * such a backend may have replays. `upload` is done with `data` when it returns, and `download`
+     * waits. */
     eg_status (*upload)(void *state, void *memory, size_t offset, const void *data, size_t bytes,
                         struct message *why);
     eg_status (*download)(void *state, void *memory, size_t first_byte, void *data, size_t bytes,

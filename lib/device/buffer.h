@@ -4,9 +4,9 @@
 
 #include "base/types.h"
 #include "device/backend.h"
+#include "device/size_class.h"
 
-/* Four classes to a doubling, from 64 bytes up. The small ones end at 64 KiB. */
-enum { SIZE_CLASSES = 224, SMALL_CLASSES = 42, BORROWED_CLASS = 0 };
+enum { BORROWED_CLASS = 0 };
 
 /* The class of a buffer that is never reused: an exact one, or one over a tensor's wrapped memory.
  */
@@ -46,10 +46,13 @@ struct buffer {
     void *memory;
     size_t bytes;        /* that were allocated for it */
     struct buffer *next; /* while it is idle */
+    uint64_t serial;     /* tells its memory from any earlier that had the same handle */
     atomic_uint holders;
     uint8_t size_class;
     bool shared;    /* it has had a second holder, who may be on another thread */
     bool is_output; /* it borrows the array that a read fills, so it must not outlast the read */
+
+    bool is_rewritten; /* it is a plan's input, and so has new values in each run */
 
     bool is_retiring;  /* after its last holder, its memory goes back to the backend */
     struct loan *loan; /* see device/loan.h; a buffer with a loan is never written */
@@ -111,8 +114,6 @@ struct buffer_pool {
 
 /* Whether one buffer could hold so many elements. */
 eg_status buffer_check_size(const eg_device *device, int64_t count);
-
-uint8_t size_class_of(size_t bytes);
 
 /* Whether an idle buffer may serve a request for this class. Sizes vary from step to step, so a
  * large buffer may be up to twice as large as was asked for. Otherwise each class would keep its

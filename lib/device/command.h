@@ -103,6 +103,12 @@ enum command_kind {
     COMMAND_NORM,
     /* See update_layout. Does nothing if its fault record holds a fault. */
     COMMAND_UPDATE,
+    /* Copies the indices in[0], with 0 for any that is out of range or ignored. Each of the notes
+     * in[1] gets the first bad index of its run, or 0. */
+    COMMAND_CHECK,
+    /* Unless the fault record `out` holds a fault, enters the step there, and the first note of
+     * in[0] that is not 0. */
+    COMMAND_VERDICT,
     COMMAND_KIND_COUNT
 };
 
@@ -176,6 +182,8 @@ struct command {
                     };
                     struct array_list arrays;
                 };
+                struct check_layout check;
+                struct verdict_layout verdict;
             };
         };
     };

@@ -516,7 +516,26 @@ static int64_t norm_outputs(const struct command *command)
     return NORM_WORDS;
 }
 
-static int64_t norm_tasks(const struct command *command, int tile)
+/* Checks of indices. */
+
+static int64_t checked_indices(const struct command *command)
+{
+    return command->check.count;
+}
+
+static int64_t check_tasks(const struct command *command, int tile)
+{
+    (void)tile;
+    return divide_up(command->check.count, NOTED_INDICES);
+}
+
+static int64_t verdict_words(const struct command *command)
+{
+    (void)command;
+    return FAULT_WORDS;
+}
+
+static int64_t one_task(const struct command *command, int tile)
 {
     (void)command, (void)tile;
     return 1;
@@ -651,10 +670,14 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          LAYOUT(squares_layout), 1,
                          squared_elements, squares_outputs, squares_tasks, NULL},
     [COMMAND_NORM] =    {"joint_norm", 2, IS_OF_UPDATE | USES_MATH | UPDATES_OUTPUT,
-                         LAYOUT(norm_layout), 1, norm_elements, norm_outputs, norm_tasks, NULL},
+                         LAYOUT(norm_layout), 1, norm_elements, norm_outputs, one_task, NULL},
     [COMMAND_UPDATE] =  {"update", 0, IS_OF_UPDATE | USES_MATH | LISTS_ARRAYS,
                          LAYOUT(update_layout), 4,
                          updated_elements, update_outputs, update_tasks, NULL},
+    [COMMAND_CHECK] =   {"check_indices", 2, 0, LAYOUT(check_layout), 1,
+                         checked_indices, checked_indices, check_tasks, NULL},
+    [COMMAND_VERDICT] = {"verdict", 1, UPDATES_OUTPUT, LAYOUT(verdict_layout), 1,
+                         verdict_words, verdict_words, one_task, NULL},
 };
 /* clang-format on */
 

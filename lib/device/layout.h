@@ -288,11 +288,26 @@ struct epilogue {
 };
 
 /* A fault record is indices. It tells of the first step that failed, and commands that would change
- * lasting state do nothing while its kind is not NO_FAULT. The culprit is the number of a check or
- * of a parameter, the detail is the bad index, and the steps are those that began before a fault.
+ * lasting state do nothing while its kind is not NO_FAULT. The culprit is the number of a note or
+ * of a parameter, the detail is the bad index, and the step is the last that began.
  */
-enum { FAULT_KIND, FAULT_CULPRIT, FAULT_DETAIL, FAULT_STEPS, FAULT_WORDS };
+enum { FAULT_KIND, FAULT_CULPRIT, FAULT_DETAIL, FAULT_STEP, FAULT_WORDS };
 enum { NO_FAULT, BAD_INDEX, NAN_GRADIENT, INFINITE_GRADIENT };
+
+/* Checks that `count` indices are below `size`, unless they are the one that is ignored. */
+struct check_layout {
+    int64_t count, size;
+    int64_t ignored;    /* or a number that is no index */
+    int64_t gives_mask; /* nonzero for 1 where an index is ignored, and 0 elsewhere */
+};
+
+/* A check takes a note for each run of this many indices. */
+enum { NOTED_INDICES = 32 };
+
+/* The notes from `first` up to `end`, of the step with this number. */
+struct verdict_layout {
+    int64_t first, end, step;
+};
 
 /* The types that kernels read rows of, numbered as in eg_type. docs/types.md has their layouts. */
 enum { ROWS_OF_FLOAT32 = 1, ROWS_OF_BFLOAT16 = 4, ROWS_OF_FLOAT16, ROWS_OF_Q8, ROWS_OF_Q4 };

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "device/profile.h"
+#include "device/recording.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,13 @@ static void convert(void *to, eg_type to_type, const void *from, eg_type from_ty
         convert_elements(to, to_type, from, from_type, count);
     else
         memset(to, 0, count * type_size(to_type));
+}
+
+static eg_status check_reachable(const void *memory)
+{
+    if (is_temporary(memory))
+        return FAIL(EG_UNAVAILABLE, "it is computed on the host, so it cannot be replayed");
+    return EG_OK;
 }
 
 static eg_status upload(eg_device *device, struct operand to, const void *data, eg_type type,
@@ -59,6 +67,7 @@ eg_status memory_write(eg_device *device, struct operand to, const void *data, e
                        size_t count)
 {
     struct span span = profile_begin(device);
+    TRY(check_reachable(to.memory));
     TRY(upload(device, to, data, type, count));
     return device->is_profiled ? profile_transfer(device, span, "upload", count) : EG_OK;
 }
@@ -66,6 +75,7 @@ eg_status memory_write(eg_device *device, struct operand to, const void *data, e
 eg_status memory_read(eg_device *device, struct operand from, void *out, eg_type type, size_t count)
 {
     struct span span = profile_begin(device);
+    TRY(check_reachable(from.memory));
     TRY(download(device, from, out, type, count));
     return device->is_profiled ? profile_transfer(device, span, "download", count) : EG_OK;
 }

@@ -11,12 +11,10 @@ struct buffer *packed_find(const struct buffer *source, struct packed_key key)
 
 /* Packing pays most for matrices that stay in the cache. So a small model is packed whole, and a
  * large one is held once, but for a few forms. */
-static bool has_room(const struct buffer_pool *pool, size_t bytes)
+size_t packing_budget(size_t model)
 {
     enum { SMALL_MODEL = 16 << 20, SMALL_BUDGET = 2 * SMALL_MODEL, SHARE_OF_LARGE = 32 };
-    const size_t model = pool->multiplied_bytes;
-    return pool->packed_bytes + bytes <=
-           (model <= SMALL_MODEL ? SMALL_BUDGET : model / SHARE_OF_LARGE);
+    return model <= SMALL_MODEL ? SMALL_BUDGET : model / SHARE_OF_LARGE;
 }
 
 bool packed_is_due(struct stream *stream, struct buffer *source, struct packed_key key)
@@ -28,7 +26,7 @@ bool packed_is_due(struct stream *stream, struct buffer *source, struct packed_k
     if (source->packed[key.is_transposed])
         return false;
     if (atomic_exchange(&source->was_multiplied[key.is_transposed], true))
-        return has_room(pool, packed_key_bytes(key));
+        return pool->packed_bytes + packed_key_bytes(key) <= packing_budget(pool->multiplied_bytes);
     size_t uncounted = 0;
     if (atomic_compare_exchange_strong(&source->matrix_bytes, &uncounted, packed_key_bytes(key)))
         pool->multiplied_bytes += packed_key_bytes(key);

@@ -8,6 +8,9 @@
 /* The form for this key, or NULL. It lasts while the caller holds `source`. */
 struct buffer *packed_find(const struct buffer *source, struct packed_key key);
 
+/* The bytes that the forms of a model of so many bytes may take. */
+size_t packing_budget(size_t model);
+
 /* Whether to make that form now. The first product to ask goes without, since many a weight is used
  * just once before it changes; and all of a device's forms have a budget. */
 bool packed_is_due(struct stream *stream, struct buffer *source, struct packed_key key);

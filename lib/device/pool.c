@@ -6,28 +6,18 @@
 #include "base/shape.h"
 #include "device/device.h"
 #include "device/loan.h"
+#include "device/recording.h"
 
 #include <stdlib.h>
 
-enum { SMALLEST_BYTES = 64 };
-
 /* Idle buffers are dropped once they come to this, plus twice the most that was ever in use. */
 static const size_t idle_allowance = (size_t)64 << 20;
-
-uint8_t size_class_of(size_t bytes)
-{
-    if (bytes <= SMALLEST_BYTES)
-        return 1;
-    int octave = 63 - __builtin_clzll(bytes - 1);
-    int quarter = (int)((bytes - 1) >> (octave - 2)) - 4;
-    return (uint8_t)(2 + 4 * (octave - 6) + quarter);
-}
 
 static size_t class_bytes(const eg_device *device, int size_class)
 {
     if (size_class == BORROWED_CLASS)
         return 0;
-    size_t bytes = (size_t)(4 + (size_class - 1) % 4) << (4 + (size_class - 1) / 4);
+    const size_t bytes = bytes_of_class(size_class);
     return bytes < device->traits.max_buffer_bytes ? bytes : device->traits.max_buffer_bytes;
 }
 
@@ -47,6 +37,8 @@ static struct buffer *pop(struct buffer **list)
 
 static void pool_put(eg_device *device, struct buffer *buffer)
 {
+    if (buffer->size_class != BORROWED_CLASS && is_temporary(buffer->memory))
+        return;
     if (buffer->is_retiring) {
         buffer->next = device->pool.retired;
         device->pool.retired = buffer;
@@ -131,6 +123,8 @@ static eg_status new_buffer(eg_device *device, uint8_t size_class, size_t bytes,
         free(buffer);
         return status;
     }
+    static _Atomic uint64_t serial;
+    buffer->serial = ++serial;
     buffer->size_class = size_class;
     buffer->bytes = bytes;
     buffer->is_retiring = size_class == UNPOOLED_CLASS;
@@ -251,6 +245,7 @@ void pool_release_locked(eg_device *device, struct buffer *buffer)
         struct buffer *narrow = buffer->narrow;
         buffer->narrow = NULL;
         buffer->storage.type = EG_NO_TYPE;
+        buffer->is_rewritten = false;
         pool_put(device, buffer);
         buffer = narrow;
     }

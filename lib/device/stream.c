@@ -3,9 +3,12 @@
 
 #include "base/lock.h"
 #include "device/guard.h"
+#include "device/recording.h"
 
 static eg_status run_command(const struct stream *stream, const struct command *command)
 {
+    if (stream->recording)
+        return recording_add(stream->recording, command);
     return stream->is_guarded ? run_guarded(stream->device, command)
                               : device_run(stream->device, command);
 }
@@ -17,11 +20,16 @@ static void run_strips(struct stream *stream)
     eg_device *device = stream->device;
     struct strip_plan *plan = &stream->list->plan;
     strips_mark_scratch(plan);
-    atomic_fetch_add_explicit(&device->commands, (uint64_t)plan->strips.command_count,
-                              memory_order_relaxed);
-    device->backend->run_strips(device->state, &plan->strips);
-    for (int i = 0; i < plan->deferred_count; i++)
-        (void)device_run(device, &plan->deferred[i]);
+    if (stream->recording) {
+        recording_add_strips(stream->recording, &plan->strips, plan->deferred,
+                             plan->deferred_count);
+    } else {
+        atomic_fetch_add_explicit(&device->commands, (uint64_t)plan->strips.command_count,
+                                  memory_order_relaxed);
+        device->backend->run_strips(device->state, &plan->strips);
+        for (int i = 0; i < plan->deferred_count; i++)
+            (void)device_run(device, &plan->deferred[i]);
+    }
 
     stream->has_strips = false;
     stream->list->count = 0;
@@ -147,7 +155,9 @@ eg_status buffer_acquire(struct stream *stream, int64_t count, struct buffer **b
     }
     count += stream->is_guarded ? GUARD_ELEMENTS : 0;
     TRY(buffer_check_size(device, count));
-    return take(stream, size_class_of((size_t)count * type_size(device->traits.type)), buffer);
+    const size_t bytes = (size_t)count * type_size(device->traits.type);
+    return stream->recording ? recording_acquire(stream->recording, bytes, buffer)
+                             : take(stream, size_class_of(bytes), buffer);
 }
 
 eg_status buffer_borrow(struct stream *stream, const void *array, struct buffer **buffer)

@@ -22,6 +22,7 @@ struct stream {
     bool is_guarded; /* each buffer has GUARD_ELEMENTS to spare */
     bool has_strips; /* the list's commands are to run in strips, and more may join them */
     struct command_list *list; /* during a pass; without one, a command runs when it is submitted */
+    struct recording *recording;        /* if not NULL, commands go there, and none runs */
     struct buffer *idle[SMALL_CLASSES]; /* reused without the pool's lock */
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/float_mode.h"
+#include "device/recording.h"
 #include <stdlib.h>
 
 eg_status transfer_to(eg_device *device, struct operand to, const void *data, eg_type type,
@@ -20,7 +21,9 @@ eg_status transfer_in(struct stream *stream, const void *data, eg_type type, int
                       struct buffer **buffer)
 {
     struct buffer *fresh;
-    TRY(buffer_acquire(stream, count, &fresh));
+    TRY(stream->recording
+            ? recording_acquire_constant(stream->recording, stream->device, count, &fresh)
+            : buffer_acquire(stream, count, &fresh));
     eg_status status = transfer_to(stream->device, operand_at(fresh->memory), data, type, count);
     if (status == EG_OK)
         *buffer = fresh;

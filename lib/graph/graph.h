@@ -135,6 +135,7 @@ struct eg_graph {
     ARRAY(struct rule) rules;
     ARRAY(char) names;
     bool watches_nan;
+    bool is_planned; /* the graph is a plan's, and has passes only while that records */
 
     /* See graph/values.h. */
     ARRAY(struct view_slot) view_slots;

@@ -55,7 +55,7 @@ eg_status eg_graph_new(eg_device *device, eg_graph **graph)
 
 void eg_graph_clear(eg_graph *graph)
 {
-    if (!graph || graph->running_rules)
+    if (!graph || graph->running_rules || graph->is_planned)
         return;
     graph_truncate(graph, 0);
     parameter_uses_truncate(graph, 0);
@@ -72,7 +72,7 @@ void eg_graph_clear(eg_graph *graph)
 
 void eg_graph_free(eg_graph *graph)
 {
-    if (!graph || !graph->stream.device || graph->running_rules)
+    if (!graph || !graph->stream.device || graph->running_rules || graph->is_planned)
         return;
     eg_graph_clear(graph);
     stream_end(&graph->stream);

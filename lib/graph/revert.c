@@ -53,6 +53,8 @@ eg_status eg_graph_revert(eg_graph *graph, eg_mark mark)
         return FAIL(EG_INVALID_ARGUMENT, "graph_revert: mark belongs to another graph");
     if (graph->running_rules)
         return FAIL(EG_INVALID_ARGUMENT, "graph_revert: it cannot be called from a gradient rule");
+    if (graph->is_planned)
+        return FAIL(EG_INVALID_ARGUMENT, "graph_revert: the graph belongs to a plan");
     if (ARRAY_MAKE_ROOM(&graph->reverts) != EG_OK)
         return FAIL_IN(EG_OUT_OF_MEMORY, "graph_revert");
 

@@ -89,9 +89,10 @@ static void save_scalars(struct writer *writer, const eg_trainer *trainer, const
 }
 
 /* The caller holds the trainer's lock and the default set's. */
-static eg_status capture(struct save *save, const eg_trainer *trainer, const eg_random *random)
+static eg_status capture(struct save *save, eg_trainer *trainer, const eg_random *random)
 {
     TRY(save_start(save, trainer->model, ROOTS_VERSION));
+    TRY(trainer_settle(trainer));
     TRY(check_trainer_ready(trainer));
     save_ties(save, trainer->model, NULL, 0);
     TRY(save_slots(save, trainer));

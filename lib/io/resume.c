@@ -254,8 +254,10 @@ static eg_status load_checkpoint(eg_trainer *trainer, eg_random *random, struct 
     if (!trainer || !where.path)
         return FAIL(EG_INVALID_ARGUMENT, "%s: %s is NULL", call, trainer ? "path" : "trainer");
     trainer_lock(trainer);
+    eg_status status = trainer_settle(trainer);
     struct checkpoint_load restore = {trainer, .scalars = {.progress = trainer->progress}};
-    const eg_status status = resume(&restore, random, where);
+    if (status == EG_OK)
+        status = resume(&restore, random, where);
     trainer_unlock(trainer);
     load_end(&restore.load);
     for (size_t i = 0; restore.loaded && i < trainer->model->parameters.count; i++) {

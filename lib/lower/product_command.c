@@ -3,6 +3,7 @@
 #include "lower/product_command.h"
 
 #include "device/packed.h"
+#include "device/recording.h"
 #include "lower/matvec.h"
 
 static eg_status submit_with_scratch(struct stream *stream, struct command *command, int64_t count)
@@ -39,6 +40,13 @@ static eg_status submit_with_aids(struct stream *stream, struct command *command
 
     struct buffer *source = factors[needs.factor]->buffer;
     struct packed_key key = key_of(&command->product, needs.factor);
+    if (stream->recording) {
+        TRY(stream_finish(stream));
+        TRY(recording_pack(stream->recording, stream->device, source, key, needs.packed,
+                           &command->aids));
+        return submit_with_scratch(stream, command,
+                                   command->aids.packed ? needs.scratch_if_packed : needs.scratch);
+    }
     struct buffer *form = packed_find(source, key);
     command->aids.must_pack = !form && packed_is_due(stream, source, key) &&
                               buffer_acquire(stream, needs.packed, &form) == EG_OK;

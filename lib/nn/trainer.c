@@ -1,6 +1,9 @@
 /* Creating, restarting and freeing a trainer, and swapping its moving average in and out. */
+#include "base/float_mode.h"
 #include "base/lock.h"
+#include "device/transfer.h"
 #include "nn/methods.h"
+#include "nn/recorded_update.h"
 #include "nn/update.h"
 
 #include <math.h>
@@ -55,8 +58,10 @@ static void drop_slots(eg_trainer *trainer, enum slot end)
 
 void eg_trainer_free(eg_trainer *trainer)
 {
-    if (!trainer)
+    if (!trainer || trainer->plans-- > 0)
         return;
+    ledger_release(trainer->ledger);
+    pool_release(eg_model_device(trainer->model), trainer->replayed_norm);
     drop_slots(trainer, SLOT_COUNT);
     for (size_t i = 0; i < trainer->states.count; i++)
         pool_release(eg_model_device(trainer->model), trainer->states.items[i].saved_weights);
@@ -79,14 +84,43 @@ eg_method eg_trainer_method(const eg_trainer *trainer)
     return trainer ? trainer->method : EG_SGD;
 }
 
+/* Replayed steps count only once they are known to have succeeded. */
 uint64_t eg_trainer_steps(const eg_trainer *trainer)
 {
-    return trainer ? trainer->progress.steps : 0;
+    if (!trainer || !trainer->ledger)
+        return trainer ? trainer->progress.steps : 0;
+    eg_trainer *settled = (eg_trainer *)trainer;
+    trainer_lock(settled);
+    (void)ledger_settle(settled->ledger);
+    const uint64_t steps = settled->progress.steps;
+    trainer_unlock(settled);
+    return steps;
+}
+
+eg_status trainer_settle(eg_trainer *trainer)
+{
+    double words[RECORDED_NORM_WORDS];
+    TRY(ledger_settle(trainer->ledger));
+    if (!trainer->has_replayed_norm)
+        return EG_OK;
+    TRY(transfer_out(eg_model_device(trainer->model), trainer->replayed_norm, words, EG_FLOAT64,
+                     NORM_WORDS));
+    const float_mode callers = float_mode_enter();
+    update_set_norm(trainer, words);
+    float_mode_leave(&callers);
+    trainer->has_replayed_norm = false;
+    return EG_OK;
 }
 
 double eg_trainer_norm(const eg_trainer *trainer)
 {
-    return trainer ? trainer->norm : NAN;
+    if (!trainer || !trainer->ledger)
+        return trainer ? trainer->norm : NAN;
+    eg_trainer *settled = (eg_trainer *)trainer;
+    trainer_lock(settled);
+    const double norm = trainer_settle(settled) == EG_OK ? settled->norm : NAN;
+    trainer_unlock(settled);
+    return norm;
 }
 
 eg_status eg_trainer_restart(eg_trainer *trainer)
@@ -94,10 +128,13 @@ eg_status eg_trainer_restart(eg_trainer *trainer)
     if (!trainer)
         return FAIL(EG_INVALID_ARGUMENT, "trainer_restart: trainer is NULL");
     trainer_lock(trainer);
-    drop_slots(trainer, AVERAGE);
-    trainer->progress.steps = 0;
+    const eg_status status = ledger_settle(trainer->ledger);
+    if (status == EG_OK) {
+        drop_slots(trainer, AVERAGE);
+        trainer->progress.steps = 0;
+    }
     trainer_unlock(trainer);
-    return EG_OK;
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "trainer_restart");
 }
 
 eg_status eg_trainer_set_piecewise(eg_trainer *trainer, bool is_piecewise)
@@ -128,19 +165,26 @@ static void swap_average(eg_trainer *trainer, bool in_use)
     shared_unlock();
 }
 
+static eg_status use_average(eg_trainer *trainer, bool in_use)
+{
+    TRY(ledger_settle(trainer->ledger));
+    if (in_use && trainer->progress.averages == 0)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "no average has been taken; set EG_AVERAGE_PERIOD, then update");
+    if (in_use != trainer->uses_average)
+        swap_average(trainer, in_use);
+    trainer->uses_average = in_use;
+    return EG_OK;
+}
+
 eg_status eg_trainer_use_average(eg_trainer *trainer, bool in_use)
 {
     if (!trainer)
         return FAIL(EG_INVALID_ARGUMENT, "trainer_use_average: trainer is NULL");
-    if (in_use && trainer->progress.averages == 0)
-        return FAIL(EG_INVALID_ARGUMENT, "trainer_use_average: no average has been taken; set "
-                                         "EG_AVERAGE_PERIOD, then update");
     trainer_lock(trainer);
-    if (in_use != trainer->uses_average)
-        swap_average(trainer, in_use);
-    trainer->uses_average = in_use;
+    const eg_status status = use_average(trainer, in_use);
     trainer_unlock(trainer);
-    return EG_OK;
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "trainer_use_average");
 }
 
 bool eg_trainer_uses_average(const eg_trainer *trainer)

@@ -3,6 +3,7 @@
 #define EG_NN_TRAINER_H
 
 #include "nn/model.h"
+#include "store/ledger.h"
 
 #include <equigrad/trainer.h>
 
@@ -54,6 +55,12 @@ struct eg_trainer {
     ARRAY(struct run_note) notes;
     struct update *update; /* scratch space */
 
+    /* For plans. Both pointers are NULL until one is recorded. */
+    atomic_size_t plans; /* that hold the trainer, besides the user; each frees it once */
+    _Atomic(struct ledger *) ledger;
+    struct buffer *replayed_norm;
+    bool has_replayed_norm; /* that buffer has a later norm than `norm` */
+
     /* Guards the fields above, since another thread may be saving. It is locked before a
      * gradient set's mutex. */
     pthread_mutex_t mutex;
@@ -62,6 +69,9 @@ struct eg_trainer {
 
 void trainer_lock(eg_trainer *trainer);
 void trainer_unlock(eg_trainer *trainer);
+
+/* Waits for replayed steps, so that `progress` and `norm` are true. The caller holds the lock. */
+eg_status trainer_settle(eg_trainer *trainer);
 
 /* Names in lower case, which files rely on. */
 const char *method_name(eg_method method);

@@ -69,6 +69,7 @@ static eg_status run_update(eg_trainer *trainer, eg_gradients *set, const struct
     for (size_t i = 0; i < trainer->states.count; i++)
         gradient_reset(set, trainer->model->parameters.items[i]);
     trainer->norm = norm;
+    trainer->has_replayed_norm = false;
     update_count_step(trainer);
     return EG_OK;
 }
@@ -80,7 +81,9 @@ static eg_status locked_update(eg_trainer *trainer, eg_gradients *set)
     trainer_lock(trainer);
     gradients_lock(set);
     float_mode callers = float_mode_enter();
-    eg_status status = buffer_acquire(&graph->stream, NORM_WORDS, &words);
+    eg_status status = ledger_report(trainer->ledger);
+    if (status == EG_OK)
+        status = buffer_acquire(&graph->stream, NORM_WORDS, &words);
     if (status == EG_OK)
         status = run_update(trainer, set, words);
     float_mode_leave(&callers);

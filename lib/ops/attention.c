@@ -214,6 +214,16 @@ static eg_expr prepared(eg_expr x, int which, int64_t batch)
     return eg_stop_gradient(reshape_to(x, &shape));
 }
 
+/* A window that hides no key is none. But a plan's keys will grow, so it needs a number even then.
+ */
+static int64_t window_of(const eg_attend_options *options, int64_t keys, bool will_grow)
+{
+    const int64_t endless = INT64_C(1) << 60;
+    if (will_grow)
+        return options->window > 0 && options->window < endless ? options->window : endless;
+    return options->window < keys ? options->window : 0;
+}
+
 eg_expr attend(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *options, bool is_cached)
 {
     static const struct op ops[] = {
@@ -237,8 +247,9 @@ eg_expr attend(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *options
         if (!expr_is_live(xs[which] = prepared(xs[which], which, shape.batch)))
             return named(call, xs[which]);
 
-    int64_t words[MOST_ARGUMENTS] = {
-        [IS_CAUSAL] = options->causal, [WINDOW] = options->window < keys ? options->window : 0};
+    int64_t words[MOST_ARGUMENTS] = {[IS_CAUSAL] = options->causal,
+                                     [WINDOW] =
+                                         window_of(options, keys, is_cached && graph->is_planned)};
     memcpy(&words[SCALE], &options->scale, sizeof options->scale);
     struct node node = {.op = &ops[is_cached]};
     node_id *arguments;

@@ -44,6 +44,10 @@ static eg_status check_span(const eg_kv_span *span, int64_t layer, eg_expr k, eg
         return FAIL(EG_INVALID_ARGUMENT,
                     "the cache lives on one device (%s), and the graph on another (%s)",
                     cache->settings.device->name, device->name);
+    if (cache->planned_in != (k.graph_->is_planned ? k.graph_ : NULL))
+        return FAIL(EG_INVALID_ARGUMENT, "a plan's graph takes only its own stand-ins from "
+                                         "eg_plan_cache, and no other graph takes those");
+    TRY(ledger_report(cache->ledger));
     if (layer < 0 || layer >= cache->layers)
         return FAIL(EG_INVALID_ARGUMENT,
                     "layer is %" PRId64 ", but the cache has %" PRId64 " layers", layer,

@@ -1,7 +1,8 @@
 /* The cross-entropy with a label that stands for no target. No range can prove that such labels are
- * in bounds, so the host looks at them once they are computed. */
+ * in bounds, so they are checked once they are computed. */
 #include "device/transfer.h"
 #include "graph/indices.h"
+#include "lower/index_check.h"
 #include "ops/compose.h"
 #include "ops/masks.h"
 
@@ -26,6 +27,12 @@ static eg_status lower_filter_node(eg_graph *graph, const struct node *node, voi
 {
     const struct label_filter *filter = node_attributes(graph, node);
     const int64_t count = node_count(graph, node);
+    if (graph->stream.recording)
+        return lower_index_check(
+            &graph->stream, call,
+            &(struct check_layout){count, filter->classes, filter->ignored, filter->gives_mask},
+            argument_operand(graph, node, 0), out);
+
     eg_device *device = graph->stream.device;
     TRY(ARRAY_RESERVE(&graph->fetched, (size_t)count));
     int32_t *labels = graph->fetched.items;

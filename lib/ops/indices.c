@@ -1,6 +1,7 @@
 /* Ops that take indices, and the check of their range. */
 #include "device/transfer.h"
 #include "graph/shape_cache.h"
+#include "lower/index_check.h"
 #include "ops/gather.h"
 #include "ops/primitives.h"
 
@@ -16,6 +17,11 @@ static eg_status lower_bounds_check_node(eg_graph *graph, const struct node *nod
     const struct operand indices = argument_operand(graph, node, 0);
     const int64_t count = node_count(graph, node);
 
+    if (graph->stream.recording)
+        return lower_index_check(&graph->stream, check.call,
+                                 &(struct check_layout){count, check.size, NO_IGNORED_INDEX, false},
+                                 indices, out);
+
     TRY(ARRAY_RESERVE(&graph->fetched, (size_t)count));
     TRY(stream_finish(&graph->stream));
     TRY(transfer_from(graph->stream.device, indices, graph->fetched.items, EG_INT32, count));
@@ -26,7 +32,8 @@ static eg_status lower_bounds_check_node(eg_graph *graph, const struct node *nod
     return lower_gather(&graph->stream, &all, indices, NO_OPERAND, out);
 }
 
-/* Where the range proves nothing, the host must look at the indices once they are computed. */
+/* Where the range proves nothing, the indices are checked once they are computed: by the host, or
+ * in a plan by the device. */
 eg_expr indices_below(const char *call, eg_expr x, eg_expr indices, int64_t size)
 {
     static const struct op bounds_check_op = {"check_indices", 1, .lower = lower_bounds_check_node};

@@ -74,7 +74,7 @@ eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data)
     const bool is_sound =
         data && graph_check(graph, op.name) == EG_OK && shape_check(&shape) == EG_OK;
     const int64_t count = is_sound ? shape_count(&shape) : 0;
-    if (count == 0 || count > FEW)
+    if (count == 0 || count > FEW || graph->is_planned)
         return tagged(add_input(graph, &indices_op, &shape, data, EG_INT32));
     struct node node = {.op = &op};
     REQUIRE(op.name, graph_add_attributes(graph, NULL, (size_t)count * sizeof *data, &node));

@@ -96,12 +96,12 @@ static bool overfills(const struct walk *walk, int first, int64_t start, int64_t
 
 /* A device with its own memory is quick, and reading its indices would mean waiting for it. There
  * the host gives up at a part with indices, or once counting would cost more than the carries.
- * Costs are in visits to a bin. */
+ * A recording's indices are not known yet. Costs are in visits to a bin. */
 static eg_status count_terms(eg_graph *graph, const struct scatter_list *list, bool *is_long)
 {
     enum { ELEMENTS_PER_VISIT = 16, LAUNCH_COST = 1 << 8 };
     eg_device *device = graph->stream.device;
-    const bool reads_indices = device->traits.host_memory;
+    const bool reads_indices = device->traits.host_memory && !graph->stream.recording;
     const int64_t whole_count = node_count(graph, list->node);
     struct bins bins = {whole_count, whole_count};
     int64_t budget = whole_count / ELEMENTS_PER_VISIT;

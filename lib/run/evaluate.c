@@ -10,6 +10,9 @@
 
 eg_status requests_begin(eg_graph *graph, size_t count)
 {
+    if (graph->is_planned && !graph->stream.recording)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "the graph belongs to a plan, so only eg_plan_run computes it");
     graph->requests.count = 0;
     return ARRAY_RESERVE(&graph->requests, count);
 }

@@ -113,12 +113,16 @@ static eg_status blame_group(eg_graph *graph, const struct group *group)
                    "only when %d nodes are fused", group->member_count);
 }
 
-static bool is_worth_fusing(const eg_device *device, const struct group *group,
+static bool is_worth_fusing(const struct stream *stream, const struct group *group,
                             const struct map *map, const struct map_bindings *bindings)
 {
+    const eg_device *device = stream->device;
     /* A map of one step is no kernel of its own. But a lone member may be a view, which is free. */
     if (map->chain.step_count == 1 && !bindings->sum)
         return group->member_count > 1;
+    /* A recorded chain will run often. */
+    if (stream->recording && !device->traits.never_fuses)
+        return true;
     return device->fusion == FUSE_ALWAYS || device->backend->fuses(device->state, map) ||
            device->fusing_checks;
 }
@@ -137,7 +141,7 @@ eg_status run_step(eg_graph *graph, const struct group *group)
     struct command *command = stream_next_command(&graph->stream);
     struct map_bindings bindings;
     describe_map(graph, group, command, &bindings);
-    if (!is_worth_fusing(graph->stream.device, group, &command->map, &bindings))
+    if (!is_worth_fusing(&graph->stream, group, &command->map, &bindings))
         return run_unfused(graph, group);
 
     eg_status status = plan_map(graph, command, &bindings);

@@ -9,7 +9,7 @@ bool can_compute_tiny(const eg_graph *graph)
 {
     const eg_device *device = graph->stream.device;
     return device->traits.map_loops && device->fusion != FUSE_ALWAYS && !device->is_profiled &&
-           !graph->watches_nan && !graph->stream.is_guarded;
+           !graph->watches_nan && !graph->stream.is_guarded && !graph->stream.recording;
 }
 
 bool is_tiny(const eg_graph *graph, const struct node *node)

@@ -43,35 +43,52 @@ eg_status eg_kv_cache_new(eg_device *device, int64_t layers, eg_type type, int64
 
 void eg_kv_cache_free(eg_kv_cache *cache)
 {
-    if (!cache)
+    if (!cache || cache->planned_in || cache->plans-- > 0)
         return;
+    ledger_release(cache->ledger);
     for (int64_t i = 0; i < 2 * cache->layers; i++)
         log_free(&cache->settings, &cache->logs[i]);
     eg_device_close(cache->settings.device);
     free(cache);
 }
 
-int64_t eg_kv_cache_length(eg_kv_cache *cache)
+int64_t cache_length(eg_kv_cache *cache)
 {
-    int64_t shortest = cache ? INT64_MAX : 0;
-    for (int64_t i = 0; cache && i < 2 * cache->layers; i++) {
+    int64_t shortest = INT64_MAX;
+    for (int64_t i = 0; i < 2 * cache->layers; i++) {
         const int64_t length = log_settle(&cache->settings, &cache->logs[i]);
         shortest = length < shortest ? length : shortest;
     }
     return shortest;
 }
 
+int64_t eg_kv_cache_length(eg_kv_cache *cache)
+{
+    if (!cache)
+        return 0;
+    (void)ledger_settle(cache->ledger);
+    return cache_length(cache);
+}
+
+void cache_cut(eg_kv_cache *cache, int64_t length)
+{
+    for (int64_t i = 0; i < 2 * cache->layers; i++)
+        log_cut(&cache->settings, &cache->logs[i], length);
+}
+
 eg_status eg_kv_cache_cut(eg_kv_cache *cache, int64_t length)
 {
     if (!cache)
         return FAIL(EG_INVALID_ARGUMENT, "kv_cache_cut: cache is NULL");
-    const int64_t held = eg_kv_cache_length(cache);
+    const eg_status status = ledger_settle(cache->ledger);
+    if (status != EG_OK)
+        return FAIL_IN(status, "kv_cache_cut");
+    const int64_t held = cache_length(cache);
     if (length < 0 || length > held)
         return FAIL(EG_INVALID_ARGUMENT,
                     "kv_cache_cut: length is %" PRId64 ", but the cache holds %" PRId64 " tokens",
                     length, held);
-    for (int64_t i = 0; i < 2 * cache->layers; i++)
-        log_cut(&cache->settings, &cache->logs[i], length);
+    cache_cut(cache, length);
     return EG_OK;
 }
 
@@ -83,7 +100,9 @@ eg_status eg_kv_cache_branch(eg_kv_cache *cache, eg_kv_cache **branch)
     if (!cache)
         return FAIL(EG_INVALID_ARGUMENT, "kv_cache_branch: cache is NULL");
     eg_kv_cache *copy = NULL;
-    eg_status status = new_cache(&cache->settings, cache->layers, &copy);
+    eg_status status = ledger_settle(cache->ledger);
+    if (status == EG_OK)
+        status = new_cache(&cache->settings, cache->layers, &copy);
     for (int64_t i = 0; status == EG_OK && i < 2 * cache->layers; i++) {
         (void)log_settle(&cache->settings, &cache->logs[i]);
         status = log_copy(&copy->logs[i], &cache->logs[i]);

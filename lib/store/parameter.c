@@ -244,7 +244,7 @@ bool eg_parameter_is_frozen(const eg_parameter *parameter)
 
 uint64_t eg_parameter_version(const eg_parameter *parameter)
 {
-    return parameter ? parameter->version : 0;
+    return parameter ? parameter->version - parameter->void_versions : 0;
 }
 
 eg_status eg_parameter_read(eg_parameter *parameter, float *out, size_t count)

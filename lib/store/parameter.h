@@ -23,6 +23,8 @@ struct eg_parameter {
     struct buffer *value;
     _Atomic eg_type type; /* of `value`, or EG_NO_TYPE; set before the version moves on */
     _Atomic uint64_t version;
+    _Atomic uint64_t
+        void_versions;   /* those of replayed steps that failed, which users do not count */
     unsigned claimed_in; /* the process's generation while `value` is being rewritten, or 0 */
     struct gradient *gradients;
     eg_parameter *next, **link; /* in the device's list */

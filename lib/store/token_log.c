@@ -6,6 +6,15 @@
 
 #include <stdlib.h>
 
+int64_t log_elements(const struct log_settings *settings, const struct token_log *log,
+                     int64_t tokens)
+{
+    const struct storage storage = {settings->type, tokens * log->heads, log->size};
+    const size_t size = type_size(settings->device->traits.type);
+    return is_narrow(storage.type) ? divide_up((int64_t)storage_bytes(&storage), (int64_t)size)
+                                   : storage_count(&storage);
+}
+
 static struct log_state *newest(const struct token_log *log)
 {
     return &log->states.items[log->states.count - 1];

@@ -42,6 +42,10 @@ static inline bool is_written(const struct log_state *state)
     return state->length == 0 || state->buffer->written_tokens >= state->length;
 }
 
+/* The device's elements that cover so many of the log's tokens. */
+int64_t log_elements(const struct log_settings *settings, const struct token_log *log,
+                     int64_t tokens);
+
 /* Drops the states that are lost or outdated, and returns the length. */
 int64_t log_settle(const struct log_settings *settings, struct token_log *log);
 

@@ -20,7 +20,7 @@ from pathlib import Path
 # From the bottom up.
 FLOORS = [
     *("base", "device", "lower", "store", "graph", "ops", "autodiff"),
-    *("plan", "batch", "run", "parameter", "nn", "io", "check"),
+    *("plan", "batch", "run", "parameter", "nn", "replay", "io", "check"),
 ]
 
 # The files of lib/device that make up the backend contract.

@@ -23,10 +23,10 @@ struct implementation {
 };
 
 /* ours.c. In order: Equigrad on the device under test; the same with data that stays on the device,
- * even the CPU; on the CPU with such data; on one thread; as many graphs of a thousand ops; and
- * with CLBlast's products. */
+ * even the CPU; on the CPU with such data; on one thread; as many graphs of a thousand ops; without
+ * a plan; and with CLBlast's products. */
 extern const struct implementation ours, ours_resident, ours_on_cpu, ours_on_one_thread,
-    ours_in_small_graphs, ours_with_clblast;
+    ours_in_small_graphs, ours_unrecorded, ours_with_clblast;
 
 /* `state` is that of one of the implementations above. */
 eg_device *ours_device(void *state);

@@ -19,7 +19,8 @@ struct session {
     eg_device *device;
     eg_graph *graph;
     eg_parameter *residents[MAX_ARRAYS];
-    eg_expr results[MAX_ARRAYS];
+    eg_plan *plan; /* if the setup replays */
+    eg_expr inputs[MAX_ARRAYS], results[MAX_ARRAYS];
 };
 
 int default_threads(void)
@@ -63,6 +64,7 @@ static struct session *session_open(const struct problem *problem, const char *s
 static void session_close(void *state)
 {
     struct session *session = state;
+    eg_plan_free(session->plan);
     eg_graph_free(session->graph);
     for (int i = 0; i < MAX_ARRAYS; i++)
         eg_parameter_free(session->residents[i]);
@@ -81,20 +83,51 @@ static void read_results(const struct session *session)
     must(eg_read_many(session->results, places, counts, (size_t)session->problem.output_count));
 }
 
-static void step(struct session *session)
+static void build_results(struct session *session)
 {
     const struct problem *problem = &session->problem;
-    eg_graph_clear(session->graph);
-    eg_expr inputs[MAX_ARRAYS] = {0};
-    for (int i = 0; i < problem->input_count; i++)
-        inputs[i] =
-            i < resident_inputs(session)
-                ? eg_use(session->graph, session->residents[i])
-                : eg_input_view(session->graph, problem->inputs[i].shape, problem->inputs[i].data);
+    const eg_expr *inputs = session->inputs;
     session->results[0] = problem->formula->build(problem, inputs);
     for (int i = 0; i < problem->setup.gradients; i++)
         session->results[1 + i] =
             eg_vjp(session->results[0], inputs[i], inputs[problem->input_count - 1]);
+}
+
+static void record(struct session *session)
+{
+    const struct problem *problem = &session->problem;
+    must(eg_plan_new(session->device, &session->plan));
+    for (int i = 0; i < problem->input_count; i++)
+        session->inputs[i] = eg_plan_input(session->plan, problem->inputs[i].shape);
+    build_results(session);
+    must(eg_plan_record(session->plan, session->results, (size_t)problem->output_count));
+}
+
+/* Inputs and results cross to and from the host in every call. */
+static void replay(struct session *session)
+{
+    const struct problem *problem = &session->problem;
+    if (!session->plan)
+        record(session);
+    for (int i = 0; i < problem->input_count; i++)
+        must(eg_plan_set(session->plan, session->inputs[i], problem->inputs[i].data,
+                         problem->inputs[i].count));
+    must(eg_plan_run(session->plan));
+    for (int i = 0; i < problem->output_count; i++)
+        must(eg_plan_read(session->plan, session->results[i], problem->outputs[i].data,
+                          problem->outputs[i].count));
+}
+
+static void step(struct session *session)
+{
+    const struct problem *problem = &session->problem;
+    eg_graph_clear(session->graph);
+    for (int i = 0; i < problem->input_count; i++)
+        session->inputs[i] =
+            i < resident_inputs(session)
+                ? eg_use(session->graph, session->residents[i])
+                : eg_input_view(session->graph, problem->inputs[i].shape, problem->inputs[i].data);
+    build_results(session);
 
     if (session->is_resident)
         must(eg_eval(session->results, (size_t)problem->output_count));
@@ -107,7 +140,7 @@ static double session_time(void *state, int calls)
     struct session *session = state;
     double start = now_in_ns();
     for (int i = 0; i < calls * session->steps_per_call; i++)
-        step(session);
+        (session->problem.setup.replays ? replay : step)(session);
     must(eg_device_wait(session->device));
     return now_in_ns() - start;
 }
@@ -115,7 +148,7 @@ static double session_time(void *state, int calls)
 static void session_fetch(void *state)
 {
     const struct session *session = state;
-    if (session->is_resident)
+    if (session->is_resident && !session->plan)
         read_results(session);
 }
 
@@ -172,6 +205,13 @@ static void *open_small_graphs(const struct problem *problem)
     return session;
 }
 
+static void *open_unrecorded(const struct problem *problem)
+{
+    struct session *session = open_usual(problem);
+    session->problem.setup.replays = false;
+    return session;
+}
+
 /* EQUIGRAD_BLAS is read when a device opens, so it is set for that moment only. */
 static void *open_with_clblast(const struct problem *problem)
 {
@@ -195,4 +235,5 @@ const struct implementation ours_resident = {"equigrad", open_resident, SESSION}
 const struct implementation ours_on_cpu = {"our cpu", open_on_cpu, SESSION};
 const struct implementation ours_on_one_thread = {"1 thread", open_on_one_thread, SESSION};
 const struct implementation ours_in_small_graphs = {"1,000 ops", open_small_graphs, SESSION};
+const struct implementation ours_unrecorded = {"unrecorded", open_unrecorded, SESSION};
 const struct implementation ours_with_clblast = {"CLBlast", open_with_clblast, SESSION};

@@ -58,6 +58,7 @@ struct setup {
     int axis;
     int ops;       /* in a graph of many small ops, where time is given per op */
     int gradients; /* also those of the first inputs, for an upstream that is the last input */
+    bool replays;  /* the step is recorded once, as a plan */
 };
 
 struct problem {

@@ -76,6 +76,7 @@ static baselines scan_copy   = {PYTORCH, {&memory_limit, .time = 1.8}};
 static baselines small_chain = {{&pytorch_eager, .speed = 4}, {&pytorch_compiled, .speed = 4}, PEAK};
 static baselines large_chain = {{&pytorch_eager, .speed = 4}, {&pytorch_compiled, .speed = 4}, COPY};
 static baselines tiny_graph  = {PYTORCH, PEAK};
+static baselines replayed    = {{&ours_unrecorded, .speed = 5}, PEAK};
 static baselines linear      = {{&ours_in_small_graphs, .time = 2}, PEAK};
 static baselines no_slower   = {{&ours_on_one_thread, .speed = 1}, PEAK};
 static baselines near_double = {{&ours_on_one_thread, .speed = 1.8}, PEAK};
@@ -217,6 +218,8 @@ const struct workload workloads[] = {
      .extra_figures = LITTLE_MEMORY},
 
     {&graphs, "tiny",      &tiny_graph, TINY_GRAPH(1000)},
+    {&graphs, "tiny.replayed", &replayed, .extra_figures = NO_ALLOCATIONS,
+     .setup = {{8}, .threads = 1, .ops = 1000, .gradients = 1, .replays = true}},
     {&graphs, "tiny.10k",  &linear,     TINY_GRAPH(10000)},
     {&graphs, "tiny.100k", &linear,     TINY_GRAPH(100000)},
     {&graphs, "tiny.1m",   &linear,     TINY_GRAPH(1000000)},

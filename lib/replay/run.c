@@ -1,0 +1,251 @@
+/* Running a plan: setting its inputs, bringing its program up to date, and reading its outputs. */
+#include "base/float_mode.h"
+#include "device/loan.h"
+#include "device/transfer.h"
+#include "graph/indices.h"
+#include "lower/index_check.h"
+#include "nn/recorded_update.h"
+#include "replay/caches.h"
+#include "replay/draws.h"
+#include "replay/record.h"
+#include "replay/weights.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static eg_status check_own(const eg_plan *plan, eg_expr x, eg_type type, const char *call,
+                           const char *name)
+{
+    if (!plan)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: plan is NULL", call);
+    TRY(type == EG_INT32 ? indices_check(x, call, name) : expr_check(x, call, name));
+    if (x.graph_ != plan->graph)
+        return FAIL(EG_INVALID_ARGUMENT, "%s: %s is not in the plan's graph", call, name);
+    return EG_OK;
+}
+
+static eg_status set_input(eg_plan *plan, eg_expr x, const void *data, eg_type type, size_t count)
+{
+    struct plan_input *input = plan->inputs.count == 0
+                                   ? NULL
+                                   : bsearch(&x.node_, plan->inputs.items, plan->inputs.count,
+                                             sizeof *input, compare_nodes);
+    if (!input)
+        return FAIL(EG_INVALID_ARGUMENT, "input did not come from eg_plan_input%s",
+                    type == EG_INT32 ? "_indices" : "");
+    TRY(shape_check_array(expr_shape(x), "data", data, count));
+    TRY(transfer_to(plan_device(plan), operand_at(node_of(x)->value->memory), data, type,
+                    (int64_t)count));
+    plan->unset_inputs -= !input->is_set;
+    input->is_set = true;
+    return EG_OK;
+}
+
+static eg_status checked_set(const char *call, eg_plan *plan, eg_expr input, const void *data,
+                             eg_type type, size_t count)
+{
+    TRY(check_own(plan, input, type, call, "input"));
+    const eg_status status = set_input(plan, input, data, type, count);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", call);
+}
+
+eg_status eg_plan_set(eg_plan *plan, eg_expr input, const float *data, size_t count)
+{
+    return checked_set("plan_set", plan, input, data, EG_FLOAT32, count);
+}
+
+eg_status eg_plan_set_indices(eg_plan *plan, eg_expr input, const int32_t *data, size_t count)
+{
+    return checked_set("plan_set_indices", plan, input, data, EG_INT32, count);
+}
+
+static eg_status check_ready(const eg_plan *plan)
+{
+    if (!plan->is_recorded)
+        return FAIL(EG_INVALID_ARGUMENT, "the plan has not been recorded");
+    for (size_t i = 0; plan->unset_inputs > 0; i++)
+        if (!plan->inputs.items[i].is_set)
+            return FAIL(EG_INVALID_ARGUMENT, "input v%" PRIu32 ", of shape %s, has not been set",
+                        plan->inputs.items[i].node,
+                        SHAPE_TEXT(expr_shape(expr_at(plan->graph, plan->inputs.items[i].node))));
+    if (plan->trainer && plan->trainer->uses_average)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "the moving average is in use; put the weights back first");
+    return EG_OK;
+}
+
+/* The ledger's entries refer to the old program, so they are settled first. */
+static eg_status record_again(eg_plan *plan)
+{
+    TRY(ledger_report(plan->ledger));
+    return record_program(plan);
+}
+
+/* Takes the weights, with a program that suits them and the trainer. */
+static eg_status take_weights(eg_plan *plan)
+{
+    if (!plan->has_program || plan->blas != plan_device(plan)->blas ||
+        (plan->trainer && plan->update_structure != update_structure(plan->trainer)))
+        TRY(record_again(plan));
+    for (bool is_fresh = false;; is_fresh = true) {
+        TRY(weights_take(plan));
+        if (weights_fit(plan))
+            return EG_OK;
+        weights_return(plan, false);
+        if (is_fresh)
+            return FAIL(EG_STALE, "a parameter changed while the plan was recorded again");
+        TRY(record_again(plan));
+    }
+}
+
+static void amend(eg_plan *plan)
+{
+    struct program *program = &plan->program;
+    weights_move(plan);
+    draws_amend(plan);
+    if (!plan->ledger)
+        return;
+    for (uint32_t i = plan->first_verdict; i < plan->end_of_verdicts; i++)
+        if (program_command(program, i)->verdict.step != plan->ledger->steps)
+            program_amend(program, i)->verdict.step = plan->ledger->steps;
+    for (uint32_t i = plan->end_of_verdicts; plan->trainer && i < program->replay.count; i++)
+        if (update_amend(plan->trainer, program_command(program, i)))
+            (void)program_amend(program, i);
+}
+
+static void undo_results(const struct ledger_entry *entry)
+{
+    ((eg_plan *)entry->object)->has_results = false;
+}
+
+static eg_status explain_fault(const struct ledger_entry *entry, const int32_t *fault)
+{
+    const eg_plan *plan = entry->object;
+    return fault[FAULT_KIND] == BAD_INDEX ? explain_bad_index(&plan->program.recording, fault)
+                                          : update_fault(plan->trainer, fault);
+}
+
+static void undo_update(const struct ledger_entry *entry)
+{
+    const eg_plan *plan = entry->object;
+    eg_trainer *trainer = plan->trainer;
+    trainer->progress.steps = entry->counts[0];
+    trainer->progress.averages = entry->counts[1];
+    trainer->has_replayed_norm = entry->counts[2];
+    trainer->progress.average_weight = entry->number;
+    weights_uncount(plan);
+}
+
+static void count_update(eg_plan *plan)
+{
+    eg_trainer *trainer = plan->trainer;
+    const struct progress *progress = &trainer->progress;
+    ledger_add(plan->ledger, (struct ledger_entry){undo_update, .object = plan,
+                                                   .counts = {progress->steps, progress->averages,
+                                                              trainer->has_replayed_norm},
+                                                   progress->average_weight});
+    update_count_step(trainer);
+    trainer->has_replayed_norm = true;
+}
+
+/* A step that the device refuses may have begun, so it too has a number in the ledger. */
+static eg_status run_with_weights(eg_plan *plan)
+{
+    if (plan->ledger)
+        TRY(ledger_begin_step(plan->ledger));
+    TRY(caches_begin(plan));
+    amend(plan);
+    const eg_status status = program_run(&plan->program);
+    plan->has_results = status == EG_OK;
+    caches_end(plan, status == EG_OK);
+    if (status == EG_OK)
+        draws_advance(plan);
+    if (status == EG_OK && plan->trainer)
+        count_update(plan);
+    if (plan->ledger) {
+        ledger_add(plan->ledger,
+                   (struct ledger_entry){undo_results, explain_fault, .object = plan});
+        ledger_end_step(plan->ledger);
+    }
+    return status;
+}
+
+static eg_status run(eg_plan *plan)
+{
+    TRY(check_ready(plan));
+    TRY(take_weights(plan));
+    const eg_status status = run_with_weights(plan);
+    weights_return(plan, status == EG_OK);
+    return status;
+}
+
+/* The trainer's lock guards the ledger too, since another thread may be saving. */
+static eg_status with_trainer_locked(eg_plan *plan, eg_status (*action)(eg_plan *plan))
+{
+    if (plan->trainer)
+        trainer_lock(plan->trainer);
+    float_mode callers = float_mode_enter();
+    const eg_status status = action(plan);
+    float_mode_leave(&callers);
+    if (plan->trainer)
+        trainer_unlock(plan->trainer);
+    return status;
+}
+
+eg_status eg_plan_run(eg_plan *plan)
+{
+    if (!plan)
+        return FAIL(EG_INVALID_ARGUMENT, "plan_run: plan is NULL");
+    const eg_status status = with_trainer_locked(plan, run);
+    pool_free_retired(plan_device(plan));
+    pool_tidy(plan_device(plan));
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "plan_run");
+}
+
+static eg_status report(eg_plan *plan)
+{
+    return ledger_report(plan->ledger);
+}
+
+eg_status eg_plan_wait(eg_plan *plan)
+{
+    if (!plan)
+        return FAIL(EG_INVALID_ARGUMENT, "plan_wait: plan is NULL");
+    const eg_status status =
+        plan->ledger ? with_trainer_locked(plan, report) : eg_device_wait(plan_device(plan));
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "plan_wait");
+}
+
+static eg_status read_output(eg_plan *plan, eg_expr x, void *out, eg_type type, size_t count)
+{
+    const struct plan_output *output =
+        plan->is_recorded ? bsearch(&x.node_, plan->outputs.items, plan->outputs.count,
+                                    sizeof *output, compare_nodes)
+                          : NULL;
+    if (!output)
+        return FAIL(EG_INVALID_ARGUMENT, "the expression was not recorded as an output");
+    TRY(check_output(expr_shape(x), out, count, type_size(type)));
+    if (plan->ledger)
+        TRY(with_trainer_locked(plan, report));
+    if (!plan->has_results)
+        return FAIL(EG_INVALID_ARGUMENT, "the plan has not run, or its last run failed");
+    return transfer_from(plan_device(plan), operand_at(output->memory), out, type, (int64_t)count);
+}
+
+static eg_status checked_read(const char *call, eg_plan *plan, eg_expr output, void *out,
+                              eg_type type, size_t count)
+{
+    TRY(check_own(plan, output, type, call, "output"));
+    const eg_status status = read_output(plan, output, out, type, count);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", call);
+}
+
+eg_status eg_plan_read(eg_plan *plan, eg_expr output, float *out, size_t count)
+{
+    return checked_read("plan_read", plan, output, out, EG_FLOAT32, count);
+}
+
+eg_status eg_plan_read_indices(eg_plan *plan, eg_expr output, int32_t *out, size_t count)
+{
+    return checked_read("plan_read_indices", plan, output, out, EG_INT32, count);
+}
