@@ -24,22 +24,15 @@ static eg_status copy_into(struct stream *stream, struct operand from, int64_t c
     return count > 0 ? lower_scatter(stream, &pattern, false, from, NO_OPERAND, to, total) : EG_OK;
 }
 
-/* Copies the earlier tokens, if the log has moved to another buffer. Narrow rows are copied as the
- * device's elements, whose bits a move keeps. */
+/* Copies the earlier tokens, if the log has moved to another buffer. */
 static eg_status copy_earlier(eg_graph *graph, const struct node *node)
 {
     const struct append *append = node_attributes(graph, node);
     const int64_t *sizes = node_shape(graph, node)->sizes;
     if (!append->from || append->from == append->to)
         return EG_OK;
-    const eg_type type = (eg_type)append->type;
-    const struct storage earlier = {type, append->start * sizes[1], sizes[2]};
-    const struct storage all = {type, append->capacity * sizes[1], sizes[2]};
-    const size_t size = type_size(graph->stream.device->traits.type);
-    const int64_t count = is_narrow(type) ? (int64_t)((storage_bytes(&earlier) + size - 1) / size)
-                                          : storage_count(&earlier);
-    return copy_into(&graph->stream, operand_at(append->from->memory), count, append->to->memory, 0,
-                     storage_count(&all));
+    return log_copy_rows(&graph->stream, append->from, append->to, append->start * sizes[1],
+                         sizes[2]);
 }
 
 /* Other graphs may read the new tokens as soon as they count as written. */

@@ -1,7 +1,7 @@
 /* Stand-in caches, and the commands that were recorded on them. */
 #include "replay/caches.h"
 
-#include "store/parameter.h"
+#include "ops/append.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -129,19 +129,20 @@ static eg_status find_room(const struct bound_log *bound)
     TRY(log_prepare(settings, log, before.length, bound->tokens));
     if (before.length == 0 || before.buffer == log->next.buffer)
         return EG_OK;
-    const eg_status status =
-        copy_into_range(settings->device, before.buffer, log_elements(settings, log, before.length),
-                        log->next.buffer, 0, log_elements(settings, log, log->next.capacity));
+    struct stream stream = {.device = settings->device};
+    const eg_status status = log_copy_rows(&stream, before.buffer, log->next.buffer,
+                                           before.length * log->heads, log->size);
     if (status != EG_OK)
         pool_release(settings->device, log->next.buffer);
     return status;
 }
 
-static void shift_attention(struct attention_layout *layout, int64_t window, int64_t tokens)
+/* The queries are the last of the keys. */
+static void set_keys(struct attention_layout *layout, int64_t keys, int64_t window)
 {
-    layout->keys += tokens;
-    layout->end_seen += tokens;
-    layout->first_seen = window < layout->keys ? layout->end_seen - window : -layout->queries;
+    layout->keys = keys;
+    layout->end_seen = keys - layout->queries + 1;
+    layout->first_seen = window < keys ? layout->end_seen - window : -layout->queries;
 }
 
 /* The scratch grows to what a full log would need, so it grows no more often than the log. */
@@ -157,7 +158,7 @@ static eg_status reserve_scratch(eg_plan *plan, const struct cache_use *use,
         struct command full;
         command_copy(&full, command);
         const int64_t capacity = plan->caches.logs.items[use->log].log->next.capacity;
-        shift_attention(&full.attention, use->window, capacity - full.attention.keys);
+        set_keys(&full.attention, capacity, use->window);
         const int64_t most = device->backend->attention_scratch(device->state, &full);
         struct buffer *larger;
         TRY(pool_take_weights(device, most > needed ? most : 2 * needed, false, &larger));
@@ -167,23 +168,17 @@ static eg_status reserve_scratch(eg_plan *plan, const struct cache_use *use,
     return EG_OK;
 }
 
-static eg_status shift(eg_plan *plan, struct cache_use *use)
+static eg_status shift(eg_plan *plan, const struct cache_use *use)
 {
     const struct bound_log *bound = &plan->caches.logs.items[use->log];
-    const int64_t tokens = bound->owner->start - use->shift, rows = tokens * bound->log->heads;
+    const int64_t start = bound->owner->start;
     struct command *command = program_amend(&plan->program, use->command);
-    use->shift += tokens;
-    if (command->kind == COMMAND_ATTEND) {
-        shift_attention(&command->attention, use->window, tokens);
-        return reserve_scratch(plan, use, command);
+    if (command->kind != COMMAND_ATTEND) {
+        set_first_token(command, start, bound->log->heads, bound->log->size);
+        return EG_OK;
     }
-    if (command->kind == COMMAND_APPEND)
-        command->append.first += tokens;
-    else if (command->kind == COMMAND_NARROW)
-        command->conversion.first += rows;
-    else
-        command->move.whole.start += rows * bound->log->size;
-    return EG_OK;
+    set_keys(&command->attention, start + bound->tokens, use->window);
+    return reserve_scratch(plan, use, command);
 }
 
 static eg_status shift_all(eg_plan *plan)

@@ -23,7 +23,6 @@ struct bound_log {
 /* A command that writes to a log, or attends to one. */
 struct cache_use {
     uint32_t command, log;
-    int64_t shift;  /* the tokens that the command has been moved on by */
     int64_t window; /* of attention */
 };
 

@@ -175,7 +175,10 @@ static eg_status run(eg_plan *plan)
     TRY(check_ready(plan));
     TRY(take_weights(plan));
     const eg_status status = run_with_weights(plan);
-    weights_return(plan, status == EG_OK);
+    /* A device that failed may have written some of the weights, so older expressions go stale. */
+    weights_return(plan, status == EG_OK || status == EG_DEVICE_FAILED);
+    if (status == EG_DEVICE_FAILED)
+        weights_uncount(plan);
     return status;
 }
 

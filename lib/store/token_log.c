@@ -3,16 +3,22 @@
 
 #include "base/lock.h"
 #include "base/shape.h"
+#include "lower/move.h"
 
 #include <stdlib.h>
 
-int64_t log_elements(const struct log_settings *settings, const struct token_log *log,
-                     int64_t tokens)
+/* Narrow rows are copied as the device's elements, whose bits a move keeps. */
+eg_status log_copy_rows(struct stream *stream, const struct buffer *from, const struct buffer *to,
+                        int64_t rows, int64_t length)
 {
-    const struct storage storage = {settings->type, tokens * log->heads, log->size};
-    const size_t size = type_size(settings->device->traits.type);
-    return is_narrow(storage.type) ? divide_up((int64_t)storage_bytes(&storage), (int64_t)size)
-                                   : storage_count(&storage);
+    const size_t size = type_size(stream->device->traits.type);
+    const struct storage narrow = {to->storage.type, rows, length};
+    const int64_t count = buffer_is_narrow(to)
+                              ? divide_up((int64_t)storage_bytes(&narrow), (int64_t)size)
+                              : rows * length;
+    const struct pattern pattern = {0, .rank = 1, .dims = {{count, 1, 0}}};
+    return lower_scatter(stream, &pattern, false, operand_at(from->memory), NO_OPERAND, to->memory,
+                         (int64_t)(to->bytes / size) - GUARD_ELEMENTS);
 }
 
 static struct log_state *newest(const struct token_log *log)

@@ -11,6 +11,7 @@
 
 #include "base/array.h"
 #include "device/device.h"
+#include "device/stream.h"
 
 #include <equigrad/graph.h>
 
@@ -42,9 +43,9 @@ static inline bool is_written(const struct log_state *state)
     return state->length == 0 || state->buffer->written_tokens >= state->length;
 }
 
-/* The device's elements that cover so many of the log's tokens. */
-int64_t log_elements(const struct log_settings *settings, const struct token_log *log,
-                     int64_t tokens);
+/* Copies the first `rows` rows of `length` elements from one of a log's buffers to another. */
+eg_status log_copy_rows(struct stream *stream, const struct buffer *from, const struct buffer *to,
+                        int64_t rows, int64_t length);
 
 /* Drops the states that are lost or outdated, and returns the length. */
 int64_t log_settle(const struct log_settings *settings, struct token_log *log);

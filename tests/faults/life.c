@@ -16,6 +16,9 @@ struct life {
     eg_trainer *trainer;
     eg_gradients *set;
     eg_kv_cache *cache;
+    eg_plan *plan;
+    eg_expr input, loss; /* of the plan */
+    eg_random random;
 };
 
 static char checkpoint[4096], large_weights[4096];
@@ -215,6 +218,58 @@ static eg_status branch_cache(struct life *life)
     return status;
 }
 
+static eg_status record_step(struct life *life)
+{
+    eg_plan_free(life->plan);
+    const eg_status status = eg_plan_new(life->device, &life->plan);
+    eg_random *random = status == EG_OK ? eg_plan_random(life->plan, &life->random, 1) : NULL;
+    if (!random)
+        return EG_OUT_OF_MEMORY;
+    life->input = eg_plan_input_indices(life->plan, eg_batched(EG_SCALAR, 2));
+    eg_expr x = eg_layer_apply(life->words, life->input);
+    x = life->outage->is_thorough ? eg_dropout(x, 0.2F, EG_NO_AXES, random) : x;
+    life->loss = eg_sum(eg_square(eg_layer_apply(life->output, x)), EG_ALL_AXES);
+    return eg_plan_record_training(life->plan, life->trainer, life->loss, NULL, 0);
+}
+
+static eg_status replay_step(struct life *life)
+{
+    const eg_status status = eg_plan_set_indices(life->plan, life->input, INTS(4, 1), 2);
+    return status == EG_OK ? eg_plan_run(life->plan) : status;
+}
+
+static eg_status read_replayed(struct life *life)
+{
+    float value;
+    return eg_plan_read(life->plan, life->loss, &value, 1);
+}
+
+/* The cache moves, since it is full. */
+static eg_status replay_token(struct life *life)
+{
+    eg_plan *plan = NULL;
+    if (!life->cache)
+        return EG_OK;
+    eg_status status = eg_kv_cache_cut(life->cache, 2);
+    if (status == EG_OK)
+        status = eg_plan_new(life->device, &plan);
+    const eg_kv_span span = {plan ? eg_plan_cache(plan, life->cache) : NULL, 0, 40};
+    if (!span.cache) {
+        eg_plan_free(plan);
+        return status == EG_OK ? EG_OUT_OF_MEMORY : status;
+    }
+    const eg_expr k = eg_constant(eg_plan_graph(plan), EG_SHAPE(span.count, 1, 1), 0);
+    const eg_expr y = eg_attend_cached(k, k, k, &span, 1, 0, NULL);
+    float out[40];
+    status = eg_plan_record(plan, &y, 1);
+    if (status == EG_OK)
+        status = eg_plan_run(plan);
+    if (status == EG_OK)
+        status = eg_plan_read(plan, y, out, COUNT(out));
+    eg_plan_free(plan);
+    return status == EG_OK && out[0] != 2 ? EG_CHECK_FAILED : status;
+}
+
 /* The load overwrites the initial values of large parameters, and restores them if it fails. */
 static eg_status load_in_place(struct life *life)
 {
@@ -248,10 +303,11 @@ static eg_status load(struct life *life)
 }
 
 static eg_status (*const stages[])(struct life *life) = {
-    open_device,   make_graph,    make_model,  make_trainer, make_set, add_gradients,
-    update,        add_gradients, set_aside,   take_back,    save,     write_entry,
-    examine,       generate,      load,        update,       share,    make_large_model,
-    load_in_place, start_cache,   branch_cache};
+    open_device,   make_graph,    make_model,   make_trainer, make_set,    add_gradients,
+    update,        add_gradients, set_aside,    take_back,    save,        write_entry,
+    examine,       generate,      load,         update,       share,       make_large_model,
+    load_in_place, start_cache,   branch_cache, record_step,  replay_step, replay_step,
+    read_replayed, replay_token};
 
 static eg_status attempt(struct life *life, size_t stage)
 {
@@ -296,6 +352,7 @@ int live_through(const struct outage *outage)
         hashes[i + 1] = is_first ? weights_of(&life) : hashes[i + 1];
     }
     CHECK(weights_of(&life) == hashes[COUNT(stages)]);
+    eg_plan_free(life.plan);
     eg_kv_cache_free(life.cache);
     eg_gradients_free(life.set);
     eg_trainer_free(life.trainer);
