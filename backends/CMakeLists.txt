@@ -63,7 +63,7 @@ function(add_gpu_module name)
         gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
         gpu/product.c gpu/verdict.c ../lib/base/atomic_file.c)
     add_library(${module}-programs OBJECT
-        gpu/launch.c gpu/process.c gpu/program.c ../lib/device/command_table.c)
+        gpu/launch.c gpu/move_launch.c gpu/process.c gpu/program.c ../lib/device/command_table.c)
     equigrad_backend_target(${module}-programs)
     equigrad_embed(${module}-programs common_source
         ${own_DIALECT} backends/loops/parameters.h backends/loops/task.h)
@@ -84,6 +84,7 @@ function(add_gpu_module name)
         backends/loops/sum.h backends/loops/scan.h backends/loops/column.h
         backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
+        backends/loops/move_grid.h backends/loops/move_threads.h backends/loops/window_threads.h
         backends/loops/top.h backends/loops/join.h
         backends/loops/index_check.h
         backends/loops/entry_points.h ${own_LINES})

@@ -84,7 +84,12 @@ MATH_FUNCTION float v_max(float a, float b)
 #define v_can_stream(to) false
 #define v_stream(to, x) v_store(to, x)
 
+/* With no least number of blocks, the assembler would spill in these to fit one more. */
+#if defined(BUILD_rows_tasks) || COUNTING == 64
+#define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE, 2)
+#else
 #define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+#endif
 
 #define INPUT(n) , float *__restrict__ in##n
 #define IN(n) (in##n + offsets.of[n])

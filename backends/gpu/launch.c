@@ -3,6 +3,7 @@
 
 #include "loops/partition.h"
 #include "matvec.h"
+#include "move_launch.h"
 
 bool narrow_groups(struct kernel_shape *shape, size_t limit)
 {
@@ -109,6 +110,8 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
         launch.groups = count_integer_tiles(&command->stored, shape->group_size);
     for (int i = 0; i < command_types[command->kind].inputs; i++)
         launch.offsets.of[i] = command->in[i].offset;
+    if (has_grid(shape, command->kind))
+        plan_grid(command, shape->group_size, &launch);
     return launch;
 }
 
@@ -143,8 +146,10 @@ int list_arguments(const struct command *command, const struct launch *launch,
         return (int)(list_map_arguments(&command->map, launch, arguments) - arguments);
     const struct command_type *type = &command_types[command->kind];
     struct argument *next = arguments;
-    *next++ =
-        argument_at((const char *)command + offsetof(struct command, layout), type->layout_bytes);
+    *next++ = launch->has_grid
+                  ? ARGUMENT(launch->grid)
+                  : argument_at((const char *)command + offsetof(struct command, layout),
+                                type->layout_bytes);
     *next++ = ARGUMENT(launch->work);
     if (type->traits & LISTS_ARRAYS) {
         for (int i = 0; i < LISTED_ARRAYS; i++)

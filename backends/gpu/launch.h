@@ -3,6 +3,7 @@
 #define EG_GPU_LAUNCH_H
 
 #include "device/command_table.h"
+#include "loops/move_grid.h"
 
 /* Identifies a kernel. Equal keys have equal bytes. */
 struct kernel_key {
@@ -37,6 +38,13 @@ struct launch {
     int64_t groups;
     int64_t work; /* elements for each work-item of a map; else the number of tasks */
     struct offsets offsets;
+
+    /* What a move's kernel takes in place of the command's layout, on a GPU. */
+    bool has_grid;
+    union {
+        struct move_grid move;
+        struct window_grid windows;
+    } grid;
 };
 
 /* A kernel's argument: 8 bytes, or a struct of layout.h. */

@@ -3,6 +3,7 @@
 
 #include "loops/partition.h"
 #include "matvec.h"
+#include "move_launch.h"
 #include "product_kernels.h"
 
 #include <stdio.h>
@@ -104,6 +105,8 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
                   map_elements(shape, &key->chain), shape->thread_elements);
     if (shape->cores)
         (void)fputs("#define ON_CORES\n", text);
+    if (has_grid(shape, key->kind))
+        (void)fprintf(text, "#define COUNTING %d\n", key->variant == COUNTS_IN_64_BITS ? 64 : 32);
     if (is_map)
         write_chain(text, &key->chain);
     else

@@ -59,6 +59,17 @@ KERNEL(argmax_tasks, line_layout, 2)
 #endif
 
 #ifdef BUILD_gather_tasks
+#if TILE == 1
+WIDE_KERNEL(gather_tasks, move_grid, 2)
+{
+    SHARED float square[SQUARE_SIDE * SQUARE_PITCH];
+    DECLARE_WIDE_LAYOUT(move_grid);
+    if (move_grid->unit == MOVES_SQUARES)
+        transpose_square(move_grid, square, IN(0), out);
+    else if (own_number() < (grid_int)work)
+        gather_unit(move_grid, own_number(), IN(0), INDICES(IN(1)), out);
+}
+#else
 WIDE_KERNEL(gather_tasks, move, 2)
 {
     DECLARE_WIDE_LAYOUT(move);
@@ -66,15 +77,29 @@ WIDE_KERNEL(gather_tasks, move, 2)
         gather_task(move, number, IN(0), INDICES(IN(1)), out);
 }
 #endif
+#endif
 
 #ifdef BUILD_scatter_tasks
-WIDE_KERNEL(scatter_tasks, move, 3)
+#if TILE == 1
+WIDE_KERNEL(scatter_tasks, move_grid, 4)
+{
+    SHARED float square[SQUARE_SIDE * SQUARE_PITCH];
+    DECLARE_WIDE_LAYOUT(move_grid);
+    const struct scatter_target target = {out, IN(2), move_grid->whole_count};
+    if (move_grid->unit == MOVES_SQUARES)
+        transpose_square(move_grid, square, IN(0), out);
+    else if (own_number() < (grid_int)work)
+        scatter_unit(move_grid, own_number(), IN(0), INDICES(IN(1)), INDICES(IN(3)), target);
+}
+#else
+WIDE_KERNEL(scatter_tasks, move, 4)
 {
     DECLARE_WIDE_LAYOUT(move);
     const struct scatter_target target = {out, IN(2), move->whole_count};
     EACH_OWN_TASK (number)
         scatter_task(move, number, IN(0), INDICES(IN(1)), target);
 }
+#endif
 #endif
 
 #ifdef BUILD_stack_tasks
@@ -148,19 +173,37 @@ KERNEL(random_tasks, random_layout, 0)
 #endif
 
 #ifdef BUILD_unfold_tasks
+#if TILE == 1
+WIDE_KERNEL(unfold_tasks, window_grid, 1)
+{
+    DECLARE_WIDE_LAYOUT(window_grid);
+    if (own_number() < (grid_int)work)
+        unfold_unit(window_grid, own_number(), IN(0), out);
+}
+#else
 KERNEL(unfold_tasks, window_layout, 1)
 {
     EACH_OWN_TASK (number)
         unfold_task(LAYOUT(window_layout), number, IN(0), out);
 }
 #endif
+#endif
 
 #ifdef BUILD_fold_tasks
+#if TILE == 1
+WIDE_KERNEL(fold_tasks, window_grid, 1)
+{
+    DECLARE_WIDE_LAYOUT(window_grid);
+    if (own_number() < (grid_int)work)
+        fold_unit(window_grid, own_number(), IN(0), out);
+}
+#else
 KERNEL(fold_tasks, window_layout, 1)
 {
     EACH_OWN_TASK (number)
         fold_task(LAYOUT(window_layout), number, IN(0), out);
 }
+#endif
 #endif
 
 #ifdef BUILD_lstm_tasks

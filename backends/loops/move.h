@@ -1,5 +1,5 @@
-/* Gathers, scatters and stacks, as layout.h defines them. A task copies a rectangle of elements,
- * which on a GPU is a single one. */
+/* Gathers, scatters and stacks, as layout.h defines them. A task of a gather or a scatter is a
+ * rectangle of elements on a CPU core; move_threads.h has the GPU's form. */
 #ifndef EG_LOOPS_MOVE_H
 #define EG_LOOPS_MOVE_H
 
@@ -58,10 +58,8 @@ MATH_FUNCTION struct move_task move_task_at(const struct move *move, int64_t num
     task.shard = (int)take_digit(&number, layout->shards);
     task.corner = place_after(&task, place_after(&task, task.corner, 0, column), 1, row);
     task.corner = place_at(layout, &task, task.corner, 2, layout->parallel_rank, number);
-    if (TILE > 1) {
-        task.width = (int)lesser(layout->width, layout->sizes[0] - column);
-        task.height = (int)lesser(layout->height, layout->sizes[1] - row);
-    }
+    task.width = (int)lesser(layout->width, layout->sizes[0] - column);
+    task.height = (int)lesser(layout->height, layout->sizes[1] - row);
     return task;
 }
 
@@ -107,15 +105,20 @@ MATH_FUNCTION void gather_task(const struct move *move, int64_t number, const GL
     }
 }
 
-/* Adds a term by Kahan's summation, whose correction, `excess`, stays 0 for the first PLAIN_TERMS
- * terms and for an infinite sum. */
+/* The correction of Kahan's summation stays 0 for the first PLAIN_TERMS terms and for an infinite
+ * sum. */
+MATH_FUNCTION float carried_excess(float error, float terms)
+{
+    return terms > (float)PLAIN_TERMS && error > -INFINITY && error < INFINITY ? error : 0.0f;
+}
+
 MATH_FUNCTION void add_with_carry(float term, GLOBAL float *to, GLOBAL float *excess,
                                   GLOBAL float *count)
 {
     const float before = *to, corrected = term - *excess, sum = before + corrected;
     const float error = (sum - before) - corrected, terms = *count + 1.0f;
     *to = sum;
-    *excess = terms > (float)PLAIN_TERMS && error > -INFINITY && error < INFINITY ? error : 0.0f;
+    *excess = carried_excess(error, terms);
     *count = terms;
 }
 

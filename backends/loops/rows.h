@@ -126,13 +126,15 @@ MATH_FUNCTION struct row_terms run_share(const struct row_state *row, struct row
     if (row->pass < WRITE_SOFTMAX)
         return join_share(row->pass, firsts, seconds);
 
-    if (arrays.gains) {
-        vfloat biases[CHUNK];
+    if (arrays.biases) {
         load_share(arrays.gains + start, count, seconds);
-        load_share(arrays.biases + start, count, biases);
         UNROLLED
         for (int i = 0; i < CHUNK; i++)
-            firsts[i] = firsts[i] * seconds[i] + biases[i];
+            firsts[i] *= seconds[i];
+        load_share(arrays.biases + start, count, seconds);
+        UNROLLED
+        for (int i = 0; i < CHUNK; i++)
+            firsts[i] += seconds[i];
     }
     store_share(arrays.out + start, count, firsts);
     return none;

@@ -1,5 +1,5 @@
-/* Unfolding images into windows (im2col), and folding them back (col2im). On a GPU a task is one
- * element of the result. On a CPU it is up to TILE windows, or pixels, of one row. */
+/* Unfolding images into windows (im2col), and folding them back (col2im). A task is up to TILE
+ * windows, or pixels, of one row, on a CPU core; window_threads.h has the GPU's form. */
 #ifndef EG_LOOPS_WINDOWS_H
 #define EG_LOOPS_WINDOWS_H
 
@@ -63,22 +63,6 @@ MATH_FUNCTION int64_t window_corner(struct window_layout layout, int64_t image, 
            layout.channels;
 }
 
-MATH_FUNCTION void unfold_element(struct window_layout layout, int64_t offset,
-                                  const GLOBAL float *in, GLOBAL float *out)
-{
-    int64_t number = offset;
-    const int64_t channel = take_digit(&number, layout.channels);
-    const int64_t across = take_digit(&number, layout.columns.span);
-    const int64_t down = take_digit(&number, layout.rows.span);
-    const int64_t column = take_digit(&number, layout.columns.count);
-    const int64_t row = take_digit(&number, layout.rows.count);
-    const bool is_inside = holds(cells_inside(layout.rows, row), down) &&
-                           holds(cells_inside(layout.columns, column), across);
-    out[offset] = is_inside ? in[window_corner(layout, number, row, column) +
-                                 (down * layout.columns.size + across) * layout.channels + channel]
-                            : layout.padding;
-}
-
 /* Copies `count` elements. Fewer than a vector are copied as a full one if both arrays have `room`
  * for it, which overwrites the elements after them. */
 MATH_FUNCTION void copy_cells(const GLOBAL float *from, GLOBAL float *to, int64_t count,
@@ -135,7 +119,7 @@ MATH_FUNCTION void unfold_inner(struct window_layout layout, int64_t count, cons
 }
 
 /* Unfolds a task's windows in order, so that each store repairs the overrun of the one before. */
-MATH_FUNCTION void unfold_tile(struct window_layout layout, int64_t number, const GLOBAL float *in,
+MATH_FUNCTION void unfold_task(struct window_layout layout, int64_t number, const GLOBAL float *in,
                                GLOBAL float *out)
 {
     const struct window_axis across = layout.columns;
@@ -164,15 +148,6 @@ MATH_FUNCTION void unfold_tile(struct window_layout layout, int64_t number, cons
             unfold_window(layout, rows, cells_inside(across, column), in, from, out, to);
         }
     }
-}
-
-MATH_FUNCTION void unfold_task(struct window_layout layout, int64_t number, const GLOBAL float *in,
-                               GLOBAL float *out)
-{
-    if (TILE == 1)
-        unfold_element(layout, number, in, out);
-    else
-        unfold_tile(layout, number, in, out);
 }
 
 /* A pixel, and the windows that hold it. */
@@ -252,9 +227,10 @@ MATH_FUNCTION vfloat fold_block(struct window_layout layout, struct pixel pixel,
 }
 
 /* Adds a pixel's windows in blocks of up to PLAIN_TERMS, which are whole rows or parts of one. */
-MATH_FUNCTION void fold_in_blocks(struct window_layout layout, struct pixel pixel, int64_t channels,
+MATH_FUNCTION void fold_in_blocks(struct window_layout layout, struct pixel pixel,
                                   const GLOBAL float *in, GLOBAL float *out)
 {
+    const int64_t channels = layout.channels;
     const struct extent rows = pixel.rows, columns = pixel.columns;
     const int64_t width = lesser(columns.end - columns.first, PLAIN_TERMS);
     const int64_t height = width > 0 ? PLAIN_TERMS / width : PLAIN_TERMS;
@@ -277,7 +253,7 @@ MATH_FUNCTION void fold_in_blocks(struct window_layout layout, struct pixel pixe
 MATH_FUNCTION void fold_tile(struct window_layout layout, int64_t number, bool in_blocks,
                              const GLOBAL float *in, GLOBAL float *out)
 {
-    const int64_t channel = TILE == 1 ? take_digit(&number, layout.channels) : 0;
+
     const struct extent tile = take_tile(&number, layout.columns.size);
     out += (number * layout.columns.size + tile.first) * layout.channels;
 
@@ -288,10 +264,9 @@ MATH_FUNCTION void fold_tile(struct window_layout layout, int64_t number, bool i
     for (pixel.across = tile.first; pixel.across < tile.end; pixel.across++) {
         pixel.columns = windows_over(layout.columns, pixel.across);
         if (in_blocks)
-            fold_in_blocks(layout, pixel, TILE == 1 ? 1 : layout.channels, in + channel,
-                           out + channel);
-        else if (TILE == 1 || layout.channels == 1)
-            out[channel] = fold_channel(layout, pixel, in + channel);
+            fold_in_blocks(layout, pixel, in, out);
+        else if (layout.channels == 1)
+            *out = fold_channel(layout, pixel, in);
         else
             fold_pixel(layout, pixel, in, out);
         out += layout.channels;

@@ -249,15 +249,13 @@ static int64_t unfolded_elements(const struct command *command)
 static int64_t unfold_tasks(const struct command *command, int tile)
 {
     const struct window_layout *layout = &command->windows;
-    return tile == 1 ? count_unfolded(layout)
-                     : layout->images * layout->rows.count * divide_up(layout->columns.count, tile);
+    return layout->images * layout->rows.count * divide_up(layout->columns.count, tile);
 }
 
 static int64_t fold_tasks(const struct command *command, int tile)
 {
     const struct window_layout *layout = &command->windows;
-    return tile == 1 ? count_folded(layout)
-                     : layout->images * layout->rows.size * divide_up(layout->columns.size, tile);
+    return layout->images * layout->rows.size * divide_up(layout->columns.size, tile);
 }
 
 /* LSTM cells. */
@@ -614,7 +612,7 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          product_elements, product_elements, NULL, NULL},
     [COMMAND_GATHER] =  {"gather", 2, COPIES_IN_TASKS, LAYOUT(move), 1,
                          part_elements, part_elements, move_tasks, NULL},
-    [COMMAND_SCATTER] = {"scatter", 3, COPIES_IN_TASKS | UPDATES_OUTPUT, LAYOUT(move), 1,
+    [COMMAND_SCATTER] = {"scatter", 4, COPIES_IN_TASKS | UPDATES_OUTPUT, LAYOUT(move), 1,
                          part_elements, whole_elements, move_tasks, NULL},
     [COMMAND_STACK] =   {"stack", COMMAND_INPUTS, UPDATES_OUTPUT, LAYOUT(stack_layout), 1,
                          stack_elements, stack_outputs, stack_tasks, NULL},

@@ -6,9 +6,7 @@ enum {
     STRIDED_WIDTH = 16,
     /* A GPU wants about this many tasks, and gets them by sharing out a scatter's indices. */
     WANTED_TASKS = 1 << 15,
-    MOST_SHARDS = 64,
-    /* Drivers end a kernel that loops for too long. */
-    MOST_ITERATIONS = 4096
+    MOST_SHARDS = 64
 };
 
 static void append_dim(struct move *move, struct pattern_dim dim, int64_t part_step)
@@ -72,10 +70,9 @@ static void choose_rows(struct move *move, const struct move_steps *strided)
     }
 }
 
-/* Sets only what must be set: clearing a whole command would show in small graphs. Returns the
- * number of iterations. */
-static int64_t describe_move(const eg_device *device, const struct pattern *pattern,
-                             const int64_t *part_steps, struct command *command)
+/* Sets only what must be set: clearing a whole command would show in small graphs. */
+int64_t describe_move(const eg_device *device, const struct pattern *pattern,
+                      const int64_t *part_steps, struct command *command)
 {
     struct move *move = &command->move;
     struct move_layout *layout = &move->layout;
@@ -106,75 +103,13 @@ static int64_t describe_move(const eg_device *device, const struct pattern *patt
     return iterations;
 }
 
-static void begin(struct command *command, enum command_kind kind, struct operand in,
-                  struct operand indices, void *out)
-{
-    command->kind = kind;
-    command->in[0] = in;
-    command->in[1] = indices;
-    command->in[2] = NO_OPERAND;
-    command->out = out;
-}
-
 eg_status lower_gather(struct stream *stream, const struct pattern *pattern, struct operand whole,
                        struct operand indices, void *part)
 {
     struct command command;
-    begin(&command, COMMAND_GATHER, whole, indices, part);
+    begin_move(&command, COMMAND_GATHER, whole, indices, part);
     (void)describe_move(stream->device, pattern, NULL, &command);
     return submit(stream, &command);
-}
-
-static eg_status submit_scatter(struct stream *stream, const struct pattern *pattern,
-                                const int64_t *part_steps, bool adds, int64_t whole_count,
-                                struct command *command)
-{
-    struct move_layout *layout = &command->move.layout;
-    int64_t iterations = describe_move(stream->device, pattern, part_steps, command);
-    layout->adds = adds;
-    command->move.whole_count = whole_count;
-    for (; layout->first_iteration < iterations; layout->first_iteration = layout->end_iteration) {
-        layout->end_iteration = iterations - layout->first_iteration > MOST_ITERATIONS
-                                    ? layout->first_iteration + MOST_ITERATIONS
-                                    : iterations;
-        TRY(submit(stream, command));
-    }
-    return EG_OK;
-}
-
-eg_status lower_scatter(struct stream *stream, const struct pattern *pattern, bool adds,
-                        struct operand part, struct operand indices, void *whole,
-                        int64_t whole_count)
-{
-    struct command command;
-    begin(&command, COMMAND_SCATTER, part, indices, whole);
-    return submit_scatter(stream, pattern, NULL, adds, whole_count, &command);
-}
-
-eg_status acquire_carries(struct stream *stream, int64_t whole_count, struct buffer **carries)
-{
-    const int64_t count = CARRY_ARRAYS * whole_count;
-    TRY(buffer_acquire(stream, count, carries));
-    return count > 0 ? lower_fill(stream, 0, (*carries)->memory, count) : EG_OK;
-}
-
-eg_status lower_scatter_add(struct stream *stream, const struct pattern *pattern,
-                            struct operand part, struct operand indices,
-                            const struct running_sums *whole)
-{
-    struct command command;
-    begin(&command, COMMAND_SCATTER, part, indices, whole->sums);
-    command.in[2] = operand_at(whole->carries ? whole->carries->memory : NULL);
-    return submit_scatter(stream, pattern, NULL, true, whole->count, &command);
-}
-
-eg_status lower_strided_scatter(struct stream *stream, const struct pattern *pattern,
-                                struct operand part, const int64_t *steps, void *whole,
-                                int64_t whole_count)
-{
-    struct command command;
-    begin(&command, COMMAND_SCATTER, part, NO_OPERAND, whole);
-    return submit_scatter(stream, pattern, steps, false, whole_count, &command);
 }
 
 eg_status lower_copy(struct stream *stream, const struct view *view, void *out, int64_t count)

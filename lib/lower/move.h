@@ -5,6 +5,21 @@
 #include "lower/lines.h"
 #include "lower/pattern.h"
 
+static inline void begin_move(struct command *command, enum command_kind kind, struct operand in,
+                              struct operand indices, void *out)
+{
+    command->kind = kind;
+    command->in[0] = in;
+    command->in[1] = indices;
+    command->in[2] = command->in[3] = NO_OPERAND;
+    command->out = out;
+}
+
+/* Gives a command that was begun its layout, and returns the number of its iterations. The part is
+ * dense if `part_steps` is NULL. */
+int64_t describe_move(const eg_device *device, const struct pattern *pattern,
+                      const int64_t *part_steps, struct command *command);
+
 /* `indices` may be NO_OPERAND. A scatter writes only where the pattern leads. */
 eg_status lower_gather(struct stream *stream, const struct pattern *pattern, struct operand whole,
                        struct operand indices, void *part);

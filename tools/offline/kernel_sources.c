@@ -3,6 +3,7 @@
  * The kernels come from the command table, so a new kind needs no line here. A kind whose keys use
  * `variant` needs one in count_variants. */
 #include "gpu/matvec.h"
+#include "gpu/move_launch.h"
 #include "gpu/product_kernels.h"
 #include "gpu/program.h"
 
@@ -22,6 +23,8 @@ static int count_variants(enum command_kind kind)
 {
     if (kind == COMMAND_MATVEC)
         return MATVEC_KERNEL_COUNT;
+    if (has_grid(shape, kind))
+        return COUNTING_VARIANTS;
     return kind == COMMAND_PRODUCT ? PRODUCT_KERNEL_COUNT : 1;
 }
 
