@@ -61,7 +61,7 @@ function(add_gpu_module name)
     set(module equigrad-backend-${name})
     equigrad_module(${name} ${own_SOURCES} gpu/build.c gpu/disk_cache.c gpu/dispatch.c
         gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
-        gpu/product.c gpu/verdict.c ../lib/base/atomic_file.c)
+        gpu/product.c gpu/top.c gpu/verdict.c ../lib/base/atomic_file.c)
     add_library(${module}-programs OBJECT
         gpu/launch.c gpu/move_launch.c gpu/process.c gpu/program.c ../lib/device/command_table.c)
     equigrad_backend_target(${module}-programs)
@@ -76,6 +76,11 @@ function(add_gpu_module name)
         backends/loops/stored_rows.h backends/loops/conversion.h)
     equigrad_embed(${module}-programs attention_source
         backends/loops/attention_head.h backends/loops/attention.h)
+    target_sources(${module}-programs PRIVATE gpu/attention.c)
+    equigrad_embed(${module}-programs attention_groups_source
+        backends/loops/attention_head.h backends/loops/attention_grid.h
+        backends/loops/attention_group.h backends/loops/attention_by_rows.h
+        backends/loops/attention_tile.h backends/loops/attention_by_tiles.h)
     equigrad_embed(${module}-programs update_source lib/device/update_layout.h
         backends/loops/workers.h backends/loops/entry_sums.h backends/loops/joint_norm.h
         backends/loops/update_rules.h backends/loops/update.h ${own_UPDATE}
@@ -85,8 +90,8 @@ function(add_gpu_module name)
         backends/loops/argmax.h backends/loops/move.h
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
         backends/loops/move_grid.h backends/loops/move_threads.h backends/loops/window_threads.h
-        backends/loops/top.h backends/loops/join.h
-        backends/loops/index_check.h
+        backends/loops/top.h backends/loops/top_grid.h backends/loops/top_group.h
+        backends/loops/join.h backends/loops/index_check.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/matvec.c)
     equigrad_embed(${module}-programs joined_source backends/loops/append.h backends/loops/matvec_grid.h

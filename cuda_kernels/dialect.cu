@@ -87,6 +87,8 @@ MATH_FUNCTION float v_max(float a, float b)
 /* With no least number of blocks, the assembler would spill in these to fit one more. */
 #if defined(BUILD_rows_tasks) || COUNTING == 64
 #define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE, 2)
+#elif defined(RESIDENT_GROUPS)
+#define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS)
 #else
 #define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
 #endif

@@ -1,6 +1,7 @@
 /* Turning a command into its launches, whether they are to run now or in a replay. */
 #include "gpu.h"
 #include "process.h"
+#include "top.h"
 
 /* Builds the command's kernel, and plans the launch in groups that it allows. */
 static eg_status prepare(const struct launcher *launcher, const struct command *command,
@@ -26,6 +27,8 @@ eg_status gpu_dispatch(struct gpu *gpu, const struct launcher *launcher,
         TRY(gpu->calls->check(gpu, command, why));
     if (command->kind == COMMAND_PRODUCT)
         return run_product(launcher, command, why);
+    if (command->kind == COMMAND_TOP && !launcher->shape->cores)
+        return run_top(launcher, command, why);
     struct launch launch;
     struct kernel *kernel;
     struct argument arguments[MOST_ARGUMENTS];

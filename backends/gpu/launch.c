@@ -1,7 +1,9 @@
 /* Choosing a kernel and its grid. */
 #include "launch.h"
 
+#include "attention.h"
 #include "loops/partition.h"
+#include "loops/top_grid.h"
 #include "matvec.h"
 #include "move_launch.h"
 
@@ -37,10 +39,8 @@ int64_t choose_kernel_block(const struct kernel_shape *shape, enum command_kind 
         return block_for_cores(kind, lines, shape->cores);
     if (has_trait(kind, COPIES_IN_TASKS))
         return 1;
-    /* Selection takes one thread for a line, so a merge sort is quicker for all but the shortest.
-     */
     if (kind == COMMAND_TOP)
-        return GPU_TOP_LINE;
+        return (int64_t)shape->group_size * THREAD_ENTRIES;
     if (lines->inner > 1)
         return GPU_COLUMN_BLOCK;
     int64_t threads = 1;
@@ -108,6 +108,10 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
         .work = tasks};
     if (command->kind == COMMAND_INTEGER_PRODUCT && !shape->cores)
         launch.groups = count_integer_tiles(&command->stored, shape->group_size);
+    if (is_attention(command->kind) && !shape->cores) {
+        launch.key.variant = (uint8_t)attention_variant(command);
+        launch.groups = count_attention_groups(command, shape->group_size);
+    }
     for (int i = 0; i < command_types[command->kind].inputs; i++)
         launch.offsets.of[i] = command->in[i].offset;
     if (has_grid(shape, command->kind))

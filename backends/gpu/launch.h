@@ -10,13 +10,11 @@ struct kernel_key {
     uint8_t kind;
     bool of_rows, is_cooperative;
     struct chain chain;
-    uint8_t variant; /* of a product */
+    uint8_t variant; /* of a product, or of attention */
 };
 
 /* LEVELS on a GPU, where a work-item takes this much of one column. */
 enum { GPU_LEVELS = 7, GPU_COLUMN_BLOCK = 1 << (GPU_LEVELS - 1) };
-
-enum { GPU_TOP_LINE = 32 };
 
 /* How a backend's kernels spread their work over a device. */
 struct kernel_shape {

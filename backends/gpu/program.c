@@ -1,6 +1,7 @@
 /* A program is a few definitions, then the embedded source. */
 #include "program.h"
 
+#include "attention.h"
 #include "loops/partition.h"
 #include "matvec.h"
 #include "move_launch.h"
@@ -77,18 +78,28 @@ static const char *joined_ending(const struct kernel_shape *shape, const struct 
     return key->kind == COMMAND_INTEGER_PRODUCT && !shape->cores ? "_tiles" : "_tasks";
 }
 
+static const char *name_ending(const struct kernel_shape *shape, const struct kernel_key *key)
+{
+    if (is_joined(key->kind))
+        return joined_ending(shape, key);
+    if (is_attention(key->kind) && !shape->cores)
+        return key->variant == ATTENTION_BY_ROWS ? "_by_rows" : "_by_tiles";
+    if (key->kind == COMMAND_TOP && !shape->cores)
+        return "_cooperative";
+    return key->kind == COMMAND_MAP ? "" : key->is_cooperative ? "_cooperative" : "_tasks";
+}
+
 struct program generate_program(const struct kernel_shape *shape, const struct kernel_key *key)
 {
     if (key->kind == COMMAND_PRODUCT)
         return generate_product(key->variant, shape->group_size);
     const bool is_map = key->kind == COMMAND_MAP, uses_math = has_trait(key->kind, USES_MATH);
-    const bool attends = is_attention(key->kind);
+    const char *attention = !is_attention(key->kind) ? ""
+                            : shape->cores           ? attention_source
+                                                     : attention_groups_source;
     struct program program = {0};
     (void)snprintf(program.kernel, sizeof program.kernel, "%s%s", command_types[key->kind].name,
-                   is_map                 ? ""
-                   : is_joined(key->kind) ? joined_ending(shape, key)
-                   : key->is_cooperative  ? "_cooperative"
-                                          : "_tasks");
+                   name_ending(shape, key));
     size_t length;
     FILE *text = open_memstream(&program.source, &length);
     if (!text)
@@ -107,6 +118,9 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
         (void)fputs("#define ON_CORES\n", text);
     if (has_grid(shape, key->kind))
         (void)fprintf(text, "#define COUNTING %d\n", key->variant == COUNTS_IN_64_BITS ? 64 : 32);
+    if (is_attention(key->kind))
+        (void)fprintf(text, "#define RESIDENT_GROUPS %d\n",
+                      key->variant == ATTENTION_BY_ROWS ? 1 : 2);
     if (is_map)
         write_chain(text, &key->chain);
     else
@@ -118,8 +132,8 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
                       joined_source);
     else
         (void)fprintf(text, "%s%s%s%s%s", common_source, uses_math ? math_source : "",
-                      uses_math && !is_map ? math_loops_source : "",
-                      attends ? attention_source : "", is_map ? map_source : lines_source);
+                      uses_math && !is_map ? math_loops_source : "", attention,
+                      is_map ? map_source : lines_source);
     if (ferror(text) | fclose(text)) {
         free(program.source);
         program.source = NULL;

@@ -1,4 +1,5 @@
 /* Attention and its gradients as plain loops, which define every result, for special values too.
+ * CPUs run these; a GPU has attention_by_rows.h and attention_by_tiles.h.
  *
  * Each lane owns one row of the output: a query's, or a key's. The lanes go through the rows of the
  * other kind a block at a time, and keep their running sums in the output. Lanes past the last row
@@ -8,8 +9,8 @@
 
 #include "attention_head.h"
 
-/* The elements of a row that are taken at a time, and the rows of a task. */
-enum { PIECE = (LANES + 7) / 8 * 8, TASK_ROWS = TILE < ATTENTION_TASK ? TILE : ATTENTION_TASK };
+/* The elements of a row that are taken at a time. */
+enum { PIECE = (LANES + 7) / 8 * 8 };
 
 /* Starts a function that is kept out of line, so that kernels compile sooner. */
 #ifndef MATH_LONG_FUNCTION
@@ -193,9 +194,10 @@ MATH_FUNCTION void attend_rows(const struct head *head, int64_t row)
 MATH_FUNCTION void attend_task(const struct attention *all, int64_t number)
 {
     const int64_t rows = all->layout.queries * (all->layout.heads / all->layout.key_heads);
-    const int64_t first = take_digit(&number, (rows + TASK_ROWS - 1) / TASK_ROWS) * TASK_ROWS;
+    const int64_t first =
+        take_digit(&number, (rows + ATTENTION_TASK - 1) / ATTENTION_TASK) * ATTENTION_TASK;
     const struct head head = head_at(all, number, false);
-    for (int64_t row = first; row < lesser(first + TASK_ROWS, rows); row += LANES)
+    for (int64_t row = first; row < lesser(first + ATTENTION_TASK, rows); row += LANES)
         attend_rows(&head, row);
 }
 
@@ -314,12 +316,12 @@ MATH_FUNCTION void key_gradients(const struct head *head, int64_t key)
 MATH_FUNCTION void attend_gradients_task(const struct attention *all, int64_t number)
 {
     const int64_t rows = all->layout.queries * (all->layout.heads / all->layout.key_heads);
-    const int64_t row_tasks = (rows + TASK_ROWS - 1) / TASK_ROWS;
+    const int64_t row_tasks = (rows + ATTENTION_TASK - 1) / ATTENTION_TASK;
     const int64_t task =
-        take_digit(&number, row_tasks + (all->layout.keys + TASK_ROWS - 1) / TASK_ROWS);
+        take_digit(&number, row_tasks + (all->layout.keys + ATTENTION_TASK - 1) / ATTENTION_TASK);
     const struct head head = head_at(all, number, true);
-    const int64_t first = (task < row_tasks ? task : task - row_tasks) * TASK_ROWS;
-    const int64_t end = lesser(first + TASK_ROWS, task < row_tasks ? rows : all->layout.keys);
+    const int64_t first = (task < row_tasks ? task : task - row_tasks) * ATTENTION_TASK;
+    const int64_t end = lesser(first + ATTENTION_TASK, task < row_tasks ? rows : all->layout.keys);
     for (int64_t i = first; i < end; i += LANES) {
         if (task < row_tasks)
             query_gradients(&head, i);

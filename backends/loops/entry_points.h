@@ -156,6 +156,15 @@ KERNEL(top_tasks, top_layout, 2)
 }
 #endif
 
+#ifdef BUILD_top_cooperative
+KERNEL(top_cooperative, top_layout, 2)
+{
+    SHARED int64_t entries[SORTED_SLOTS];
+    top_of_parts(LAYOUT(top_layout), work, INDICES(IN(0)), INDICES(IN(1)), INDICES(out),
+                 group_number(), thread_in_group(), entries);
+}
+#endif
+
 #ifdef BUILD_locate_tasks
 KERNEL(locate_tasks, line_layout, 1)
 {
@@ -274,11 +283,42 @@ KERNEL(rotary_tasks, rotary_layout, 2)
 }
 #endif
 
+#define ATTENTION_ARRAYS                                                        \
+    {                                                                           \
+        LAYOUT(attention_layout), IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), out \
+    }
+
+#ifdef BUILD_attend_by_rows
+KERNEL(attend_by_rows, attention_layout, 7)
+{
+    SHARED struct row_memory memory;
+    const struct attention all = ATTENTION_ARRAYS;
+    attend_by_row(&all, group_number(), thread_in_group(), &memory);
+}
+#endif
+
+#ifdef BUILD_attend_by_tiles
+KERNEL(attend_by_tiles, attention_layout, 7)
+{
+    SHARED struct tile_memory memory;
+    const struct attention all = ATTENTION_ARRAYS;
+    attend_by_tile(&all, group_number(), thread_in_group(), &memory);
+}
+#endif
+
+#ifdef BUILD_attend_gradients_by_tiles
+KERNEL(attend_gradients_by_tiles, attention_layout, 7)
+{
+    SHARED struct gradient_memory memory;
+    const struct attention all = ATTENTION_ARRAYS;
+    attend_gradients_by_tile(&all, group_number(), thread_in_group(), &memory);
+}
+#endif
+
 #ifdef BUILD_attend_tasks
 KERNEL(attend_tasks, attention_layout, 7)
 {
-    const struct attention all = {
-        LAYOUT(attention_layout), IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), out};
+    const struct attention all = ATTENTION_ARRAYS;
     EACH_OWN_TASK (number)
         attend_task(&all, number);
 }
@@ -287,8 +327,7 @@ KERNEL(attend_tasks, attention_layout, 7)
 #ifdef BUILD_attend_gradients_tasks
 KERNEL(attend_gradients_tasks, attention_layout, 7)
 {
-    const struct attention all = {
-        LAYOUT(attention_layout), IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), out};
+    const struct attention all = ATTENTION_ARRAYS;
     EACH_OWN_TASK (number)
         attend_gradients_task(&all, number);
 }

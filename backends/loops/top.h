@@ -1,4 +1,4 @@
-/* The positions of a line's k largest elements, in linear time. A task is one line.
+/* The positions of a line's k largest elements, in linear time, on a CPU. A task is one line.
  *
  * The line's elements are dealt out to about 2k groups. The kth largest of the groups' maxima is a
  * threshold that at least k elements reach, and usually few more. Only those above it are sorted.

@@ -1,4 +1,5 @@
 /* Launching kernels, at once or in a replay. */
+#include "gpu/attention.h"
 #include "opencl.h"
 #include <sys/param.h>
 
@@ -18,12 +19,25 @@ static void narrow_to_cooperative_kernel(struct opencl *opencl, enum command_kin
     pthread_mutex_unlock(&opencl->gpu.mutex);
 }
 
+/* llvmpipe would end the loops that select from a longer line, so such a line is merged. */
+static int64_t choose_top_block(struct opencl *opencl, const struct axis_shape *lines)
+{
+    enum { LONGEST_LINE = 4096 /* blocks */ };
+    struct kernel_shape shape = opencl->tuning.shape;
+    if (!is_forked())
+        narrow_to_cooperative_kernel(opencl, COMMAND_TOP, &shape);
+    const int64_t block = choose_kernel_block(&shape, COMMAND_TOP, lines);
+    return opencl->tuning.ends_long_loops && lines->length > LONGEST_LINE * block ? 0 : block;
+}
+
 /* A block's threads must fit in the groups of the command's kernel, and of the one that computes
  * its partials. */
 int64_t opencl_choose_block(void *state, enum command_kind kind, const struct axis_shape *lines)
 {
     struct opencl *opencl = state;
     struct kernel_shape shape = opencl->tuning.shape;
+    if (kind == COMMAND_TOP && !shape.cores)
+        return choose_top_block(opencl, lines);
     if (runs_cooperatively(&shape, kind, lines) && !is_forked()) {
         narrow_to_cooperative_kernel(opencl, kind, &shape);
         if (choose_kernel_block(&shape, kind, lines) < lines->length)
@@ -122,24 +136,24 @@ static eg_status check_loop(int64_t length, int64_t most, const char *what, stru
                    (long long)most, what);
 }
 
-static eg_status check_attention_loops(const struct command *command, struct message *why)
+/* A smaller group has longer loops, so the kernel is built first. */
+static eg_status check_attention_loops(struct opencl *opencl, const struct command *command,
+                                       struct message *why)
 {
-    const struct attention_layout *layout = &command->attention;
-    const int64_t reach = layout->end_seen - layout->first_seen;
-    const int64_t rows = MIN(layout->queries, reach) * (layout->heads / layout->key_heads);
-    const int64_t keys = MIN(layout->keys, reach);
-    const int64_t longest = (command->kind == COMMAND_ATTEND ? keys : MAX(keys, rows)) +
-                            (reach < MAX(layout->keys, layout->queries) ? KEY_BLOCK : 0);
-    return check_loop(longest, 15000 / (layout->key_size + layout->value_size + 4),
-                      "rows in the reach of a head of this size", why);
+    const struct launch launch = plan_launch(&opencl->tuning.shape, command);
+    struct kernel *kernel;
+    TRY(gpu_build(opencl, &launch.key, &kernel, why));
+    const struct attention_reach reach = attention_reach(command, kernel->group_size, 65535);
+    return check_loop(reach.needed, reach.most, "rows in the reach of a head of this size", why);
 }
 
 /* llvmpipe silently ends a work-item's loops after 65,535 iterations in all. These are the commands
  * whose tasks may take more. The bounds allow for loops that are not unrolled. */
-static eg_status check_loops(const struct command *command, struct message *why)
+static eg_status check_loops(struct opencl *opencl, const struct command *command,
+                             struct message *why)
 {
     if (is_attention(command->kind))
-        return check_attention_loops(command, why);
+        return check_attention_loops(opencl, command, why);
     if (command->kind == COMMAND_ENTRY_SUMS)
         return check_loop(command->entry_sums.rows, 65000, "rows in a sparse gradient", why);
     if (command->kind == COMMAND_MATVEC && !command->matvec.rounds)
@@ -153,8 +167,8 @@ static eg_status check_loops(const struct command *command, struct message *why)
 
 static eg_status check(void *state, const struct command *command, struct message *why)
 {
-    const struct opencl *opencl = state;
-    return opencl->tuning.ends_long_loops ? check_loops(command, why) : EG_OK;
+    struct opencl *opencl = state;
+    return opencl->tuning.ends_long_loops ? check_loops(opencl, command, why) : EG_OK;
 }
 
 const struct gpu_calls opencl_calls = {.allocate = opencl_allocate,

@@ -47,8 +47,8 @@ enum command_kind {
      * blocks are 1 long. `out` has them sorted within pairs of blocks: NaNs first, then from the
      * largest down, and the first of equals first. */
     COMMAND_MERGE,
-    /* The start of each line of in[0], in the order of a merge sort. in[1] is scratch space. A line
-     * is one task, so only those up to the backend's block for this kind come here. */
+    /* The start of each line of in[0], in the order of a merge sort. in[1] is scratch space.
+     * Either the line is no longer than the backend's block for this kind, or k is at most half. */
     COMMAND_TOP,
     /* `out` holds the position of the one element of each line that is not zero. */
     COMMAND_LOCATE,

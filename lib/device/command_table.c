@@ -457,8 +457,9 @@ static int64_t attention_tasks(const struct command *command, int tile)
     const struct attention_layout *layout = &command->attention;
     const int64_t rows = layout->queries * (layout->heads / layout->key_heads);
     const int64_t keys = command->kind == COMMAND_ATTEND ? 0 : layout->keys;
-    const int64_t size = tile < ATTENTION_TASK ? tile : ATTENTION_TASK;
-    return layout->items * layout->key_heads * (divide_up(rows, size) + divide_up(keys, size));
+    (void)tile;
+    return layout->items * layout->key_heads *
+           (divide_up(rows, ATTENTION_TASK) + divide_up(keys, ATTENTION_TASK));
 }
 
 /* A trainer's update. */

@@ -201,14 +201,15 @@ static eg_status merge_sort(struct stream *stream, struct axis_shape lines, stru
     return status;
 }
 
-/* Where a line is too long for one task, all of it is sorted, by many tasks. */
+/* Where a backend cannot select so many, all of the line is sorted, by many tasks. */
 eg_status lower_top(struct stream *stream, struct axis_shape lines, int64_t k, struct operand in,
                     void *out)
 {
     const eg_device *device = stream->device;
     const int64_t count = lines.outer * lines.length * lines.inner;
+    const int64_t block = device->backend->choose_block(device->state, COMMAND_TOP, &lines);
     const bool selects =
-        lines.length <= device->backend->choose_block(device->state, COMMAND_TOP, &lines) &&
+        (lines.length <= block || k <= block / 2) &&
         (size_t)count <= device->traits.max_buffer_bytes / sizeof(int32_t) / TOP_SCRATCH;
     if (!selects && k == lines.length)
         return merge_sort(stream, lines, in, out);

@@ -1,4 +1,5 @@
 build_suites(cpu/test_large.c cpu/test_strips.c math/test_divide.c math/test_fma.c
+    gpu/test_attention_kernels.c
     gpu/test_blas.c gpu/test_compiled.c gpu/test_disk_cache.c gpu/test_launch_lists.c
     gpu/test_product_kernels.c)
 if(TARGET test-heap)

@@ -165,6 +165,32 @@ static void top_indices_are_a_stable_sort(void)
     CHECK_ERROR(eg_top_indices(VECTOR(1, 2), 0, 3), EG_INVALID_ARGUMENT, "top_indices: k is 3");
 }
 
+/* A GPU takes a long line in parts, and a part in batches. In rising keys each batch displaces all
+ * of the best so far. */
+static void the_top_of_a_long_line_starts_its_sort(void)
+{
+    enum { LENGTH = 9001, LINES = 4 };
+    const int64_t ks[] = {1, 50, 300, 1024};
+    float *keys = random_floats((size_t)LENGTH * LINES, -300, 300);
+    for (int i = 0; i < LENGTH * LINES; i++)
+        keys[i] = i >= LENGTH * 2 ? (i % 2 ? (float)i : -INFINITY)
+                  : i % 997 == 5  ? NAN
+                                  : truncf(keys[i]);
+    const eg_shape shape = EG_SHAPE(2, LENGTH, 2);
+    const eg_expr x = eg_input(graph, shape, keys);
+    const eg_expr all =
+        eg_top_indices(eg_input(graph_on("reference", NULL, NULL), shape, keys), 1, LENGTH);
+    CHECK_OK(eg_eval(&x, 1));
+    for (size_t i = 0; i < COUNT(ks); i++) {
+        const eg_expr top = eg_top_indices(x, 1, ks[i]);
+        const uint64_t before = eg_device_counter(device, EG_LAUNCHES);
+        CHECK_OK(eg_eval(&top, 1));
+        CHECK(eg_device_counter(device, EG_LAUNCHES) - before <= 2);
+        CHECK(has_value(eg_to_float(top), value_of(eg_to_float(eg_slice(all, 1, 0, ks[i], 1))),
+                        (size_t)ks[i] * LINES));
+    }
+}
+
 /* DyNet's ties push out the 5. */
 static void kmax_pool_keeps_the_maximum_among_ties(void)
 {
@@ -208,6 +234,7 @@ const struct test tests[] = {
     TEST(one_hot_and_sparse_tensors),
     TEST(argmax_gives_indices),
     TEST(top_indices_are_a_stable_sort),
+    TEST(the_top_of_a_long_line_starts_its_sort),
     TEST(kmax_pool_keeps_the_maximum_among_ties),
     TEST(a_model_with_indices_can_be_checked),
     {0},

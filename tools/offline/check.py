@@ -21,7 +21,13 @@ LARGE_PRODUCT = "product_groups.2"
 # The kernels whose inner loop is read, and the least share of FMAs in it on NVIDIA.
 FMA_SHARES = {LARGE_PRODUCT: 0.9}
 
-CPU_SHAPED = {"integer_matmul_tasks", "product_cores"}
+CPU_SHAPED = {
+    "attend_gradients_tasks",
+    "attend_tasks",
+    "integer_matmul_tasks",
+    "product_cores",
+    "top_tasks",
+}
 
 
 @dataclass(frozen=True)

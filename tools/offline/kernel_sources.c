@@ -2,6 +2,7 @@
  *
  * The kernels come from the command table, so a new kind needs no line here. A kind whose keys use
  * `variant` needs one in count_variants. */
+#include "gpu/attention.h"
 #include "gpu/matvec.h"
 #include "gpu/move_launch.h"
 #include "gpu/product_kernels.h"
@@ -25,6 +26,8 @@ static int count_variants(enum command_kind kind)
         return MATVEC_KERNEL_COUNT;
     if (has_grid(shape, kind))
         return COUNTING_VARIANTS;
+    if (kind == COMMAND_ATTEND)
+        return ATTENTION_KERNEL_COUNT;
     return kind == COMMAND_PRODUCT ? PRODUCT_KERNEL_COUNT : 1;
 }
 

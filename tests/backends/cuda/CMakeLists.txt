@@ -38,7 +38,7 @@ add_cuda_program(sharing cuda-emulator)
 add_cuda_program(ptx equigrad-cuda-compiler equigrad-backend-cuda-programs)
 
 configuration(cuda cuda ${emulated})
-add_suites(compiled product_kernels blas launch_lists)
+add_suites(attention_kernels compiled product_kernels blas launch_lists)
 add_checks(cpu 16381 60)
 add_fused_graphs(3)
 add_configured_test(vendor_views env EQUIGRAD_BLAS=vendor $<TARGET_FILE:test_view_chains>)
@@ -46,7 +46,7 @@ add_configured_test(vendor "${CMAKE_CURRENT_SOURCE_DIR}/test_vendor.sh" ${tool})
 add_configured_test(removed_barrier "${CMAKE_CURRENT_SOURCE_DIR}/test_removed_barrier.sh" ${tool})
 
 configuration(cuda_reversed cuda ${emulated} EMULATOR_WARP_ORDER=reverse)
-add_suites(ops order product_kernels)
+add_suites(attention_kernels ops order product_kernels)
 add_checks(cpu 65521 60)
 
 # These leak on purpose, as a broken context does, or call on NVRTC or PoCL, which leak too.

@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "cuda/compiler.h"
+#include "gpu/attention.h"
 #include "gpu/matvec.h"
 #include "gpu/product_kernels.h"
 #include "gpu/program.h"
@@ -98,6 +99,7 @@ static void check_every_kernel(int target)
     for (int variant = MATVEC_PLAIN; variant < MATVEC_KERNEL_COUNT; variant++)
         check_kernel((struct kernel_key){.kind = COMMAND_MATVEC, .variant = (uint8_t)variant},
                      target);
+    check_kernel((struct kernel_key){.kind = COMMAND_ATTEND, .variant = ATTENTION_BY_ROWS}, target);
     for (int kind = 0; kind < COMMAND_KIND_COUNT; kind++) {
         if (kind != COMMAND_MAP && kind != COMMAND_PRODUCT && kind != COMMAND_STORED_PRODUCT)
             check_kernel(lines(kind, false), target);

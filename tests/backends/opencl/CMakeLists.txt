@@ -24,7 +24,7 @@ if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
 endif()
 
 configuration(opencl_as_gpu opencl EQUIGRAD_OPENCL_KERNELS=gpu EQUIGRAD_OPENCL_DIVIDE=software)
-add_suites(fusion joins moves ops order product_kernels rows)
+add_suites(attention_kernels fusion joins moves ops order product_kernels rows)
 add_checks(cpu 65521 20)
 if(TARGET equigrad-backend-opencl AND NOT EQUIGRAD_SANITIZE)
     add_library(narrow-groups MODULE narrow_groups.c)

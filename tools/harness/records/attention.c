@@ -36,10 +36,10 @@ static void sample_blocks(struct sampler *sampler)
     static const struct {
         int64_t queries, keys, heads, key_heads, key_size, value_size, window;
         int inputs;
-    } calls[] = {{1, 150, 6, 2, 32, 16, 0, 3},
-                 {40, 70, 3, 1, 16, 32, 0, 3},
-                 {67, 131, 3, 3, 5, 19, 50, 3},
-                 {25, 66, 2, 1, 17, 3, 0, 4}};
+    } calls[] = {{1, 150, 6, 2, 32, 16, 0, 3},   {40, 70, 3, 1, 16, 32, 0, 3},
+                 {67, 131, 3, 3, 5, 19, 50, 3},  {25, 66, 2, 1, 17, 3, 0, 4},
+                 {2, 330, 2, 1, 17, 67, 270, 3}, {2, 260, 2, 2, 3, 2, 0, 4},
+                 {9, 66, 2, 1, 65, 66, 0, 3}};
     for (size_t i = 0; i < COUNT(calls); i++) {
         const eg_shape shapes[] = {EG_SHAPE(calls[i].queries, calls[i].heads, calls[i].key_size),
                                    EG_SHAPE(calls[i].keys, calls[i].key_heads, calls[i].key_size),
