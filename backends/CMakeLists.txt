@@ -63,7 +63,8 @@ function(add_gpu_module name)
         gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
         gpu/product.c gpu/top.c gpu/verdict.c ../lib/base/atomic_file.c)
     add_library(${module}-programs OBJECT
-        gpu/launch.c gpu/move_launch.c gpu/process.c gpu/program.c ../lib/device/command_table.c)
+        gpu/launch.c gpu/move_launch.c gpu/process.c gpu/program.c gpu/prune.c
+        ../lib/device/command_table.c)
     equigrad_backend_target(${module}-programs)
     equigrad_embed(${module}-programs common_source
         ${own_DIALECT} backends/loops/parameters.h backends/loops/task.h)

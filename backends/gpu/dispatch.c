@@ -1,7 +1,12 @@
 /* Turning a command into its launches, whether they are to run now or in a replay. */
+#include "any_op.h"
 #include "gpu.h"
 #include "process.h"
 #include "top.h"
+
+/* A replay cannot wait to see which primitives earn a kernel. Up to this many elements, their time
+ * is that of a launch in any case. */
+enum { SMALL_MAP = 1 << 12 };
 
 /* Builds the command's kernel, and plans the launch in groups that it allows. */
 static eg_status prepare(const struct launcher *launcher, const struct command *command,
@@ -20,8 +25,8 @@ static eg_status prepare(const struct launcher *launcher, const struct command *
     return EG_OK;
 }
 
-eg_status gpu_dispatch(struct gpu *gpu, const struct launcher *launcher,
-                       const struct command *command, struct message *why)
+static eg_status dispatch(struct gpu *gpu, const struct launcher *launcher,
+                          const struct command *command, struct message *why)
 {
     if (gpu->calls->check)
         TRY(gpu->calls->check(gpu, command, why));
@@ -37,11 +42,32 @@ eg_status gpu_dispatch(struct gpu *gpu, const struct launcher *launcher,
     return launcher->launch(launcher->state, kernel, launch.groups, arguments, count, why);
 }
 
+static bool may_share_kernel(const struct gpu *gpu, const struct command *command)
+{
+    return suits_any_op(command) && !gpu->traits->wants_own_kernels;
+}
+
+static eg_status dispatch_as_any_op(struct gpu *gpu, const struct launcher *launcher,
+                                    const struct map *map, struct message *why)
+{
+    return dispatch(gpu, launcher, &(struct command){COMMAND_MAP, .map = as_any_op(map)}, why);
+}
+
+eg_status gpu_dispatch(struct gpu *gpu, const struct launcher *launcher,
+                       const struct command *command, struct message *why)
+{
+    if (may_share_kernel(gpu, command) && command->map.layout.count <= SMALL_MAP)
+        return dispatch_as_any_op(gpu, launcher, &command->map, why);
+    return dispatch(gpu, launcher, command, why);
+}
+
 eg_status gpu_enqueue(struct gpu *gpu, const struct command *command, struct message *why)
 {
     const struct launcher launcher = {
         gpu, gpu->shape, &gpu->scratch, gpu->calls->allocate, gpu_build, gpu->calls->launch};
-    return gpu_dispatch(gpu, &launcher, command, why);
+    if (may_share_kernel(gpu, command) && !primitive_pays(&gpu->kernels, &command->map))
+        return dispatch_as_any_op(gpu, &launcher, &command->map, why);
+    return dispatch(gpu, &launcher, command, why);
 }
 
 bool gpu_fuses(void *state, const struct map *map)

@@ -93,8 +93,8 @@ eg_status gpu_build(void *state, const struct kernel_key *key, struct kernel **b
 eg_status gpu_build_in_parallel(struct gpu *gpu, const struct command *commands, size_t count,
                                 struct message *why);
 
-/* dispatch.c: the caller holds the mutex. `gpu_dispatch` hands a command's launches to the
- * launcher, and `gpu_enqueue` to the driver. */
+/* dispatch.c: the caller holds the mutex. `gpu_dispatch` hands the launches of a replay's command
+ * to the launcher, and `gpu_enqueue` hands an ordinary one's to the driver. */
 eg_status gpu_dispatch(struct gpu *gpu, const struct launcher *launcher,
                        const struct command *command, struct message *why);
 eg_status gpu_enqueue(struct gpu *gpu, const struct command *command, struct message *why);

@@ -11,6 +11,9 @@
 /* Each launch that fusion would have spared earns the chain its elements, plus LAUNCH_CREDIT. */
 enum { LAUNCH_CREDIT = 1 << 11, FIRST_THRESHOLD = 1 << 19 };
 
+/* A primitive that shares a kernel earns as much with each run. */
+enum { PRIMITIVE_THRESHOLD = 1 << 22 };
+
 enum { CHAINS_PER_DOUBLING = 16, MOST_DOUBLINGS = 12, MOST_CHAINS = 1024 };
 
 static uint32_t hash_key(const struct kernel_key *key)
@@ -42,27 +45,40 @@ struct kernel *kernel_find(struct kernel_table *table, const struct kernel_key *
     return *link;
 }
 
+/* Adds to a chain's credit, and returns whether it has reached the bar. */
+static bool earns(struct kernel_table *table, const struct kernel_key *key, int64_t gain,
+                  int64_t bar)
+{
+    uint32_t hash = hash_key(key);
+    struct candidate *candidate = &table->candidates[hash % CANDIDATES];
+    if (candidate->hash != hash)
+        *candidate = (struct candidate){hash, 0};
+    int64_t credit = candidate->credit + gain;
+    candidate->credit = (uint32_t)(credit < bar ? credit : bar);
+    return credit >= bar;
+}
+
 bool kernel_pays(struct kernel_table *table, const struct map *map)
 {
     const struct kernel_key key = {COMMAND_MAP, .chain = map->chain};
     if (*find_link(table, &key))
         return true;
-    uint32_t hash = hash_key(&key);
-    struct candidate *candidate = &table->candidates[hash % CANDIDATES];
-    if (candidate->hash != hash)
-        *candidate = (struct candidate){hash, 0};
-
     int spared = map->chain.step_count > 1 ? map->chain.step_count - 1 : 1;
     int doublings = table->accepted_chains / CHAINS_PER_DOUBLING;
-    int64_t credit = candidate->credit + spared * (map->layout.count + LAUNCH_CREDIT);
     int64_t bar = (int64_t)FIRST_THRESHOLD
                   << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
-    if (credit < bar || table->accepted_chains == MOST_CHAINS) {
-        candidate->credit = (uint32_t)(credit < bar ? credit : bar);
+    if (!earns(table, &key, spared * (map->layout.count + LAUNCH_CREDIT), bar) ||
+        table->accepted_chains == MOST_CHAINS)
         return false;
-    }
     table->accepted_chains++;
     return true;
+}
+
+bool primitive_pays(struct kernel_table *table, const struct map *map)
+{
+    const struct kernel_key key = {COMMAND_MAP, .chain = map->chain};
+    return *find_link(table, &key) ||
+           earns(table, &key, map->layout.count + LAUNCH_CREDIT, PRIMITIVE_THRESHOLD);
 }
 
 struct kernel *kernel_list(struct kernel_table *table)

@@ -34,6 +34,9 @@ struct kernel *kernel_find(struct kernel_table *table, const struct kernel_key *
 /* Whether to run the map as one kernel. If not, notes what that would have saved. */
 bool kernel_pays(struct kernel_table *table, const struct map *map);
 
+/* The same for a map of one step, which would otherwise run as any_op.h describes. */
+bool primitive_pays(struct kernel_table *table, const struct map *map);
+
 /* Returns all the kernels as one list. After this the table can only be freed. */
 struct kernel *kernel_list(struct kernel_table *table);
 

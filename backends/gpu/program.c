@@ -1,11 +1,13 @@
 /* A program is a few definitions, then the embedded source. */
 #include "program.h"
 
+#include "any_op.h"
 #include "attention.h"
 #include "loops/partition.h"
 #include "matvec.h"
 #include "move_launch.h"
 #include "product_kernels.h"
+#include "prune.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +37,23 @@ static void write_steps(FILE *text, const struct chain *chain)
     (void)fputc('\n', text);
 }
 
+static void write_any_op(FILE *text)
+{
+    (void)fputs("#define CHAIN", text);
+    for (int which = 0; which < MAX_OPERANDS; which++)
+        (void)fprintf(text,
+                      " \\\n    const vfloat operand%d = layout.constants[%d] == %d.0f ? "
+                      "v_splat(layout.constants[%d]) : input%d;",
+                      which, ANY_OP_CONSTANT_OPERAND, which + 1, ANY_OP_CONSTANT, which);
+    (void)fprintf(text, " \\\n    vfloat result0 = operand0; switch ((int)layout.constants[%d]) {",
+                  ANY_OP_CHOICE);
+    for (enum map_op op = 0; op < MAP_OP_COUNT; op++)
+        if (is_cheap_op(op))
+            (void)fprintf(text, " \\\n    case %d: result0 = math_%s(operand0%s); break;", (int)op,
+                          map_op_name(op), map_op_operands(op) == 2 ? ", operand1" : "");
+    (void)fputs(" }\n", text);
+}
+
 static void write_list(FILE *text, const char *name, unsigned members)
 {
     (void)fprintf(text, "#define EACH_%s(X)", name);
@@ -54,7 +73,10 @@ static unsigned steps_with(const struct chain *chain, unsigned flags)
 
 static void write_chain(FILE *text, const struct chain *chain)
 {
-    write_steps(text, chain);
+    if (chain->steps[0].op == ANY_OP)
+        write_any_op(text);
+    else
+        write_steps(text, chain);
     write_list(text, "INPUT", (1U << chain->input_count) - 1);
     write_list(text, "DENSE", ((1U << chain->input_count) - 1) & ~(unsigned)chain->strided);
     write_list(text, "STRIDED", chain->strided);
@@ -89,7 +111,7 @@ static const char *name_ending(const struct kernel_shape *shape, const struct ke
     return key->kind == COMMAND_MAP ? "" : key->is_cooperative ? "_cooperative" : "_tasks";
 }
 
-struct program generate_program(const struct kernel_shape *shape, const struct kernel_key *key)
+static struct program assemble(const struct kernel_shape *shape, const struct kernel_key *key)
 {
     if (key->kind == COMMAND_PRODUCT)
         return generate_product(key->variant, shape->group_size);
@@ -138,5 +160,13 @@ struct program generate_program(const struct kernel_shape *shape, const struct k
         free(program.source);
         program.source = NULL;
     }
+    return program;
+}
+
+struct program generate_program(const struct kernel_shape *shape, const struct kernel_key *key)
+{
+    struct program program = assemble(shape, key);
+    if (program.source)
+        prune_source(program.source, program.kernel);
     return program;
 }

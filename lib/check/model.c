@@ -81,8 +81,10 @@ static eg_status compare_as_trained(struct model_check *check, eg_device *device
 {
     const int fuses = demands_bits && !device->traits.never_fuses;
     device->fusing_checks += fuses;
+    device->traits.wants_own_kernels++;
     const eg_status status =
         compare_devices(check->graph, &check->results, check->cpu, device, demands_bits);
+    device->traits.wants_own_kernels--;
     device->fusing_checks -= fuses;
     return status;
 }

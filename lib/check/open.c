@@ -65,6 +65,7 @@ static eg_status start_device(const struct device_choice *choice, eg_device **st
     }
     device->backend = choice->backend;
     device->fusion = choice->backend->fuses ? fusion : FUSE_NEVER;
+    device->traits.wants_own_kernels = fusion != FUSE_WHERE_IT_PAYS;
     device->is_profiled = is_profiled;
     (void)snprintf(device->name, sizeof device->name, "%s %s", choice->spec, choice->entry.name);
     atomic_init(&device->users, 1);

@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 20 };
+enum { BACKEND_CONTRACT = 21 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 
@@ -44,6 +44,9 @@ struct device_traits {
     size_t part_alignment; /* in bytes, of the offset that `carve` takes */
     _Atomic uint64_t compilations, launches, transfers, waits;
     eg_native native;
+
+    /* The library's. While it is not 0, a primitive gets the kernel that it would once frequent. */
+    atomic_int wants_own_kernels;
 
     /* Optional, with host memory: a loop for each primitive, which spares tiny tensors a command.
      */

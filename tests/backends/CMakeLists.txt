@@ -1,12 +1,13 @@
 build_suites(cpu/test_large.c cpu/test_strips.c math/test_divide.c math/test_fma.c
-    gpu/test_attention_kernels.c
+    gpu/test_any_op.c gpu/test_attention_kernels.c
     gpu/test_blas.c gpu/test_compiled.c gpu/test_disk_cache.c gpu/test_launch_lists.c
-    gpu/test_product_kernels.c)
+    gpu/test_product_kernels.c gpu/test_prune.c)
 if(TARGET test-heap)
     target_link_libraries(test_launch_lists PRIVATE test-heap ${CMAKE_DL_LIBS})
     target_compile_definitions(test_launch_lists PRIVATE HAS_TEST_HEAP)
 endif()
 target_compile_definitions(test_divide PRIVATE VECTOR_PORTABLE)
+target_sources(test_prune PRIVATE ../../backends/gpu/prune.c)
 target_sources(test_disk_cache PRIVATE ../../backends/gpu/disk_cache.c)
 
 # Test-only backends, which are never installed.
@@ -65,7 +66,7 @@ add_configured_test(small_blocks ${tool} check --exact --backends cpu,faulty
     --ops argmax,cumsum,sum,add,max,argmax_index,softmax)
 
 configuration(cpu cpu EQUIGRAD_THREADS=3)
-add_suites(disk_cache)
+add_suites(disk_cache prune)
 
 configuration(portable cpu EQUIGRAD_ISA=portable)
 add_suites(convolution fusion ops order product stored view_chains)

@@ -2,6 +2,7 @@
  *
  * The kernels come from the command table, so a new kind needs no line here. A kind whose keys use
  * `variant` needs one in count_variants. */
+#include "gpu/any_op.h"
 #include "gpu/attention.h"
 #include "gpu/matvec.h"
 #include "gpu/move_launch.h"
@@ -99,6 +100,7 @@ static struct chain longest_chain(uint8_t strided)
 static void write_chains(void)
 {
     enum { R = FIRST_RESULT, C = FIRST_CONSTANT };
+    write_map("any_op", any_op_chain);
     write_map("strided_copy", primitive(MAP_COPY, 1, 0));
     write_map("wide_copy", primitive(MAP_COPY, 1, 1));
     write_map("strided_div", primitive(MAP_DIV, 3, 1));

@@ -38,7 +38,7 @@ add_cuda_program(sharing cuda-emulator)
 add_cuda_program(ptx equigrad-cuda-compiler equigrad-backend-cuda-programs)
 
 configuration(cuda cuda ${emulated})
-add_suites(attention_kernels compiled product_kernels blas launch_lists)
+add_suites(attention_kernels compiled product_kernels blas launch_lists any_op)
 add_checks(cpu 16381 60)
 add_fused_graphs(3)
 add_configured_test(vendor_views env EQUIGRAD_BLAS=vendor $<TARGET_FILE:test_view_chains>)

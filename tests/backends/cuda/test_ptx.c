@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "cuda/compiler.h"
+#include "gpu/any_op.h"
 #include "gpu/attention.h"
 #include "gpu/matvec.h"
 #include "gpu/product_kernels.h"
@@ -83,7 +84,9 @@ static void check_kernel(struct kernel_key kernel, int target)
     bool is_faulty = ptx_matches(kernel, target, "", NULL, FLOAT_FAULTS) &&
                      ptx_matches(kernel, target, marked_fma, NULL, FLOAT_FAULTS);
     if (is_faulty)
-        printf("\n    kind %d, %s, for sm_%d", kernel.kind, map_op_name(kernel.chain.steps[0].op),
+        printf("\n    kind %d, %s, for sm_%d", kernel.kind,
+               kernel.chain.steps[0].op == ANY_OP ? "any op"
+                                                  : map_op_name(kernel.chain.steps[0].op),
                target);
     CHECK(!is_faulty);
 }
@@ -94,6 +97,7 @@ static void check_every_kernel(int target)
         check_kernel(primitive(op, 0), target);
     check_kernel(primitive(MAP_DIV, 3), target);
     check_kernel(affine, target);
+    check_kernel((struct kernel_key){.chain = any_op_chain}, target);
     check_kernel(product(PRODUCT_THIN), target);
     check_kernel(product(PRODUCT_BLOCKS), target);
     for (int variant = MATVEC_PLAIN; variant < MATVEC_KERNEL_COUNT; variant++)

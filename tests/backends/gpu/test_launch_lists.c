@@ -163,7 +163,7 @@ static void parts_overlap_each_other_and_their_whole(void)
 static void a_change_may_alter_constants_grids_and_kernels(void)
 {
     struct fixture *f = set_up(SHALLOW);
-    const int depths[] = {SHALLOW, 200, DEEP, DEEP - 100, SHALLOW};
+    const int depths[] = {SHALLOW, 100, DEEP, DEEP - 100, SHALLOW};
     CHECK(upload(f, 0));
     for (size_t i = 0; i < COUNT(depths); i++) {
         const void *prepared = f->replay.prepared;

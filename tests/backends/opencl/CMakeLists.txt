@@ -1,6 +1,6 @@
 configuration(opencl opencl)
 add_fused_graphs(2)
-add_suites(compiled product_kernels launch_lists)
+add_suites(compiled product_kernels launch_lists any_op)
 add_checks(cpu 16381 60)
 if(TARGET equigrad-backend-opencl)
     find_package(OpenCL 1.2 REQUIRED)
