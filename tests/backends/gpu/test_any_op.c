@@ -70,22 +70,27 @@ static void every_op_has_the_bits_of_the_cpu_in_every_form(void)
     eg_device_close(cpu);
 }
 
-static uint64_t compilations_after_negating(eg_graph *on, int count)
+static uint64_t compilations_after_negating(eg_device *of, eg_graph *on, int count)
 {
     const eg_expr ones = eg_input(on, EG_SHAPE(count), random_floats((size_t)count, 1, 1));
     CHECK(value_of(eg_neg(ones))[count - 1] == -1);
-    return eg_device_counter(eg_graph_device(on), EG_COMPILATIONS);
+    return eg_device_counter(of, EG_COMPILATIONS);
 }
 
 static void a_primitive_earns_a_kernel_of_its_own(void)
 {
     CHECK(setenv("EQUIGRAD_CACHE_DIR", "/dev/null/cache", 1) == 0);
-    eg_graph *own = graph_on(NULL, NULL, NULL);
-    CHECK(compilations_after_negating(own, 1) == 1);
+    eg_device *fresh;
+    eg_graph *own;
+    CHECK_OK(eg_device_open(NULL, &fresh));
+    CHECK_OK(eg_graph_new(fresh, &own));
+    CHECK(compilations_after_negating(fresh, own, 1) == 1);
     CHECK(value_of(eg_abs(eg_input(own, EG_SCALAR, FLOATS(-2))))[0] == 2);
-    CHECK(compilations_after_negating(own, 1 << 21) == 1);
-    CHECK(compilations_after_negating(own, 1 << 21) == 2);
-    CHECK(compilations_after_negating(own, 1) == 2);
+    CHECK(compilations_after_negating(fresh, own, 1 << 21) == 1);
+    CHECK(compilations_after_negating(fresh, own, 1 << 21) == 2);
+    CHECK(compilations_after_negating(fresh, own, 1) == 2);
+    eg_graph_free(own);
+    eg_device_close(fresh);
 }
 
 const struct test tests[] = {TEST(every_op_has_the_bits_of_the_cpu_in_every_form),
