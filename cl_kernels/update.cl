@@ -7,7 +7,7 @@
 #define LISTING_KERNEL(name, type) KERNEL_HEAD(name, LISTING_PARAMETERS, LISTING_NAMES, EACH_LISTED)
 
 #define DECLARE_OPEN_LAYOUT(type) \
-    local union {                 \
+    SHARED union {                \
         long16 packed[4];         \
         struct type unpacked;     \
     } wide;                       \
@@ -17,6 +17,6 @@
         wide.packed[2] = words2;  \
         wide.packed[3] = words3;  \
     }                             \
-    const local struct type *type = &wide.unpacked
+    const LOCAL struct type *type = &wide.unpacked
 
 #define LAYOUT_START(type) UNPACK(type, words0)
