@@ -64,10 +64,11 @@ struct signature {
     uint32_t edges;                /* lists the signatures that its forward nodes read */
     uint32_t latest[MAX_OPERANDS]; /* the latest edges' targets, so that few are listed twice */
     node_id first;
-    bool is_predictable; /* `fits` in batch/classify.c can test a node against the key */
-    bool zero_gradient;  /* as in the signature's nodes */
-    uint8_t padded;      /* see batch/padding.h */
-    bool is_alias;       /* the value is a contiguous part of the argument's */
+    bool is_predictable;  /* `fits` in batch/classify.c can test a node against the key */
+    bool zero_gradient;   /* as in the signature's nodes */
+    uint8_t padded;       /* see batch/padding.h */
+    bool spreads_padding; /* its readers may be padded too */
+    bool is_alias;        /* the value is a contiguous part of the argument's */
 
     /* See batch/loops.c. */
     bool is_in_loop;

@@ -172,6 +172,8 @@ static eg_status find_values(struct batcher *batcher, struct member_group *group
         if (is_lstm_output(node_at(batcher, values)))
             TRY(pair_with_cells(batcher, group, &values));
     }
+    if (group->padded & PADDED_COLUMNS)
+        return remove_padded_columns(batcher, group);
     for (uint32_t i = 0; i < members.count; i++)
         slots[members.nodes[i]].location = (struct location){values, (int32_t)(i * count)};
     return EG_OK;

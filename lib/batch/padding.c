@@ -6,15 +6,20 @@
 #include "batch/padding.h"
 
 #include "lower/product.h"
+#include "ops/movement.h"
 #include "ops/product.h"
+#include "ops/reductions.h"
+#include "ops/rows.h"
 
 /* Larger tensors fill a GPU by themselves, and padding would only waste its time. */
 enum { MOST_PADDED = 1 << 16 };
 
+#define FIRST_AXIS dim_bit(1)
+
 static const struct slot *slot_of_argument(const struct batcher *batcher, const struct node *node,
                                            int which)
 {
-    return &batcher->slots.items[node->arguments[which]];
+    return &batcher->slots.items[argument_id(batcher->graph, node, which)];
 }
 
 static const eg_shape *shape_of_argument(const struct batcher *batcher, const struct node *node,
@@ -45,53 +50,91 @@ static unsigned axes_of_product(const struct batcher *batcher, const struct node
            (outputs <= rows && outputs <= inputs ? MANY_ROWS : 0);
 }
 
-static bool reads_padded(const struct batcher *batcher, const struct node *node)
+bool reads_padded(const struct batcher *batcher, const struct node *node, int arity)
 {
-    for (int which = 0; which < node->op->arity; which++) {
+    for (int which = 0; which < arity; which++) {
         const uint32_t signature = slot_of_argument(batcher, node, which)->signature;
-        if (signature != NO_ENTRY && batcher->signatures.items[signature].padded & PADDED_RESULT)
+        if (signature != NO_ENTRY && batcher->signatures.items[signature].spreads_padding)
             return true;
     }
     return false;
 }
 
-/* The only broadcast is of a bias, whose gradient is a plain sum of rows. */
-static unsigned axes_of_map(const struct batcher *batcher, const struct node *node)
+static bool have_same_rows(const eg_shape *a, const eg_shape *b)
 {
+    return a->rank > 0 && b->rank > 0 && a->batch == 1 && b->batch == 1 &&
+           a->sizes[0] == b->sizes[0];
+}
+
+/* The only operand that may be broadcast over the rows and get a gradient is a bias, since that
+ * gradient is a plain sum of rows. A custom rule might mix rows, unless it is known not to. */
+static unsigned axes_of_map(const struct batcher *batcher, const struct node *node, int arity)
+{
+    const struct op *op = node->op;
     const eg_shape *shape = node_shape(batcher->graph, node);
-    unsigned axes = PADDED_RESULT;
-    for (int which = 0; which < node->op->arity; which++) {
+    if (op->flags & HAS_CUSTOM_GRADIENT && op->gradient != unchanged_gradient &&
+        op->gradient != weight_gradient)
+        return 0;
+    if (arity == 1 && op->flags & IS_VIEW && !(op->flags & HAS_CUSTOM_GRADIENT))
+        return have_same_rows(shape_of_argument(batcher, node, 0), shape) &&
+                       (is_reshape(node) || (op->flags & HAS_AXES && !(node->dims & FIRST_AXIS)))
+                   ? 1 | PADDED_RESULT
+                   : 0;
+    unsigned axes = 0;
+    for (int which = 0; which < arity; which++) {
         const eg_shape *operand = shape_of_argument(batcher, node, which);
-        if (eg_shape_equal(*operand, *shape))
-            axes |= 1U << which;
-        else if (node->op->primitive != MAP_ADD || operand->rank >= shape->rank)
+        if (operand->rank == shape->rank && have_same_rows(operand, shape))
+            axes |= 1U << which | PADDED_RESULT;
+        else if (op->flags & HAS_CUSTOM_GRADIENT ||
+                 (op->primitive != MAP_ADD &&
+                  slot_of_argument(batcher, node, which)->context & REQUIRES_GRAD))
             return 0;
     }
     return axes;
 }
 
-unsigned find_padded_axes(const struct batcher *batcher, const struct node *node)
+static unsigned axes_of_sum(const struct batcher *batcher, const struct node *node)
+{
+    const eg_shape *x = shape_of_argument(batcher, node, 0);
+    if (x->rank == 0 || !is_small(x))
+        return 0;
+    return node->dims & FIRST_AXIS                               ? 1
+           : have_same_rows(x, node_shape(batcher->graph, node)) ? 1 | PADDED_RESULT
+                                                                 : 0;
+}
+
+static unsigned axes_of_statistics(const struct batcher *batcher, const struct node *node,
+                                   int arity)
+{
+    const eg_shape *x = shape_of_argument(batcher, node, 0);
+    return x->rank == 2 && is_small(x) && node->dims == dim_bit(2) &&
+                   have_same_rows(x, shape_of_argument(batcher, node, arity - 1))
+               ? ((1U << arity) - 1) | PADDED_COLUMNS
+               : 0;
+}
+
+/* Padding starts at a product, or at labels that become numbers. */
+unsigned find_padded_axes(const struct batcher *batcher, const struct node *node, int arity)
 {
     const struct op *op = node->op;
-    if (node->holds_indices || node->built_for != NO_NODE ||
-        op->flags & (IS_VIEW | HAS_RULE | HAS_CUSTOM_GRADIENT) ||
-        !is_small(node_shape(batcher->graph, node)))
+    if (arity == 0 || arity > MAX_OPERANDS || node->holds_indices || node->built_for != NO_NODE ||
+        op->flags & HAS_RULE || !is_small(node_shape(batcher->graph, node)))
         return 0;
     if (op == &product_op)
         return axes_of_product(batcher, node);
-    if (!reads_padded(batcher, node))
+    if (!reads_padded(batcher, node, arity) &&
+        !node_argument(batcher->graph, node, 0)->holds_indices)
         return 0;
-    if (op->flags & IS_SUM)
-        return node->dims & dim_bit(1) ? 1 : 0;
-    return op->flags & IS_MAP ? axes_of_map(batcher, node) : 0;
+    return op->flags & IS_MAP        ? axes_of_map(batcher, node, arity)
+           : op->flags & IS_SUM      ? axes_of_sum(batcher, node)
+           : is_row_statistics(node) ? axes_of_statistics(batcher, node, arity)
+                                     : 0;
 }
 
 static int64_t rows_of(const struct batcher *batcher, node_id member)
 {
-    const struct node *node = node_at(batcher, member);
-    return (node->op->flags & IS_SUM ? shape_of_argument(batcher, node, 0)
-                                     : node_shape(batcher->graph, node))
-        ->sizes[0];
+    const int which = !(signature_of(batcher, member)->padded & 1);
+    return shape_of_argument(batcher, node_at(batcher, member), which)->sizes[0];
 }
 
 void put_longest_first(const struct batcher *batcher, node_id *members, uint32_t count)
@@ -143,11 +186,11 @@ eg_status stack_padded_operand(struct batcher *batcher, struct members members, 
                                const eg_shape *shape, node_id *stacked)
 {
     const struct node *node = node_at(batcher, members.nodes[0]);
-    const node_id like = node->arguments[which];
-    const enum padding padding = node->op->flags & IS_SUM ? NEGATIVE_ZERO_PADDING
-                                 : node->op == &product_op || node_at(batcher, like)->holds_indices
-                                     ? ZERO_PADDING
-                                     : ANY_PADDING;
+    const node_id like = argument_id(batcher->graph, node, which);
+    const enum padding padding =
+        node->op->flags & IS_SUM && node->dims & FIRST_AXIS                ? NEGATIVE_ZERO_PADDING
+        : node->op == &product_op || node_at(batcher, like)->holds_indices ? ZERO_PADDING
+                                                                           : ANY_PADDING;
     TRY(ARRAY_RESERVE(&batcher->locations, members.count));
     batcher->locations.count = members.count;
     for (uint32_t i = 0; i < members.count; i++)
@@ -155,12 +198,35 @@ eg_status stack_padded_operand(struct batcher *batcher, struct members members, 
     return stack_padded(batcher, members, like, padding, shape, stacked);
 }
 
+eg_status remove_padded_columns(struct batcher *batcher, const struct member_group *group)
+{
+    const struct members members = group->members;
+    const int64_t count = count_of(batcher->graph, members.nodes[0]);
+    const int64_t most = rows_of(batcher, members.nodes[0]);
+    TRY(ARRAY_RESERVE(&batcher->locations, (size_t)(members.count * count)));
+    batcher->locations.count = 0;
+    for (uint32_t i = 0; i < members.count; i++) {
+        const int64_t columns = rows_of(batcher, members.nodes[i]);
+        batcher->slots.items[members.nodes[i]].location.offset = (int32_t)batcher->locations.count;
+        for (int64_t start = i * count; start < (i + 1) * count; start += most)
+            for (int64_t column = 0; column < columns; column++)
+                batcher->locations.items[batcher->locations.count++] =
+                    (struct location){group->batched, (int32_t)(start + column)};
+    }
+    const eg_shape shape = EG_SHAPE(batcher->locations.count);
+    node_id values;
+    TRY(stack_rows(batcher, (struct row_type){.length = 1}, &shape, &values));
+    for (uint32_t i = 0; i < members.count; i++)
+        batcher->slots.items[members.nodes[i]].location.source = values;
+    return EG_OK;
+}
+
 eg_status pad_gradient(struct batcher *batcher, struct member_group *group)
 {
     const struct members members = group->members;
     const node_id first = members.nodes[0];
     bool adds_rows = false;
-    for (int which = 0; which < node_at(batcher, first)->op->arity; which++)
+    for (int which = 0; which < (int)signature_of(batcher, first)->arity; which++)
         adds_rows |=
             !(group->padded >> which & 1) &&
             slot_of_argument(batcher, node_at(batcher, first), which)->context & REQUIRES_GRAD;

@@ -5,16 +5,21 @@
 #include "batch/batcher.h"
 
 /* Bits of a signature's `padded`: which tensors of a node have that axis. The first bits are those
- * of the operands. The last two tell apart products whose gradients add in different orders. */
+ * of the operands. */
 enum {
     PADDED_RESULT = 1 << MAX_OPERANDS,
-    FEW_ROWS = PADDED_RESULT << 1,
-    MANY_ROWS = PADDED_RESULT << 2,
-    PADDED_BITS = (PADDED_RESULT << 3) - 1
+    PADDED_COLUMNS = PADDED_RESULT << 1, /* the result is a matrix with a column for each row */
+    /* Products whose gradients add in different orders. */
+    FEW_ROWS = PADDED_RESULT << 2,
+    MANY_ROWS = PADDED_RESULT << 3,
+    PADDED_BITS = (PADDED_RESULT << 4) - 1
 };
 
-/* Returns those bits for a node whose operands have slots, or 0 if it cannot be padded. */
-unsigned find_padded_axes(const struct batcher *batcher, const struct node *node);
+/* Returns those bits for a node whose `arity` operands have slots, or 0 if it cannot be padded. */
+unsigned find_padded_axes(const struct batcher *batcher, const struct node *node, int arity);
+
+/* Whether one of those operands comes from a node that can be padded. */
+bool reads_padded(const struct batcher *batcher, const struct node *node, int arity);
 
 /* Moves the member with the most rows to the front, where it gives the batch its shapes. */
 void put_longest_first(const struct batcher *batcher, node_id *members, uint32_t count);
@@ -31,6 +36,9 @@ eg_status stack_padded(struct batcher *batcher, struct members members, node_id 
 
 eg_status stack_padded_operand(struct batcher *batcher, struct members members, int which,
                                const eg_shape *shape, node_id *stacked);
+
+/* Gives the members of a group with PADDED_COLUMNS their values, without the padding. */
+eg_status remove_padded_columns(struct batcher *batcher, const struct member_group *group);
 
 /* Pads a group's gradient with -0, if a weight's gradient will add up its rows. */
 eg_status pad_gradient(struct batcher *batcher, struct member_group *group);

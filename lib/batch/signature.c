@@ -7,6 +7,7 @@
 
 #include "batch/padding.h"
 #include "graph/parameter_uses.h"
+#include "lower/pattern.h"
 
 /* Where a key's flags hold the bits of batch/padding.h. */
 enum { PADDED_SHIFT = 33 };
@@ -129,25 +130,44 @@ static bool have_equal_lists(const struct classifier *classifier, const struct n
     return true;
 }
 
-/* Replaces the shape in the low half of a key's word with one whose first axis has no size. */
-static eg_status forget_rows(eg_graph *graph, uint64_t *word)
+/* Replaces the shape in the low half of a key's word with one in which an axis has no size. */
+static eg_status forget_size(eg_graph *graph, int axis, uint64_t *word)
 {
     eg_shape shape = graph->shapes.items[(uint32_t)*word].shape;
-    shape.sizes[0] = 0;
+    shape.sizes[axis] = 0;
     uint32_t found;
     TRY(graph_find_shape(graph, &shape, NULL, &found));
     *word = pair_of((uint32_t)(*word >> 32), found);
     return EG_OK;
 }
 
-static eg_status allow_padding(struct batcher *batcher, const struct node *node, struct key *key)
+static unsigned padded_in_key(const struct key *key)
 {
-    const unsigned padded = find_padded_axes(batcher, node);
+    return key->flags >> PADDED_SHIFT & PADDED_BITS;
+}
+
+/* Lets the key fit nodes with any number of rows, if the node can be padded. A list is then short
+ * enough for the key to hold its shapes and its attributes. */
+static eg_status allow_padding(const struct classifier *classifier, const struct node *node,
+                               struct key *key)
+{
+    eg_graph *graph = classifier->batcher->graph;
+    const int arity = arity_of(classifier, node);
+    const unsigned padded = find_padded_axes(classifier->batcher, node, arity);
     key->flags |= (uint64_t)padded << PADDED_SHIFT;
-    for (int which = 0; which < MAX_OPERANDS; which++)
-        if (padded >> (which < node->op->arity ? which : 0) & 1)
-            TRY(forget_rows(batcher->graph, &key->operands[which]));
-    return padded & PADDED_RESULT ? forget_rows(batcher->graph, &key->size_and_attribute) : EG_OK;
+    for (int which = 0; padded && which < MAX_OPERANDS; which++) {
+        const int argument = which < arity ? which : 0;
+        if (node->op->arity == VARIADIC) {
+            key->size_and_attribute = pair_of(node->index, plain_shape(graph, node));
+            key->operands[which] =
+                operand_key_of(&classifier->slots[argument_id(graph, node, argument)]);
+        }
+        if (padded >> argument & 1)
+            TRY(forget_size(graph, 0, &key->operands[which]));
+    }
+    return padded & (PADDED_RESULT | PADDED_COLUMNS)
+               ? forget_size(graph, !(padded & PADDED_RESULT), &key->size_and_attribute)
+               : EG_OK;
 }
 
 static eg_status make_key(const struct classifier *classifier, const struct node *node,
@@ -159,13 +179,12 @@ static eg_status make_key(const struct classifier *classifier, const struct node
     *key = (struct key){node->op, pair_of(attribute, shape), flags_in_key(classifier, node), {0}};
     if (node->op->arity == VARIADIC) {
         key->size_and_attribute = shape;
-        return describe_list(classifier, node, key->operands);
-    }
-    if (!(node->op->flags & IS_DRAW)) {
+        TRY(describe_list(classifier, node, key->operands));
+    } else if (!(node->op->flags & IS_DRAW)) {
         TRY(describe_operands(classifier, node, key->operands));
-        return classifier->batcher->saves_launches ? allow_padding(classifier->batcher, node, key)
-                                                   : EG_OK;
     }
+    if (!(node->op->flags & IS_DRAW))
+        return classifier->batcher->saves_launches ? allow_padding(classifier, node, key) : EG_OK;
     const struct random_layout *layout = node_attributes(classifier->graph, node);
     key->size_and_attribute = 0;
     key->operands[0] = (uint64_t)layout->seed;
@@ -199,6 +218,16 @@ static bool is_alias(const struct classifier *classifier, const struct node *nod
                    : !(flags & IS_WEIGHT) && whole <= MOST_STACKED;
 }
 
+/* Returns a context for part of a padded value that does not depend on the number of rows, as one
+ * of the part's own signature would. */
+static uint32_t context_of_alias(const struct classifier *classifier, const struct node *node)
+{
+    const struct pattern *range =
+        node->op->flags & IS_RANGE ? node_attributes(classifier->graph, node) : NULL;
+    const int64_t part = range ? range->start / node_count(classifier->graph, node) : -1;
+    return context_for(hash_mix(classifier->slots[node->arguments[0]].context, (uint64_t)part));
+}
+
 static eg_status add_signature(const struct classifier *classifier, node_id id,
                                const struct key *key)
 {
@@ -216,8 +245,13 @@ static eg_status add_signature(const struct classifier *classifier, node_id id,
                                   .latest = {NO_ENTRY, NO_ENTRY},
                                   .first = id,
                                   .zero_gradient = node->zero_gradient,
-                                  .padded = (uint8_t)(key->flags >> PADDED_SHIFT & PADDED_BITS),
+                                  .padded = (uint8_t)padded_in_key(key),
                                   .is_alias = is_alias(classifier, node, flags)};
+    signature.spreads_padding = signature.padded & (PADDED_RESULT | PADDED_COLUMNS);
+    if (signature.is_alias && !signature.padded && count > 0 && reads_padded(batcher, node, 1)) {
+        signature.spreads_padding = true;
+        signature.context = context_of_alias(classifier, node) | flags;
+    }
     signature.is_predictable =
         node->op->arity != VARIADIC && signature.arity > 0 && !signature.padded;
     for (int which = 0; which < MAX_OPERANDS; which++)
@@ -244,7 +278,7 @@ eg_status find_signature(const struct classifier *classifier, node_id id, uint32
     for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found)) {
         const struct signature *known = &batcher->signatures.items[*found];
         if (memcmp(&known->key, &key, sizeof key) == 0 &&
-            (node->op->arity != VARIADIC ||
+            (node->op->arity != VARIADIC || padded_in_key(&key) ||
              have_equal_lists(classifier, node, &classifier->nodes[known->first])))
             return EG_OK;
     }

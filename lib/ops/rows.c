@@ -96,6 +96,11 @@ eg_expr row_node(const struct row_call *call)
     return graph_add(x.graph_, &shape, &node);
 }
 
+bool is_row_statistics(const struct node *node)
+{
+    return node->op->lower == lower_row_node && count_statistics((enum row_op)(node->op - row_ops));
+}
+
 static const struct op shortcut_op = CUSTOM_GRADIENT_OP("shortcut", unchanged_gradient);
 
 eg_expr shortcut(eg_expr value, eg_expr composition)

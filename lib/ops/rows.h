@@ -35,6 +35,9 @@ struct row_call {
 /* Adds a node without a gradient. Its shape is its first argument's, or else {statistics, rows}. */
 eg_expr row_node(const struct row_call *call);
 
+/* Whether the node is a row node of that second kind. */
+bool is_row_statistics(const struct node *node);
+
 /* Returns `value`, which equals `composition` and is quicker. The gradient goes to the latter. */
 eg_expr shortcut(eg_expr value, eg_expr composition);
 
