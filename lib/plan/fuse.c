@@ -192,6 +192,18 @@ static bool join_epilogue(struct fuser *fuser, node_id id)
     return true;
 }
 
+/* Merges the groups of one size that a node is about to close, which saves a GPU launches. */
+static void merge_operand_groups(struct fuser *fuser, const struct node *node)
+{
+    struct open_group *first = NULL;
+    for (int which = 0; which < node_operands(node); which++) {
+        struct open_group *open = group_of(fuser, argument_id(fuser->graph, node, which));
+        if (open && (!first || (open != first &&
+                                (open->count != first->count || !merge(fuser, first, open)))))
+            first = open;
+    }
+}
+
 /* A view costs nothing by itself, so it joins a group only to let that grow past it. */
 static bool is_fusible(struct fuser *fuser, const struct node *node)
 {
@@ -217,6 +229,8 @@ void fuser_add(struct fuser *fuser, node_id id)
     /* A tensor that the device could not hold is refused, whether or not fusion would store it. */
     const int64_t count = node_count(fuser->graph, node);
     const bool may_wait = count > 0 && (size_t)count <= fuser->largest_count;
+    if (node->op->arity == VARIADIC && !fuser->graph->stream.device->traits.host_memory)
+        merge_operand_groups(fuser, node);
     if (may_wait && join_epilogue(fuser, id))
         return;
     if (may_wait && is_fusible(fuser, node)) {
