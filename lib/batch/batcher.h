@@ -167,6 +167,7 @@ struct batcher {
     ARRAY(struct cotangent_row) incoming, combinable, combined;
     ARRAY(struct location) addends;
     ARRAY(uint32_t) addend_ends;
+    node_id padded_gradient; /* the latest that pad_gradient made */
 
     ARRAY(struct output) outputs;
     size_t requested_outputs; /* how many outputs were requested; the rest are only kept */
@@ -231,6 +232,9 @@ eg_status describe_range(struct batcher *batcher, struct location start, int64_t
 /* Adds such a view of numbers. */
 eg_status add_range(struct batcher *batcher, struct location start, const eg_shape *shape,
                     node_id *added);
+
+/* Returns the node that a batched node only reshapes, or else the node itself. */
+node_id unreshaped(const struct batcher *batcher, node_id id);
 
 /* Adds the two nodes that find_zeros hands out, which must follow the table. */
 eg_status add_zeros_nodes(struct batcher *batcher);

@@ -137,6 +137,7 @@ static eg_status pass_gradient_on(struct batcher *batcher, struct member_group *
 eg_status emit_gradients(struct batcher *batcher, node_id loss)
 {
     batcher->cotangents.count = batcher->combined.count = 0;
+    batcher->padded_gradient = NO_NODE;
     for (uint32_t number = (uint32_t)batcher->groups.count; number-- > 0;) {
         struct member_group *group = &batcher->groups.items[number];
         const eg_expr first = expr_at(batcher->graph, group->members.nodes[0]);

@@ -5,17 +5,8 @@
 
 #include "batch/cotangents.h"
 #include "ops/lstm.h"
-#include "ops/movement.h"
 
 enum { CELL, SUMS };
-
-/* Returns the node that a batched node only reshapes, or else the node itself. */
-static node_id unreshaped(const struct batcher *batcher, node_id id)
-{
-    while (id > batcher->table && is_reshape(node_at(batcher, id)))
-        id = node_at(batcher, id)->arguments[0];
-    return id;
-}
 
 /* Returns the batched node of the cells that a batched node of outputs reads, if both have the same
  * sums; or else NO_NODE. */

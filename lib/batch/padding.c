@@ -230,7 +230,7 @@ eg_status pad_gradient(struct batcher *batcher, struct member_group *group)
         adds_rows |=
             !(group->padded >> which & 1) &&
             slot_of_argument(batcher, node_at(batcher, first), which)->context & REQUIRES_GRAD;
-    if (!adds_rows)
+    if (!adds_rows || unreshaped(batcher, group->gradient) == batcher->padded_gradient)
         return EG_OK;
     const int64_t count = count_of(batcher->graph, first);
     TRY(ARRAY_RESERVE(&batcher->locations, members.count));
@@ -238,5 +238,7 @@ eg_status pad_gradient(struct batcher *batcher, struct member_group *group)
     for (uint32_t i = 0; i < members.count; i++)
         batcher->locations.items[i] = (struct location){group->gradient, (int32_t)(i * count)};
     const eg_shape shape = *node_shape(batcher->graph, node_at(batcher, group->gradient));
-    return stack_padded(batcher, members, first, NEGATIVE_ZERO_PADDING, &shape, &group->gradient);
+    TRY(stack_padded(batcher, members, first, NEGATIVE_ZERO_PADDING, &shape, &group->gradient));
+    batcher->padded_gradient = unreshaped(batcher, group->gradient);
+    return EG_OK;
 }

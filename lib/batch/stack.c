@@ -128,11 +128,12 @@ static eg_status describe_parts(struct batcher *batcher, int64_t length, struct 
     return EG_OK;
 }
 
+static const struct op view_op = SLICE_OP("stack", 0);
+
 static eg_status describe_view(struct batcher *batcher, node_id source,
                                const struct pattern *pattern, struct node *node)
 {
-    static const struct op op = SLICE_OP("stack", 0);
-    node->op = &op;
+    node->op = &view_op;
     node->arguments[0] = source;
     node->arguments[1] = 0;
     TRY(graph_add_attributes(batcher->graph, NULL, pattern_bytes(pattern), node));
@@ -172,8 +173,33 @@ static eg_status describe_sources(struct batcher *batcher, int64_t length, bool 
     return status;
 }
 
+node_id unreshaped(const struct batcher *batcher, node_id id)
+{
+    while (id > batcher->table && is_reshape(node_at(batcher, id)))
+        id = node_at(batcher, id)->arguments[0];
+    return id;
+}
+
+/* Returns the same place in the node that the source is a range of, if any. A command reads only
+ * so many sources, and ranges of one node would each count. */
+static struct location outside_ranges(const struct batcher *batcher, struct location location)
+{
+    for (;;) {
+        const struct node *node = node_at(batcher, unreshaped(batcher, location.source));
+        if (node->op != &view_op)
+            return location;
+        const struct pattern *pattern = node_attributes(batcher->graph, node);
+        if (pattern->rank > 1 && pattern->dims[0].size > 1 &&
+            pattern->dims[0].whole != pattern->dims[1].size)
+            return location;
+        location = (struct location){node->arguments[0], location.offset + (int32_t)pattern->start};
+    }
+}
+
 eg_status describe_stack(struct batcher *batcher, int64_t length, struct node *node)
 {
+    for (size_t i = 0; i < batcher->locations.count; i++)
+        batcher->locations.items[i] = outside_ranges(batcher, batcher->locations.items[i]);
     return describe_sources(batcher, length, false, node);
 }
 

@@ -192,16 +192,25 @@ static bool join_epilogue(struct fuser *fuser, node_id id)
     return true;
 }
 
-/* Merges the groups of one size that a node is about to close, which saves a GPU launches. */
+/* Moves a group that is about to close into another such group, if that has its size and room.
+ * Returns the group that now holds it. Unrelated chains gain nothing on a CPU, but on a GPU they
+ * share a launch. */
+static struct open_group *merge_closing(struct fuser *fuser, struct open_group *into,
+                                        struct open_group *open)
+{
+    if (!open || open->group.member_count == 0 || open == into)
+        return into;
+    return into && !fuser->graph->stream.device->traits.host_memory && into->count == open->count &&
+                   merge(fuser, into, open)
+               ? into
+               : open;
+}
+
 static void merge_operand_groups(struct fuser *fuser, const struct node *node)
 {
-    struct open_group *first = NULL;
-    for (int which = 0; which < node_operands(node); which++) {
-        struct open_group *open = group_of(fuser, argument_id(fuser->graph, node, which));
-        if (open && (!first || (open != first &&
-                                (open->count != first->count || !merge(fuser, first, open)))))
-            first = open;
-    }
+    struct open_group *into = NULL;
+    for (int which = 0; which < node_operands(node); which++)
+        into = merge_closing(fuser, into, group_of(fuser, argument_id(fuser->graph, node, which)));
 }
 
 /* A view costs nothing by itself, so it joins a group only to let that grow past it. */
@@ -256,6 +265,9 @@ void fuser_begin(struct fuser *fuser, eg_graph *graph, bool fuses)
 
 void fuser_end(struct fuser *fuser)
 {
+    struct open_group *into = NULL;
+    for (int i = 0; i < OPEN_GROUPS; i++)
+        into = merge_closing(fuser, into, &fuser->groups[i]);
     fuser->ready_count = 0;
     for (int i = 0; i < OPEN_GROUPS; i++)
         close_group(fuser, &fuser->groups[i]);

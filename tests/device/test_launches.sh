@@ -12,7 +12,7 @@ shift
 cd "$scratch"
 
 # The sizes are like those of the Stanford Sentiment Treebank, where a sentence has 19 words on
-# average, and the deepest of 16 trees has 18 levels. Here a tree of 45 words has 22.
+# average, and the deepest of 16 trees has 18 levels. Here it has 27, as in one batch of 200.
 make_trees() {
     awk 'function draw(n) { state = (state * 1103 + 12345) % 65537; return state % n }
     function tree(words, levels,    left) {
