@@ -60,4 +60,10 @@ foreach(source IN ITEMS dev/huge_tensor.c dev/weights_held.c gpu/large_tensor.c)
     target_link_libraries(${program} PRIVATE equigrad)
 endforeach()
 
+foreach(program IN ITEMS matvec transformer)
+    add_executable(${program} gpu/${program}.c)
+    equigrad_target(${program})
+    target_link_libraries(${program} PRIVATE example-support)
+endforeach()
+
 add_subdirectory(offline)

@@ -1,5 +1,6 @@
 """pytorch.py ELEMENTS [DEVICE]: times PyTorch, as `equigrad bench --resident` times us."""
 
+import math
 import statistics
 import sys
 import time
@@ -25,7 +26,9 @@ def milliseconds(call: Callable[[], object], device: str) -> float:
 
 def main(elements: str, device: str = "cuda") -> None:
     x = torch.rand(int(elements), device=device) * 10 - 5
+    copy = torch.empty_like(x)
     workloads: dict[str, Callable[[], object]] = {
+        "copy": lambda: copy.copy_(x),
         "mul_const": lambda: x * 1.5,
         "round": x.round,
         "sin": x.sin,
@@ -37,6 +40,12 @@ def main(elements: str, device: str = "cuda") -> None:
     }
     for name, call in workloads.items():
         print(f"{name:<10} {milliseconds(call, device):10.4f} ms")
+
+    side = math.ceil(math.sqrt(int(elements) / 8))
+    a, b = torch.rand(2, side, side, device=device) * 2 - 1
+    for name, precision in (("matmul", "highest"), ("matmul.tf32", "high")):
+        torch.set_float32_matmul_precision(precision)
+        print(f"{name:<10} {milliseconds(lambda: a @ b, device):10.4f} ms")
 
 
 if __name__ == "__main__":

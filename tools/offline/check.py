@@ -21,6 +21,11 @@ LARGE_PRODUCT = "product_groups.2"
 # The kernels whose inner loop is read, and the least share of FMAs in it on NVIDIA.
 FMA_SHARES = {LARGE_PRODUCT: 0.9}
 
+KERNEL_FOLDERS = {
+    "cuda": ("backends/loops", "cuda_kernels"),
+    "opencl": ("backends/loops", "cl_kernels"),
+}
+
 CPU_SHAPED = {
     "attend_gradients_tasks",
     "attend_tasks",
@@ -62,14 +67,16 @@ def find_fault(name: str, target: str, usage: Usage) -> str | None:
     return None
 
 
-def find_unreached(folder: Path) -> set[str]:
-    """The entry points that the sources hold, but that no generated kernel builds."""
+def find_unreached(backend: str, generated: Path) -> set[str]:
+    """The entry points that a backend's source files hold, but that no generated kernel builds."""
+    root = Path(__file__).parents[2]
     held = {
         name
-        for source in folder.iterdir()
+        for folder in KERNEL_FOLDERS[backend]
+        for source in (root / folder).iterdir()
         for name in re.findall(r"^#ifdef BUILD_(\w+)$", source.read_text(), re.MULTILINE)
     }
-    return held - {source.name.split(".")[0] for source in folder.iterdir()} - CPU_SHAPED
+    return held - {source.name.split(".")[0] for source in generated.iterdir()} - CPU_SHAPED
 
 
 def describe(usage: Usage | str | None) -> str:
@@ -159,7 +166,8 @@ def check_generated(tools: Tools, folder: Path, starts: list[str], targets: list
         sources.mkdir(parents=True)
         run(tools.programs / f"{backend}_sources", sources)
         names |= {source.name for source in sources.iterdir()}
-        faults += [f"{name} is not generated for {backend}" for name in find_unreached(sources)]
+        for name in sorted(find_unreached(backend, sources)):
+            faults.append(f"{name} is not generated for {backend}")
     for start in starts:
         if not any(name.startswith(start) for name in names):
             sys.exit(f"No kernel's name starts with '{start}'. They are: {' '.join(sorted(names))}")

@@ -59,6 +59,7 @@ add_configured_test(building "${programs}/test_cuda_building")
 add_configured_test(sharing "${programs}/test_cuda_sharing")
 add_configured_test(missing "${CMAKE_CURRENT_SOURCE_DIR}/test_missing.sh" ${tool} "${emulator_folder}"
     "${CUDAToolkit_BIN_DIR}/..")
+add_configured_test(gpu_targets "${CMAKE_CURRENT_SOURCE_DIR}/test_gpu_targets.sh")
 if(NOT EQUIGRAD_SANITIZE)
     add_configured_test(gpu_check "${CMAKE_CURRENT_SOURCE_DIR}/test_gpu_check.sh" "${PROJECT_BINARY_DIR}")
 endif()
