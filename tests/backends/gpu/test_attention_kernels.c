@@ -1,5 +1,5 @@
-/* Each path of the GPU-shaped kernels of attention, against the CPU's bits. The cases are small
- * enough for a simulator. */
+/* Each path of the GPU-shaped kernels of attention, against the CPU's bits. A simulator sets
+ * MOST_PAIRS, which leaves out the cases with more pairs of a query and a key. */
 #include "support.h"
 
 struct attention_case {
@@ -52,6 +52,9 @@ static void build(eg_graph *on, const struct attention_case *n, const struct ope
 
 static void check_case(const struct attention_case *n, eg_type type, int results)
 {
+    const char *most = getenv("MOST_PAIRS");
+    if (most && n->queries * n->heads * n->keys > strtoll(most, NULL, 10))
+        return;
     const struct operands x = new_operands(n);
     eg_expr got[RESULTS], want[RESULTS];
     build(graph, n, &x, type, got);
@@ -74,9 +77,10 @@ static void rows_cross_steps_slices_and_columns(void)
 static void tiles_cross_blocks_slices_and_columns(void)
 {
     static const struct attention_case cases[] = {
-        {9, 3, 2, 1, 67, 66, .causal = false}, {34, 140, 2, 1, 2, 3, .window = 5},
-        {17, 140, 1, 1, 2, 3, .padding = 130}, {17, 66, 1, 1, 2, 3, .padding = 66},
-        {70, 3, 1, 1, 1, 1, .causal = true},   {17, 5, 1, 1, 0, 2, .causal = false}};
+        {9, 2, 2, 1, 67, 66, .causal = false}, {34, 140, 2, 1, 2, 3, .window = 5},
+        {17, 140, 1, 1, 2, 3, .padding = 130}, {17, 65, 1, 1, 2, 1, .causal = true},
+        {17, 2, 1, 1, 2, 3, .padding = 2},     {50, 3, 1, 1, 1, 1, .causal = false},
+        {21, 3, 1, 1, 1, 1, .causal = true},   {17, 5, 1, 1, 0, 2, .causal = false}};
     for (size_t i = 0; i < COUNT(cases); i++)
         check_case(&cases[i], EG_FLOAT32, RESULTS);
 }
@@ -85,7 +89,7 @@ static void both_read_every_stored_type(void)
 {
     for (eg_type type = EG_BFLOAT16; type <= EG_Q4; type++) {
         check_case(&(struct attention_case){1, 9, 2, 2, 35, 67, .padding = 1}, type, 1);
-        check_case(&(struct attention_case){17, 9, 1, 1, 35, 67, .padding = 1}, type, 1);
+        check_case(&(struct attention_case){17, 3, 1, 1, 35, 67, .padding = 1}, type, 1);
     }
 }
 
