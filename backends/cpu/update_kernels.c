@@ -49,6 +49,10 @@ static int64_t update_quickly(const struct update_pass *pass, const struct updat
         return update_whole_vectors(pass, ADAM_RULE, TWO_MOMENTS, *run);
     if (pass->kind == MOMENTUM_RULE && roles == ONE_MOMENT)
         return update_whole_vectors(pass, MOMENTUM_RULE, ONE_MOMENT, *run);
+    if (pass->kind == RMSPROP_RULE && roles == ONE_MOMENT)
+        return update_whole_vectors(pass, RMSPROP_RULE, ONE_MOMENT, *run);
+    if (pass->kind == ADADELTA_RULE && roles == TWO_MOMENTS)
+        return update_whole_vectors(pass, ADADELTA_RULE, TWO_MOMENTS, *run);
     if (pass->kind == SGD_RULE && roles == NO_MOMENT)
         return update_whole_vectors(pass, SGD_RULE, NO_MOMENT, *run);
     return 0;

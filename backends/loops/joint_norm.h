@@ -44,15 +44,15 @@ MATH_FUNCTION float float_of_fields(int exponent, int fraction)
     return word.number;
 }
 
-MATH_FUNCTION float sum_of_squares(const GLOBAL float *x, int count, float scale,
-                                   LOCAL float *chains, int worker)
+/* Starts each chain with its elements of the first `count`, a multiple of SQUARE_CHAINS. */
+MATH_FUNCTION void start_chains(const GLOBAL float *x, int count, float scale, LOCAL float *chains,
+                                int worker)
 {
     vfloat sums[OWN_CHAINS];
     UNROLLED
     for (int i = 0; i < OWN_CHAINS; i++)
         sums[i] = v_splat(0.0f);
-    int done = 0;
-    for (; done + SQUARE_CHAINS <= count; done += SQUARE_CHAINS) {
+    for (int done = 0; done < count; done += SQUARE_CHAINS) {
         UNROLLED
         for (int i = 0; i < OWN_CHAINS; i++) {
             const int at = done + (i * WORKERS + worker) * LANES;
@@ -65,13 +65,31 @@ MATH_FUNCTION float sum_of_squares(const GLOBAL float *x, int count, float scale
         const int chain = (i * WORKERS + worker) * LANES;
         v_store(chains + chain, sums[i]);
     }
-    for (int chain = worker * LANES; done + chain < count; chain += WORKERS * LANES) {
-        const vfloat scaled = load_up_to(x + done + chain, count - done - chain, 0.0f) * scale;
-        v_store(chains + chain, v_load(chains + chain) + scaled * scaled);
+}
+
+/* A short row leaves out the chains that would be zeros. */
+MATH_FUNCTION float sum_of_squares(const GLOBAL float *x, int count, float scale,
+                                   LOCAL float *chains, int worker)
+{
+    const int done = count - count % SQUARE_CHAINS;
+    if (done > 0)
+        start_chains(x, done, scale, chains, worker);
+    int span = SQUARE_CHAINS / 2;
+    while (span >= count)
+        span /= 2;
+    const int end = done > 0 ? count - done : span > 0 ? 2 * span : 1;
+    for (int chain = worker * LANES; chain < end; chain += WORKERS * LANES) {
+        const int left = count - done - chain;
+        vfloat sum = v_splat(0.0f);
+        if (left > 0)
+            sum = load_up_to(x + done + chain, left, 0.0f) * scale;
+        sum *= sum;
+        if (done > 0)
+            sum += v_load(chains + chain);
+        v_store(chains + chain, sum);
     }
     workers_meet();
 
-    int span = SQUARE_CHAINS / 2;
     for (; span >= LANES; span /= 2) {
         for (int chain = worker * LANES; chain < span; chain += WORKERS * LANES)
             v_store(chains + chain, v_load(chains + chain) + v_load(chains + span + chain));
@@ -83,6 +101,14 @@ MATH_FUNCTION float sum_of_squares(const GLOBAL float *x, int count, float scale
     const float sum = chains[0];
     workers_meet();
     return sum;
+}
+
+MATH_FUNCTION bool is_all_zeros(const GLOBAL float *x, int count)
+{
+    for (int done = 0; done < count; done += LANES)
+        if (v_any(load_up_to(x + done, count - done, 0.0f) != 0.0f))
+            return false;
+    return true;
 }
 
 /* A block whose squares may have left the range is summed again, from the cache. At 2^-90 no finite
@@ -99,9 +125,10 @@ MATH_FUNCTION void squares_task(const LOCAL struct squares_layout *layout, int n
     const int count = (int)lesser(SQUARES_BLOCK, part.length - first);
     const GLOBAL float *x = (const GLOBAL float *)arrays[which + 1] + row * part.length + first;
 
-    float sum;
+    float sum = 0.0f;
     int shift = 0;
-    for (;;) {
+    /* Repeated entries leave many rows of zeros, which a core had better not sum twice. */
+    for (const bool is_zero = TILE > 1 && is_all_zeros(x, count); !is_zero;) {
         sum = sum_of_squares(x, count, float_of_fields(shift, 0), chains, worker);
         if (shift != 0 || (sum >= 0x1p-90f && sum < INFINITY))
             break;
