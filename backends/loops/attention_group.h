@@ -47,18 +47,20 @@ MATH_FUNCTION struct stored_column stored_column_at(int bytes, struct row_format
 
 /* Stored elements are loaded in unrolled loops, so that many are in flight, and widened later in
  * plain ones, which compile sooner. In between, an element is packed in the bits of a float: a
- * 16-bit number or a block's scale in the low half, and a block's integer in the high half. */
+ * 16-bit number or a block's scale in the low half, and a block's integer in the next byte. The
+ * top byte makes the float normal, since a device may alter a NaN or a subnormal that it selects.
+ */
 MATH_FUNCTION float load_packed(int bytes, struct row_format format, struct stored_column column,
                                 const GLOBAL stored_byte *element)
 {
     if (bytes == 4)
         return *(const GLOBAL float *)element;
-    const vuint low = *(const GLOBAL stored_half *)(element + column.back_to_scale);
+    const vuint low = 0x40000000u | *(const GLOBAL stored_half *)(element + column.back_to_scale);
     if (bytes == 2)
         return v_from_bits(low);
     const int integer =
         format.type == ROWS_OF_Q8 ? signed_byte(*element, 0) : nibble_at(*element, column.shift);
-    return v_from_bits(v_unsigned(integer) << 16 | low);
+    return v_from_bits((v_unsigned(integer) & 0xffu) << 16 | low);
 }
 
 /* Gives what load_stored would have. */
@@ -70,7 +72,7 @@ MATH_FUNCTION float widen_packed(struct row_format format, float packed)
     if (format.type == ROWS_OF_BFLOAT16)
         return widen_halves(ROWS_OF_BFLOAT16, bits);
     const float low = v_from_float16(bits);
-    return format.type == ROWS_OF_FLOAT16 ? low : widen_integers(v_signed(bits) >> 16, low);
+    return format.type == ROWS_OF_FLOAT16 ? low : widen_integers(signed_byte(bits, 2), low);
 }
 
 /* Calls a function with a constant first argument for load_packed, so that no branch lies between
