@@ -16,16 +16,17 @@ enum { ANY_OP_CONSTANT, ANY_OP_CHOICE, ANY_OP_CONSTANT_OPERAND };
 static const struct chain any_op_chain = {
     2, 3, 1, .strided = 3, .wide = 3, .steps = {{ANY_OP, {0, 1}, STORED}}};
 
-static inline bool is_cheap_op(enum map_op op)
+/* The commonest of the dearer ops come too. Each adds a tenth of the cost of a program. */
+static inline bool is_shared_op(enum map_op op)
 {
-    return map_op_cost(op) <= 2;
+    return map_op_cost(op) <= 2 || op == MAP_EXP || op == MAP_LOG || op == MAP_SIN || op == MAP_COS;
 }
 
 static inline bool suits_any_op(const struct command *command)
 {
     const struct chain *chain = &command->map.chain;
     return command->kind == COMMAND_MAP && chain->step_count == 1 &&
-           chain->steps[0].flags == STORED && is_cheap_op(chain->steps[0].op) &&
+           chain->steps[0].flags == STORED && is_shared_op(chain->steps[0].op) &&
            (chain->steps[0].operands[0] < FIRST_CONSTANT ||
             chain->steps[0].operands[1] < FIRST_CONSTANT);
 }

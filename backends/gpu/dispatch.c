@@ -42,9 +42,10 @@ static eg_status dispatch(struct gpu *gpu, const struct launcher *launcher,
     return launcher->launch(launcher->state, kernel, launch.groups, arguments, count, why);
 }
 
+/* Where FMA is in software, the shared kernel takes as long to build as twenty others. */
 static bool may_share_kernel(const struct gpu *gpu, const struct command *command)
 {
-    return suits_any_op(command) && !gpu->traits->wants_own_kernels;
+    return suits_any_op(command) && !gpu->traits->wants_own_kernels && !gpu->traits->never_fuses;
 }
 
 static eg_status dispatch_as_any_op(struct gpu *gpu, const struct launcher *launcher,

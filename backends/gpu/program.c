@@ -48,7 +48,7 @@ static void write_any_op(FILE *text)
     (void)fprintf(text, " \\\n    vfloat result0 = operand0; switch ((int)layout.constants[%d]) {",
                   ANY_OP_CHOICE);
     for (enum map_op op = 0; op < MAP_OP_COUNT; op++)
-        if (is_cheap_op(op))
+        if (is_shared_op(op))
             (void)fprintf(text, " \\\n    case %d: result0 = math_%s(operand0%s); break;", (int)op,
                           map_op_name(op), map_op_operands(op) == 2 ? ", operand1" : "");
     (void)fputs(" }\n", text);

@@ -77,8 +77,8 @@ static void a_replay_compiles_its_kernels_together_and_each_once(void)
     if (!is_parallel)
         sem_post(&may_end);
     emulator_controls.answer = hold_first_compilation;
-    const struct command commands[] = {in_place(MAP_SIN, memory), in_place(MAP_SIN, memory),
-                                       in_place(MAP_COS, memory)};
+    const struct command commands[] = {in_place(MAP_TAN, memory), in_place(MAP_TAN, memory),
+                                       in_place(MAP_COSH, memory)};
     struct replay replay = {commands, .count = COUNT(commands)};
     CHECK(device->backend->prepare_replay(device->state, &replay, &why) == EG_OK);
     CHECK(was_joined && compilations == 2);
@@ -101,7 +101,7 @@ static void a_compilation_holds_up_no_other_thread(void)
     eg_status status;
     begin(1);
     emulator_controls.answer = hold_first_compilation;
-    const struct command command = in_place(MAP_LOG, memory);
+    const struct command command = in_place(MAP_ACOSH, memory);
     CHECK(pthread_create(&thread, NULL, run_tanh, &status) == 0 && arrives(&has_begun));
     CHECK(device->backend->run(device->state, &command, &why) == EG_OK);
     CHECK(pthread_join(thread, NULL) == 0 && status == EG_OK && was_joined);
@@ -123,7 +123,7 @@ static void any_call_of_a_replay_may_fail(void)
     int granted = 0;
     for (bool has_failed = true; has_failed; granted++) {
         begin(0);
-        struct command commands[] = {in_place(MAP_COS, memory), in_place(MAP_COS, memory)};
+        struct command commands[] = {in_place(MAP_COSH, memory), in_place(MAP_COSH, memory)};
         struct replay replay = {commands, .count = COUNT(commands)};
         const long before = emulator_controls.live_objects;
         calls_left = granted;
@@ -133,7 +133,7 @@ static void any_call_of_a_replay_may_fail(void)
             failures++;
 
         /* The first change fits the graph, and the second needs a new one. */
-        commands[1] = in_place(MAP_LOG, memory);
+        commands[1] = in_place(MAP_ACOSH, memory);
         replay.changed = (const uint32_t[]){0, 1};
         replay.changed_count = 2;
         while (backend->replay(device->state, &replay, &why) == EG_OUT_OF_MEMORY)

@@ -54,7 +54,7 @@ static void every_op_has_the_bits_of_the_cpu_in_every_form(void)
 
     const uint64_t compilations = eg_device_counter(device, EG_COMPILATIONS);
     for (enum map_op op = 0; op < MAP_OP_COUNT; op++) {
-        for (enum form form = 0; form < FORMS && is_cheap_op(op); form++) {
+        for (enum form form = 0; form < FORMS && is_shared_op(op); form++) {
             const struct command ours = describe(op, form, memory), its = describe(op, form, host);
             const bool is_right =
                 cpu->backend->run(cpu->state, &its, &why) == EG_OK &&
