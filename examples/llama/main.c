@@ -114,6 +114,9 @@ int main(int argc, char **argv)
         return BAD_INPUT;
     }
 
+    /* PoCL would compile each kernel a second time, to no gain. The library leaves the environment
+     * to the program, which knows that no thread is reading it. */
+    (void)setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     (void)snprintf(running.name, sizeof running.name, "llama %s", name);
     argv[1] = running.name;
     running.command = command;
