@@ -175,12 +175,12 @@ MATH_FUNCTION void store_norm(struct norm_layout layout, float sum, int exponent
     int power = 0, fraction = 0;
     if (layout.limit > 0.0f && root > 0.0f) {
         const float ratio = v_first(v_div(layout.limit, root));
-        power = (int)lesser(exponent_field(ratio) + layout.limit_exponent - exponent, 0);
+        power = lesser_int(exponent_field(ratio) + layout.limit_exponent - exponent, 0);
         fraction = power < 0 ? fraction_field(ratio) : 0;
     }
     for (int word = NORM_CLIPPING; word < NORM_KIND; word++) {
         out[word] = float_of_fields(power, fraction);
-        power = (int)lesser(power + 126, 0);
+        power = lesser_int(power + 126, 0);
         fraction = 0;
     }
 }
@@ -212,7 +212,7 @@ MATH_FUNCTION void norm_task(struct norm_layout layout, const GLOBAL int *partia
     for (int64_t i = worker; i < layout.partials; i += WORKERS) {
         const GLOBAL int *partial = partials + i * PARTIAL_WORDS;
         const int64_t term = (int64_t)partial[PARTIAL_SIGNIFICAND] << 24 >>
-                             lesser(highest - partial[PARTIAL_EXPONENT], 48);
+                             lesser_int(highest - partial[PARTIAL_EXPONENT], 48);
         whole += term >> 24;
         fraction += term & 0xffffff;
     }

@@ -223,7 +223,7 @@ MATH_FUNCTION void update_task(const struct update_rule *rule,
     const int most_rows = part.length < UPDATE_BLOCK ? UPDATE_BLOCK / width : 1;
     const int rows =
         part.kind == SPARSE_PART && !rule->covers_tables ? part.gradient_rows : part.rows;
-    const int first_row = (int)band * most_rows, height = (int)lesser(most_rows, rows - first_row);
+    const int first_row = (int)band * most_rows, height = lesser_int(most_rows, rows - first_row);
 
     /* A GPU's worker takes single elements, and a core whole runs. */
     const int pieces = TILE == 1 ? width : 1;

@@ -13,6 +13,12 @@
 #define workers_meet() ((void)0)
 #endif
 
+/* rusticl 22.3 gets `lesser` wrong for an int and a constant. */
+MATH_FUNCTION int lesser_int(int a, int b)
+{
+    return a < b ? a : b;
+}
+
 /* An item of a command's list of arrays. */
 typedef GLOBAL void *listed_array;
 
