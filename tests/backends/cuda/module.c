@@ -33,7 +33,8 @@ struct launches {
 
 static size_t parameter_room(const struct kernel *kernel, int parameter)
 {
-    return (kernel->parameter_sizes[parameter] / PARAMETER_ALIGNMENT + 1U) * PARAMETER_ALIGNMENT;
+    return ((size_t)kernel->parameter_sizes[parameter] / PARAMETER_ALIGNMENT + 1U) *
+           PARAMETER_ALIGNMENT;
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)

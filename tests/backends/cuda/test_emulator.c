@@ -172,7 +172,7 @@ static float signature_of(CUgraph of)
 
 static void a_graph_refuses_bad_nodes(void)
 {
-    CUgraph own, other;
+    CUgraph own = NULL, other = NULL;
     CUgraphNode node;
     CUgraphExec executable;
     enter_context();

@@ -148,8 +148,8 @@ static void parts_overlap_each_other_and_their_whole(void)
 {
     struct fixture *f = set_up(SHALLOW);
     const size_t gap = device->traits.part_alignment;
-    void *later;
-    float got;
+    void *later = NULL;
+    float got = 0;
     CHECK(upload(f, 0) && SUCCEEDS(f, carve, f->arena, 2 * gap, sizeof got, &later));
     const struct command add = adding(later, 10, later, 1);
     const float want = f->x[gap / sizeof got] + 10;
