@@ -1,5 +1,5 @@
 /* The forms in which a backend likes to read a matrix, kept with its buffer. A parameter's new
- * version is a new buffer, so none is ever stale. */
+ * version is a new buffer, or has dropped its forms, so none is ever stale. */
 #ifndef EG_DEVICE_PACKED_H
 #define EG_DEVICE_PACKED_H
 

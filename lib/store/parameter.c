@@ -46,7 +46,7 @@ bool parameter_is_claimed(const eg_parameter *parameter)
     return parameter->claimed_in && parameter->claimed_in == process_generation();
 }
 
-/* A claim lasts only while a few rows are written. */
+/* A claim lasts only for a write or an update, so it is worth waiting for. */
 void parameters_lock_unclaimed(eg_parameter *const *parameters, size_t count)
 {
     for (;; sched_yield()) {
