@@ -24,7 +24,7 @@ eg_status update_prepare(eg_trainer *trainer, eg_gradients *set)
     TRY(update_check(trainer, set));
     if (methods[trainer->method].rule == PROPOSED_RULE)
         return FAIL(EG_UNAVAILABLE, "%s: the host checks its weights, so it cannot be replayed",
-                    method_name(trainer->method));
+                    methods[trainer->method].name);
     const struct schedule schedule = next_schedule(trainer);
     eg_status status = list_targets(trainer, set);
     if (status == EG_OK)
