@@ -77,8 +77,12 @@ MATH_FUNCTION const GLOBAL float *gains_of_row(struct rms_layout layout, int64_t
 
 #if TILE == 1
 
-/* Several loads are then in flight at once. */
+/* Unrolling puts several loads in flight at once. Oclgrind would only warn that it cannot. */
+#ifdef NO_INLINING
+#define PARTLY_UNROLLED
+#else
 #define PARTLY_UNROLLED _Pragma("unroll 8")
+#endif
 
 /* A team in a small group has fewer threads than chains. */
 enum { RMS_TEAM = GROUP_SIZE < RMS_CHAINS ? GROUP_SIZE : RMS_CHAINS };

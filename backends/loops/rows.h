@@ -207,6 +207,14 @@ MATH_FUNCTION struct row_terms join_team(int pass, struct team team, struct row_
     return own;
 }
 
+/* The usual cases need no division. */
+MATH_FUNCTION int64_t member_of(struct row_layout layout, int64_t row)
+{
+    return layout.member_rows == layout.rows ? 0
+           : layout.member_rows == 1         ? row
+                                             : row / layout.member_rows;
+}
+
 MATH_FUNCTION void write_statistics(struct row_layout layout, const struct row_state *row,
                                     int64_t number, GLOBAL float *out)
 {
@@ -215,7 +223,7 @@ MATH_FUNCTION void write_statistics(struct row_layout layout, const struct row_s
         return;
     }
     const int64_t step = layout.member_rows;
-    out += number + (step == layout.rows ? 0 : number / step * step * (ROW_STATISTICS - 1));
+    out += number + member_of(layout, number) * step * (ROW_STATISTICS - 1);
     out[ROW_RESULT * step] = v_first(row->factor);
     out[ROW_SHIFT * step] = v_first(row->shift);
     out[ROW_WEIGHT * step] = v_first(row->weight);
@@ -247,10 +255,9 @@ MATH_FUNCTION void row_task(struct row_layout layout, struct team team, const GL
         const int label = ((const GLOBAL int *)second)[team.row];
         row.label = v_splat((float)label);
         row.score = v_splat(arrays.x[label]);
-        row.upstream = v_splat(third ? third[team.row] : 0.0f);
+        row.upstream = v_splat(third ? third[member_of(layout, team.row)] : 0.0f);
     } else if (second && op == ROW_STANDARDISED) {
-        const int64_t member =
-            layout.member_rows == layout.rows ? 0 : team.row / layout.member_rows;
+        const int64_t member = member_of(layout, team.row);
         arrays.gains = second + member * layout.length;
         arrays.biases = third + member * layout.length;
     } else if (second) {

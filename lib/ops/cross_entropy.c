@@ -81,6 +81,16 @@ static eg_expr rival_weights(eg_expr scores, eg_expr shift, eg_expr one_hot, dim
                            dim, 0);
 }
 
+/* A sum of losses repeats one upstream, which a row command can read without a copy. */
+static eg_expr unrepeated(eg_expr upstream)
+{
+    const struct node *node = node_of(upstream);
+    if (!(node->op->flags & IS_VIEW) || node->op->arity != 1)
+        return upstream;
+    const eg_expr source = expr_at(upstream.graph_, node->arguments[0]);
+    return shape_count(expr_shape(source)) == 1 ? source : upstream;
+}
+
 static eg_expr losses_gradient(const struct backward_step *step)
 {
     const eg_expr scores = step->arguments[0], labels = step->arguments[1];
@@ -99,7 +109,7 @@ static eg_expr losses_gradient(const struct backward_step *step)
     if (!runs_by_rows(gradient, dim))
         return gradient;
     const struct row_call rows = {ROW_CROSS_ENTROPY_GRADIENT, dim, 3,
-                                  .arguments = {scores, labels, step->upstream}};
+                                  .arguments = {scores, labels, unrepeated(step->upstream)}};
     return shortcut(row_node(&rows), gradient);
 }
 

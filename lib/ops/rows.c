@@ -44,11 +44,13 @@ static eg_status lower_row_node(eg_graph *graph, const struct node *node, void *
                                       count_statistics(op),
                                       attributes->root_of_epsilon,
                                       attributes->largest_scale};
-    /* A batch of nodes has statistics, or gains, for each member. */
+    /* A batch of nodes has statistics, gains or a shared upstream for each member. */
     if (command.row.statistics)
         command.row.member_rows = shape->sizes[shape->rank - 1];
     else if (op == ROW_STANDARDISED && node_arity(node) > 1)
         command.row.member_rows /= node_count(graph, node_argument(graph, node, 1)) / rows.length;
+    else if (op == ROW_CROSS_ENTROPY_GRADIENT)
+        command.row.member_rows /= node_count(graph, node_argument(graph, node, 2));
     for (int which = 0; which < command_types[COMMAND_ROWS].inputs; which++)
         command.in[which] =
             which < node_arity(node) ? argument_operand(graph, node, which) : NO_OPERAND;

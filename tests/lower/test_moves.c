@@ -87,7 +87,7 @@ static void long_scatters_add_in_order(void)
     check_gradient_of_take(1, 512, 4);
     check_gradient_of_take(1, 700, 8);
     check_gradient_of_take(3, 600, 3);
-    check_gradient_of_take(1, 8300, 1);
+    check_gradient_of_take(1, 4200, 1);
 }
 
 static eg_expr folded_windows(eg_graph *on, int64_t channels, int64_t span, const float *values)

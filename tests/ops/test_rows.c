@@ -129,8 +129,13 @@ static void long_rows_have_the_cpus_bits(void)
 {
     eg_graph *cpu = graph_on("cpu", NULL, NULL);
     compare_with_cpu(cpu, 2, 4100, TO_GAIN);
-    compare_with_cpu(cpu, 1, 65536, TO_X);
-    compare_with_cpu(cpu, 1, 65537, TO_X);
+    /* The longest row that is one command, and the shortest that is not. */
+    for (int64_t length = 65536; length <= 65537; length++) {
+        const float *x = random_floats((size_t)length, -9, 9);
+        const eg_expr want = eg_log_softmax(eg_input(cpu, EG_SHAPE(length), x), 0);
+        CHECK(has_value(eg_log_softmax(eg_input(graph, EG_SHAPE(length), x), 0), value_of(want),
+                        (size_t)length));
+    }
 }
 
 static uint64_t launches_to_read(eg_expr x)
@@ -158,7 +163,14 @@ static void a_row_takes_one_launch(void)
     const struct sample sample = sample_of(4, 10);
     const struct operands in = operands_on(graph, &sample);
     const eg_expr upstream = eg_input(graph, eg_shape_of(in.labels), sample.upstream);
-    CHECK(launches_to_read(eg_vjp(eg_cross_entropy(in.x, in.labels), in.x, upstream)) <= 1);
+    const eg_expr losses = eg_cross_entropy(in.x, in.labels);
+    CHECK(launches_to_read(eg_vjp(losses, in.x, upstream)) <= 1);
+
+    /* The upstream of a sum is one number for all rows. */
+    const eg_expr shared = eg_vjp(eg_sum(losses, EG_ALL_AXES), in.x, INPUT(EG_SCALAR, 3));
+    CHECK(launches_to_read(shared) <= 1);
+    const eg_expr repeated = eg_vjp(losses, in.x, INPUT(eg_shape_of(losses), 3, 3, 3, 3));
+    CHECK(has_value(shared, value_of(repeated), eg_count_of(repeated)));
 }
 
 /* Members of a batch have gains and statistics of their own. */
