@@ -149,7 +149,7 @@ enum row_op {
     ROW_LOG_SOFTMAX,
     ROW_LOGSUMEXP,              /* gives statistics */
     ROW_CROSS_ENTROPY,          /* gives statistics; in[1] has each row's label */
-    ROW_CROSS_ENTROPY_GRADIENT, /* and in[2] each row's upstream */
+    ROW_CROSS_ENTROPY_GRADIENT, /* and in[2] each member's upstream */
     ROW_SOFTMAX_GRADIENT,       /* from the result, and its upstream in in[1] */
     ROW_LOG_SOFTMAX_GRADIENT,   /* likewise */
     ROW_STANDARDISED_GRADIENT,  /* likewise, before the slope */
@@ -164,7 +164,7 @@ enum { ROW_RESULT, ROW_SHIFT, ROW_WEIGHT, ROW_SCORE, ROW_STATISTICS };
 
 enum { LONGEST_FUSED_ROW = 1 << 16 };
 
-/* The rows come in members of `member_rows`, which share their gains and biases. The first
+/* The rows come in members of `member_rows`, which share gains, biases or an upstream. The first
  * `statistics` of each row form an array {members, statistics, member_rows}. If that number is 0,
  * the output has the input's shape. */
 struct row_layout {
