@@ -150,6 +150,22 @@ static void count_uses(struct builder *builder, const struct node *user)
     }
 }
 
+/* From round to round of a batched pass, the same input may be a view or a whole node. Each mixture
+ * would be a kernel of its own, so a small chain with some strided inputs takes strides for all. */
+static void give_all_strides(const eg_graph *graph, struct map *map)
+{
+    enum { SMALL_MAP = 1 << 16 };
+    struct chain *chain = &map->chain;
+    if (graph->stream.device->traits.host_memory || graph->first_batched == NO_NODE ||
+        !chain->strided || chain->wide || map->layout.count > SMALL_MAP)
+        return;
+    _Static_assert((int)MAP_INPUTS <= STRIDE_SLOTS, "each input has a slot");
+    for (int input = 0; input < chain->input_count; input++)
+        if (!is_strided(chain, input))
+            map->strides[input] = (struct strides){0, 1, {{map->layout.count, 1}}};
+    chain->strided = (uint8_t)((1U << chain->input_count) - 1);
+}
+
 void describe_map(eg_graph *graph, const struct group *group, struct command *command,
                   struct map_bindings *bindings)
 {
@@ -167,6 +183,8 @@ void describe_map(eg_graph *graph, const struct group *group, struct command *co
         count_uses(&builder, bindings->sum);
     for (int member = 0; member < group->member_count; member++)
         add_member(&builder, member);
+    if (command->map.chain.step_count > 1)
+        give_all_strides(graph, &command->map);
 }
 
 /* Takes the buffer of an input that dies at or before this step, or returns NULL. */
