@@ -78,7 +78,7 @@ static void large_tiles(void)
 /* Multiples of 4 take the loop without tests, up to the last panels, and in tiles cut short too. */
 static void aligned_factors(void)
 {
-    check((struct sizes){1, 4, 4 * 32 + 4, 4 * side() + 4});
+    check((struct sizes){1, 8, 4 * 32 + 4, 4 * side() + 4});
     check((struct sizes){1, 4 * side(), 256 + 16, 4 * side() + 4});
     for (size_t depth = 44; depth <= 52; depth += 4)
         check((struct sizes){2, 8 * side() + 4, depth, 8 * side() + 8});
@@ -114,6 +114,39 @@ static void an_infinity_or_a_nan_stays_in_its_line(void)
     a[n.depth] = a[n.rows * n.depth - 1] = INFINITY;
     b[n.depth * n.columns] = NAN;
     check_forms(n, a, b);
+}
+
+static eg_expr finished(eg_graph *on, struct sizes n, eg_shape shape, const float *data)
+{
+    const eg_expr sums = eg_matmul(eg_input(on, EG_SHAPE(n.rows, n.depth), data),
+                                   eg_input(on, EG_SHAPE(n.depth, n.columns), data + 1));
+    return eg_silu(eg_add(sums, eg_input(on, shape, data + 2)), 1);
+}
+
+/* The epilogue joins the product, with an operand for each column, row and element. */
+static void check_epilogues(struct sizes n)
+{
+    eg_graph *cpu = graph_on("cpu", NULL, NULL);
+    const float *data = random_floats((n.rows + n.columns) * (n.depth + n.columns), -1, 1);
+    const eg_shape shapes[] = {EG_SHAPE(n.columns), EG_SHAPE(n.rows, 1),
+                               EG_SHAPE(n.rows, n.columns)};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const eg_expr result = finished(graph, n, shapes[i], data);
+        const uint64_t before = eg_device_counter(device, EG_COMMANDS);
+        CHECK(has_value(result, value_of(finished(cpu, n, shapes[i], data)), n.rows * n.columns));
+        CHECK(eg_device_counter(device, EG_COMMANDS) == before + 1);
+    }
+}
+
+/* A medium tile, large ones, a transposed result, and one that is split too. */
+static void each_kernel_finishes_its_sums_once(void)
+{
+    check_epilogues((struct sizes){1, 4 * side() - 1, 9, 4 * side() + 5});
+    check_epilogues((struct sizes){1, 8 * side() + 5, 9, 8 * side() + 6});
+    check_epilogues((struct sizes){1, 4 * side() + 3, 9, 5});
+    check_epilogues((struct sizes){1, 7, 2 * 256 + 7, 5});
+    if (!getenv("GROUP_SIDE"))
+        check_epilogues((struct sizes){1, 65, 33 * 256 + 1, 65}); /* in several passes */
 }
 
 /* Too much for a simulator. */
@@ -168,6 +201,7 @@ const struct test tests[] = {
     TEST(a_deep_product_adds_its_blocks_in_order),
     TEST(negative_zero_survives),
     TEST(an_infinity_or_a_nan_stays_in_its_line),
+    TEST(each_kernel_finishes_its_sums_once),
     TEST(long_products_take_several_passes),
     TEST(deep_narrow_products_are_right_or_refused),
     {0},
