@@ -96,7 +96,8 @@ function(add_gpu_module name)
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/matvec.c)
     equigrad_embed(${module}-programs joined_source backends/loops/append.h backends/loops/matvec_grid.h
-        backends/loops/matvec.h backends/loops/matvec_groups.h ${own_JOINED}
+        backends/loops/matvec.h backends/loops/matvec_groups.h backends/loops/matvec_transposed.h
+        backends/loops/matvec_plain.h backends/loops/matvec_integers.h ${own_JOINED}
         backends/loops/matvec_entry.h backends/loops/integer_tiles.h)
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
     equigrad_embed(${module}-programs product_source backends/loops/epilogue.h

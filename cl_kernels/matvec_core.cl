@@ -88,6 +88,22 @@ MATH_FUNCTION void multiply_share(struct matvec_layout layout, struct matvec_sha
 #endif
 
 #ifdef BUILD_matvec_plain
+/* Adds one term to each chain of the share. Only a row of float32 may end within a vector. */
+MATH_FUNCTION void add_row(int type, struct row_format format, struct matvec_share share, long term,
+                           vfloat *chains)
+{
+    const global stored_byte *row = share.matrix + term * format.bytes;
+    const float x = share.vectors[term];
+    const int whole = share.columns / LANES;
+    ROLLED
+    for (int i = 0; i < whole; i++)
+        chains[i] = v_fma(x, load_stored(type, format, row, share.column + i * LANES), chains[i]);
+    if (type == ROWS_OF_FLOAT32 && share.columns % LANES) {
+        const float4 last = vload4(0, (const global float *)row + share.column + whole * LANES);
+        chains[whole] = v_fma(x, (float8)(last, last), chains[whole]);
+    }
+}
+
 MATH_FUNCTION void multiply_share(struct matvec_layout layout, struct matvec_share share, int slot,
                                   LOCAL struct matvec_memory *memory)
 {
@@ -98,12 +114,16 @@ MATH_FUNCTION void multiply_share(struct matvec_layout layout, struct matvec_sha
         for (int i = 0; i < vectors; i++)
             chains[i] = 0.0f;
         for (long term = first; term < lesser(first + PRODUCT_BLOCK, layout.depth); term++) {
-            const global stored_byte *row = share.matrix + term * format.bytes;
-            const float x = share.vectors[term];
-            for (int i = 0; i < vectors; i++)
-                chains[i] =
-                    v_fma(x, load_stored_up_to(format.type, format, row, share.column + i * LANES),
-                          chains[i]);
+            if (format.type == ROWS_OF_FLOAT32)
+                add_row(ROWS_OF_FLOAT32, format, share, term, chains);
+            else if (format.type == ROWS_OF_BFLOAT16)
+                add_row(ROWS_OF_BFLOAT16, format, share, term, chains);
+            else if (format.type == ROWS_OF_FLOAT16)
+                add_row(ROWS_OF_FLOAT16, format, share, term, chains);
+            else if (format.type == ROWS_OF_Q8)
+                add_row(ROWS_OF_Q8, format, share, term, chains);
+            else
+                add_row(ROWS_OF_Q4, format, share, term, chains);
         }
         for (int i = 0; i < vectors; i++) {
             LOCAL float *total = &memory->totals[i * LANES];

@@ -15,6 +15,7 @@ MATH_FUNCTION vfloat activate(struct epilogue epilogue, vfloat x)
     switch (epilogue.activation) {
     case ACTIVATE_MAXIMUM:
         return math_maximum(x, v_splat(epilogue.parameter));
+#ifndef SOFTWARE_FMA /* which `never_fuses`: these would add ten seconds to each kernel's build */
     case ACTIVATE_SIGMOID:
         return math_sigmoid(x);
     case ACTIVATE_TANH:
@@ -25,6 +26,7 @@ MATH_FUNCTION vfloat activate(struct epilogue epilogue, vfloat x)
         return math_gelu(x);
     case ACTIVATE_GELU_TANH:
         return math_gelu_tanh(x);
+#endif
     default:
         return x;
     }

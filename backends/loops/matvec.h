@@ -8,6 +8,13 @@
 
 #define ROLLED _Pragma("nounroll")
 
+/* Our own FMA is long, and each copy of it slows the build. */
+#ifdef SOFTWARE_FMA
+#define UNROLLED_FMAS ROLLED
+#else
+#define UNROLLED_FMAS UNROLLED
+#endif
+
 /* A group's rows and columns of one part's result. */
 struct matvec_share {
     const GLOBAL float *vectors;      /* from its first row on */
@@ -111,7 +118,7 @@ MATH_FUNCTION struct rounded_block round_block(int type, const float *x)
     const vfloat scale = scale_of_activations(greatest_lane(size)),
                  inverse = inverse_or_zero(scale);
     unsigned bits[Q_BLOCK];
-    UNROLLED
+    UNROLLED_FMAS
     for (int at = 0; at < Q_BLOCK; at += LANES) {
         const vfloat shifted = v_fma(v_load(x + at), inverse, INTEGER_SHIFT);
         v_store(bits + at, v_bits(shifted) & 255u);

@@ -73,9 +73,10 @@ eg_status join_appends(const struct window *window, struct joined *joined)
     if (!find_appends(window, &appends) ||
         (head != appends.turned_queries && head != appends.turned_keys && head != appends.keys))
         return EG_OK;
-    struct node *const members[] = {appends.turned_queries, appends.turned_keys, appends.keys,
-                                    appends.values};
-    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
+    enum { MOST_MEMBERS = 4 };
+    struct node *const members[MOST_MEMBERS] = {appends.turned_queries, appends.turned_keys,
+                                                appends.keys, appends.values};
+    for (int i = 0; i < MOST_MEMBERS; i++)
         if (members[i])
             joined->members[joined->count++] = members[i];
     return lower_appends(window->graph, &appends);

@@ -36,12 +36,15 @@ static struct node *find_only_map(const struct window *window, const struct node
     return NULL;
 }
 
-static unsigned short activation_of(const struct node *node)
+/* A device that never fuses is slow to build math, so its epilogues have none. */
+static unsigned short activation_of(const eg_device *device, const struct node *node)
 {
     static const unsigned short activations[MAP_OP_COUNT] = {
         [MAP_MAXIMUM] = ACTIVATE_MAXIMUM, [MAP_SIGMOID] = ACTIVATE_SIGMOID,
         [MAP_TANH] = ACTIVATE_TANH,       [MAP_SILU] = ACTIVATE_SILU,
         [MAP_GELU] = ACTIVATE_GELU,       [MAP_GELU_TANH] = ACTIVATE_GELU_TANH};
+    if (device->traits.never_fuses && node->op->primitive != MAP_MAXIMUM)
+        return NO_ACTIVATION;
     return node_operands(node) == 1 && !(node->op->flags & CONSTANT_FIRST)
                ? activations[node->op->primitive]
                : NO_ACTIVATION;
@@ -104,7 +107,7 @@ static struct tail find_tail(const struct window *window, struct node *product)
             break;
         if (user->op->primitive == MAP_COPY)
             continue;
-        steps->activation = activation_of(user);
+        steps->activation = activation_of(window->graph->stream.device, user);
         if (steps->activation != NO_ACTIVATION)
             steps->parameter = user->constant;
         else if (steps->combination != NO_COMBINATION ||
