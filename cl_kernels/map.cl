@@ -98,6 +98,9 @@ KERNEL_HEAD(map, MAP_PARAMETERS, MAP_NAMES, 0)
         CHAIN
         EACH_STORED(STORE)
         EACH_SUMMED(SUM)
+        /* A GPU's work-item has one vector. Intel's compiler may crash if it sees a loop here. */
+        if (MAP_ELEMENTS == LANES)
+            break;
     }
 }
 /* clang-format on */
