@@ -59,7 +59,7 @@ list(TRANSFORM MATH_SOURCES PREPEND backends/math/)
 function(add_gpu_module name)
     cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;UPDATE;MAP;LINES;PRODUCT;JOINED")
     set(module equigrad-backend-${name})
-    equigrad_module(${name} ${own_SOURCES} gpu/build.c gpu/disk_cache.c gpu/dispatch.c
+    equigrad_module(${name} ${own_SOURCES} gpu/build.c gpu/parallel_build.c gpu/disk_cache.c gpu/dispatch.c
         gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
         gpu/product.c gpu/top.c gpu/verdict.c ../lib/base/atomic_file.c)
     add_library(${module}-programs OBJECT

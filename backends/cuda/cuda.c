@@ -119,6 +119,7 @@ const struct backend eg_backend_module = {
     .wait = cuda_wait,
     .carve = cuda_carve,
     .release_part = cuda_release_part,
+    .build_ahead = cuda_build_ahead,
     .prepare_replay = cuda_prepare_replay,
     .replay = cuda_replay,
     .end_replay = gpu_end_replay,

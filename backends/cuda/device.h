@@ -37,6 +37,7 @@ launch_setter cuda_set_launch;
 eg_status cuda_finish_list(void *state, struct launch_list *list, struct message *why);
 eg_status cuda_run_list(void *state, const struct launch_list *list, struct message *why);
 void cuda_free_list(void *state, const struct launch_list *list);
+void cuda_build_ahead(void *state, struct command *commands, size_t count);
 eg_status cuda_prepare_replay(void *state, struct replay *replay, struct message *why);
 eg_status cuda_replay(void *state, struct replay *replay, struct message *why);
 

@@ -64,6 +64,15 @@ void cuda_free_list(void *state, const struct launch_list *list)
     (void)cuda_leave(EG_OK, &unheard);
 }
 
+void cuda_build_ahead(void *state, struct command *commands, size_t count)
+{
+    struct message ignored;
+    if (cuda_enter(state, &ignored) != EG_OK)
+        return;
+    gpu_build_ahead(state, commands, count);
+    (void)cuda_leave(EG_OK, &ignored);
+}
+
 eg_status cuda_prepare_replay(void *state, struct replay *replay, struct message *why)
 {
     replay->prepared = NULL;

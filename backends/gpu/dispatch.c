@@ -71,6 +71,16 @@ eg_status gpu_enqueue(struct gpu *gpu, const struct command *command, struct mes
     return dispatch(gpu, &launcher, command, why);
 }
 
+bool gpu_runs_as_in_replay(const struct gpu *gpu, const struct command *command)
+{
+    const struct map *map = &command->map;
+    if (command->kind != COMMAND_MAP || gpu->traits->wants_own_kernels)
+        return true;
+    if (map->chain.step_count > 1 || map->sums)
+        return kernel_pays_at_once(&gpu->kernels, map);
+    return !may_share_kernel(gpu, command) || map->layout.count <= SMALL_MAP;
+}
+
 bool gpu_fuses(void *state, const struct map *map)
 {
     struct gpu *gpu = state;

@@ -87,7 +87,8 @@ struct gpu {
                               .has_built = PTHREAD_COND_INITIALIZER \
     }
 
-/* build.c: the caller holds the mutex, which these let go of while they compile. */
+/* build.c and parallel_build.c: the caller holds the mutex, which these let go of while they
+ * compile. */
 eg_status gpu_build(void *state, const struct kernel_key *key, struct kernel **built,
                     struct message *why);
 eg_status gpu_build_in_parallel(struct gpu *gpu, const struct command *commands, size_t count,
@@ -99,7 +100,11 @@ eg_status gpu_dispatch(struct gpu *gpu, const struct launcher *launcher,
                        const struct command *command, struct message *why);
 eg_status gpu_enqueue(struct gpu *gpu, const struct command *command, struct message *why);
 
-/* dispatch.c and replay.c: as in struct backend. */
+/* Whether an ordinary pass that meets this command for the first time takes a replay's kernels. */
+bool gpu_runs_as_in_replay(const struct gpu *gpu, const struct command *command);
+
+/* dispatch.c, parallel_build.c and replay.c: as in struct backend. */
+void gpu_build_ahead(void *state, struct command *commands, size_t count);
 bool gpu_fuses(void *state, const struct map *map);
 eg_status gpu_prepare_replay(void *state, struct replay *replay, struct message *why);
 eg_status gpu_replay(void *state, struct replay *replay, struct message *why);

@@ -58,16 +58,29 @@ static bool earns(struct kernel_table *table, const struct kernel_key *key, int6
     return credit >= bar;
 }
 
+static int64_t credit_of(const struct map *map)
+{
+    const int spared = map->chain.step_count > 1 ? map->chain.step_count - 1 : 1;
+    return spared * (map->layout.count + LAUNCH_CREDIT);
+}
+
+static int64_t threshold_of(const struct kernel_table *table)
+{
+    const int doublings = table->accepted_chains / CHAINS_PER_DOUBLING;
+    return (int64_t)FIRST_THRESHOLD << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
+}
+
+bool kernel_pays_at_once(const struct kernel_table *table, const struct map *map)
+{
+    return credit_of(map) >= threshold_of(table) && table->accepted_chains < MOST_CHAINS;
+}
+
 bool kernel_pays(struct kernel_table *table, const struct map *map)
 {
     const struct kernel_key key = {COMMAND_MAP, .chain = map->chain};
     if (*find_link(table, &key))
         return true;
-    int spared = map->chain.step_count > 1 ? map->chain.step_count - 1 : 1;
-    int doublings = table->accepted_chains / CHAINS_PER_DOUBLING;
-    int64_t bar = (int64_t)FIRST_THRESHOLD
-                  << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
-    if (!earns(table, &key, spared * (map->layout.count + LAUNCH_CREDIT), bar) ||
+    if (!earns(table, &key, credit_of(map), threshold_of(table)) ||
         table->accepted_chains == MOST_CHAINS)
         return false;
     table->accepted_chains++;

@@ -34,6 +34,9 @@ struct kernel *kernel_find(struct kernel_table *table, const struct kernel_key *
 /* Whether to run the map as one kernel. If not, notes what that would have saved. */
 bool kernel_pays(struct kernel_table *table, const struct map *map);
 
+/* Whether one run of the map is enough for that. */
+bool kernel_pays_at_once(const struct kernel_table *table, const struct map *map);
+
 /* The same for a map of one step, which would otherwise run as any_op.h describes. */
 bool primitive_pays(struct kernel_table *table, const struct map *map);
 

@@ -92,6 +92,7 @@ const struct backend eg_backend_module = {
     .wait = opencl_wait,
     .carve = opencl_carve,
     .release_part = opencl_release,
+    .build_ahead = gpu_build_ahead,
     .prepare_replay = gpu_prepare_replay,
     .replay = opencl_replay,
     .end_replay = gpu_end_replay,

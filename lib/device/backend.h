@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 21 };
+enum { BACKEND_CONTRACT = 22 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 
@@ -147,6 +147,10 @@ struct backend {
     eg_status (*download)(void *state, void *memory, size_t first_byte, void *data, size_t bytes,
                           struct message *why);
     eg_status (*wait)(void *state, struct message *why);
+
+    /* Optional: builds, in parallel, the kernels that these commands are sure to need. Their memory
+     * is not real, and the array is spoilt. */
+    void (*build_ahead)(void *state, struct command *commands, size_t count);
 
     /* Makes a handle for a part of some allocated memory. Parts may overlap, and are released
      * before their whole. */

@@ -21,6 +21,7 @@ struct eg_device {
     bool may_be_inexact; /* the user or the program accepts inexact results */
     atomic_size_t users;
     _Atomic uint64_t commands, vendor_products, batching_fallbacks;
+    _Atomic uint64_t rehearsed_at; /* the count of compilations then, plus 1; see run/rehearsal.h */
     struct buffer_pool pool;
     eg_parameter *parameters; /* a list, under the shared lock */
     /* Set by the floors above, which know what these are. */

@@ -31,6 +31,8 @@ eg_status recording_acquire_constant(struct recording *recording, eg_device *dev
 
 eg_status recording_add(struct recording *recording, const struct command *command)
 {
+    if (recording->is_rehearsal && recording->commands.count == MOST_REHEARSED)
+        return EG_UNAVAILABLE;
     TRY(ARRAY_MAKE_ROOM(&recording->commands));
     command_copy(&recording->commands.items[recording->commands.count++], command);
     return EG_OK;

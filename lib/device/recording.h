@@ -4,7 +4,7 @@
 #define EG_DEVICE_RECORDING_H
 
 #include "base/hash_index.h"
-#include "device/buffer.h"
+#include "device/stream.h"
 
 /* A packed form of a matrix; see device/packed.h. */
 struct recorded_form {
@@ -20,7 +20,11 @@ struct recorded_check {
     int64_t end_note; /* its notes follow those of the check before, up to this one */
 };
 
+/* A rehearsal needs only the kinds of command, which repeat. */
+enum { MOST_REHEARSED = 4096 };
+
 struct recording {
+    bool is_rehearsal; /* the commands will never run; see run/rehearsal.h */
     ARRAY(struct command) commands;
     ARRAY(struct strips) strips; /* with no `commands` yet, since those may still move */
     ARRAY(size_t) strip_starts;
@@ -36,6 +40,11 @@ struct recording {
     ARRAY(struct recorded_check) checks;
     struct buffer *notes; /* see COMMAND_CHECK */
 };
+
+static inline bool is_rehearsing(const struct stream *stream)
+{
+    return stream->recording && stream->recording->is_rehearsal;
+}
 
 /* Real memory is aligned, so an odd handle is free to hold a temporary's number. */
 static inline bool is_temporary(const void *memory)

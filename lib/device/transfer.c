@@ -20,6 +20,8 @@ eg_status transfer_to(eg_device *device, struct operand to, const void *data, eg
 eg_status transfer_in(struct stream *stream, const void *data, eg_type type, int64_t count,
                       struct buffer **buffer)
 {
+    if (is_rehearsing(stream))
+        return buffer_acquire(stream, count, buffer);
     struct buffer *fresh;
     TRY(stream->recording
             ? recording_acquire_constant(stream->recording, stream->device, count, &fresh)

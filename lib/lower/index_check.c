@@ -16,6 +16,8 @@ eg_status lower_index_check(struct stream *stream, const char *call,
                             const struct check_layout *layout, struct operand indices, void *out)
 {
     struct recording *recording = stream->recording;
+    if (recording->is_rehearsal)
+        return EG_OK;
     const int64_t first = count_notes(recording);
     const int64_t end = first + divide_up(layout->count, NOTED_INDICES);
     if (!recording->notes)

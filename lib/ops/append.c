@@ -4,6 +4,7 @@
  * other node. */
 #include "ops/append.h"
 
+#include "device/recording.h"
 #include "lower/stored.h"
 #include "ops/compose.h"
 #include "ops/movement.h"
@@ -40,7 +41,8 @@ static eg_status end_writing(eg_graph *graph, const struct node *node)
 {
     const struct append *append = node_attributes(graph, node);
     TRY(stream_finish(&graph->stream));
-    append->to->written_tokens = node_shape(graph, node)->sizes[0];
+    if (!is_rehearsing(&graph->stream))
+        append->to->written_tokens = node_shape(graph, node)->sizes[0];
     return EG_OK;
 }
 

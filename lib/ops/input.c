@@ -1,4 +1,5 @@
 /* Ops that bring values into a graph. */
+#include "device/recording.h"
 #include "device/transfer.h"
 #include "graph/indices.h"
 #include "ops/compose.h"
@@ -60,6 +61,8 @@ eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
 
 static eg_status lower_few_indices_node(eg_graph *graph, const struct node *node, void *out)
 {
+    if (is_rehearsing(&graph->stream))
+        return EG_OK;
     TRY(stream_finish(&graph->stream));
     return memory_write(graph->stream.device, operand_at(out), node_attributes(graph, node),
                         EG_INT32, (size_t)node_count(graph, node));

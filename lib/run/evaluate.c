@@ -7,6 +7,7 @@
 #include "graph/values.h"
 #include "plan/needed.h"
 #include "run/pass.h"
+#include "run/rehearsal.h"
 
 eg_status requests_begin(eg_graph *graph, size_t count)
 {
@@ -23,6 +24,12 @@ static eg_status count_fallback(eg_device *device, const char *reason)
     return device->is_profiled ? profile_fallback(device, reason, count) : EG_OK;
 }
 
+static eg_status run_whole_pass(eg_graph *graph)
+{
+    rehearse_if_cold(graph);
+    return run_pass(graph, NULL);
+}
+
 /* Batching rewrites the pass as one of fewer, wider nodes, which runs as any other does. */
 static eg_status run_batched(eg_graph *graph, const struct gradient_sink *sink,
                              enum batching *outcome)
@@ -31,7 +38,7 @@ static eg_status run_batched(eg_graph *graph, const struct gradient_sink *sink,
     if (status == EG_OK && *outcome == BATCHED) {
         status = pass_find_needed(graph);
         if (status == EG_OK)
-            status = run_pass(graph, NULL);
+            status = run_whole_pass(graph);
         if (status == EG_OK && sink)
             status = sink->take(graph, sink->context);
         batch_end(graph, status == EG_OK);
@@ -48,7 +55,7 @@ static eg_status run_batched_or_plain(eg_graph *graph)
         may_batch(graph, graph->visited.count) ? run_batched(graph, NULL, &outcome) : EG_OK;
     if (status != EG_OK)
         pass_abandon(graph);
-    return status != EG_OK || outcome == BATCHED ? status : run_pass(graph, NULL);
+    return status != EG_OK || outcome == BATCHED ? status : run_whole_pass(graph);
 }
 
 /* A pass with reruns is not batched, which would bring all blocks' values to life together. */

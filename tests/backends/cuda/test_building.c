@@ -68,15 +68,32 @@ static void end(void)
     device->backend->release(device->state, memory);
 }
 
-static void a_replay_compiles_its_kernels_together_and_each_once(void)
+/* With one core, no second compilation will come. */
+static void expect_parallel_compilations(void)
 {
     cpu_set_t cores;
-    begin(0);
-    const bool is_parallel =
-        sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1;
-    if (!is_parallel)
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) == 1)
         sem_post(&may_end);
     emulator_controls.answer = hold_first_compilation;
+}
+
+static void a_long_pass_compiles_its_kernels_together(void)
+{
+    begin(0);
+    expect_parallel_compilations();
+    eg_expr x = VECTOR(0, 0);
+    for (int i = 0; i < 40; i++)
+        x = eg_sinh(eg_cumsum(x, 0));
+    CHECK_VALUE(x, 0, 0);
+    CHECK(was_joined && compilations == 2);
+    CHECK(eg_device_counter(device, EG_LAUNCHES) == 80);
+    end();
+}
+
+static void a_replay_compiles_its_kernels_together_and_each_once(void)
+{
+    begin(0);
+    expect_parallel_compilations();
     const struct command commands[] = {in_place(MAP_TAN, memory), in_place(MAP_TAN, memory),
                                        in_place(MAP_COSH, memory)};
     struct replay replay = {commands, .count = COUNT(commands)};
@@ -147,7 +164,8 @@ static void any_call_of_a_replay_may_fail(void)
     CHECK(granted > 10);
 }
 
-const struct test tests[] = {TEST(a_replay_compiles_its_kernels_together_and_each_once),
+const struct test tests[] = {TEST(a_long_pass_compiles_its_kernels_together),
+                             TEST(a_replay_compiles_its_kernels_together_and_each_once),
                              TEST(a_compilation_holds_up_no_other_thread),
                              TEST(any_call_of_a_replay_may_fail),
                              {0}};
