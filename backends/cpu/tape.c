@@ -230,8 +230,10 @@ static eg_status write_cells(const struct maker *maker, uint32_t cell_length, st
 {
     enum { CACHE_LINE = 64 };
     const size_t bytes = (size_t)maker->cell_count * cell_length * sizeof(float);
-    if (!(tape->cells = aligned_alloc(CACHE_LINE, (bytes / CACHE_LINE + 1) * CACHE_LINE)))
+    void *cells;
+    if (posix_memalign(&cells, CACHE_LINE, bytes) != 0)
         return EG_OUT_OF_MEMORY;
+    tape->cells = cells;
     for (size_t i = 0; i < maker->constants.entries.count; i++) {
         const struct value *value = &maker->values.items[maker->constants.entries.items[i].value];
         for (uint32_t lane = 0; lane < cell_length; lane++)

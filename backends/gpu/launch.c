@@ -15,13 +15,6 @@ bool narrow_groups(struct kernel_shape *shape, size_t limit)
     return shape->group_size < before;
 }
 
-int group_size_of(const struct kernel_shape *shape, const struct kernel_key *key)
-{
-    const bool is_narrowed =
-        key->kind == COMMAND_MATVEC && shape->group_size > LARGEST_MATVEC_GROUP;
-    return is_narrowed ? LARGEST_MATVEC_GROUP : shape->group_size;
-}
-
 bool runs_cooperatively(const struct kernel_shape *shape, enum command_kind kind,
                         const struct axis_shape *lines)
 {

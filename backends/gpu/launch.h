@@ -67,8 +67,16 @@ _Static_assert(MOST_ARGUMENTS >= 3 + MAP_INPUTS + STRIDE_SLOTS + MAP_STEPS, "a m
 /* Halves the group size until it is within the limit, or 1. Returns whether it changed. */
 bool narrow_groups(struct kernel_shape *shape, size_t limit);
 
+/* Small groups spread a small matrix over more processors, and halve a stage's local memory. */
+enum { LARGEST_MATVEC_GROUP = 128 };
+
 /* The group size that a kernel is first built for. */
-int group_size_of(const struct kernel_shape *shape, const struct kernel_key *key);
+static inline int group_size_of(const struct kernel_shape *shape, const struct kernel_key *key)
+{
+    const bool is_narrowed =
+        key->kind == COMMAND_MATVEC && shape->group_size > LARGEST_MATVEC_GROUP;
+    return is_narrowed ? LARGEST_MATVEC_GROUP : shape->group_size;
+}
 
 /* Whether a line command's kernel gives each block to several threads, which must fit in a group.
  */

@@ -7,9 +7,6 @@
 /* The variant of a MATVEC's key. */
 enum matvec_kernel { MATVEC_TRANSPOSED, MATVEC_PLAIN, MATVEC_INTEGERS, MATVEC_KERNEL_COUNT };
 
-/* Small groups spread a small matrix over more processors, and halve a stage's local memory. */
-enum { LARGEST_MATVEC_GROUP = 128 };
-
 struct launch plan_matvec(const struct kernel_shape *shape, const struct command *command);
 
 /* The groups of an INTEGER_PRODUCT on a GPU. */
