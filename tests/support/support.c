@@ -173,7 +173,8 @@ int main(int argc, char **argv)
     CU_pSuite suite =
         CU_add_suite_with_setup_and_teardown(basename(argv[0]), NULL, NULL, set_up, tear_down);
     for (const struct test *test = tests; test->name; test++)
-        CU_add_test(suite, test->name, test->run);
+        if (argc == 1 || strcmp(argv[1], test->name) == 0)
+            CU_add_test(suite, test->name, test->run);
     CU_basic_set_mode(CU_BRM_VERBOSE);
     CU_basic_run_tests();
     bool passed = CU_get_error() == CUE_SUCCESS && CU_get_number_of_asserts() > 0 &&

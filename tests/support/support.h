@@ -1,5 +1,6 @@
 /* What the CUnit suites share. Each suite is a program that defines `tests`, and runs on the
- * device that EQUIGRAD_BACKEND names. Every test gets a new graph. */
+ * device that EQUIGRAD_BACKEND names. Every test gets a new graph. An argument names the one test
+ * to run. */
 #ifndef EG_TESTS_SUPPORT_H
 #define EG_TESTS_SUPPORT_H
 
