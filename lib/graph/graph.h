@@ -135,7 +135,8 @@ struct eg_graph {
     ARRAY(struct rule) rules;
     ARRAY(char) names;
     bool watches_nan;
-    bool is_planned; /* the graph is a plan's, and has passes only while that records */
+    bool is_planned;          /* the graph is a plan's, and has passes only while that records */
+    const char *rule_misdeed; /* what a gradient rule did there that no run could repeat, or NULL */
 
     /* See graph/values.h. */
     ARRAY(struct view_slot) view_slots;

@@ -19,12 +19,17 @@ eg_status update_check(const eg_trainer *trainer, const eg_gradients *set)
     return EG_OK;
 }
 
-eg_status update_prepare(eg_trainer *trainer, eg_gradients *set)
+eg_status update_check_method(const eg_trainer *trainer)
 {
-    TRY(update_check(trainer, set));
     if (methods[trainer->method].rule == PROPOSED_RULE)
         return FAIL(EG_UNAVAILABLE, "%s: the host checks its weights, so it cannot be replayed",
                     methods[trainer->method].name);
+    return EG_OK;
+}
+
+eg_status update_prepare(eg_trainer *trainer, eg_gradients *set)
+{
+    TRY(update_check(trainer, set));
     const struct schedule schedule = next_schedule(trainer);
     eg_status status = list_targets(trainer, set);
     if (status == EG_OK)

@@ -10,9 +10,12 @@
 /* The most numbers that a norm's memory needs. */
 enum { RECORDED_NORM_WORDS = 8 };
 
+/* Refuses a method that cannot be replayed. */
+eg_status update_check_method(const eg_trainer *trainer);
+
 /* Makes the slots that the next update needs for the gradients in `set`, just as that update would.
- * A new average shares its parameter's buffer. Refuses a method that cannot be replayed, a set on
- * another device, and a trainer whose average is in use. */
+ * A new average shares its parameter's buffer. Refuses a set on another device, and a trainer whose
+ * average is in use. */
 eg_status update_prepare(eg_trainer *trainer, eg_gradients *set);
 
 /* Submits the next update, which writes over the current buffers of the parameters that are not

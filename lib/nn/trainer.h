@@ -64,6 +64,7 @@ struct eg_trainer {
     /* Guards the fields above, since another thread may be saving. It is locked before a
      * gradient set's mutex. */
     pthread_mutex_t mutex;
+    uint64_t lockings;   /* so far, by which a plan sees that a gradient rule used the trainer */
     unsigned generation; /* of the process that initialised `mutex` */
 };
 

@@ -3,15 +3,17 @@
 #include "device/loan.h"
 #include "nn/trainer.h"
 
-/* The mutex is made at its first use in each process, since a fork may have copied it locked. */
+/* The mutex is made at its first use in each process, since a fork may have copied it locked. It is
+ * recursive because a plan holds it while users' gradient rules run. */
 void trainer_lock(eg_trainer *trainer)
 {
     shared_lock();
     if (trainer->generation != process_generation())
-        trainer->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        trainer->mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     trainer->generation = process_generation();
     shared_unlock();
     pthread_mutex_lock(&trainer->mutex);
+    trainer->lockings++;
     postpone_loans();
 }
 

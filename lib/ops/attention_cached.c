@@ -55,6 +55,8 @@ static eg_status check_span(const eg_kv_span *span, int64_t layer, eg_expr k, eg
     if (span->count < 0 || span->count > expr_shape(k)->sizes[0])
         return FAIL(EG_INVALID_ARGUMENT, "count is %" PRId64 ", but k has shape %s", span->count,
                     SHAPE_TEXT(expr_shape(k)));
+    if (cache->planned_in && logs_of(span, layer)->states.count > 0)
+        return FAIL(EG_UNAVAILABLE, "the step adds to one layer twice, so it cannot be replayed");
     TRY(check_log(span, logs_of(span, layer), k, "k"));
     return check_log(span, logs_of(span, layer) + 1, v, "v");
 }

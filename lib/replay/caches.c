@@ -38,19 +38,12 @@ eg_kv_cache *eg_plan_cache(eg_plan *plan, eg_kv_cache *cache)
     return stand_in;
 }
 
-static eg_status refuse(const char *reason)
-{
-    return FAIL(EG_UNAVAILABLE, "attend_cached: %s, so it cannot be replayed", reason);
-}
-
 static eg_status bind_log(eg_plan *plan, struct bound_cache *owner, int64_t number)
 {
     const struct token_log *stand_in = &owner->stand_in->logs[number];
     if (stand_in->states.count == 0)
         return EG_OK;
     const struct buffer *buffer = stand_in->states.items[0].buffer;
-    if (stand_in->states.count > 1 || stand_in->next_start > 0)
-        return refuse("the step adds to one layer twice");
     if (buffer->written_tokens == 0)
         return EG_OK;
     TRY(ARRAY_APPEND(&plan->caches.logs,
@@ -95,7 +88,8 @@ static eg_status add_use(eg_plan *plan, uint32_t log, const struct site *site)
         return ARRAY_APPEND(&plan->caches.uses, use);
     return command->kind == COMMAND_APPEND
                ? EG_OK
-               : refuse("the size of its gradient grows with the cache");
+               : FAIL(EG_UNAVAILABLE, "attend_cached: the size of its gradient grows with the "
+                                      "cache, so it cannot be replayed");
 }
 
 eg_status caches_find_uses(eg_plan *plan)
@@ -210,7 +204,12 @@ eg_status caches_begin(eg_plan *plan)
     const struct plan_caches *own = &plan->caches;
     for (size_t i = 0; i < own->caches.count; i++) {
         TRY(adopt(plan, own->caches.items[i].cache));
-        own->caches.items[i].start = cache_length(own->caches.items[i].cache);
+        own->caches.items[i].start = INT64_MAX;
+    }
+    for (size_t i = 0; i < own->logs.count; i++) {
+        const struct bound_log *bound = &own->logs.items[i];
+        const int64_t length = log_settle(&bound->owner->cache->settings, bound->log);
+        bound->owner->start = length < bound->owner->start ? length : bound->owner->start;
     }
     eg_status status = EG_OK;
     size_t ready = 0;
@@ -227,7 +226,11 @@ eg_status caches_begin(eg_plan *plan)
 
 static void undo_tokens(const struct ledger_entry *entry)
 {
-    cache_cut(entry->object, (int64_t)entry->counts[0]);
+    const struct plan_caches *own = entry->object;
+    const struct bound_cache *owner = &own->caches.items[entry->counts[0]];
+    for (size_t i = 0; i < own->logs.count; i++)
+        if (own->logs.items[i].owner == owner)
+            log_cut(&owner->cache->settings, own->logs.items[i].log, (int64_t)entry->counts[1]);
 }
 
 void caches_end(eg_plan *plan, bool were_written)
@@ -243,8 +246,8 @@ void caches_end(eg_plan *plan, bool were_written)
     }
     for (size_t i = 0; were_written && plan->ledger && i < own->caches.count; i++)
         ledger_add(plan->ledger,
-                   (struct ledger_entry){undo_tokens, .object = own->caches.items[i].cache,
-                                         .counts = {(uint64_t)own->caches.items[i].start}});
+                   (struct ledger_entry){undo_tokens, .object = &plan->caches,
+                                         .counts = {i, (uint64_t)own->caches.items[i].start}});
 }
 
 void caches_free(eg_plan *plan)

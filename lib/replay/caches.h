@@ -8,7 +8,7 @@
 
 struct bound_cache {
     eg_kv_cache *cache, *stand_in;
-    int64_t start; /* its length before this run */
+    int64_t start; /* the tokens that the step's layers hold before this run */
 };
 
 /* A log that the step adds to. */

@@ -80,6 +80,16 @@ void draws_measure(eg_plan *plan)
     }
 }
 
+bool draws_are_as_measured(const eg_plan *plan)
+{
+    for (size_t i = 0; i < plan->draws.generators.count; i++) {
+        const struct generator *generator = &plan->draws.generators.items[i];
+        if (generator->step != generator->stand_in->counter)
+            return false;
+    }
+    return true;
+}
+
 void draws_amend(eg_plan *plan)
 {
     for (size_t i = 0; i < plan->draws.draws.count; i++) {

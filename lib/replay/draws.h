@@ -21,6 +21,7 @@ eg_status draws_find(eg_plan *plan);
 
 /* Fixes how far each generator advances, which is as far as its stand-in has. */
 void draws_measure(eg_plan *plan);
+bool draws_are_as_measured(const eg_plan *plan);
 
 void draws_amend(eg_plan *plan);
 void draws_advance(eg_plan *plan);

@@ -139,7 +139,7 @@ static eg_status record(eg_plan *plan)
     qsort(plan->outputs.items, plan->outputs.count, sizeof *plan->outputs.items, compare_nodes);
     draws_measure(plan);
     float_mode callers = float_mode_enter();
-    const eg_status status = record_program(plan);
+    const eg_status status = plan->trainer ? try_recording(plan) : record_program(plan);
     float_mode_leave(&callers);
     plan->is_recorded = status == EG_OK;
     return status;

@@ -24,6 +24,7 @@ struct saved_leaf {
 struct recorder {
     eg_plan *plan;
     eg_graph *graph;
+    bool is_trial; /* it only looks for what must be refused */
     eg_gradients *set;
     ARRAY(struct saved_leaf) leaves;
     ARRAY(eg_expr) exprs;
@@ -39,7 +40,7 @@ static eg_status check_modes(const eg_graph *graph)
 }
 
 /* Points the graph at its parameters' current versions. */
-static eg_status refresh_parameters(eg_graph *graph, size_t *bytes)
+static void refresh_parameters(eg_graph *graph, size_t *bytes)
 {
     *bytes = 0;
     for (size_t i = 0; i < graph->parameter_uses.count; i++) {
@@ -48,12 +49,27 @@ static eg_status refresh_parameters(eg_graph *graph, size_t *bytes)
         use->type = use->parameter->type;
         *bytes += eg_shape_count(use->parameter->shape) * sizeof(float);
     }
+}
+
+static bool is_trained(const eg_plan *plan, const struct node *node)
+{
+    for (size_t i = 0; node->op->flags & HAS_PARAMETER && i < plan->weights.written; i++)
+        if (plan->weights.parameters.items[i] ==
+            plan->graph->parameter_uses.items[node->index].parameter)
+            return true;
+    return false;
+}
+
+static eg_status check_integer_weights(const eg_plan *plan)
+{
+    const eg_graph *graph = plan->graph;
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const struct node *node = &graph->nodes.items[i];
         if (!(node->op->flags & NEEDS_INTEGERS))
             continue;
-        const eg_type type = declared_type(graph, node_argument(graph, node, 1));
-        if (type != EG_Q8 && type != EG_Q4)
+        const struct node *weights = node_argument(graph, node, 1);
+        const eg_type type = declared_type(graph, weights);
+        if ((type != EG_Q8 && type != EG_Q4) || is_trained(plan, weights))
             return FAIL(EG_UNAVAILABLE,
                         "%s: its weights are trained or are no longer integers, so it cannot be "
                         "replayed",
@@ -135,6 +151,19 @@ static eg_status detach_gradients(struct recorder *recorder)
     return EG_OK;
 }
 
+/* A user's rule runs now and not in the runs, so it must build on the graph alone. */
+static eg_status record_backward(struct recorder *recorder)
+{
+    const eg_plan *plan = recorder->plan;
+    const uint64_t lockings = plan->trainer->lockings;
+    const eg_status status = eg_backward_into(expr_at(plan->graph, plan->loss), recorder->set);
+    if (plan->trainer->lockings != lockings)
+        plan->graph->rule_misdeed = "uses the trainer";
+    if (!draws_are_as_measured(plan))
+        plan->graph->rule_misdeed = "draws random numbers";
+    return status == EG_OK ? detach_gradients(recorder) : status;
+}
+
 static eg_status record_outputs(struct recorder *recorder)
 {
     eg_plan *plan = recorder->plan;
@@ -146,10 +175,11 @@ static eg_status record_outputs(struct recorder *recorder)
         recorder->exprs.items[i] = expr_at(graph, plan->outputs.items[i].node);
         node_of(recorder->exprs.items[i])->keep_after_pass = true;
     }
-    if (plan->trainer) {
-        TRY(eg_backward_into(expr_at(graph, plan->loss), recorder->set));
-        TRY(detach_gradients(recorder));
-    }
+    const eg_status backward = plan->trainer ? record_backward(recorder) : EG_OK;
+    if (graph->rule_misdeed)
+        return FAIL(EG_UNAVAILABLE, "a gradient rule %s, so it cannot be replayed",
+                    graph->rule_misdeed);
+    TRY(backward);
     TRY(evaluate_and_keep(recorder->exprs.items, count));
     for (size_t i = 0; i < count; i++) {
         const struct node *node = node_of(recorder->exprs.items[i]);
@@ -202,7 +232,6 @@ static eg_status record_update(const struct recorder *recorder)
  * tell them apart. */
 static eg_status bind_weights(eg_plan *plan)
 {
-    TRY(weights_list(plan));
     TRY(weights_take(plan));
     const eg_status status = weights_bind(plan);
     weights_return(plan, false);
@@ -224,9 +253,15 @@ static eg_status record_commands(struct recorder *recorder)
 {
     eg_plan *plan = recorder->plan;
     size_t model_bytes;
+    TRY(weights_list(plan));
+    refresh_parameters(plan->graph, &model_bytes);
+    TRY(check_integer_weights(plan));
+    if (recorder->is_trial)
+        return record_outputs(recorder);
+
     TRY(bind_weights(plan));
     TRY(bind_constants(plan));
-    TRY(refresh_parameters(plan->graph, &model_bytes));
+    refresh_parameters(plan->graph, &model_bytes); /* since some may have been widened */
     plan->program.recording.packing_budget = plan->trainer ? 0 : packing_budget(model_bytes);
     TRY(record_outputs(recorder));
     TRY(caches_bind(plan));
@@ -252,9 +287,9 @@ static eg_status finish_program(const struct recorder *recorder)
     return program_prepare(&plan->program);
 }
 
-static eg_status record_once(eg_plan *plan)
+static eg_status record_once(eg_plan *plan, bool is_trial)
 {
-    struct recorder recorder = {plan, .graph = plan->graph};
+    struct recorder recorder = {plan, plan->graph, .is_trial = is_trial};
     struct stream *stream = &plan->graph->stream;
     TRY(check_modes(plan->graph));
     if (plan->trainer)
@@ -269,7 +304,7 @@ static eg_status record_once(eg_plan *plan)
     forget_passes(&recorder);
     stream->recording = NULL;
     if (status == EG_OK)
-        status = finish_program(&recorder);
+        status = is_trial ? draws_find(plan) : finish_program(&recorder);
     free(recorder.leaves.items);
     free(recorder.exprs.items);
     free(recorder.kept.items);
@@ -284,11 +319,19 @@ eg_status record_program(eg_plan *plan)
     eg_status status = EG_STALE;
     for (int tries = 0; status == EG_STALE && tries < MOST_TRIES; tries++) {
         program_clear(&plan->program);
-        status = record_once(plan);
+        status = record_once(plan, false);
     }
     plan->has_results = false;
     plan->has_program = status == EG_OK;
     if (status != EG_OK)
         program_clear(&plan->program);
+    return status;
+}
+
+eg_status try_recording(eg_plan *plan)
+{
+    TRY(update_check_method(plan->trainer));
+    const eg_status status = record_once(plan, true);
+    program_clear(&plan->program);
     return status;
 }

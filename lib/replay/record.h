@@ -8,4 +8,8 @@
  * plan has none. The caller has locked the trainer, and entered the default float mode. */
 eg_status record_program(eg_plan *plan);
 
+/* For a training step: refuses what record_program would, but leaves the plan with no program. So
+ * the trainer gets no slot and no parameter is widened until a step is taken. */
+eg_status try_recording(eg_plan *plan);
+
 #endif

@@ -77,7 +77,8 @@ static eg_status check_ready(const eg_plan *plan)
 /* The ledger's entries refer to the old program, so they are settled first. */
 static eg_status record_again(eg_plan *plan)
 {
-    TRY(ledger_report(plan->ledger));
+    if (plan->has_program)
+        TRY(ledger_report(plan->ledger));
     return record_program(plan);
 }
 

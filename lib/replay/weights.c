@@ -85,7 +85,8 @@ eg_status weights_take(eg_plan *plan)
     struct weight *states = weights->states.items;
     if (weights->parameters.count == 0)
         return EG_OK;
-    parameters_lock_unclaimed(parameters, weights->parameters.count);
+    (weights->written > 0 ? parameters_lock_to_claim
+                          : parameters_lock_unclaimed)(parameters, weights->parameters.count);
     for (size_t i = 0; i < weights->parameters.count; i++) {
         states[i].held = buffer_share(parameters[i]->value);
         states[i].version = parameters[i]->version;

@@ -11,7 +11,9 @@
 
 eg_status requests_begin(eg_graph *graph, size_t count)
 {
-    if (graph->is_planned && !graph->stream.recording)
+    if (graph->is_planned && graph->running_rules)
+        graph->rule_misdeed = "reads a value";
+    if (graph->is_planned && (!graph->stream.recording || graph->running_rules))
         return FAIL(EG_INVALID_ARGUMENT,
                     "the graph belongs to a plan, so only eg_plan_run computes it");
     graph->requests.count = 0;

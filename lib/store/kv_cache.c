@@ -52,7 +52,7 @@ void eg_kv_cache_free(eg_kv_cache *cache)
     free(cache);
 }
 
-int64_t cache_length(eg_kv_cache *cache)
+static int64_t cache_length(eg_kv_cache *cache)
 {
     int64_t shortest = INT64_MAX;
     for (int64_t i = 0; i < 2 * cache->layers; i++) {
@@ -70,17 +70,17 @@ int64_t eg_kv_cache_length(eg_kv_cache *cache)
     return cache_length(cache);
 }
 
-void cache_cut(eg_kv_cache *cache, int64_t length)
+static eg_status settle_for_change(eg_kv_cache *cache)
 {
-    for (int64_t i = 0; i < 2 * cache->layers; i++)
-        log_cut(&cache->settings, &cache->logs[i], length);
+    return cache->planned_in ? FAIL(EG_INVALID_ARGUMENT, "the cache is a plan's stand-in")
+                             : ledger_settle(cache->ledger);
 }
 
 eg_status eg_kv_cache_cut(eg_kv_cache *cache, int64_t length)
 {
     if (!cache)
         return FAIL(EG_INVALID_ARGUMENT, "kv_cache_cut: cache is NULL");
-    const eg_status status = ledger_settle(cache->ledger);
+    const eg_status status = settle_for_change(cache);
     if (status != EG_OK)
         return FAIL_IN(status, "kv_cache_cut");
     const int64_t held = cache_length(cache);
@@ -88,7 +88,8 @@ eg_status eg_kv_cache_cut(eg_kv_cache *cache, int64_t length)
         return FAIL(EG_INVALID_ARGUMENT,
                     "kv_cache_cut: length is %" PRId64 ", but the cache holds %" PRId64 " tokens",
                     length, held);
-    cache_cut(cache, length);
+    for (int64_t i = 0; i < 2 * cache->layers; i++)
+        log_cut(&cache->settings, &cache->logs[i], length);
     return EG_OK;
 }
 
@@ -100,7 +101,7 @@ eg_status eg_kv_cache_branch(eg_kv_cache *cache, eg_kv_cache **branch)
     if (!cache)
         return FAIL(EG_INVALID_ARGUMENT, "kv_cache_branch: cache is NULL");
     eg_kv_cache *copy = NULL;
-    eg_status status = ledger_settle(cache->ledger);
+    eg_status status = settle_for_change(cache);
     if (status == EG_OK)
         status = new_cache(&cache->settings, cache->layers, &copy);
     for (int64_t i = 0; status == EG_OK && i < 2 * cache->layers; i++) {

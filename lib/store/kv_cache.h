@@ -17,8 +17,4 @@ struct eg_kv_cache {
     struct token_log logs[];    /* each layer's keys, and then its values */
 };
 
-/* As the public calls, but these count replayed steps as done without waiting for them. */
-int64_t cache_length(eg_kv_cache *cache);
-void cache_cut(eg_kv_cache *cache, int64_t length);
-
 #endif

@@ -49,12 +49,29 @@ bool parameter_is_claimed(const eg_parameter *parameter)
 /* A claim lasts only for a write or an update, so it is worth waiting for. */
 void parameters_lock_unclaimed(eg_parameter *const *parameters, size_t count)
 {
-    for (;; sched_yield()) {
+    for (eg_parameter *awaited = NULL;; sched_yield()) {
         shared_lock();
+        if (awaited)
+            awaited->awaited_in = 0;
         size_t unclaimed = 0;
         while (unclaimed < count && !parameter_is_claimed(parameters[unclaimed]))
             unclaimed++;
         if (unclaimed == count)
+            return;
+        awaited = parameters[unclaimed];
+        awaited->awaited_in = process_generation();
+        shared_unlock();
+    }
+}
+
+void parameters_lock_to_claim(eg_parameter *const *parameters, size_t count)
+{
+    for (;; sched_yield()) {
+        parameters_lock_unclaimed(parameters, count);
+        size_t unwanted = 0;
+        while (unwanted < count && parameters[unwanted]->awaited_in != process_generation())
+            unwanted++;
+        if (unwanted == count)
             return;
         shared_unlock();
     }

@@ -24,7 +24,9 @@ struct eg_parameter {
     _Atomic eg_type type; /* of `value`, or EG_NO_TYPE; set before the version moves on */
     _Atomic uint64_t version;
     _Atomic uint64_t
-        void_versions;   /* those of replayed steps that failed, which users do not count */
+        void_versions; /* those of replayed steps that failed, which users do not count */
+    unsigned
+        awaited_in; /* the process's generation while a thread waits for a claim to end, or 0 */
     unsigned claimed_in; /* the process's generation while `value` is being rewritten, or 0 */
     struct gradient *gradients;
     eg_parameter *next, **link; /* in the device's list */
@@ -84,6 +86,10 @@ bool parameter_is_claimed(const eg_parameter *parameter);
 
 /* Takes the shared lock, at a moment when none of the parameters is claimed. */
 void parameters_lock_unclaimed(eg_parameter *const *parameters, size_t count);
+
+/* The same, but first lets any thread that waits for them have its turn. Otherwise a loop of claims
+ * would starve it. */
+void parameters_lock_to_claim(eg_parameter *const *parameters, size_t count);
 
 /* Checks that there is a parameter, and that it lives on `device`. `owner` names what has that. */
 eg_status parameter_check(const eg_parameter *parameter, const eg_device *device, const char *call,

@@ -114,6 +114,27 @@ static void plain_steps_cuts_and_branches_mix_with_runs(void)
     close_decoder(&decoder);
 }
 
+/* With keys of zero, each output is the mean of the values so far. */
+static void a_step_may_use_only_some_layers(void)
+{
+    eg_kv_cache *cache;
+    CHECK_OK(eg_kv_cache_new(device, 3, EG_FLOAT32, 0, &cache));
+    eg_plan *plan = new_plan();
+    const eg_expr v = eg_plan_input(plan, EG_SHAPE(1, 1, 1)),
+                  k = eg_constant(eg_plan_graph(plan), EG_SHAPE(1, 1, 1), 0);
+    const eg_kv_span span = {eg_plan_cache(plan, cache), 0, 1};
+    const eg_expr mean = eg_attend_cached(k, k, v, &span, 1, 1, NULL);
+    CHECK_OK(eg_expr_status(eg_attend_cached(k, k, mean, &span, 1, 2, NULL)));
+    CHECK_OK(eg_plan_record(plan, &mean, 1));
+    for (int run = 0; run < 2; run++) {
+        CHECK_OK(eg_plan_set(plan, v, FLOATS(run ? 6 : 2), 1));
+        CHECK_OK(eg_plan_run(plan));
+    }
+    CHECK(replays_as(plan, mean, VECTOR(4)));
+    eg_plan_free(plan);
+    eg_kv_cache_free(cache);
+}
+
 static void a_bad_token_adds_nothing(void)
 {
     const struct decoder decoder = open_decoder(EG_FLOAT32, 0, 1);
@@ -153,14 +174,15 @@ static void caches_that_cannot_serve_are_refused(void)
     CHECK_FAILS(eg_plan_record(plan, &gradient, 1), EG_UNAVAILABLE,
                 "attend_cached: the size of its gradient");
     span.start = 1;
-    const eg_expr again = eg_attend_cached(y, y, y, &span, 1, 0, NULL);
-    CHECK_FAILS(eg_plan_record(plan, &again, 1), EG_UNAVAILABLE, "adds to one layer twice");
+    CHECK_ERROR(eg_attend_cached(y, y, y, &span, 1, 0, NULL), EG_UNAVAILABLE,
+                "adds to one layer twice");
+    CHECK_FAILS(eg_kv_cache_cut(span.cache, 0), EG_INVALID_ARGUMENT, "stand-in");
+    CHECK_OK(eg_plan_record(plan, &y, 1));
     eg_plan_free(plan);
     close_decoder(&decoder);
 }
 
-const struct test tests[] = {TEST(decoding_has_the_plain_bits),
-                             TEST(plain_steps_cuts_and_branches_mix_with_runs),
-                             TEST(a_bad_token_adds_nothing),
-                             TEST(caches_that_cannot_serve_are_refused),
-                             {0}};
+const struct test tests[] = {
+    TEST(decoding_has_the_plain_bits),          TEST(plain_steps_cuts_and_branches_mix_with_runs),
+    TEST(a_step_may_use_only_some_layers),      TEST(a_bad_token_adds_nothing),
+    TEST(caches_that_cannot_serve_are_refused), {0}};

@@ -221,6 +221,73 @@ static void a_checkpoint_has_no_trace_of_failed_steps(void)
     close_pair(&pair);
 }
 
+static void recording_changes_nothing(void)
+{
+    struct learner learner;
+    open_learner(&learner, EG_ADAM);
+    CHECK_OK(eg_trainer_set(learner.trainer, EG_BETA2, 0.999999));
+    CHECK_OK(eg_parameter_convert(learner.weight, EG_Q8));
+    const char *path = scratch("checkpoint.safetensors");
+    CHECK_OK(eg_trainer_save(learner.trainer, &learner.random, path));
+    const struct bytes before = read_bytes(path);
+
+    const struct step_plan step = recorded_step(&learner), refused = unrecorded_step(&learner);
+    const eg_expr rounded =
+        eg_integer_product(refused.features, eg_use(eg_plan_graph(refused.plan), learner.weight));
+    CHECK_FAILS(eg_plan_record_training(refused.plan, learner.trainer, refused.loss, &rounded, 1),
+                EG_UNAVAILABLE, "integer_product: its weights are trained");
+    CHECK_OK(eg_trainer_save(learner.trainer, &learner.random, path));
+    CHECK(same_bytes(read_bytes(path), before) && eg_parameter_type(learner.weight) == EG_Q8);
+    eg_plan_free(refused.plan);
+    eg_plan_free(step.plan);
+    close_learner(&learner);
+}
+
+struct rule_context {
+    enum { GIVES_A_PARAMETER, READS, DRAWS, COUNTS_STEPS, RULES } deed;
+    struct learner *learner;
+    eg_random *random;
+};
+
+static eg_expr wayward_rule(const eg_rule_step *step, void *context)
+{
+    const struct rule_context *own = context;
+    float values[CLASSES];
+    if (own->deed == READS)
+        (void)eg_read(step->upstream, values, CLASSES);
+    if (own->deed == DRAWS)
+        return eg_noise(step->upstream, 1, own->random);
+    if (own->deed == COUNTS_STEPS)
+        return eg_mul_const(step->upstream, (float)eg_trainer_steps(own->learner->trainer));
+    return eg_use(eg_graph_of(step->upstream), own->learner->bias);
+}
+
+static void a_rule_must_build_on_the_graph_alone(void)
+{
+    static const char *const causes[] = {NULL, "reads a value", "draws random", "uses the trainer"};
+    for (struct rule_context context = {0}; context.deed < RULES; context.deed++) {
+        struct learner learner;
+        open_learner(&learner, EG_SGD);
+        CHECK_OK(eg_trainer_set(learner.trainer, EG_RATE, 0.5));
+        eg_plan *plan = new_plan();
+        context.learner = &learner;
+        context.random = eg_plan_random(plan, &learner.random, 1);
+        const eg_expr bias = eg_use(eg_plan_graph(plan), learner.bias);
+        const eg_rule rule = {sizeof rule, .name = "wayward", .gradient = wayward_rule};
+        const eg_expr loss = eg_sum(eg_with_gradient(bias, &bias, 1, &rule, &context), EG_ALL_AXES);
+        for (int try = 0; causes[context.deed] && try < 2; try++)
+            CHECK_FAILS(eg_plan_record_training(plan, learner.trainer, loss, NULL, 0),
+                        EG_UNAVAILABLE, causes[context.deed]);
+        if (!causes[context.deed]) {
+            CHECK_OK(eg_plan_record_training(plan, learner.trainer, loss, NULL, 0));
+            CHECK(is_ok(eg_plan_run(plan)) && is_ok(eg_plan_run(plan)));
+            CHECK_WEIGHTS(learner.bias, 0.0625F, 0.0625F, 0.0625F, 0.0625F, 0.0625F);
+        }
+        eg_plan_free(plan);
+        close_learner(&learner);
+    }
+}
+
 static void a_method_that_needs_the_host_is_refused(void)
 {
     struct learner learner;
@@ -240,5 +307,7 @@ const struct test tests[] = {TEST(every_method_has_the_plain_bits),
                              TEST(a_run_leaves_kept_values_alone),
                              TEST(a_failed_step_and_later_ones_change_nothing),
                              TEST(a_checkpoint_has_no_trace_of_failed_steps),
+                             TEST(recording_changes_nothing),
+                             TEST(a_rule_must_build_on_the_graph_alone),
                              TEST(a_method_that_needs_the_host_is_refused),
                              {0}};

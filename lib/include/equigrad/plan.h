@@ -47,7 +47,7 @@ EG_API eg_status eg_plan_record(eg_plan *plan, const eg_expr *outputs, size_t n)
 
 /* The same, for eg_backward of `loss` and then eg_trainer_update. The gradients are the plan's own,
  * so no set is read or changed. The loss is an output too, and `n` may be 0. All outputs are of the
- * weights before the update. */
+ * weights before the update. The first run makes the trainer's state, and so allocates. */
 EG_API eg_status eg_plan_record_training(eg_plan *plan, eg_trainer *trainer, eg_expr loss,
                                          const eg_expr *outputs, size_t n);
 

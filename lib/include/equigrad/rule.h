@@ -27,8 +27,8 @@ typedef struct eg_rule {
     const char *name; /* for messages and printed graphs; may be NULL */
 
     /* Builds the gradient for `inputs[which]`, in that input's shape or in one that the input
-     * broadcasts to, which is then summed. It may read values and call eg_vjp or eg_grad. While it
-     * runs, the graph refuses eg_backward, and ignores being cleared or freed. */
+     * broadcasts to, which is then summed. It may call eg_vjp or eg_grad, and except in a plan read
+     * values. While it runs, the graph refuses eg_backward, and ignores being cleared or freed. */
     eg_expr (*gradient)(const eg_rule_step *step, void *context);
 
     unsigned flags; /* a union of eg_rule_flag */
