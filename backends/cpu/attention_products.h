@@ -95,7 +95,7 @@ MATH_FUNCTION void multiply_tile(const struct small_product *product, int64_t ro
     const int64_t stride = product->out_stride;
     float *out = product->out + row * stride + vector * LANES;
     const struct softmax *joins = product->joins;
-#define EACH_SUM(result)                                         \
+#define STORE_SUMS(result)                                       \
     UNROLLED                                                     \
     for (int i = 0; i < width; i++) {                            \
         UNROLLED                                                 \
@@ -105,12 +105,12 @@ MATH_FUNCTION void multiply_tile(const struct small_product *product, int64_t ro
         }                                                        \
     }
     if (joins) {
-        EACH_SUM(
+        STORE_SUMS(
             v_fma(sums[j][i], joins[vector + i].latest, v_load(to) * joins[vector + i].earlier))
     } else if (product->adds) {
-        EACH_SUM(v_load(to) + sums[j][i])
+        STORE_SUMS(v_load(to) + sums[j][i])
     } else {
-        EACH_SUM(sums[j][i])
+        STORE_SUMS(sums[j][i])
     }
 }
 

@@ -110,8 +110,9 @@ MATH_FUNCTION void change_sides(struct pipeline *pipeline)
     group_barrier();
 }
 
-/* Whether full, aligned panels get a loop of their own, in straight code. Given that, AMD's compiler
- * reads all the terms first, and spills; and PoCL takes twice as long to build a second loop. */
+/* Whether full, aligned panels get a loop of their own, in straight code. Given that, AMD's
+ * compiler reads all the terms first, and spills; and PoCL takes twice as long to build a second
+ * loop. */
 #if defined(__AMDGCN__) || defined(ON_HOST) || defined(SOFTWARE_FMA)
 #define UNROLLS_PANELS 0
 #else

@@ -305,23 +305,34 @@ static emitter *choose_emitter(const struct batcher *batcher, struct members mem
     return are_equal ? emit_once : gains_from_batching(batcher, members) ? emit_group : NULL;
 }
 
+/* `first` is the place of the members in the batcher's list. */
+static eg_status emit_members(struct batcher *batcher, uint32_t first, uint32_t count)
+{
+    const struct members members = {batcher->members.items + first, count};
+    emitter *emit = choose_emitter(batcher, members);
+    if (emit) {
+        TRY(emit_singles(batcher));
+        return emit(batcher, members);
+    }
+    for (uint32_t member = 0; member < count; member++)
+        TRY(ARRAY_APPEND(&batcher->singles,
+                         (struct sort_item){members.nodes[member], .item = first + member}));
+    return EG_OK;
+}
+
 eg_status emit_batches(struct batcher *batcher)
 {
     batcher->singles.count = batcher->groups.count = batcher->stacked.count = 0;
     hash_truncate(&batcher->stack_index, batcher->stacks.count = 0);
     for (size_t i = 0; i < batcher->order.count; i++) {
         const struct batch *batch = &batcher->batches.items[batcher->order.items[i].item];
-        const struct members members = {batcher->members.items + batch->start, batch->size};
-        if (batcher->signatures.items[batch->signature].padded)
-            put_longest_first(batcher, batcher->members.items + batch->start, batch->size);
-        emitter *emit = choose_emitter(batcher, members);
-        if (emit) {
-            TRY(emit_singles(batcher));
-            TRY(emit(batcher, members));
+        for (uint32_t first = batch->start, count; first < batch->start + batch->size;
+             first += count) {
+            count = batch->start + batch->size - first;
+            if (batcher->signatures.items[batch->signature].padded)
+                count = take_padded_group(batcher, batcher->members.items + first, count);
+            TRY(emit_members(batcher, first, count));
         }
-        for (uint32_t member = 0; !emit && member < members.count; member++)
-            TRY(ARRAY_APPEND(&batcher->singles, (struct sort_item){members.nodes[member],
-                                                                   .item = batch->start + member}));
     }
     return emit_singles(batcher);
 }

@@ -137,14 +137,35 @@ static int64_t rows_of(const struct batcher *batcher, node_id member)
     return shape_of_argument(batcher, node_at(batcher, member), which)->sizes[0];
 }
 
-void put_longest_first(const struct batcher *batcher, node_id *members, uint32_t count)
+static void swap_members(node_id *members, uint32_t a, uint32_t b)
 {
+    const node_id member = members[a];
+    members[a] = members[b];
+    members[b] = member;
+}
+
+uint32_t take_padded_group(const struct batcher *batcher, node_id *members, uint32_t count)
+{
+    enum { MOST_WASTE = 4 };
     uint32_t longest = 0;
-    for (uint32_t i = 1; i < count; i++)
+    int64_t rows = 0;
+    for (uint32_t i = 0; i < count; i++) {
         longest = rows_of(batcher, members[i]) > rows_of(batcher, members[longest]) ? i : longest;
-    const node_id first = members[longest];
-    members[longest] = members[0];
-    members[0] = first;
+        rows += rows_of(batcher, members[i]);
+    }
+    swap_members(members, 0, longest);
+    const int64_t most = rows_of(batcher, members[0]);
+    const int64_t operand =
+        count_of(batcher->graph, argument_id(batcher->graph, node_at(batcher, members[0]), 0));
+    const int64_t result = count_of(batcher->graph, members[0]);
+    if (count * most <= MOST_WASTE * rows ||
+        count * (operand > result ? operand : result) <= MOST_PADDED)
+        return count;
+    uint32_t taken = 1;
+    for (uint32_t i = 1; i < count; i++)
+        if (MOST_WASTE * rows_of(batcher, members[i]) >= most)
+            swap_members(members, taken++, i);
+    return taken;
 }
 
 unsigned padded_in(const struct batcher *batcher, struct members members)

@@ -21,8 +21,9 @@ unsigned find_padded_axes(const struct batcher *batcher, const struct node *node
 /* Whether one of those operands comes from a node that can be padded. */
 bool reads_padded(const struct batcher *batcher, const struct node *node, int arity);
 
-/* Moves the member with the most rows to the front, where it gives the batch its shapes. */
-void put_longest_first(const struct batcher *batcher, node_id *members, uint32_t count);
+/* Moves to the front the members that are to be padded together, the longest first, and returns
+ * their number. That is all, unless the padding would be large and dwarf their rows. */
+uint32_t take_padded_group(const struct batcher *batcher, node_id *members, uint32_t count);
 
 /* Returns the members' bits, or 0 if all have as many rows. */
 unsigned padded_in(const struct batcher *batcher, struct members members);

@@ -25,6 +25,9 @@ eg_status lower_scan(struct stream *stream, struct axis_shape lines, bool revers
 eg_status lower_argmax(struct stream *stream, struct axis_shape lines, struct operand in,
                        void *out);
 
+/* A sort takes the bits of larger indices for NaNs, which all tie. */
+enum { LARGEST_SORTED_INDEX = 0x7f800000 };
+
 /* lower_locate gives the index of each line's only element that is not zero, and lower_top the
  * indices of its first k elements in the order of COMMAND_MERGE. */
 eg_status lower_locate(struct stream *stream, struct axis_shape lines, struct operand in,

@@ -6,9 +6,7 @@ enum {
     MOST_ITERATIONS = 4096,
     /* Past this many iterations, sorting the indices is quicker than passing over them in each
        task. */
-    LONGEST_WALK = 512,
-    /* A sort takes larger keys for NaNs, which all tie. */
-    LARGEST_KEY = 0x7f800000
+    LONGEST_WALK = 512
 };
 
 /* Whether the scatter's indices are dense lines along its serial loops, which it then finds. */
@@ -47,7 +45,7 @@ static eg_status sort_indices(struct stream *stream, struct command *command, st
     const struct move *move = &command->move;
     struct axis_shape lines;
     if (move->layout.end_iteration <= LONGEST_WALK || !command->in[1].memory ||
-        move->whole_count > LARGEST_KEY || !find_lines_of_indices(move, &lines) ||
+        move->whole_count > LARGEST_SORTED_INDEX || !find_lines_of_indices(move, &lines) ||
         !has_single_tasks(stream->device))
         return EG_OK;
     TRY(buffer_acquire(stream, lines.outer * lines.length * lines.inner, order));

@@ -149,17 +149,15 @@ eg_expr eg_min(eg_expr x, eg_axes axes)
     return extreme("min", min_of_run, x, &axes);
 }
 
-/* Finds an axis, and the range of the indices along it. The sort takes the bits of larger indices
- * for NaNs. */
+/* Finds an axis, and the range of the indices along it. */
 static eg_status find_indexed_axis(eg_expr x, int axis, dim_set *dim, struct index_range *range)
 {
-    enum { LONGEST = 0x7f800000 };
     TRY(shape_find_axis(expr_shape(x), axis, dim));
     const int64_t size = dim_size(expr_shape(x), only_dim(*dim));
-    if (size > LONGEST)
+    if (size > LARGEST_SORTED_INDEX)
         return FAIL(EG_INVALID_ARGUMENT,
                     "an axis of %" PRId64 " is too long for indices, whose limit is %d", size,
-                    LONGEST);
+                    LARGEST_SORTED_INDEX);
     *range = (struct index_range){0, (int32_t)size - 1, false};
     return EG_OK;
 }

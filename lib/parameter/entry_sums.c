@@ -54,6 +54,11 @@ static eg_status sum_entries(struct stream *stream, struct lookup_list lookups,
         return FAIL(EG_INVALID_ARGUMENT, "a sparse gradient has %" PRId64 " rows, but may have %d",
                     sums->count, INT32_MAX);
 
+    if (table->sizes[0] > LARGEST_SORTED_INDEX)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "a table with a sparse gradient has %" PRId64 " entries, but may have %d",
+                    table->sizes[0], LARGEST_SORTED_INDEX);
+
     struct buffer *rows = NULL;
     eg_status status = lookups.count > 1 ? join(stream, lookups, length, sums, &rows) : EG_OK;
     if (status == EG_OK) {

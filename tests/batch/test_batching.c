@@ -214,6 +214,29 @@ static void matrices_of_any_length(struct rig *rig)
     will_read(rig, eg_stack(losses, COUNT(losses), 0));
 }
 
+enum { SHORT_MATRICES = 200, LONG_ROWS = 255, COLUMNS = 64 };
+
+static void one_long_matrix_among_short_ones(struct rig *rig)
+{
+    const eg_expr w = weight(rig, EG_SHAPE(COLUMNS, COLUMNS));
+    const eg_expr rows = example(rig, EG_SHAPE(LONG_ROWS, COLUMNS), 0);
+    eg_expr losses[SHORT_MATRICES + 1];
+    for (int i = 0; i <= SHORT_MATRICES; i++) {
+        const eg_expr x = i == 7 ? rows : eg_slice(rows, 0, i, i + 1 + i % 3, 1);
+        losses[i] = eg_sum(eg_tanh(eg_matmul(eg_neg(x), w)), EG_ALL_AXES);
+    }
+    learn(rig, losses, COUNT(losses));
+}
+
+static void short_examples_are_not_padded_to_a_long_one(void)
+{
+    eg_device_trim(device);
+    const uint64_t before = eg_device_counter(device, EG_BYTES_HELD);
+    CHECK(saving_with_same_bits(one_long_matrix_among_short_ones, EG_AUTOBATCH_ALWAYS) > 2);
+    CHECK(eg_device_counter(device, EG_BYTES_HELD) - before <
+          sizeof(float) * SHORT_MATRICES * LONG_ROWS * COLUMNS / 2);
+}
+
 static void padding_changes_no_bit(void)
 {
     for (classes = 5; classes <= 30; classes += 25)
@@ -463,6 +486,7 @@ const struct test tests[] = {TEST(attributes_keep_nodes_apart),
                              TEST(trees_take_a_tenth_of_the_commands),
                              TEST(an_lstm_step_is_one_command_each_way),
                              TEST(padding_changes_no_bit),
+                             TEST(short_examples_are_not_padded_to_a_long_one),
                              TEST(uncommon_weights_are_batched),
                              TEST(frozen_and_tied_weights_and_rules_keep_their_bits),
                              TEST(reads_and_reverts_may_come_between),
