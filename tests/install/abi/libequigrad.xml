@@ -221,6 +221,21 @@
     <elf-symbol name='eg_parameter_write' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_write_entry' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_pick' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_cache' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_graph' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_input' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_input_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_random' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_record' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_record_training' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_run' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_set' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_set_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_poisson_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_pow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_random_bernoulli' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -653,12 +668,12 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='command_table.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='12543e9e' id='749d992a'>
-      <subrange length='26' type-id='f0981eec' id='41d81c65'/>
+    <array-type-def dimensions='1' type-id='12543e9e' id='080f49b1'>
+      <subrange length='36' type-id='f0981eec' id='ae666bde'/>
     </array-type-def>
     <qualified-type-def type-id='7097d4d7' const='yes' id='12543e9e'/>
     <class-decl name='command_type' is-struct='yes' visibility='default' is-declaration-only='yes' id='7097d4d7'/>
-    <var-decl name='command_types' type-id='749d992a' visibility='default'/>
+    <var-decl name='command_types' type-id='080f49b1' visibility='default'/>
   </abi-instr>
   <abi-instr address-size='64' path='device.c' language='LANG_C11'>
     <enum-decl name='eg_blas' id='97aaa927'>
@@ -674,6 +689,9 @@
       <enumerator name='EG_BYTES_HELD' value='3'/>
       <enumerator name='EG_VENDOR_PRODUCTS' value='4'/>
       <enumerator name='EG_BATCHING_FALLBACKS' value='5'/>
+      <enumerator name='EG_LAUNCHES' value='6'/>
+      <enumerator name='EG_TRANSFERS' value='7'/>
+      <enumerator name='EG_WAITS' value='8'/>
     </enum-decl>
     <enum-decl name='eg_type' id='523807fd'>
       <underlying-type type-id='9cac1fee'/>
@@ -1038,35 +1056,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='of_file.c' language='LANG_C11'>
-    <class-decl name='eg_memory' size-in-bits='960' is-struct='yes' visibility='default' id='b24c10b1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='kind' type-id='b7a05855' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='type' type-id='c2d2f909' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='handle' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='bytes' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='offset' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='has_strides' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='batch_stride' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='strides' type-id='e9d3a943' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='eg_model_file_options' size-in-bits='320' is-struct='yes' visibility='default' id='1fb0a033'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
@@ -1090,26 +1079,6 @@
         <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='eg_tensor' size-in-bits='1920' is-struct='yes' visibility='default' id='39a8aeaf'>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='shape' type-id='9fc455f2' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='holds_indices' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='800'>
-        <var-decl name='lowest_index' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='highest_index' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='buffer' type-id='f9b99383' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='960'>
-        <var-decl name='memory' type-id='afe8fcda' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='eg_weight_choice' size-in-bits='64' is-struct='yes' visibility='default' id='64e2f7c0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='type' type-id='c2d2f909' visibility='default'/>
@@ -1121,27 +1090,18 @@
         <var-decl name='is_left_out' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
-    <typedef-decl name='eg_memory' type-id='b24c10b1' id='afe8fcda'/>
     <typedef-decl name='eg_model_file_options' type-id='1fb0a033' id='63046a00'/>
-    <typedef-decl name='eg_tensor' type-id='39a8aeaf' id='607f9130'/>
     <typedef-decl name='eg_weight_choice' type-id='64e2f7c0' id='8d5ac4dd'/>
-    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
-    <pointer-type-def type-id='bd589063' size-in-bits='64' id='f9b99383'/>
     <qualified-type-def type-id='63046a00' const='yes' id='53ac72f0'/>
     <pointer-type-def type-id='53ac72f0' size-in-bits='64' id='9278cd2e'/>
-    <pointer-type-def type-id='607f9130' size-in-bits='64' id='32819757'/>
-    <pointer-type-def type-id='32819757' size-in-bits='64' id='ff0179c7'/>
     <pointer-type-def type-id='8d5ac4dd' size-in-bits='64' id='e8b5b086'/>
     <pointer-type-def type-id='d20e06bb' size-in-bits='64' id='f6e483a7'/>
-    <class-decl name='buffer' is-struct='yes' visibility='default' is-declaration-only='yes' id='bd589063'/>
     <function-decl name='eg_model_of_file' mangled-name='eg_model_of_file' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_of_file'>
       <parameter type-id='9278cd2e'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_tensor_of_file' mangled-name='eg_tensor_of_file' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_of_file'>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='ff0179c7'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-type size-in-bits='64' id='d20e06bb'>
@@ -1189,6 +1149,8 @@
   </abi-instr>
   <abi-instr address-size='64' path='tensor_data.c' language='LANG_C11'>
     <type-decl name='float' size-in-bits='32' id='a6c45d85'/>
+    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
+    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
     <pointer-type-def type-id='a6c45d85' size-in-bits='64' id='361f7a7d'/>
     <pointer-type-def type-id='3ff5601b' size-in-bits='64' id='4aafb922'/>
     <function-decl name='eg_file_read' mangled-name='eg_file_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_read'>
@@ -1732,24 +1694,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='attention_cached.c' language='LANG_C11'>
-    <class-decl name='eg_kv_cache' size-in-bits='384' is-struct='yes' visibility='default' id='12d9162e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='settings' type-id='e7dc7b07' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='layers' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='is_listed' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='logs' type-id='7137dd3b' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='eg_kv_span' size-in-bits='192' is-struct='yes' visibility='default' id='eb8e526c'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='cache' type-id='e9c01a34' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='start' type-id='9da381c4' visibility='default'/>
       </data-member>
@@ -1757,16 +1702,9 @@
         <var-decl name='count' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
-    <array-type-def dimensions='1' type-id='4814838f' size-in-bits='infinite' id='7137dd3b'>
-      <subrange length='infinite' type-id='f0981eec' id='031f2035'/>
-    </array-type-def>
-    <typedef-decl name='eg_kv_cache' type-id='12d9162e' id='61e7d1c5'/>
     <typedef-decl name='eg_kv_span' type-id='eb8e526c' id='0471cd21'/>
     <qualified-type-def type-id='0471cd21' const='yes' id='6955aed1'/>
     <pointer-type-def type-id='6955aed1' size-in-bits='64' id='cce27521'/>
-    <pointer-type-def type-id='61e7d1c5' size-in-bits='64' id='e9c01a34'/>
-    <class-decl name='log_settings' is-struct='yes' visibility='default' is-declaration-only='yes' id='e7dc7b07'/>
-    <class-decl name='token_log' is-struct='yes' visibility='default' is-declaration-only='yes' id='4814838f'/>
     <function-decl name='eg_attend_cached' mangled-name='eg_attend_cached' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_attend_cached'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='36d390e2'/>
@@ -2620,7 +2558,6 @@
   </abi-instr>
   <abi-instr address-size='64' path='use_tensor.c' language='LANG_C11'>
     <function-decl name='eg_use_tensor' mangled-name='eg_use_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_use_tensor'>
-      <parameter type-id='32819757'/>
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
@@ -2713,6 +2650,80 @@
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='caches.c' language='LANG_C11'>
+    <function-decl name='eg_plan_cache' mangled-name='eg_plan_cache' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_cache'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='draws.c' language='LANG_C11'>
+    <function-decl name='eg_plan_random' mangled-name='eg_plan_random' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_random'>
+      <parameter type-id='c74cc749'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c74cc749'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='plan.c' language='LANG_C11'>
+    <function-decl name='eg_plan_new' mangled-name='eg_plan_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_new'>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_free' mangled-name='eg_plan_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_free'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='eg_plan_graph' mangled-name='eg_plan_graph' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_graph'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='eg_plan_input' mangled-name='eg_plan_input' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_input'>
+      <parameter type-id='9fc455f2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_plan_input_indices' mangled-name='eg_plan_input_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_input_indices'>
+      <parameter type-id='9fc455f2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_plan_record' mangled-name='eg_plan_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_record'>
+      <parameter type-id='bcdb8628'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_record_training' mangled-name='eg_plan_record_training' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_record_training'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='bcdb8628'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='run.c' language='LANG_C11'>
+    <function-decl name='eg_plan_set' mangled-name='eg_plan_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_set'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='bc47ccdc'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_set_indices' mangled-name='eg_plan_set_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_set_indices'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='1f526493'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_run' mangled-name='eg_plan_run' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_run'>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_wait' mangled-name='eg_plan_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_wait'>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_read' mangled-name='eg_plan_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_read'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='361f7a7d'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_read_indices' mangled-name='eg_plan_read_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_read_indices'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='4aafb922'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='read.c' language='LANG_C11'>
     <qualified-type-def type-id='b59d7dce' const='yes' id='d0fa5dde'/>
     <pointer-type-def type-id='d0fa5dde' size-in-bits='64' id='ee21e71c'/>
@@ -2758,52 +2769,41 @@
   <abi-instr address-size='64' path='tensor.c' language='LANG_C11'>
     <function-decl name='eg_tensor_of' mangled-name='eg_tensor_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_of'>
       <parameter type-id='36d390e2'/>
-      <parameter type-id='ff0179c7'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_tensor_read' mangled-name='eg_tensor_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_read'>
-      <parameter type-id='32819757'/>
       <parameter type-id='361f7a7d'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_tensor_read_indices' mangled-name='eg_tensor_read_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_read_indices'>
-      <parameter type-id='32819757'/>
       <parameter type-id='4aafb922'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_parameter_of_tensor' mangled-name='eg_parameter_of_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_parameter_of_tensor'>
-      <parameter type-id='32819757'/>
       <parameter type-id='80f4b756'/>
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='kv_cache.c' language='LANG_C11'>
-    <pointer-type-def type-id='e9c01a34' size-in-bits='64' id='17691d3a'/>
     <function-decl name='eg_kv_cache_new' mangled-name='eg_kv_cache_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_new'>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c2d2f909'/>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='17691d3a'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_kv_cache_free' mangled-name='eg_kv_cache_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_free'>
-      <parameter type-id='e9c01a34'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='eg_kv_cache_length' mangled-name='eg_kv_cache_length' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_length'>
-      <parameter type-id='e9c01a34'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='eg_kv_cache_cut' mangled-name='eg_kv_cache_cut' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_cut'>
-      <parameter type-id='e9c01a34'/>
       <parameter type-id='9da381c4'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_kv_cache_branch' mangled-name='eg_kv_cache_branch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_kv_cache_branch'>
-      <parameter type-id='e9c01a34'/>
-      <parameter type-id='17691d3a'/>
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
@@ -2875,36 +2875,57 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='tensor.c' language='LANG_C11'>
+    <class-decl name='eg_memory' size-in-bits='960' is-struct='yes' visibility='default' id='b24c10b1'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='kind' type-id='b7a05855' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='type' type-id='c2d2f909' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='handle' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='offset' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='has_strides' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='batch_stride' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='strides' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='eg_memory' type-id='b24c10b1' id='afe8fcda'/>
     <qualified-type-def type-id='afe8fcda' const='yes' id='ce5018aa'/>
     <pointer-type-def type-id='ce5018aa' size-in-bits='64' id='48169180'/>
-    <qualified-type-def type-id='607f9130' const='yes' id='1c95aaa0'/>
-    <pointer-type-def type-id='1c95aaa0' size-in-bits='64' id='899b773e'/>
     <function-decl name='eg_tensor_of_parameter' mangled-name='eg_tensor_of_parameter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_of_parameter'>
-      <parameter type-id='ff0179c7'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_tensor_retain' mangled-name='eg_tensor_retain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_retain'>
-      <parameter type-id='32819757'/>
-      <return type-id='32819757'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='eg_tensor_free' mangled-name='eg_tensor_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_free'>
-      <parameter type-id='32819757'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='eg_tensor_shape' mangled-name='eg_tensor_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_shape'>
-      <parameter type-id='899b773e'/>
       <return type-id='9fc455f2'/>
     </function-decl>
     <function-decl name='eg_tensor_type' mangled-name='eg_tensor_type' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_type'>
-      <parameter type-id='899b773e'/>
       <return type-id='c2d2f909'/>
     </function-decl>
     <function-decl name='eg_tensor_device' mangled-name='eg_tensor_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_device'>
-      <parameter type-id='899b773e'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='eg_tensor_memory' mangled-name='eg_tensor_memory' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_memory'>
-      <parameter type-id='899b773e'/>
       <return type-id='48169180'/>
     </function-decl>
   </abi-instr>
@@ -2915,7 +2936,6 @@
       <parameter type-id='48169180'/>
       <parameter type-id='b7f9d8e6'/>
       <parameter type-id='eaa32e2f'/>
-      <parameter type-id='ff0179c7'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-type size-in-bits='64' id='c5c76c9c'>
