@@ -118,24 +118,25 @@ static uint64_t delay_of(const struct value *value)
     return cost > 1 ? 4 * cost : cost;
 }
 
-static eg_status add_step(struct maker *maker, const struct map_step *step, uint32_t *numbers,
+static eg_status add_step(struct maker *maker, const struct map_step *step, const uint32_t *numbers,
                           uint32_t *number)
 {
-    struct value value = {COMPUTED, .op = step->op};
+    TRY(add_value(maker, &(struct value){COMPUTED, .op = step->op}, number));
+    struct value *value = &maker->values.items[*number];
     for (int which = 0; which < MAX_OPERANDS; which++) {
         struct value *operand =
-            &maker->values.items[value.operands[which] = numbers[step->operands[which]]];
+            &maker->values.items[value->operands[which] = numbers[step->operands[which]]];
         const uint64_t ready = operand->start + delay_of(operand);
-        value.start = ready > value.start ? ready : value.start;
+        value->start = ready > value->start ? ready : value->start;
         operand->uses++;
     }
-    return add_value(maker, &value, number);
+    return EG_OK;
 }
 
 static eg_status add_map(struct maker *maker, const struct map *map)
 {
     const struct chain *chain = &map->chain;
-    uint32_t numbers[MAP_VALUES];
+    uint32_t numbers[MAP_VALUES] = {0};
     for (int i = 0; i < chain->input_count; i++)
         TRY(add_input(maker, map, i, &numbers[i]));
     for (int i = 0; i < chain->constant_count; i++)

@@ -21,7 +21,7 @@ struct event {
 
 struct layout {
     struct arena_shape *arena;
-    ARRAY(struct event) events;
+    struct event *events;
     ARRAY(struct gap) gaps; /* in order */
     ARRAY(uint64_t) idle[SMALL_CLASSES];
 };
@@ -128,8 +128,7 @@ static int compare_events(const void *first, const void *second)
 
 static eg_status place_all(struct layout *layout, struct lifetime *arrays, size_t count)
 {
-    TRY(ARRAY_RESERVE(&layout->events, 2 * count + 1));
-    struct event *events = layout->events.items, *end = events;
+    struct event *events = layout->events, *end = events;
     for (struct lifetime *array = arrays; array < arrays + count; array++) {
         if (array->first == NEVER_USED)
             continue;
@@ -148,10 +147,10 @@ static eg_status place_all(struct layout *layout, struct lifetime *arrays, size_
 
 eg_status lay_out(struct lifetime *arrays, size_t count, struct arena_shape *arena)
 {
-    struct layout layout = {.arena = arena};
+    struct layout layout = {arena, .events = allocate_zeroed(2 * count, sizeof(struct event))};
     arena->end = 0;
-    const eg_status status = place_all(&layout, arrays, count);
-    free(layout.events.items);
+    const eg_status status = layout.events ? place_all(&layout, arrays, count) : EG_OUT_OF_MEMORY;
+    free(layout.events);
     free(layout.gaps.items);
     for (int size_class = 0; size_class < SMALL_CLASSES; size_class++)
         free(layout.idle[size_class].items);

@@ -153,7 +153,7 @@ static void a_run_leaves_kept_values_alone(void)
         CHECK(replays_as(reader, seen, eg_neg(eg_use(graph, learner.weight))));
     }
     CHECK(has_value(kept, before, eg_count_of(kept)));
-    CHECK(memcmp(value_of(eg_use(graph, learner.weight)), before, WIDTH * sizeof *before) != 0);
+    CHECK(*value_of(eg_use(graph, learner.weight)) != *before);
     CHECK_FAILS(eg_eval(&stale, 1), EG_STALE, "overwritten");
     eg_plan_free(reader);
     eg_plan_free(step.plan);

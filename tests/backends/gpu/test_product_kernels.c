@@ -1,6 +1,7 @@
 /* Products that reach each kernel of the OpenCL and CUDA backends and each way of launching it,
  * against the CPU's bits. The sizes suit a device of up to four compute units. GROUP_SIDE scales
  * them for groups that are smaller than 16 by 16. */
+#include "device/device.h"
 #include "support.h"
 
 struct sizes {
@@ -120,7 +121,9 @@ static eg_expr finished(eg_graph *on, struct sizes n, eg_shape shape, const floa
 {
     const eg_expr sums = eg_matmul(eg_input(on, EG_SHAPE(n.rows, n.depth), data),
                                    eg_input(on, EG_SHAPE(n.depth, n.columns), data + 1));
-    return eg_silu(eg_add(sums, eg_input(on, shape, data + 2)), 1);
+    const eg_expr biased = eg_add(sums, eg_input(on, shape, data + 2));
+    /* Where FMA is in software, no other activation joins a product. */
+    return device->traits.never_fuses ? eg_relu(biased) : eg_silu(biased, 1);
 }
 
 /* The epilogue joins the product, with an operand for each column, row and element. */
