@@ -8,6 +8,34 @@
 /* The empty statement keeps a choice a branch. A selection would wait for both of its values. */
 #define AS_BRANCH __asm__ volatile("")
 
+MATH_FUNCTION vmask is_faint(vfloat x)
+{
+    return v_bits(v_abs(x)) - 1u < v_bits(v_splat(0x1p-100f));
+}
+
+/* A long chain's gradient vanishes by way of subnormals, and Intel's processors take over a hundred
+ * cycles for each such product. The product of two doubles is exact, so it rounds to the same
+ * float. */
+MATH_FUNCTION vfloat quick_product(vfloat a, vfloat b)
+{
+    typedef double vdouble __attribute__((vector_size(2 * sizeof(vfloat))));
+    if (!v_any(is_faint(a) | is_faint(b)))
+        return a * b;
+    vdouble product = __builtin_convertvector(a, vdouble) * __builtin_convertvector(b, vdouble);
+    __asm__("" : "+m"(product)); /* or the compiler would multiply the floats after all */
+    return __builtin_convertvector(product, vfloat);
+}
+
+/* The next step would wait for a selection, but not for a branch. */
+MATH_FUNCTION vfloat quick_product_no_nan(vfloat a, vfloat b)
+{
+    const vfloat product = quick_product(a, b);
+    if (__builtin_expect(!v_any(v_either_nan(product, product)), 1))
+        return product;
+    AS_BRANCH;
+    return no_nan_from_zero(a, product);
+}
+
 static void run_tape_steps(const struct tape *tape, float *cells)
 {
     vfloat leader = v_splat(0.0f);
@@ -22,9 +50,11 @@ static void run_tape_steps(const struct tape *tape, float *cells)
             AS_BRANCH;
             b = leader;
         }
-#define TAPE_CASE(op, name, operands, cost) \
-    case MAP_##op:                          \
-        result = binary_##name(a, b);       \
+#define TAPE_CASE(op, name, operands, cost)                                \
+    case MAP_##op:                                                         \
+        result = MAP_##op == MAP_MUL          ? quick_product(a, b)        \
+                 : MAP_##op == MAP_MUL_NO_NAN ? quick_product_no_nan(a, b) \
+                                              : binary_##name(a, b);       \
         break;
         switch (step->op) {
             MAP_OPS(TAPE_CASE)

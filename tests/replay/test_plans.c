@@ -76,6 +76,38 @@ static void large_rows_and_their_gradients_replay(void)
     eg_plan_free(plan);
 }
 
+static eg_expr fading(eg_expr x, eg_expr factors)
+{
+    for (int i = 0; i < 5; i++)
+        x = eg_mul(x, factors);
+    return x;
+}
+
+/* The CPU multiplies tiny numbers in another way. Zeros meet infinities in the gradient. */
+static void products_fade_into_subnormals_alike(void)
+{
+    enum { FEW = 37 };
+    const eg_shape shape = EG_SHAPE(FEW);
+    eg_plan *plan = new_plan();
+    const eg_expr x = eg_plan_input(plan, shape), factors = eg_plan_input(plan, shape);
+    const eg_expr y = fading(x, factors), outputs[] = {y, eg_vjp(y, x, x)};
+    CHECK_OK(eg_plan_record(plan, outputs, 2));
+    for (int run = 0; run < 20; run++) {
+        float *tiny = random_floats(FEW, -0x1p-118F, 0x1p-118F),
+              *by = random_floats(FEW, -0.3F, 0.3F);
+        tiny[run] = -0.0F;
+        by[run] = by[run + 1] = INFINITY;
+        CHECK_OK(eg_plan_set(plan, x, tiny, FEW));
+        CHECK_OK(eg_plan_set(plan, factors, by, FEW));
+        CHECK_OK(eg_plan_run(plan));
+        const eg_expr plain_x = eg_input(graph, shape, tiny);
+        const eg_expr plain_y = fading(plain_x, eg_input(graph, shape, by));
+        CHECK(replays_as(plan, y, plain_y));
+        CHECK(replays_as(plan, outputs[1], eg_vjp(plain_y, plain_x, plain_x)));
+    }
+    eg_plan_free(plan);
+}
+
 static void the_arena_holds_only_what_is_in_use(void)
 {
     enum { LONG = 1 << 18, SUMS = 24 };
@@ -254,6 +286,7 @@ static void misuse_is_an_error(void)
 const struct test tests[] = {TEST(runs_see_new_inputs_and_new_weights),
                              TEST(parameters_that_shared_a_buffer_may_part),
                              TEST(large_rows_and_their_gradients_replay),
+                             TEST(products_fade_into_subnormals_alike),
                              TEST(the_arena_holds_only_what_is_in_use),
                              TEST(draws_follow_their_generators),
                              TEST(a_bad_index_stops_later_runs_until_it_is_reported),
