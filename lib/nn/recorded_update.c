@@ -1,6 +1,7 @@
 /* The stages of an update, in the order that a plan needs them. */
 #include "nn/recorded_update.h"
 
+#include "base/hash_index.h"
 #include "nn/update.h"
 
 #include <math.h>
@@ -92,27 +93,21 @@ bool update_amend(const eg_trainer *trainer, struct command *command)
     return true;
 }
 
-static uint64_t mixed(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
 uint64_t update_structure(const eg_trainer *trainer)
 {
     const struct schedule schedule = next_schedule(trainer);
     const unsigned choices = (trainer->progress.settings[EG_SPARSE_UPDATES] != 0) +
                              2U * schedule.needs_remainders + 4U * schedule.has_fine_decay +
                              8U * trainer->uses_average;
-    uint64_t hash =
-        mixed(mixed(choices, trainer->slot_changes << 4), trainer->model->parameters.count);
+    uint64_t hash = hash_mix(hash_mix(hash_mix(0, choices), trainer->slot_changes),
+                             trainer->model->parameters.count);
     for (size_t i = 0; i < trainer->states.count; i++) {
         const eg_parameter *parameter = trainer->model->parameters.items[i];
         const bool is_frozen = parameter->is_frozen;
         const bool lacks_slot =
             lacks_average(&trainer->states.items[i], is_frozen, schedule.average_weight) &&
             shape_count(&parameter->shape) > 0;
-        hash = mixed(hash, is_frozen + 2U * lacks_slot);
+        hash = hash_mix(hash, is_frozen + 2U * lacks_slot);
     }
     return hash;
 }

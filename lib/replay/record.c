@@ -206,22 +206,13 @@ static eg_status record_verdict(eg_plan *plan)
     return EG_OK;
 }
 
-static size_t count_slots(const eg_trainer *trainer)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < trainer->states.count; i++)
-        for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-            count += trainer->states.items[i].slots[slot] != NULL;
-    return count;
-}
-
 static eg_status record_update(const struct recorder *recorder)
 {
     eg_plan *plan = recorder->plan;
     eg_trainer *trainer = plan->trainer;
-    const size_t slots = count_slots(trainer);
+    const uint64_t slot_changes = trainer->slot_changes;
     TRY(update_prepare(trainer, recorder->set));
-    if (count_slots(trainer) != slots)
+    if (trainer->slot_changes != slot_changes)
         return FAIL(EG_STALE, "the trainer has new slots");
     plan->update_structure = update_structure(trainer);
     return update_submit_in_place(trainer, recorder->set, &plan->graph->stream,
@@ -278,7 +269,6 @@ static eg_status record_commands(struct recorder *recorder)
 static eg_status finish_program(const struct recorder *recorder)
 {
     eg_plan *plan = recorder->plan;
-
     TRY(draws_find(plan));
     TRY(program_link(&plan->program, recorder->kept.items, plan->outputs.count));
     for (size_t i = 0; i < plan->outputs.count; i++)

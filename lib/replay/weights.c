@@ -69,15 +69,6 @@ static eg_status replace_with_copy(const eg_parameter *parameter, struct weight 
     return status;
 }
 
-/* The caller holds the shared lock. */
-static bool may_overwrite(eg_device *device, struct buffer *held)
-{
-    if (held->holders > 2 || held->loan || narrow_form(held))
-        return false;
-    pool_drop_forms_locked(device, held);
-    return true;
-}
-
 eg_status weights_take(eg_plan *plan)
 {
     const struct plan_weights *weights = &plan->weights;
@@ -88,10 +79,9 @@ eg_status weights_take(eg_plan *plan)
     (weights->written > 0 ? parameters_lock_to_claim
                           : parameters_lock_unclaimed)(parameters, weights->parameters.count);
     for (size_t i = 0; i < weights->parameters.count; i++) {
+        states[i].is_copy = i < weights->written && !parameter_ready_to_overwrite(parameters[i]);
         states[i].held = buffer_share(parameters[i]->value);
         states[i].version = parameters[i]->version;
-        states[i].is_copy =
-            i < weights->written && !may_overwrite(plan_device(plan), states[i].held);
         if (i < weights->written)
             parameters[i]->claimed_in = process_generation();
     }

@@ -52,22 +52,17 @@ void eg_kv_cache_free(eg_kv_cache *cache)
     free(cache);
 }
 
-static int64_t cache_length(eg_kv_cache *cache)
+int64_t eg_kv_cache_length(eg_kv_cache *cache)
 {
+    if (!cache)
+        return 0;
+    (void)ledger_settle(cache->ledger);
     int64_t shortest = INT64_MAX;
     for (int64_t i = 0; i < 2 * cache->layers; i++) {
         const int64_t length = log_settle(&cache->settings, &cache->logs[i]);
         shortest = length < shortest ? length : shortest;
     }
     return shortest;
-}
-
-int64_t eg_kv_cache_length(eg_kv_cache *cache)
-{
-    if (!cache)
-        return 0;
-    (void)ledger_settle(cache->ledger);
-    return cache_length(cache);
 }
 
 static eg_status settle_for_change(eg_kv_cache *cache)
@@ -83,7 +78,7 @@ eg_status eg_kv_cache_cut(eg_kv_cache *cache, int64_t length)
     const eg_status status = settle_for_change(cache);
     if (status != EG_OK)
         return FAIL_IN(status, "kv_cache_cut");
-    const int64_t held = cache_length(cache);
+    const int64_t held = eg_kv_cache_length(cache);
     if (length < 0 || length > held)
         return FAIL(EG_INVALID_ARGUMENT,
                     "kv_cache_cut: length is %" PRId64 ", but the cache holds %" PRId64 " tokens",

@@ -326,17 +326,24 @@ eg_status parameter_claim(eg_parameter *parameter, struct stream *stream, struct
     return status;
 }
 
+bool parameter_ready_to_overwrite(eg_parameter *parameter)
+{
+    struct buffer *own = parameter->value;
+    if (own->holders != 1 || own->loan || narrow_form(own))
+        return false;
+    pool_drop_forms_locked(parameter->device, own);
+    return true;
+}
+
 struct buffer *parameter_claim_own(eg_parameter *parameter)
 {
     parameters_lock_unclaimed(&parameter, 1);
-    struct buffer *own = parameter->value;
-    const bool is_free = own->holders == 1 && !own->loan && !narrow_form(own);
-    if (is_free) {
-        pool_drop_forms_locked(parameter->device, buffer_share(own));
+    struct buffer *own =
+        parameter_ready_to_overwrite(parameter) ? buffer_share(parameter->value) : NULL;
+    if (own)
         parameter->claimed_in = process_generation();
-    }
     shared_unlock();
-    return is_free ? own : NULL;
+    return own;
 }
 
 struct buffer *parameter_claim_initial(eg_parameter *parameter)

@@ -73,8 +73,12 @@ struct buffer *parameter_hold(eg_parameter *parameter);
 eg_status parameter_claim(eg_parameter *parameter, struct stream *stream, struct buffer **next);
 void parameter_abandon_locked(eg_parameter *parameter, struct buffer *next);
 
-/* Claims the parameter's own buffer, to be changed in place, and drops its packed forms. Returns
- * NULL if anything else holds it, or if it is narrow or not the library's. */
+/* Drops the packed forms of the parameter's buffer, so that it can be changed in place. Returns
+ * false instead if anything else holds it, or if it is narrow or not the library's. The caller
+ * holds the shared lock. */
+bool parameter_ready_to_overwrite(eg_parameter *parameter);
+
+/* Claims the parameter's own buffer if it is so ready, or else returns NULL. */
 struct buffer *parameter_claim_own(eg_parameter *parameter);
 
 /* Claims the parameter's own buffer, to be overwritten whole. Returns NULL unless it has version 0,
