@@ -15,7 +15,16 @@ typedef enum eg_type {
     EG_BFLOAT16 = 4,
     EG_FLOAT16 = 5,
     EG_Q8 = 6,
-    EG_Q4 = 7
+    EG_Q4 = 7,
+    /* The other integer types; see ops/integers.h. A bool is one byte, 0 or 1. */
+    EG_BOOL = 8,
+    EG_INT8 = 9,
+    EG_UINT8 = 10,
+    EG_INT16 = 11,
+    EG_UINT16 = 12,
+    EG_UINT32 = 13,
+    EG_INT64 = 14,
+    EG_UINT64 = 15
 } eg_type;
 
 /* `spec` is BACKEND, BACKEND:INDEX, BACKEND:part of a name, or "auto", in any case. NULL reads

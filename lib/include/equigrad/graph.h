@@ -80,6 +80,9 @@ EG_API eg_expr eg_input_double(eg_graph *graph, eg_shape shape, const double *da
 EG_API eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data);
 EG_API eg_expr eg_index(eg_graph *graph, int32_t index);
 
+/* Elements of any integer type, or of EG_FLOAT32, EG_FLOAT16 or EG_BFLOAT16, copied now. */
+EG_API eg_expr eg_input_typed(eg_graph *graph, eg_shape shape, eg_type type, const void *data);
+
 /* EG_OK, or the status of an error expression, with its first cause in eg_last_error. */
 EG_API eg_status eg_expr_status(eg_expr x);
 
@@ -119,6 +122,10 @@ EG_API eg_status eg_release(const eg_expr *xs, size_t n);
 EG_API eg_status eg_read(eg_expr x, float *out, size_t count);
 EG_API eg_status eg_read_double(eg_expr x, double *out, size_t count);
 EG_API eg_status eg_read_indices(eg_expr x, int32_t *out, size_t count);
+
+/* `type` is x's own for integers. Numbers are read as EG_FLOAT32, or rounded to EG_FLOAT16 or
+ * EG_BFLOAT16. */
+EG_API eg_status eg_read_typed(eg_expr x, eg_type type, void *out, size_t count);
 
 /* Reads `n` expressions of one graph in one pass, into arrays that do not overlap. */
 EG_API eg_status eg_read_many(const eg_expr *xs, float *const *outs, const size_t *counts,

@@ -9,6 +9,7 @@
 #include <equigrad/ops/convolution.h>
 #include <equigrad/ops/elementwise.h>
 #include <equigrad/ops/indices.h>
+#include <equigrad/ops/integers.h>
 #include <equigrad/ops/layout.h>
 #include <equigrad/ops/linear.h>
 #include <equigrad/ops/losses.h>

@@ -15,6 +15,7 @@
 
 #include <equigrad/kv_cache.h>
 #include <equigrad/ops/random.h>
+#include <equigrad/tensor.h>
 #include <equigrad/trainer.h>
 
 typedef struct eg_plan eg_plan;
@@ -32,6 +33,7 @@ EG_API eg_graph *eg_plan_graph(eg_plan *plan);
 /* An input whose values may change from run to run. */
 EG_API eg_expr eg_plan_input(eg_plan *plan, eg_shape shape);
 EG_API eg_expr eg_plan_input_indices(eg_plan *plan, eg_shape shape);
+EG_API eg_expr eg_plan_input_typed(eg_plan *plan, eg_shape shape, eg_type type);
 
 /* Returns `count` stand-ins to build the step's draws with, or NULL on failure. Each run draws from
  * `randoms` as they are then, and advances them. They must outlive the plan. */
@@ -56,6 +58,10 @@ EG_API eg_status eg_plan_set(eg_plan *plan, eg_expr input, const float *data, si
 EG_API eg_status eg_plan_set_indices(eg_plan *plan, eg_expr input, const int32_t *data,
                                      size_t count);
 
+/* The same, from a tensor of the plan's device, without a trip through the host. The tensor has the
+ * input's shape, and its integer type or else any type of numbers. */
+EG_API eg_status eg_plan_set_tensor(eg_plan *plan, eg_expr input, eg_tensor *tensor);
+
 /* Runs the step, and does not wait for it. A step with an index that is out of range, or a gradient
  * that is not finite, changes nothing, and nor do later ones until the error has been reported. On
  * every backend, eg_plan_wait and the reads find that error. */
@@ -67,5 +73,8 @@ EG_API eg_status eg_plan_wait(eg_plan *plan);
 /* Waits likewise, and then reads an output of the latest run. */
 EG_API eg_status eg_plan_read(eg_plan *plan, eg_expr output, float *out, size_t count);
 EG_API eg_status eg_plan_read_indices(eg_plan *plan, eg_expr output, int32_t *out, size_t count);
+
+/* The same, as a tensor that stays on the device, and that later runs leave as it is. */
+EG_API eg_status eg_plan_read_tensor(eg_plan *plan, eg_expr output, eg_tensor **tensor);
 
 #endif

@@ -37,6 +37,7 @@ EG_API eg_device *eg_tensor_device(const eg_tensor *tensor);
 /* Row-major, as eg_read and eg_read_indices. */
 EG_API eg_status eg_tensor_read(eg_tensor *tensor, float *out, size_t count);
 EG_API eg_status eg_tensor_read_indices(eg_tensor *tensor, int32_t *out, size_t count);
+EG_API eg_status eg_tensor_read_typed(eg_tensor *tensor, eg_type type, void *out, size_t count);
 
 /* Where a tensor's elements lie. With `has_strides`, element (i, j, ...) of item b is number
  * offset + b * batch_stride + i * strides[0] + j * strides[1] ... of the memory, and a stride may

@@ -47,6 +47,8 @@ EG_API eg_expr eg_gelu_tanh(eg_expr x);
 
 EG_API eg_expr eg_neg(eg_expr x);
 EG_API eg_expr eg_abs(eg_expr x); /* the slope at 0 is 0 */
+EG_API eg_expr
+eg_sign(eg_expr x); /* -1, 0 or 1, or a NaN; of integers too. Its gradient is zero. */
 EG_API eg_expr eg_square(eg_expr x);
 EG_API eg_expr eg_cube(eg_expr x);
 
@@ -75,7 +77,8 @@ EG_API eg_expr eg_not_equal(eg_expr a, eg_expr b);
 /* condition != 0 ? a : b. The other one's gradient is exactly zero there. */
 EG_API eg_expr eg_where(eg_expr condition, eg_expr a, eg_expr b);
 
-EG_API eg_expr eg_round(eg_expr x, eg_gradient_mode mode); /* halves go away from zero */
+EG_API eg_expr eg_round(eg_expr x, eg_gradient_mode mode);      /* halves go away from zero */
+EG_API eg_expr eg_round_even(eg_expr x, eg_gradient_mode mode); /* or to the even neighbour */
 EG_API eg_expr eg_ceil(eg_expr x, eg_gradient_mode mode);
 EG_API eg_expr eg_floor(eg_expr x, eg_gradient_mode mode);
 
