@@ -1,8 +1,6 @@
-/* Convolution and pooling of images: a product or a maximum over their unfolded windows. */
+/* Convolution of images: a product over their unfolded windows. */
 #include "ops/movement.h"
 #include "ops/windows.h"
-
-#include <math.h>
 
 enum { HEIGHT = -3, WIDTH = -2, CHANNELS = -1 };
 
@@ -86,33 +84,4 @@ eg_expr eg_conv2d(eg_expr x, eg_expr filter, const eg_expr *bias, int64_t row_st
     eg_expr windows = unfold(x, &layout, &unfolded);
     eg_expr y = eg_matmul(windows, reshape_to(filter, &matrix));
     return named("conv2d", bias ? eg_add(y, *bias) : y);
-}
-
-/* Padding that comes last loses every tie. Cells that are padding in all windows are dropped. */
-static void suit_to_pooling(struct window_axis *axis)
-{
-    const int64_t after = axis->span - axis->before;
-    axis->before = axis->before < axis->size ? axis->before : axis->size;
-    axis->span = axis->before + (after <= axis->size ? after : axis->size + 1);
-    axis->pads_last = true;
-}
-
-eg_expr eg_max_pool2d(eg_expr x, int64_t rows, int64_t columns, int64_t row_stride,
-                      int64_t column_stride, eg_padding padding)
-{
-    REQUIRE_LIVE("max_pool2d", x);
-    struct window_layout layout = {.rows = {.span = rows, .stride = row_stride},
-                                   .columns = {.span = columns, .stride = column_stride},
-                                   .padding = -INFINITY};
-    eg_shape result;
-    REQUIRE("max_pool2d", lay_windows(x, padding, &layout, &result));
-    suit_to_pooling(&layout.rows);
-    suit_to_pooling(&layout.columns);
-    REQUIRE("max_pool2d", windows_check(&layout));
-
-    const eg_shape unfolded = EG_SHAPE(layout.images * layout.rows.count * layout.columns.count,
-                                       layout.rows.span * layout.columns.span, layout.channels);
-    eg_expr maxima = max_over(unfold(x, &layout, &unfolded), dim_bit(2));
-    result.rank = expr_shape(x)->rank;
-    return named("max_pool2d", reshape_to(maxima, &result));
 }
