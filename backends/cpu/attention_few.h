@@ -20,7 +20,7 @@ MATH_FUNCTION void pack_stored_keys(int type, const struct head *head, struct bl
                                     const stored_byte *ahead, float *to)
 {
     const struct row_format format = head->keys.format;
-    const int64_t stride = head->layout->key_heads * format.bytes;
+    const int64_t stride = head->layout->key_step * format.bytes;
     const int64_t vectors = format.length / LANES, step = format.bytes / vectors;
     const int spacing = type == ROWS_OF_FLOAT32 ? 16 / LANES : 32 / LANES;
     const stored_byte *keys = first_row_of(head, block, &head->keys);
@@ -64,16 +64,29 @@ static void pack_keys(const struct head *head, struct block block, const stored_
     }
 }
 
+/* Adds the mask's terms to one row of scores. */
+static void mask_row(const struct head *head, struct query query, struct block block, float *scores)
+{
+    const float *row = head->mask + query.mask_offset + mask_column(head, block.first);
+    for (int64_t key = 0; key < block.count; key += LANES) {
+        const vfloat term = terms_of(head, head->layout->mask_form & MASK_HAS_KEYS
+                                               ? load_up_to(row + key, block.count - key, 0)
+                                               : v_splat(*row));
+        v_store(scores + key, v_select(term != -INFINITY, v_load(scores + key) + term, term));
+    }
+}
+
 /* Turns one row of scores into weights, and returns their peak. */
 static float weigh_row(const struct head *head, struct query query, struct block block,
                        float *scores)
 {
-    const bool is_all_seen = !head->layout->items_per_mask && query.first <= block.first &&
-                             query.end >= block.first + block.count;
     const int64_t padded = count_vectors(block.count) * LANES;
-    for (int64_t key = is_all_seen ? block.count : 0; key < padded; key++)
-        if (!sees(head, query, block.first + key))
-            scores[key] = -INFINITY;
+    if (head->layout->items_per_mask)
+        mask_row(head, query, block, scores);
+    for (int64_t key = 0; key < clamped(query.first - block.first, block.count); key++)
+        scores[key] = -INFINITY;
+    for (int64_t key = clamped(query.end - block.first, block.count); key < padded; key++)
+        scores[key] = -INFINITY;
     vfloat peaks = v_splat(LOWEST_PEAK);
     for (int64_t key = 0; key < padded; key += LANES)
         peaks = v_max(v_load(scores + key), peaks);
@@ -101,13 +114,17 @@ static void total_rows(const float *weights, int64_t rows, int64_t count, float 
     }
 }
 
-/* The head's equal share of all the heads' rows, in the block of keys from `first` on. */
+/* The head's equal share of all the heads' rows, in the block of keys from `first` on: its own, if
+ * those follow one another. */
 MATH_FUNCTION const stored_byte *share_of_block(const struct head *head, const struct rows *rows,
                                                 int64_t first)
 {
-    const int64_t all = head->layout->keys * head->layout->key_heads;
-    return rows->memory + lesser(first * head->layout->key_heads + head->number * KEY_BLOCK, all) *
-                              rows->format.bytes;
+    const struct attention_layout *layout = head->layout;
+    const int64_t share = layout->key_step == 1 ? layout->head_step : KEY_BLOCK;
+    const int64_t last =
+        (layout->keys - 1) * layout->key_step + (layout->key_heads - 1) * layout->head_step;
+    return rows->memory +
+           lesser(first * layout->key_step + head->number * share, last) * rows->format.bytes;
 }
 
 /* Writes the head's records for a block, and fetches part of the block from `next` on. The

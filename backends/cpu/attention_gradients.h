@@ -9,7 +9,7 @@
 
 /* A tile's arrays. All but the last three have a column for each row. */
 struct gradient_arrays {
-    float *queries, *upstream, *to_queries, *weights, *slopes, *seen;
+    float *queries, *upstream, *to_queries, *weights, *slopes, *terms;
     float *query_rows, *upstream_rows, *padded;
     float peaks[QUERY_BLOCK], totals[QUERY_BLOCK], expected[QUERY_BLOCK];
 };
@@ -43,7 +43,7 @@ static void find_slopes(const struct head *head, struct tile *tile, struct block
 {
     float *weights = arrays->weights, *slopes = arrays->slopes;
     multiply_keys(tile, block, rows_in_place(head, block, &head->keys), arrays->queries, weights);
-    hide_scores(tile, block, weights);
+    add_terms(tile, block, weights);
     multiply_keys(tile, block, rows_in_place(head, block, &head->values), arrays->upstream, slopes);
     for (int64_t row = 0; row < tile->rows; row += LANES) {
         const vfloat peak = v_load(arrays->peaks + row), expected = v_load(arrays->expected + row);
@@ -92,7 +92,7 @@ static void add_tile_gradients(const struct head *head, struct gradient_part par
     for (int64_t key = tile.first_key & -KEY_BLOCK; key < tile.end_key; key += KEY_BLOCK) {
         const bool wants_keys = key >= part.first_key && key < part.end_key;
         struct block block;
-        if (!(wants_rows || wants_keys) || !find_block(head, &tile, key, arrays->seen, &block))
+        if (!(wants_rows || wants_keys) || !find_block(head, &tile, key, arrays->terms, &block))
             continue;
         const int64_t end = wants_keys ? tile.end_key : key;
         const int64_t next_end = wants_rows ? tile.end_key : lesser(tile.end_key, part.end_key);
@@ -151,7 +151,7 @@ static void find_gradients(const struct command *command, struct gradient_part p
     const int64_t key_size = all.layout.key_size, value_size = all.layout.value_size;
     struct gradient_arrays arrays;
     float **each[] = {&arrays.queries, &arrays.upstream, &arrays.to_queries, &arrays.weights,
-                      &arrays.slopes,  &arrays.seen,     &arrays.query_rows, &arrays.upstream_rows};
+                      &arrays.slopes,  &arrays.terms,    &arrays.query_rows, &arrays.upstream_rows};
     for (size_t i = 0; i < sizeof each / sizeof *each; i++)
         *each[i] = take_array(&head, QUERY_BLOCK, &scratch);
     arrays.padded = take_array(&head, KEY_BLOCK, &scratch);

@@ -46,7 +46,7 @@ static void attend_tile(const struct head *head, struct tile *tile, float *scrat
     float *queries = take_array(head, QUERY_BLOCK, &scratch);
     float *sums = take_array(head, QUERY_BLOCK, &scratch);
     float *scores = take_array(head, QUERY_BLOCK, &scratch);
-    float *seen = take_array(head, QUERY_BLOCK, &scratch);
+    float *terms = take_array(head, QUERY_BLOCK, &scratch);
     float *copy = take_array(head, KEY_BLOCK, &scratch);
     pack_columns(tile, head->queries, tile->places, layout->key_size, layout->key_size,
                  head->factor, queries);
@@ -60,12 +60,12 @@ static void attend_tile(const struct head *head, struct tile *tile, float *scrat
 
     for (int64_t key = tile->first_key & -KEY_BLOCK; key < tile->end_key; key += KEY_BLOCK) {
         struct block block;
-        if (!find_block(head, tile, key, seen, &block))
+        if (!find_block(head, tile, key, terms, &block))
             continue;
         tile->fetches[0] = fetch_block(head, &head->values, key, tile->end_key);
         multiply_keys(tile, block, widened(head, block, &head->keys, BY_ROWS, copy), queries,
                       scores);
-        hide_scores(tile, block, scores);
+        add_terms(tile, block, scores);
         for (int64_t i = 0; i < tile->vectors; i++)
             softmaxes[i] = weigh_column(softmaxes[i], scores + i * LANES, block.count);
         tile->fetches[0] = fetch_block(head, &head->keys, key + KEY_BLOCK, tile->end_key);

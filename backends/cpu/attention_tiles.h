@@ -109,54 +109,107 @@ static void pack_rows(const struct tile *tile, const float *from, int64_t length
 /* The keys of one block that a tile works on. */
 struct block {
     int64_t first, count;
-    const float *seen; /* {count, QUERY_BLOCK}, with 0 for a hidden pair; NULL if there is none */
+    /* {count, QUERY_BLOCK} to add to the scores, with -inf for a hidden pair; NULL if all are 0 */
+    const float *terms;
 };
 
-static bool find_seen(const struct head *head, const struct tile *tile, struct block block,
-                      float *seen)
+/* What elements of the mask add to their scores. */
+MATH_FUNCTION vfloat terms_of(const struct head *head, vfloat mask)
 {
-    const bool reads_mask = head->layout->items_per_mask && head->layout->mask_keys > 1;
+    return has_bias(head->layout) ? scaled_bias(mask) : v_keep(mask == 0, -INFINITY);
+}
+
+/* Whether the mask changes any of a block's scores in one of its rows. */
+MATH_FUNCTION bool changes_row(const struct head *head, struct block block, int64_t mask_offset)
+{
+    const float *row = head->mask + mask_offset + mask_column(head, block.first);
+    const int64_t count = head->layout->mask_form & MASK_HAS_KEYS ? block.count : 1;
+    const bool is_bias = has_bias(head->layout);
+    vmask any = {0};
+    for (int64_t key = 0; key < count; key += LANES) {
+        const vfloat x = load_up_to(row + key, count - key, is_bias ? 0 : 1);
+        any |= is_bias ? x != 0 : x == 0;
+    }
+    return v_any(any);
+}
+
+/* Most blocks of a padding mask or a causal one change nothing. */
+static bool changes_tile(const struct head *head, const struct tile *tile, struct block block)
+{
+    for (int64_t row = 0; head->layout->items_per_mask && row < tile->rows; row++) {
+        const int64_t offset = tile->queries[row].mask_offset;
+        if ((row == 0 || offset != tile->queries[row - 1].mask_offset) &&
+            changes_row(head, block, offset))
+            return true;
+    }
+    return false;
+}
+
+/* Packs a block of the mask as {count, QUERY_BLOCK}. */
+static void pack_mask(const struct head *head, const struct tile *tile, struct block block,
+                      float *to)
+{
     int64_t offsets[QUERY_BLOCK];
+    bool is_one_row = true;
+    for (int64_t row = 0; row < tile->vectors * LANES; row++) {
+        offsets[row] = tile->queries[row].mask_offset;
+        is_one_row &= offsets[row] == offsets[0];
+    }
+    if (!(head->layout->mask_form & MASK_HAS_KEYS)) {
+        for (int64_t key = 0; key < block.count; key++)
+            for (int64_t row = 0; row < tile->vectors * LANES; row++)
+                to[key * QUERY_BLOCK + row] = head->mask[offsets[row]];
+    } else if (is_one_row) {
+        const float *mask = head->mask + tile->queries[0].mask_offset + block.first;
+        for (int64_t key = 0; key < block.count; key++)
+            for (int64_t row = 0; row < tile->rows; row += LANES)
+                v_store(to + key * QUERY_BLOCK + row, v_splat(mask[key]));
+    } else {
+        pack_columns(tile, head->mask + block.first, offsets, 1, block.count, 1, to);
+    }
+}
+
+/* Fills in a block's terms. Returns whether any pair is seen. */
+static bool find_terms(const struct head *head, const struct tile *tile, struct block block,
+                       bool reads_mask, float *terms)
+{
     float firsts[QUERY_BLOCK], ends[QUERY_BLOCK];
     for (int64_t row = 0; row < tile->vectors * LANES; row++) {
-        const struct query query = tile->queries[row];
-        const bool is_blind =
-            head->layout->items_per_mask && !reads_mask && head->mask[query.mask_offset] == 0;
-        offsets[row] = query.mask_offset;
-        firsts[row] = (float)clamped(query.first - block.first, KEY_BLOCK);
-        ends[row] = is_blind ? 0 : (float)clamped(query.end - block.first, KEY_BLOCK);
+        firsts[row] = (float)clamped(tile->queries[row].first - block.first, KEY_BLOCK);
+        ends[row] = (float)clamped(tile->queries[row].end - block.first, KEY_BLOCK);
     }
     if (reads_mask)
-        pack_columns(tile, head->mask + block.first, offsets, 1, block.count, 1, seen);
+        pack_mask(head, tile, block, terms);
 
     vmask any = {0};
     for (int64_t row = 0; row < tile->rows; row += LANES) {
         const vfloat first = v_load(firsts + row), end = v_load(ends + row);
         vfloat key = v_splat(0.0F);
-        for (float *at = seen + row; at < seen + block.count * QUERY_BLOCK; at += QUERY_BLOCK) {
-            const vfloat x =
-                v_keep((key >= first) & (key < end), reads_mask ? v_load(at) : key + 1);
+        for (float *at = terms + row; at < terms + block.count * QUERY_BLOCK; at += QUERY_BLOCK) {
+            const vfloat own = reads_mask ? terms_of(head, v_load(at)) : v_splat(0.0F);
+            const vfloat x = v_select((key >= first) & (key < end), own, -INFINITY);
             v_store(at, x);
-            any |= x != 0;
+            any |= x != -INFINITY;
             key += 1;
         }
     }
     return v_any(any);
 }
 
-/* Finds the part of the block of keys from `start` on that the tile may see, and which pairs are
- * hidden. Returns false if all are. */
-static bool find_block(const struct head *head, const struct tile *tile, int64_t start, float *seen,
-                       struct block *block)
+/* Finds the part of the block of keys from `start` on that the tile may see, and its terms. Returns
+ * false if all its pairs are hidden. */
+static bool find_block(const struct head *head, const struct tile *tile, int64_t start,
+                       float *terms, struct block *block)
 {
     const int64_t first = tile->first_key > start ? tile->first_key & -TALLEST_TILE : start;
     const int64_t end = lesser(lesser(start + KEY_BLOCK, head->layout->keys),
                                (tile->end_key + TALLEST_TILE - 1) & -TALLEST_TILE);
-    const bool is_all_seen = !head->layout->items_per_mask &&
-                             tile->queries[tile->rows - 1].first <= first &&
-                             tile->queries[0].end >= end;
-    *block = (struct block){first, end - first, is_all_seen ? NULL : seen};
-    return is_all_seen || find_seen(head, tile, *block, seen);
+    *block = (struct block){first, end - first, NULL};
+    const bool reads_mask = changes_tile(head, tile, *block);
+    if (!reads_mask && tile->queries[tile->rows - 1].first <= first && tile->queries[0].end >= end)
+        return true;
+    block->terms = terms;
+    return find_terms(head, tile, *block, reads_mask, terms);
 }
 
 /* The keys or the values of a block, as float32 rows. */
@@ -176,7 +229,7 @@ MATH_FUNCTION struct block_rows rows_in_place(const struct head *head, struct bl
                                               const struct rows *rows)
 {
     return (struct block_rows){(const float *)first_row_of(head, block, rows),
-                               head->layout->key_heads * rows->format.length, rows->format.length};
+                               head->layout->key_step * rows->format.length, rows->format.length};
 }
 
 /* Calls an inlined function, with the type of some rows as a constant. */
@@ -225,7 +278,7 @@ static struct block_rows widened(const struct head *head, struct block block,
                                  const struct rows *rows, enum reading reading, float *to)
 {
     const struct row_format format = rows->format;
-    const int64_t stride = head->layout->key_heads * format.bytes;
+    const int64_t stride = head->layout->key_step * format.bytes;
     if (format.type == ROWS_OF_FLOAT32 && (reading != BY_VECTORS || format.length % LANES == 0) &&
         (reading != BY_COLUMNS || stride % 1024 != 0))
         return rows_in_place(head, block, rows);
@@ -239,7 +292,7 @@ MATH_FUNCTION struct fetch fetch_block(const struct head *head, const struct row
 {
     const struct block block = {first < end ? first : 0, lesser(KEY_BLOCK, end - first), NULL};
     return fetch_rows(first_row_of(head, block, rows), block.count, rows->format.bytes,
-                      head->layout->key_heads * rows->format.bytes);
+                      head->layout->key_step * rows->format.bytes);
 }
 
 /* Fetches the tokens that have some of the QUERY_BLOCK rows from `row` on, if those exist. */
@@ -279,12 +332,14 @@ static void store_softmax(const struct head *head, int64_t place, struct softmax
     head->out[place_of_peak(head, place) + 1] = softmax.total[lane];
 }
 
-static void hide_scores(const struct tile *tile, struct block block, float *scores)
+static void add_terms(const struct tile *tile, struct block block, float *scores)
 {
-    for (int64_t key = 0; block.seen && key < block.count; key++)
-        for (int64_t at = key * QUERY_BLOCK; at < key * QUERY_BLOCK + tile->rows; at += LANES)
-            v_store(scores + at,
-                    v_select(v_load(block.seen + at) != 0, v_load(scores + at), -INFINITY));
+    for (int64_t key = 0; block.terms && key < block.count; key++) {
+        for (int64_t at = key * QUERY_BLOCK; at < key * QUERY_BLOCK + tile->rows; at += LANES) {
+            const vfloat term = v_load(block.terms + at);
+            v_store(scores + at, v_select(term != -INFINITY, v_load(scores + at) + term, term));
+        }
+    }
 }
 
 #endif

@@ -50,7 +50,8 @@ static int64_t iterations_by_tiles(const struct command *command, int group_size
     const int64_t of_keys = divide_up(layout->key_size, slice) * for_dots;
     const int64_t value_slices = divide_up(layout->value_size, slice);
     const int64_t value_sums = divide_up(layout->value_size, KEY_BLOCK) * for_sums;
-    const int64_t for_pairs = 50 + 2 * turns + 170 * patches;
+    const int64_t for_pairs =
+        50 + 2 * turns + (layout->mask_form & MASK_IS_BIAS ? 197 : 173) * patches;
     if (command->kind == COMMAND_ATTEND)
         return for_pairs + 134 * divide_up(4, group_size) + of_keys + value_sums;
     return for_pairs + of_keys + value_slices * (2 * for_dots + turns * (slice + 2)) +

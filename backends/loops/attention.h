@@ -20,6 +20,7 @@ enum { PIECE = (LANES + 7) / 8 * 8 };
 /* The lanes' own rows, a block of the other rows, and which of those pairs count. */
 struct pairs {
     int64_t own[LANES], others[KEY_BLOCK];
+    int64_t own_in_mask[LANES], others_in_mask[KEY_BLOCK]; /* a pair's offset is their sum */
     int count;
     vmask seen[KEY_BLOCK];
 };
@@ -98,6 +99,17 @@ MATH_LONG_FUNCTION void multiply_pairs(const struct pairs *pairs, struct rows ow
     }
 }
 
+MATH_LONG_FUNCTION void add_biases(const struct pairs *pairs, const GLOBAL float *bias,
+                                   vfloat *scores)
+{
+    for (int other = 0; other < pairs->count; other++) {
+        float lanes[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] = bias[pairs->own_in_mask[lane] + pairs->others_in_mask[other]];
+        scores[other] += scaled_bias(v_load(lanes));
+    }
+}
+
 /* Adds up the other rows that each lane sees, by their weights, and joins that to its sums. */
 MATH_LONG_FUNCTION void add_weighted(const struct pairs *pairs, const vfloat *weights,
                                      struct rows others, const struct softmax *join,
@@ -130,6 +142,7 @@ MATH_FUNCTION void own_queries(const struct head *head, int64_t row, struct quer
     for (int lane = 0; lane < LANES; lane++) {
         queries[lane] = query_at(head, lesser(row + lane, head->rows - 1));
         pairs->own[lane] = queries[lane].place;
+        pairs->own_in_mask[lane] = queries[lane].mask_offset;
     }
 }
 
@@ -146,6 +159,7 @@ MATH_FUNCTION bool pair_with_keys(const struct head *head, const struct query *q
     }
     for (int other = 0; other < pairs->count; other++) {
         pairs->others[other] = place_of_key(head, first_key + other);
+        pairs->others_in_mask[other] = mask_column(head, first_key + other);
         pairs->seen[other] = (v_load(firsts) <= (float)other) & (v_load(ends) > (float)other);
         if (head->layout->items_per_mask) {
             float seen[LANES];
@@ -174,6 +188,8 @@ MATH_FUNCTION void attend_rows(const struct head *head, int64_t row)
         vfloat weights[KEY_BLOCK], peak = v_splat(LOWEST_PEAK), total = v_splat(0.0f);
         multiply_pairs(&pairs, float_rows(head->queries, layout->key_size, head->factor),
                        head->keys, weights);
+        if (has_bias(layout))
+            add_biases(&pairs, head->mask, weights);
         for (int i = 0; i < pairs.count; i++) {
             weights[i] = v_select(pairs.seen[i], weights[i], -INFINITY);
             peak = v_max(weights[i], peak);
@@ -247,6 +263,8 @@ MATH_FUNCTION void query_gradients(const struct head *head, int64_t row)
         vfloat scores[KEY_BLOCK], slopes[KEY_BLOCK];
         multiply_pairs(&pairs, float_rows(head->queries, layout->key_size, head->factor), keys,
                        scores);
+        if (has_bias(layout))
+            add_biases(&pairs, head->mask, scores);
         multiply_pairs(&pairs, float_rows(head->upstream, layout->value_size, 1.0f), head->values,
                        slopes);
         for (int i = 0; i < pairs.count; i++)
@@ -272,6 +290,7 @@ MATH_FUNCTION bool pair_with_queries(const struct head *head, int64_t key, int64
             seen[lane] =
                 sees(head, query, lesser(key + lane, head->layout->keys - 1)) ? 1.0f : 0.0f;
         pairs->others[other] = query.place;
+        pairs->others_in_mask[other] = query.mask_offset;
         pairs->seen[other] = v_load(seen) != 0.0f;
         is_any_seen |= v_any(pairs->seen[other]);
     }
@@ -285,8 +304,11 @@ MATH_FUNCTION void key_gradients(const struct head *head, int64_t key)
     const struct rows upstream = float_rows(head->upstream, layout->value_size, 1.0f);
     const struct softmax join = plain_sum();
     struct pairs pairs;
-    for (int lane = 0; lane < LANES; lane++)
-        pairs.own[lane] = place_of_key(head, lesser(key + lane, layout->keys - 1));
+    for (int lane = 0; lane < LANES; lane++) {
+        const int64_t own = lesser(key + lane, layout->keys - 1);
+        pairs.own[lane] = place_of_key(head, own);
+        pairs.own_in_mask[lane] = mask_column(head, own);
+    }
     clear_own(&pairs, head->to_keys, layout->key_size);
     clear_own(&pairs, head->to_values, layout->value_size);
     for (int64_t row = first_row_for(head, key) / QUERY_BLOCK * QUERY_BLOCK;
@@ -297,6 +319,8 @@ MATH_FUNCTION void key_gradients(const struct head *head, int64_t key)
         vfloat weights[QUERY_BLOCK], slopes[QUERY_BLOCK];
         multiply_pairs(&pairs, head->keys,
                        float_rows(head->queries, layout->key_size, head->factor), weights);
+        if (has_bias(layout))
+            add_biases(&pairs, head->mask, weights);
         multiply_pairs(&pairs, head->values, upstream, slopes);
         for (int i = 0; i < pairs.count; i++) {
             const GLOBAL float *peak = head->results + place_of_peak(head, pairs.others[i]);

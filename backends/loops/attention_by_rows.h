@@ -35,7 +35,7 @@ MATH_FUNCTION struct step_rows step_rows_of(const struct head *head, struct rows
 {
     const struct step_rows step = {rows.format,
                                    rows.memory + place_of_key(head, key) * rows.format.bytes,
-                                   head->layout->key_heads * rows.format.bytes, count};
+                                   head->layout->key_step * rows.format.bytes, count};
     return step;
 }
 
@@ -109,12 +109,17 @@ MATH_FUNCTION void score_step(LOCAL struct row_memory *memory, int thread, struc
 
 /* Turns the scores into weights, and finds each block's peak. On entry a weight is HIDDEN_BITS or
  * +0. */
-MATH_FUNCTION void weigh_step(LOCAL struct row_memory *memory, int thread)
+MATH_FUNCTION void weigh_step(LOCAL struct row_memory *memory, int thread, const struct head *head,
+                              struct query query, int64_t first)
 {
     ROLLED
-    for (int key = thread; key < STEP_KEYS; key += GROUP_SIZE)
+    for (int key = thread; key < STEP_KEYS; key += GROUP_SIZE) {
         if (v_bits(memory->weights[key]) == HIDDEN_BITS)
             memory->scores[key] = -INFINITY;
+        else if (has_bias(head->layout))
+            memory->scores[key] +=
+                scaled_bias(head->mask[query.mask_offset + mask_column(head, first + key)]);
+    }
     group_barrier();
     const int block = thread / KEY_BLOCK;
     float peak = LOWEST_PEAK;
@@ -213,7 +218,7 @@ MATH_FUNCTION void attend_by_row(const struct attention *all, int64_t number, in
         const int count = first < query.end ? (int)lesser(STEP_KEYS, query.end - first) : 1;
         score_step(memory, thread, step_rows_of(&head, head.keys, first, count),
                    head.queries + query.place * layout->key_size, head.factor);
-        weigh_step(memory, thread);
+        weigh_step(memory, thread, &head, query, first);
         softmax =
             join_step(memory, thread, step_rows_of(&head, head.values, first, count), softmax, out);
     } while (next < query.end);

@@ -28,6 +28,28 @@ MATH_FUNCTION void put_scores(struct tile tile, const struct patch *scores, cons
     }
 }
 
+/* Adds the bias, if there is one, to a thread's own scores in `pairs`. */
+MATH_FUNCTION void add_biases(struct tile tile, const struct head *head, const int *seen)
+{
+    UNROLLED
+    for (int p = 0; p < PATCHES; p++) {
+        ROLLED
+        for (int j = 0; j < (has_bias(head->layout) ? 4 : 0); j++) {
+            struct four x = *pairs_at(tile, p, j);
+            UNROLLED
+            for (int i = 0; i < 4; i++) {
+                const int own = tile.down + i * DOWN, other = across_at(tile, p, j);
+                const int64_t key = tile.memory->first_key + (tile.owns_keys ? own : other);
+                const int64_t at = tile.memory->queries[tile.owns_keys ? other : own].mask_offset +
+                                   mask_column(head, key);
+                if (seen[p] >> (4 * j + i) & 1)
+                    x.at[i] += scaled_bias(head->mask[at]);
+            }
+            *pairs_at(tile, p, j) = x;
+        }
+    }
+}
+
 /* Turns a thread's own scores in `pairs` into weights below their queries' peaks, or with `shares`
  * into probabilities. */
 MATH_FUNCTION void weigh_scores(struct tile tile, const int *seen, const LOCAL float *peaks,
@@ -53,10 +75,12 @@ MATH_FUNCTION void weigh_scores(struct tile tile, const int *seen, const LOCAL f
 
 /* Turns a block's scores into weights, and joins its softmax to the running one. A row's thread is
  * always the same. */
-MATH_FUNCTION void weigh_block(struct tile tile, const struct patch *scores, const int *seen)
+MATH_FUNCTION void weigh_block(struct tile tile, const struct head *head,
+                               const struct patch *scores, const int *seen)
 {
     LOCAL struct tile_memory *memory = tile.memory;
     put_scores(tile, scores, seen);
+    add_biases(tile, head, seen);
     group_barrier();
     ROLLED
     for (int row = tile.thread; row < OWN_ROWS; row += GROUP_SIZE) {
@@ -137,7 +161,7 @@ MATH_FUNCTION void attend_by_tile(const struct attention *all, int64_t number, i
         } while (!sees_any && next < reach.end);
         multiply_tile_pairs(tile, float_rows(head.queries, layout->key_size, head.factor),
                             head.keys, scores);
-        weigh_block(tile, scores, seen);
+        weigh_block(tile, &head, scores, seen);
         add_weighted_rows(tile, head.values, head.out);
     } while (next < reach.end);
 
@@ -260,6 +284,7 @@ MATH_FUNCTION void add_gradients(struct tile tile, const struct head *head, cons
             float_rows(arrays->others[i], length, tile.owns_keys ? factor : 1.0f), dots);
     }
     put_scores(tile, scores, seen);
+    add_biases(tile, head, seen);
     weigh_scores(tile, seen, tile.memory->peaks, tile.memory->totals, true);
     int i = tile.owns_keys;
     do {

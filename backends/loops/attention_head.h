@@ -60,6 +60,20 @@ struct head {
 /* The highest score of no keys. */
 #define LOWEST_PEAK (-0x1.fffffep127f)
 
+MATH_FUNCTION bool has_bias(const struct attention_layout *layout)
+{
+    return (layout->mask_form & MASK_IS_BIAS) != 0;
+}
+
+/* Where a row starts in an item's mask. */
+MATH_FUNCTION int64_t mask_row_at(const struct attention_layout *layout, int64_t head,
+                                  int64_t token)
+{
+    const int64_t row =
+        layout->mask_form & MASK_HAS_QUERIES ? head * layout->queries + token : head;
+    return layout->mask_form & MASK_HAS_KEYS ? row * layout->keys : row;
+}
+
 MATH_FUNCTION struct head head_at(const struct attention *all, int64_t number, bool for_gradients)
 {
     const struct attention_layout *layout = &all->layout;
@@ -75,12 +89,13 @@ MATH_FUNCTION struct head head_at(const struct attention *all, int64_t number, b
     const int64_t results = queries * (layout->value_size + 2);
     const int64_t gradients = (queries + keys) * layout->key_size + keys * layout->value_size;
     head.queries = all->queries + number * queries * layout->key_size;
-    head.keys = stored_rows(all->keys, layout->key_type, layout->key_size, number * keys);
-    head.values = stored_rows(all->values, layout->value_type, layout->value_size, number * keys);
+    const int64_t first_key = number * layout->item_step;
+    head.keys = stored_rows(all->keys, layout->key_type, layout->key_size, first_key);
+    head.values = stored_rows(all->values, layout->value_type, layout->value_size, first_key);
     head.mask = all->mask;
     if (layout->items_per_mask)
-        head.mask += number / layout->items_per_mask * layout->mask_heads * layout->mask_queries *
-                     layout->mask_keys;
+        head.mask += number / layout->items_per_mask *
+                     mask_row_at(layout, layout->mask_form & MASK_HAS_HEADS ? layout->heads : 1, 0);
     head.out = all->out + number * (for_gradients ? gradients : results);
     head.results = for_gradients ? all->results + number * results : head.out;
     head.upstream = for_gradients ? all->upstream + number * results : head.out;
@@ -109,9 +124,8 @@ MATH_FUNCTION struct query query_of(const struct head *head, int64_t token, int6
     query.place = token * layout->heads + own_head;
     query.first = clamped(token + layout->first_seen, layout->keys);
     query.end = clamped(token + layout->end_seen, layout->keys);
-    query.mask_offset = ((layout->mask_heads > 1 ? own_head * layout->mask_queries : 0) +
-                         (layout->mask_queries > 1 ? token : 0)) *
-                        layout->mask_keys;
+    query.mask_offset =
+        mask_row_at(layout, layout->mask_form & MASK_HAS_HEADS ? own_head : 0, token);
     return query;
 }
 
@@ -123,7 +137,7 @@ MATH_FUNCTION struct query query_at(const struct head *head, int64_t row)
 
 MATH_FUNCTION int64_t place_of_key(const struct head *head, int64_t key)
 {
-    return key * head->layout->key_heads + head->number;
+    return key * head->layout->key_step + head->number * head->layout->head_step;
 }
 
 /* Where a row's highest score lies among the item's results. Its total weight follows. */
@@ -132,11 +146,32 @@ MATH_FUNCTION int64_t place_of_peak(const struct head *head, int64_t place)
     return head->layout->queries * head->layout->heads * head->layout->value_size + 2 * place;
 }
 
+/* Where a key lies in a row of the mask. */
+MATH_FUNCTION int64_t mask_column(const struct head *head, int64_t key)
+{
+    return head->layout->mask_form & MASK_HAS_KEYS ? key : 0;
+}
+
+/* The element of a mask that hides its pair. */
+MATH_FUNCTION float hiding_value(const struct head *head)
+{
+    return has_bias(head->layout) ? -INFINITY : 0.0f;
+}
+
 MATH_FUNCTION bool sees(const struct head *head, struct query query, int64_t key)
 {
     return key >= query.first && key < query.end &&
            (!head->layout->items_per_mask ||
-            head->mask[query.mask_offset + (head->layout->mask_keys > 1 ? key : 0)] != 0.0f);
+            head->mask[query.mask_offset + mask_column(head, key)] != hiding_value(head));
+}
+
+/* What a bias adds to a score, which is a power of 2. Near the ends of the range the slope falls
+ * from log2(e) to 1/4, so that finite biases stay finite, and in order. */
+MATH_FUNCTION vfloat scaled_bias(vfloat bias)
+{
+    const vfloat lowest = v_fma(bias, 0.25f, -0x1.7ffffep127f);
+    const vfloat highest = v_fma(bias, 0.25f, 0x1.7ffffep127f);
+    return v_min(highest, v_max(lowest, bias * ONE_OVER_LN2));
 }
 
 /* The first row that sees this key or a later one, and the end of those that see it or an earlier

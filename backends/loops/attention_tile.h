@@ -31,6 +31,7 @@ struct tile_memory {
     struct four panel[SLICE * (ACROSS + 1)];
     int64_t own[KEY_BLOCK], others[KEY_BLOCK]; /* the rows' places; the last one is repeated */
     struct query queries[KEY_BLOCK];
+    int64_t first_key;                         /* of the pairs */
     float peaks[KEY_BLOCK], totals[KEY_BLOCK]; /* of the queries */
     float earlier[OWN_ROWS], latest[OWN_ROWS]; /* the factors that join a block to the sums */
     float of_block[KEY_BLOCK];                 /* each query's peak, or its expected slope */
@@ -120,6 +121,8 @@ MATH_FUNCTION bool find_seen(struct tile tile, const struct head *head, int64_t 
               key_step = tile.owns_keys ? DOWN : ACROSS;
     const int query_shift = tile.owns_keys ? 4 : 1, key_shift = tile.owns_keys ? 1 : 4;
     int any = 0;
+    if (tile.thread == 0)
+        tile.memory->first_key = first_key;
     UNROLLED
     for (int p = 0; p < PATCHES; p++) {
         const int across = across_at(tile, p, 0), own_key = tile.owns_keys ? tile.down : across;

@@ -28,18 +28,19 @@ static const double *query_of(struct row row)
            (row.item * layout->queries * layout->heads + row.number) * layout->key_size;
 }
 
-/* The number, within its item, of the row of keys or values that the query meets at `key`. */
+/* The place, within its item, of the row of keys or values that the query meets at `key`. */
 static int64_t row_met(struct row row, int64_t key)
 {
     const struct attention_layout *layout = &row.command->attention;
-    return key * layout->key_heads + row.head / (layout->heads / layout->key_heads);
+    return key * layout->key_step +
+           row.head / (layout->heads / layout->key_heads) * layout->head_step;
 }
 
 static double element_met(struct row row, int which, int64_t key, int64_t column)
 {
     const struct attention_layout *layout = &row.command->attention;
     const int64_t length = which == ATTENTION_KEYS ? layout->key_size : layout->value_size;
-    const int64_t number = row.item * layout->keys * layout->key_heads + row_met(row, key);
+    const int64_t number = row.item * layout->item_step + row_met(row, key);
     const eg_type type = (eg_type)(which == ATTENTION_KEYS ? layout->key_type : layout->value_type);
     if (!is_narrow(type))
         return input_of(row.command, which)[number * length + column];
@@ -47,18 +48,26 @@ static double element_met(struct row row, int which, int64_t key, int64_t column
     return load_element(type, rows + (size_t)number * row_bytes(type, length), length, column);
 }
 
+static double mask_met(struct row row, int64_t key)
+{
+    const struct attention_layout *layout = &row.command->attention;
+    int64_t at = row.item / layout->items_per_mask;
+    if (layout->mask_form & MASK_HAS_HEADS)
+        at = at * layout->heads + row.head;
+    if (layout->mask_form & MASK_HAS_QUERIES)
+        at = at * layout->queries + row.token;
+    if (layout->mask_form & MASK_HAS_KEYS)
+        at = at * layout->keys + key;
+    return input_of(row.command, ATTENTION_MASK)[at];
+}
+
 static bool is_visible(struct row row, int64_t key)
 {
     const struct attention_layout *layout = &row.command->attention;
     if (key < row.token + layout->first_seen || key >= row.token + layout->end_seen)
         return false;
-    if (!layout->items_per_mask)
-        return true;
-    int64_t at = row.item / layout->items_per_mask;
-    at = at * layout->mask_heads + row.head % layout->mask_heads;
-    at = at * layout->mask_queries + row.token % layout->mask_queries;
-    at = at * layout->mask_keys + key % layout->mask_keys;
-    return input_of(row.command, ATTENTION_MASK)[at] != 0;
+    return !layout->items_per_mask ||
+           mask_met(row, key) != (layout->mask_form & MASK_IS_BIAS ? -HUGE_VAL : 0);
 }
 
 /* In powers of 2, as the results record the highest. */
@@ -69,7 +78,7 @@ static double score_of(struct row row, int64_t key)
     double sum = 0;
     for (int64_t i = 0; i < layout->key_size; i++)
         sum += query[i] * layout->scale * element_met(row, ATTENTION_KEYS, key, i);
-    return sum * M_LOG2E;
+    return (layout->mask_form & MASK_IS_BIAS ? sum + mask_met(row, key) : sum) * M_LOG2E;
 }
 
 static double weight_of(struct row row, int64_t key, double peak)

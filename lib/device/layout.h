@@ -205,6 +205,10 @@ enum {
     ATTENTION_INPUTS
 };
 
+/* A mask's form. It is {heads, queries, keys}, with a size of 1 for each that it lacks. A bias is
+ * added to the scores, and hides with -inf rather than 0. */
+enum { MASK_HAS_HEADS = 1, MASK_HAS_QUERIES = 2, MASK_HAS_KEYS = 4, MASK_IS_BIAS = 8 };
+
 /* Each item has queries {queries, heads, key_size}, keys {keys, key_heads, key_size} and values
  * {keys, key_heads, value_size}. Its results are the outputs {queries, heads, value_size}, and then
  * {queries, heads, 2}: each row's highest score and total weight. Its gradients are those of the
@@ -213,9 +217,11 @@ struct attention_layout {
     int64_t items, queries, keys, heads, key_heads, key_size, value_size;
     int64_t first_seen, end_seen; /* query t sees the keys from t + first_seen up to t + end_seen */
 
-    /* A mask is {mask_heads, mask_queries, mask_keys}, each 1 or the full size. */
+    /* How many rows apart the keys lie, and the values too. Gradients take only dense ones. */
+    int64_t item_step, key_step, head_step;
+
     int64_t items_per_mask; /* or 0 without a mask */
-    int64_t mask_heads, mask_queries, mask_keys;
+    int mask_form;
 
     int key_type, value_type; /* as in row_format; gradients take no narrow type */
     float scale;

@@ -139,6 +139,8 @@ struct op {
     eg_status (*batch_rule)(eg_graph *graph, const struct batch_info *info, struct node *node);
     /* For a view: says where its elements lie among its argument's. */
     void (*pattern)(const eg_graph *graph, const struct node *node, struct pattern *pattern);
+    /* Optional, in place of READS_STRIDES: whether `lower` can take this operand as it lies. */
+    bool (*reads_view)(const eg_graph *graph, const struct node *node, const struct node *operand);
 };
 
 static inline int node_arity(const struct node *node)

@@ -3,6 +3,7 @@
 
 #include "base/float_mode.h"
 #include "base/options.h"
+#include "lower/pattern.h"
 #include "lower/stored.h"
 #include "ops/attention_nodes.h"
 #include "ops/movement.h"
@@ -46,6 +47,63 @@ static eg_status bind_operand(eg_graph *graph, const struct node *operand, int w
     return count > 0 ? lower_widened_copy(&graph->stream, &view, (*copy)->memory, count) : EG_OK;
 }
 
+/* Finds how many rows apart the items, the tokens and the heads of keys or values lie. Returns
+ * false unless those are whole numbers, and each row is contiguous. */
+static bool find_row_steps(const eg_graph *graph, const struct node *node, int which, int64_t *rows)
+{
+    const struct node *operand = listed(graph, node, which);
+    const int64_t *sizes = sizes_of(graph, node, which), count = node_count(graph, operand);
+    if (count == 0 || node_is_narrow(operand))
+        return false;
+    const eg_shape shape =
+        EG_SHAPE(count / (sizes[0] * sizes[1] * sizes[2]), sizes[0], sizes[1], sizes[2]);
+    const struct strides dense = {0, 1, {{count, 1}}}, *strides = node_strides(graph, operand);
+    int64_t steps[MAX_DIMS];
+    if (!steps_by_dim(strides ? strides : &dense, &shape, steps) || (sizes[2] > 1 && steps[4] != 1))
+        return false;
+    for (int i = 0; i < 3; i++) {
+        if (steps[i + 1] < 0 || steps[i + 1] % sizes[2] != 0)
+            return false;
+        rows[i] = steps[i + 1] / sizes[2];
+    }
+    return true;
+}
+
+/* Kernels read keys and values through their strides if both lie alike, as they do when they are
+ * cut from one projection, or are both stored head by head. */
+static bool find_shared_steps(const eg_graph *graph, const struct node *node, int64_t *steps)
+{
+    int64_t of_values[3];
+    return find_row_steps(graph, node, ATTENTION_KEYS, steps) &&
+           find_row_steps(graph, node, ATTENTION_VALUES, of_values) &&
+           memcmp(steps, of_values, sizeof of_values) == 0;
+}
+
+static bool reads_view(const eg_graph *graph, const struct node *node, const struct node *operand)
+{
+    const struct node *keys = listed(graph, node, ATTENTION_KEYS),
+                      *values = listed(graph, node, ATTENTION_VALUES);
+    for (int which = 0; which < node_arity(node); which++) {
+        const struct node *own = listed(graph, node, which);
+        if (which != ATTENTION_KEYS && which != ATTENTION_VALUES && (own == keys || own == values))
+            return false;
+    }
+    int64_t steps[3];
+    return (operand == keys || operand == values) && find_shared_steps(graph, node, steps);
+}
+
+static void set_steps(const eg_graph *graph, const struct node *node,
+                      struct attention_layout *layout)
+{
+    int64_t steps[3];
+    if (is_contiguous(node_strides(graph, listed(graph, node, ATTENTION_KEYS))) ||
+        !find_shared_steps(graph, node, steps))
+        return;
+    layout->item_step = steps[0];
+    layout->key_step = steps[1];
+    layout->head_step = steps[2];
+}
+
 static eg_status lower_attention_node(eg_graph *graph, const struct node *node, void *out)
 {
     const int first = place_of_queries(node);
@@ -58,6 +116,8 @@ static eg_status lower_attention_node(eg_graph *graph, const struct node *node, 
     if (first > 0) {
         command.in[ATTENTION_RESULTS] = node_operand(graph, listed(graph, node, OWN_RESULTS));
         command.in[ATTENTION_UPSTREAM] = node_operand(graph, listed(graph, node, OWN_UPSTREAM));
+    } else {
+        set_steps(graph, node, &command.attention);
     }
     struct buffer *copies[ATTENTION_MASK + 1] = {0};
     eg_status status = EG_OK;
@@ -113,7 +173,7 @@ static eg_expr gradients_node(eg_expr results, eg_expr upstream)
 static eg_expr first_gradient(const struct backward_step *step)
 {
     if (step->which == ATTENTION_MASK)
-        return fill_like(step->arguments[0], 0);
+        return attention_bias_gradient(step);
     int64_t start = 0, count = 0;
     for (int which = 0; which <= step->which; which++) {
         const int64_t *sizes = sizes_of(step->result.graph_, node_of(step->result), which);
@@ -149,11 +209,11 @@ static eg_status check_sizes(const eg_shape *q, const eg_shape *k, const eg_shap
     return EG_OK;
 }
 
-static eg_status check_mask(eg_expr mask, eg_expr q, eg_expr k)
+static eg_status check_mask(const char *name, eg_expr mask, eg_expr q, eg_expr k)
 {
-    TRY(expr_check(mask, "options", "mask"));
+    TRY(expr_check(mask, "options", name));
     if (mask.graph_ != q.graph_)
-        return FAIL(EG_INVALID_ARGUMENT, "options.mask belongs to another graph");
+        return FAIL(EG_INVALID_ARGUMENT, "options.%s belongs to another graph", name);
     const int64_t *sizes = expr_shape(q)->sizes;
     const eg_shape scores =
         eg_batched(EG_SHAPE(sizes[1], sizes[0], expr_shape(k)->sizes[0]), expr_shape(mask)->batch);
@@ -163,7 +223,7 @@ static eg_status check_mask(eg_expr mask, eg_expr q, eg_expr k)
         fits = size == 1 || size == scores.sizes[axis + 3 - expr_shape(mask)->rank];
     }
     return fits ? EG_OK
-                : FAIL(EG_INVALID_ARGUMENT, "mask has shape %s, which does not stretch to %s",
+                : FAIL(EG_INVALID_ARGUMENT, "%s has shape %s, which does not stretch to %s", name,
                        SHAPE_TEXT(expr_shape(mask)), SHAPE_TEXT(&scores));
 }
 
@@ -182,15 +242,17 @@ eg_status check_attention(eg_expr q, eg_expr k, eg_expr v, const eg_attend_optio
     options->causal |= options->window > 0;
     if (options->scale == 0)
         options->scale = default_attention_scale(expr_shape(q)->sizes[2]);
-    return options->mask ? check_mask(*options->mask, q, k) : EG_OK;
+    if (options->mask)
+        TRY(check_mask("mask", *options->mask, q, k));
+    return options->bias ? check_mask("bias", *options->bias, q, k) : EG_OK;
 }
 
-static eg_status find_batch(const eg_expr *xs, int count, int64_t *batch)
+static eg_status find_batch(const eg_expr *const *xs, int count, int64_t *batch)
 {
-    static const char *const names[] = {"q", "k", "v", "mask"};
+    static const char *const names[] = {"q", "k", "v", "mask", "bias"};
     *batch = 1;
     for (int i = 0; i < count; i++) {
-        const int64_t own = expr_shape(xs[i])->batch;
+        const int64_t own = xs[i] ? expr_shape(*xs[i])->batch : 1;
         if (own != 1 && *batch != 1 && own != *batch)
             return FAIL(EG_INVALID_ARGUMENT,
                         "%s has a batch of %" PRId64 ", but an operand before it has %" PRId64,
@@ -211,7 +273,18 @@ static eg_expr prepared(eg_expr x, int which, int64_t batch)
     }
     while (shape.rank < 3)
         shape = shape_inserted(&shape, 1, 1);
-    return eg_stop_gradient(reshape_to(x, &shape));
+    return reshape_to(x, &shape);
+}
+
+/* Kernels take one array for the pairs, so a mask becomes part of a bias. */
+static eg_expr mask_or_bias(const eg_attend_options *options)
+{
+    if (!options->mask)
+        return *options->bias;
+    if (!options->bias)
+        return eg_stop_gradient(*options->mask);
+    return eg_where(*options->mask, *options->bias,
+                    eg_constant(options->bias->graph_, (eg_shape){.batch = 1}, -INFINITY));
 }
 
 /* A window that hides no key is none. But a plan's keys will grow, so it needs a number even then.
@@ -226,28 +299,32 @@ static int64_t window_of(const eg_attend_options *options, int64_t keys, bool wi
 
 eg_expr attend(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *options, bool is_cached)
 {
-    static const struct op ops[] = {
-        {"attend", VARIADIC, READS_NARROW, .lower = lower_attention_node, first_gradient},
-        {"attend", VARIADIC, READS_NARROW | RUNS_ALONE, .lower = lower_attention_node,
-         first_gradient}};
+    static const struct op ops[] = {{"attend", VARIADIC, READS_NARROW,
+                                     .lower = lower_attention_node, first_gradient,
+                                     .reads_view = reads_view},
+                                    {"attend", VARIADIC, READS_NARROW | RUNS_ALONE,
+                                     .lower = lower_attention_node, first_gradient}};
     const char *call = is_cached ? "attend_cached" : "attend";
     eg_graph *graph = q.graph_;
-    eg_expr xs[] = {q, k, v, options->mask ? *options->mask : q};
-    const int arity = ATTENTION_MASK + (options->mask != NULL);
+    const eg_expr *const given[] = {&q, &k, &v, options->mask, options->bias};
+    const int arity = ATTENTION_MASK + (options->mask || options->bias);
     const int64_t keys = expr_shape(v)->sizes[0];
     eg_shape shape = *expr_shape(q);
     shape.sizes[2] = expr_shape(v)->sizes[2] + 2;
-    REQUIRE(call, find_batch(xs, arity, &shape.batch));
+    REQUIRE(call, find_batch(given, sizeof given / sizeof *given, &shape.batch));
     shape_mark(&shape);
     REQUIRE(call, shape_check(&shape));
     shape.sizes[2] -= 2;
     if (keys == 0 || shape_count(&shape) == 0)
         return eg_constant(graph, shape, 0);
+    eg_expr xs[] = {q, k, v, arity > ATTENTION_MASK ? mask_or_bias(options) : q};
     for (int which = 0; which < arity; which++)
-        if (!expr_is_live(xs[which] = prepared(xs[which], which, shape.batch)))
+        if (!expr_is_live(xs[which]) ||
+            !expr_is_live(xs[which] = prepared(xs[which], which, shape.batch)))
             return named(call, xs[which]);
 
     int64_t words[MOST_ARGUMENTS] = {[IS_CAUSAL] = options->causal,
+                                     [IS_BIAS] = options->bias != NULL,
                                      [WINDOW] =
                                          window_of(options, keys, is_cached && graph->is_planned)};
     memcpy(&words[SCALE], &options->scale, sizeof options->scale);

@@ -88,8 +88,9 @@ static eg_status check_spans(const eg_kv_span *spans, size_t n, int64_t layer, e
 static eg_status check_new_tokens(const eg_shape *q, const eg_shape *k, const eg_shape *v,
                                   const eg_attend_options *options)
 {
-    if (options->mask)
-        return FAIL(EG_INVALID_ARGUMENT, "options.mask must be NULL");
+    if (options->mask || options->bias)
+        return FAIL(EG_INVALID_ARGUMENT, "options.%s must be NULL",
+                    options->mask ? "mask" : "bias");
     if (q->batch != 1 || k->batch != 1 || v->batch != 1 || q->sizes[0] != k->sizes[0])
         return FAIL(EG_INVALID_ARGUMENT,
                     "q, k and v have shapes %s, %s and %s, but must have as many tokens as each "

@@ -1,4 +1,5 @@
-/* Higher derivatives of attention, composed of other ops, with every score stored.
+/* Attention's higher derivatives and its bias's gradient, composed of other ops, with every score
+ * stored.
  *
  * With scores S = Q K', weights P = softmax(S), an upstream U and R = U V' less its mean under P,
  * the first derivatives are (P R) K, (P R)' Q and P' U, where P R is elementwise. Their own
@@ -9,6 +10,8 @@
 #include "ops/attention_nodes.h"
 #include "ops/product.h"
 #include "ops/reductions.h"
+
+#include <math.h>
 
 /* Every tensor here is {items, key_heads, group, tokens, size}, with the masks as its batch. */
 enum { GROUP_DIM = 3, LAST_DIM = 5 };
@@ -70,19 +73,41 @@ static eg_expr flat_part(eg_expr flat, int64_t start, int64_t count)
     return slice_of(flat, dim_bit(expr_shape(flat)->rank), start, count, 1);
 }
 
+static eg_expr operand_of(const struct backward_step *step, int which)
+{
+    return own_argument(step, place_of_queries(node_of(step->result)) + which);
+}
+
+static eg_expr mask_by_head(const struct backward_step *step, const struct attention_layout *layout)
+{
+    const int64_t *sizes = sizes_of(step->result.graph_, node_of(step->result), ATTENTION_MASK);
+    const int64_t key_heads = sizes[0] > 1 ? layout->key_heads : 1;
+    const eg_shape shape = eg_batched(
+        EG_SHAPE(1, key_heads, sizes[0] / key_heads, sizes[1], sizes[2]), count_masks(layout));
+    return reshape_to(operand_of(step, ATTENTION_MASK), &shape);
+}
+
 static eg_expr weights_of(const struct backward_step *step, const struct attention_layout *layout,
                           eg_expr scores)
 {
     eg_expr seen = seen_by_position(step->result.graph_, layout);
-    if (layout->items_per_mask) {
-        const int64_t key_heads = layout->mask_heads > 1 ? layout->key_heads : 1;
-        const eg_shape shape = eg_batched(EG_SHAPE(1, key_heads, layout->mask_heads / key_heads,
-                                                   layout->mask_queries, layout->mask_keys),
-                                          count_masks(layout));
-        seen =
-            keep_if(reshape_to(own_argument(step, BEFORE_QUERIES + ATTENTION_MASK), &shape), seen);
+    if (layout->mask_form & MASK_IS_BIAS) {
+        const eg_expr bias = mask_by_head(step, layout);
+        scores = eg_add(scores, bias);
+        seen = keep_if(compare_const(MAP_NOT_EQUAL, bias, -INFINITY), seen);
+    } else if (layout->items_per_mask) {
+        seen = keep_if(mask_by_head(step, layout), seen);
     }
     return eg_softmax(masked(compare_const(MAP_EQUAL, seen, 0), scores), -1);
+}
+
+/* From a gradient of the scores to that of the bias. */
+static eg_expr to_bias(const struct backward_step *step, const struct attention_layout *layout,
+                       eg_expr to_scores)
+{
+    const eg_shape shape = *expr_shape(step->arguments[0]);
+    const eg_expr bias = mask_by_head(step, layout);
+    return expr_is_live(bias) ? reshape_to(sum_like(to_scores, bias), &shape) : bias;
 }
 
 static eg_expr less_mean(eg_expr x, eg_expr weights)
@@ -128,6 +153,31 @@ static eg_expr finite_where_unread(eg_expr x, eg_expr upstream)
                : is_read;
 }
 
+/* The mean of U V' under P is the dot product of the upstream and the result, which is NaN where a
+ * row that is seen is not finite. */
+eg_expr attention_bias_gradient(const struct backward_step *step)
+{
+    const struct attention_layout layout =
+        attention_layout_of(step->result.graph_, node_of(step->result));
+    if (!(layout.mask_form & MASK_IS_BIAS))
+        return fill_like(step->arguments[0], 0);
+    eg_expr x[ATTENTION_MASK];
+    for (int i = 0; i < ATTENTION_MASK; i++)
+        x[i] = by_head(&layout, finite_part(operand_of(step, i)), i);
+    const int64_t outputs = layout.queries * layout.heads * layout.value_size;
+    const eg_expr u = by_head(&layout, flat_part(step->upstream, 0, outputs), ATTENTION_UPSTREAM);
+    const eg_expr terms =
+        weigh(u, by_head(&layout, flat_part(step->result, 0, outputs), ATTENTION_RESULTS));
+    if (!expr_is_live(terms))
+        return terms;
+    const dim_set last = dim_bit(LAST_DIM);
+    const eg_expr r =
+        eg_sub(dots(u, x[ATTENTION_VALUES]), with_kept_dims(sum_over(terms, last), last, terms));
+    const eg_expr q = eg_mul_const(x[ATTENTION_QUERIES], layout.scale);
+    const eg_expr p = weights_of(step, &layout, dots(q, x[ATTENTION_KEYS]));
+    return to_bias(step, &layout, weigh(finite_where_unread(p, u), r));
+}
+
 /* A weight of 0 times an infinity would be NaN, so the rows are first made finite. A row that is
  * seen and is not finite has already made the first derivatives NaN. */
 eg_expr attention_second_gradient(const struct backward_step *step)
@@ -136,13 +186,13 @@ eg_expr attention_second_gradient(const struct backward_step *step)
         attention_layout_of(step->result.graph_, node_of(step->result));
     const eg_shape shape = *expr_shape(step->arguments[0]);
     const int which = step->which - BEFORE_QUERIES;
-    if (which == ATTENTION_MASK)
+    if (which == ATTENTION_MASK && !(layout.mask_form & MASK_IS_BIAS))
         return fill_like(step->arguments[0], 0);
 
     eg_expr x[ATTENTION_MASK], direction[ATTENTION_MASK];
     int64_t start = 0;
     for (int i = 0; i < ATTENTION_MASK; i++) {
-        const eg_expr own = own_argument(step, BEFORE_QUERIES + i);
+        const eg_expr own = operand_of(step, i);
         const int64_t count = shape_count(expr_shape(own)) / layout.items;
         x[i] = by_head(&layout, finite_part(own), i);
         direction[i] = by_head(&layout, flat_part(step->upstream, start, count), i);
@@ -167,6 +217,8 @@ eg_expr attention_second_gradient(const struct backward_step *step)
 
     const eg_expr r = less_mean(dots(u, v), p), slopes = weigh(p, r);
     const eg_expr to_scores = weigh(p, less_mean(eg_add(weigh(r, m), dots(u, c)), p));
+    if (which == ATTENTION_MASK)
+        return to_bias(step, &layout, to_scores);
     if (which == ATTENTION_KEYS)
         return by_token(eg_add(to_keys(to_scores, finite_where_unread(q, u)), to_keys(slopes, a)),
                         shape);

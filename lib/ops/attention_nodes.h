@@ -6,12 +6,12 @@
 
 #include "graph/graph.h"
 
-/* The first node's arguments are the queries, the keys, the values and perhaps the mask. The second
- * has these two before them. */
+/* The first node's arguments are the queries, the keys, the values and perhaps the mask, which may
+ * be a bias. The second has these two before them. */
 enum { OWN_RESULTS, OWN_UPSTREAM, BEFORE_QUERIES };
 
 /* The attributes have a word for each argument, as batching expects of a variadic op. */
-enum { SCALE, IS_CAUSAL, WINDOW, MOST_ARGUMENTS = BEFORE_QUERIES + ATTENTION_MASK + 1 };
+enum { SCALE, IS_CAUSAL, WINDOW, IS_BIAS, MOST_ARGUMENTS = BEFORE_QUERIES + ATTENTION_MASK + 1 };
 
 static inline node_id listed_id(const eg_graph *graph, const struct node *node, int which)
 {
@@ -50,6 +50,9 @@ static inline struct attention_layout attention_layout_of(const eg_graph *graph,
                                       .key_heads = v[1],
                                       .key_size = q[2],
                                       .value_size = v[2],
+                                      .item_step = v[0] * v[1],
+                                      .key_step = v[1],
+                                      .head_step = 1,
                                       .key_type = ROWS_OF_FLOAT32,
                                       .value_type = ROWS_OF_FLOAT32};
     memcpy(&layout.scale, &words[SCALE], sizeof layout.scale);
@@ -61,12 +64,15 @@ static inline struct attention_layout attention_layout_of(const eg_graph *graph,
         const int64_t *sizes = sizes_of(graph, node, ATTENTION_MASK);
         const int64_t count = node_count(graph, listed(graph, node, mask));
         layout.items_per_mask = layout.items / (count / (sizes[0] * sizes[1] * sizes[2]));
-        layout.mask_heads = sizes[0];
-        layout.mask_queries = sizes[1];
-        layout.mask_keys = sizes[2];
+        layout.mask_form = (sizes[0] > 1 ? MASK_HAS_HEADS : 0) |
+                           (sizes[1] > 1 ? MASK_HAS_QUERIES : 0) |
+                           (sizes[2] > 1 ? MASK_HAS_KEYS : 0) | (words[IS_BIAS] ? MASK_IS_BIAS : 0);
     }
     return layout;
 }
+
+/* The first node's gradient rule for a bias. */
+eg_expr attention_bias_gradient(const struct backward_step *step);
 
 /* The gradient rule of the second node. */
 eg_expr attention_second_gradient(const struct backward_step *step);

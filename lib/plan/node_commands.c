@@ -42,6 +42,8 @@ bool needs_dense_copy(const eg_graph *graph, const struct node *user, const stru
     }
     if (flags & IS_MAP)
         return !map_can_read(graph, user, argument);
+    if (user->op->reads_view)
+        return !user->op->reads_view(graph, user, argument);
     int64_t steps[MAX_DIMS];
     return !(flags & READS_STRIDES) || !steps_by_dim(strides, node_shape(graph, argument), steps);
 }

@@ -9,7 +9,8 @@ struct sizes {
     int queries, keys, heads, key_heads, key_size, value_size;
     bool causal;
     int window;
-    int mask[3]; /* the sizes of the mask, or zeros */
+    int mask[3];  /* the sizes of the mask, or zeros */
+    bool is_bias; /* the mask is given as a bias, with -inf for its zeros */
 };
 
 /* The operands of one item, and an upstream. */
@@ -49,8 +50,10 @@ static void build(eg_graph *on, const struct problem *p, eg_expr *results)
                          eg_input(on, EG_SHAPE(n.keys, n.key_heads, n.key_size), p->k),
                          eg_input(on, EG_SHAPE(n.keys, n.key_heads, n.value_size), p->v)};
     const eg_expr mask = eg_input(on, EG_SHAPE(n.mask[0], n.mask[1], n.mask[2]), p->mask);
-    const eg_attend_options options = {sizeof options, p->scale, n.causal, n.window,
-                                       p->mask ? &mask : NULL};
+    const eg_expr bias = eg_where(mask, mask, eg_constant(on, EG_SHAPE(1), -INFINITY));
+    const eg_attend_options options = {
+        sizeof options,          p->scale, n.causal, n.window, p->mask && !n.is_bias ? &mask : NULL,
+        n.is_bias ? &bias : NULL};
     results[VALUE] = eg_attend(x[0], x[1], x[2], &options);
     const eg_expr upstream = eg_input(on, EG_SHAPE(n.queries, n.heads, n.value_size), p->upstream);
     for (int i = 0; i < 3; i++)
@@ -59,15 +62,20 @@ static void build(eg_graph *on, const struct problem *p, eg_expr *results)
 
 /* What docs/numerics.md says, in plain C. A row is a token's head. */
 
+static float mask_of(const struct problem *p, int row, int key)
+{
+    const struct sizes n = p->n;
+    const int own = row % n.heads % n.mask[0] * n.mask[1] + row / n.heads % n.mask[1];
+    return p->mask[own * n.mask[2] + key % n.mask[2]];
+}
+
 static bool sees(const struct problem *p, int row, int key)
 {
     const struct sizes n = p->n;
     const int token = row / n.heads, age = token + n.keys - n.queries - key;
     if (((n.causal || n.window) && age < 0) || (n.window && age >= n.window))
         return false;
-    return !p->mask ||
-           p->mask[(row % n.heads % n.mask[0] * n.mask[1] + token % n.mask[1]) * n.mask[2] +
-                   key % n.mask[2]] != 0;
+    return !p->mask || mask_of(p, row, key) != 0;
 }
 
 static int key_row(struct sizes n, int row, int key)
@@ -86,7 +94,8 @@ static float chain(const float *a, int a_row, float factor, const float *b, int 
 static float score(const struct problem *p, int row, int key)
 {
     return chain(p->q, row, p->scale * (float)M_LOG2E, p->k, key_row(p->n, row, key),
-                 p->n.key_size);
+                 p->n.key_size) +
+           (p->n.is_bias ? mask_of(p, row, key) * (float)M_LOG2E : 0);
 }
 
 static float power_of_two(float x)
@@ -204,6 +213,10 @@ static const struct sizes cases[] = {
     {1, 1100, 4, 4, 3, 5, .causal = true},
     {20, 80, 4, 4, 64, 64, .causal = true},
     {3, 67, 1, 1, 16, 4, .mask = {1, 3, 67}},
+    {37, 70, 4, 2, 6, 9, .causal = true, .mask = {4, 37, 70}, .is_bias = true},
+    {50, 130, 1, 1, 8, 8, .mask = {1, 1, 130}, .is_bias = true},
+    {20, 66, 2, 2, 3, 5, .mask = {2, 20, 1}, .is_bias = true},
+    {2, 270, 2, 1, 16, 4, .window = 200, .mask = {2, 2, 270}, .is_bias = true},
 };
 /* clang-format on */
 
@@ -270,7 +283,7 @@ static void hidden_and_unread_rows_may_hold_anything(void)
     enum { QUERY = HEADS * SIZE, KEY = 2 * SIZE };
     static const float spoilers[] = {NAN, INFINITY, -INFINITY, FLT_MAX};
     struct problem p = new_problem(
-        (struct sizes){TOKENS, TOKENS, HEADS, 2, SIZE, SIZE, true, WINDOW, {1, 1, TOKENS}});
+        (struct sizes){TOKENS, TOKENS, HEADS, 2, SIZE, SIZE, true, WINDOW, .mask = {1, 1, TOKENS}});
     p.mask[PADDING] = 0;
     fill_rows(p.upstream, 0, FIRST, QUERY, 0);
     fill_rows(p.upstream, END, TOKENS, QUERY, 0);

@@ -2,11 +2,11 @@
 #include "support.h"
 
 /* A check of a gradient's square is one of the next derivative. */
-static void higher_derivatives_are_right(void)
+static void check_higher_derivatives(bool has_bias)
 {
     eg_graph *exact = graph_on("reference", NULL, NULL);
     const eg_shape shapes[] = {eg_batched(EG_SHAPE(3, 4, 2), 2), EG_SHAPE(4, 2, 2),
-                               eg_batched(EG_SHAPE(4, 2, 3), 2)};
+                               eg_batched(EG_SHAPE(4, 2, 3), 2), EG_SHAPE(4, 1, 4)};
     float *values[COUNT(shapes)];
     for (size_t i = 0; i < COUNT(shapes); i++)
         values[i] = random_floats(eg_shape_count(shapes[i]), -1, 1);
@@ -17,7 +17,8 @@ static void higher_derivatives_are_right(void)
             x[i] = eg_input(on ? exact : graph, shapes[i], values[i]);
         const eg_expr mask =
             eg_input(eg_graph_of(*x), eg_batched(EG_SHAPE(4), 2), FLOATS(1, 0, 1, 1, 0, 0, 1, 1));
-        const eg_attend_options options = {sizeof options, .window = 3, .mask = &mask};
+        const eg_attend_options options = {sizeof options, .window = 3, .mask = &mask,
+                                           .bias = has_bias ? &x[3] : NULL};
         ys[on] = eg_sum(eg_sin(eg_attend(x[0], x[1], x[2], &options)), EG_ALL_AXES);
         for (int order = 1; order < 3; order++) {
             for (size_t i = 0; i < COUNT(shapes); i++)
@@ -30,8 +31,14 @@ static void higher_derivatives_are_right(void)
     CHECK(is_close(ys[0], value_of(ys[1]), 1, 1e-4, 0));
 }
 
+static void higher_derivatives_are_right(void)
+{
+    check_higher_derivatives(false);
+    check_higher_derivatives(true);
+}
+
 /* Two like calls, each with a batch and a mask of its own, in a loss that has their gradients. */
-static void batching_changes_no_gradient(void)
+static void check_batching(bool has_bias)
 {
     const eg_shape shape = eg_batched(EG_SHAPE(5, 2, 3), 2);
     eg_parameter *weights = eg_model_add(empty_model(), "w", EG_SHAPE(3), eg_init_normal(0, 1));
@@ -44,7 +51,10 @@ static void batching_changes_no_gradient(void)
             const eg_expr x = eg_mul(eg_input(graph, shape, data + i * eg_shape_count(shape)),
                                      eg_use(graph, weights));
             const eg_expr mask = VECTOR(1, (float)i, 1, 0, 1);
-            const eg_attend_options options = {sizeof options, .causal = true, .mask = &mask};
+            const eg_expr bias = eg_mul(eg_sum(eg_use(graph, weights), EG_ALL_AXES),
+                                        eg_input(graph, EG_SHAPE(2, 1, 5), data + i));
+            const eg_attend_options options = {sizeof options, .causal = true, .mask = &mask,
+                                               .bias = has_bias ? &bias : NULL};
             const eg_expr y = eg_attend(x, x, x, &options);
             losses[i] = eg_sum(eg_mul(y, eg_vjp(y, x, x)), EG_ALL_AXES);
         }
@@ -56,6 +66,12 @@ static void batching_changes_no_gradient(void)
         eg_graph_clear(graph);
     }
     CHECK(gradients[0][0] != 0 && same_floats(gradients[0], gradients[1], 3));
+}
+
+static void batching_changes_no_gradient(void)
+{
+    check_batching(false);
+    check_batching(true);
 }
 
 const struct test tests[] = {

@@ -936,6 +936,17 @@ def attention() -> None:
     mask = given([[0, 1, 1], [0, 0, 0], [1, 0, 1]])
     case("attend", formula, *operands(3, 3, batch=2), mask, scale=0, causal=1, window=0)
 
+    def attend_biased(q: Tensor, k: Tensor, v: Tensor, bias: Tensor, *rest: Any) -> Tensor:
+        q, k, v = (x.transpose(0, 1) for x in (q, k, v))
+        return functional.scaled_dot_product_attention(
+            q, k, v, bias.masked_fill(bias < -0.5, -INF), scale=rest[0] or None, enable_gqa=True
+        ).transpose(0, 1)
+
+    formula = each_item(attend_biased)
+    for queries, bias in (2, drawn(4, 2, 5)), (3, given([[0.5, -1, 0, 2, -0.25]])):
+        xs = operands(queries, 5, batch=2)
+        case("attend", formula, *xs, bias, scale=0, causal=0, window=0, biased=1)
+
 
 def main() -> None:
     families = [

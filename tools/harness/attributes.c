@@ -38,6 +38,7 @@ const struct attribute attribute_table[ATTRIBUTE_END] = {
     [WITH_SCORE_SCALE] = {"scale", NUMBER, AT(c), "0", 0.25, 2},
     [WITH_CAUSAL] = {"causal", INTEGER, AT(start), "0", 0, 1},
     [WITH_KEY_WINDOW] = {"window", INTEGER, AT(n), "0", 1, 4},
+    [WITH_BIASED] = {"biased", INTEGER, AT(stop), "0"},
     [WITH_K] = {"k", INTEGER, AT(n), NULL},
     [WITH_N] = {"n", INTEGER, AT(n), NULL, 1, 4},
     [WITH_N_OR_2] = {"n", INTEGER, AT(n), "2", 1, 4},

@@ -51,6 +51,7 @@ enum attribute_id {
     WITH_SCORE_SCALE,
     WITH_CAUSAL,
     WITH_KEY_WINDOW,
+    WITH_BIASED,
     WITH_K,
     WITH_N,
     WITH_N_OR_2,

@@ -7,13 +7,14 @@ struct attention_case {
     bool causal;
     int64_t window;
     int64_t padding; /* a mask hides this many of the first keys, and every seventh */
+    bool has_bias;
 };
 
 enum { VALUE, TO_Q, TO_K, TO_V, RESULTS };
 
 /* Hidden keys and values hold NaNs. The first two tokens' upstream is zero. */
 struct operands {
-    float *q, *k, *v, *mask, *upstream;
+    float *q, *k, *v, *mask, *upstream, *bias;
 };
 
 static struct operands new_operands(const struct attention_case *n)
@@ -22,8 +23,11 @@ static struct operands new_operands(const struct attention_case *n)
     const size_t value = (size_t)(n->key_heads * n->value_size);
     const size_t token = (size_t)(n->heads * n->value_size), keys = (size_t)n->keys;
     const struct operands x = {random_floats((size_t)(n->queries * n->heads * n->key_size), -2, 2),
-                               random_floats(keys * key, -2, 2), random_floats(keys * value, -2, 2),
-                               new_floats(keys), random_floats((size_t)n->queries * token, -1, 1)};
+                               random_floats(keys * key, -2, 2),
+                               random_floats(keys * value, -2, 2),
+                               new_floats(keys),
+                               random_floats((size_t)n->queries * token, -1, 1),
+                               random_floats(n->has_bias ? (size_t)n->queries * keys : 1, -3, 3)};
     for (size_t i = 0; n->padding && i < keys; i++) {
         x.mask[i] = i >= (size_t)n->padding && i % 7 != 0 ? 1 : 0;
         if (x.mask[i] == 0)
@@ -41,8 +45,13 @@ static void build(eg_graph *on, const struct attention_case *n, const struct ope
                           eg_input(on, EG_SHAPE(n->keys, n->key_heads, n->key_size), x->k),
                           eg_input(on, EG_SHAPE(n->keys, n->key_heads, n->value_size), x->v)};
     const eg_expr mask = eg_input(on, EG_SHAPE(n->padding ? n->keys : 0), x->mask);
-    const eg_attend_options options = {sizeof options, 0, n->causal, n->window,
-                                       n->padding ? &mask : NULL};
+    const eg_expr bias = eg_input(on, EG_SHAPE(n->has_bias ? n->queries : 0, n->keys), x->bias);
+    const eg_attend_options options = {sizeof options,
+                                       0,
+                                       n->causal,
+                                       n->window,
+                                       n->padding ? &mask : NULL,
+                                       n->has_bias ? &bias : NULL};
     results[VALUE] = eg_attend(in[0], eg_convert(in[1], type), eg_convert(in[2], type), &options);
     const eg_expr upstream =
         eg_input(on, EG_SHAPE(n->queries, n->heads, n->value_size), x->upstream);
@@ -65,11 +74,13 @@ static void check_case(const struct attention_case *n, eg_type type, int results
 
 static void rows_cross_steps_slices_and_columns(void)
 {
-    static const struct attention_case cases[] = {{1, 300, 2, 1, 17, 67, .causal = true},
-                                                  {2, 400, 1, 1, 3, 2, .window = 270},
-                                                  {1, 600, 1, 1, 2, 2, .padding = 520},
-                                                  {3, 2, 1, 1, 2, 2, .causal = true},
-                                                  {1, 5, 1, 1, 0, 2, .causal = false}};
+    static const struct attention_case cases[] = {
+        {1, 300, 2, 1, 17, 67, .causal = true},
+        {2, 400, 1, 1, 3, 2, .window = 270},
+        {1, 600, 1, 1, 2, 2, .padding = 520},
+        {3, 2, 1, 1, 2, 2, .causal = true},
+        {2, 270, 1, 1, 2, 2, .padding = 3, .has_bias = true},
+        {1, 5, 1, 1, 0, 2, .causal = false}};
     for (size_t i = 0; i < COUNT(cases); i++)
         check_case(&cases[i], EG_FLOAT32, 1);
 }
@@ -77,10 +88,15 @@ static void rows_cross_steps_slices_and_columns(void)
 static void tiles_cross_blocks_slices_and_columns(void)
 {
     static const struct attention_case cases[] = {
-        {9, 2, 2, 1, 67, 66, .causal = false}, {34, 140, 2, 1, 2, 3, .window = 5},
-        {17, 140, 1, 1, 2, 3, .padding = 130}, {17, 65, 1, 1, 2, 1, .causal = true},
-        {17, 2, 1, 1, 2, 3, .padding = 2},     {50, 3, 1, 1, 1, 1, .causal = false},
-        {21, 3, 1, 1, 1, 1, .causal = true},   {17, 5, 1, 1, 0, 2, .causal = false}};
+        {9, 2, 2, 1, 67, 66, .causal = false},
+        {34, 140, 2, 1, 2, 3, .window = 5},
+        {17, 140, 1, 1, 2, 3, .padding = 130},
+        {17, 65, 1, 1, 2, 1, .causal = true},
+        {17, 2, 1, 1, 2, 3, .padding = 2},
+        {50, 3, 1, 1, 1, 1, .causal = false},
+        {21, 3, 1, 1, 1, 1, .causal = true},
+        {17, 5, 1, 1, 0, 2, .causal = false},
+        {17, 66, 1, 1, 2, 1, .padding = 2, .has_bias = true}};
     for (size_t i = 0; i < COUNT(cases); i++)
         check_case(&cases[i], EG_FLOAT32, RESULTS);
 }
@@ -123,6 +139,7 @@ static void the_longest_reach_on_llvmpipe_is_right(void)
     } cases[] = {{{1, TOO_MANY, 1, 1, 1, 1, .causal = false}, VALUE},
                  {{1, TOO_MANY, 1, 1, 64, 64, .causal = false}, VALUE},
                  {{17, TOO_MANY, 1, 1, 1, 1, .causal = false}, VALUE},
+                 {{17, TOO_MANY, 1, 1, 1, 1, .has_bias = true}, VALUE},
                  {{17, TOO_MANY, 1, 1, 64, 64, .causal = false}, VALUE},
                  {{TOO_MANY, 3, 1, 1, 1, 1, .causal = false}, TO_K},
                  {{TOO_MANY / 20, 3, 1, 1, 64, 64, .causal = false}, TO_K}};

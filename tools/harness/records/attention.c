@@ -1,13 +1,23 @@
 /* The record of ops/attention.h. */
 #include "records.h"
 
-/* A drawn mask has no zeros, so its negative elements hide keys too. */
+#include <math.h>
+
+/* The fourth input is a mask or a bias. A drawn one has no zeros or infinities, so its lower
+ * elements hide keys too. */
 static eg_expr attend(const struct call *call)
 {
     const struct attributes *with = call->with;
-    const eg_expr mask = eg_relu(call->x[call->count - 1]);
-    const eg_attend_options options = {sizeof options, with->c, with->start != 0, with->n,
-                                       call->count == 4 ? &mask : NULL};
+    const eg_expr last = call->x[call->count - 1], mask = eg_relu(last);
+    eg_attend_options options = {sizeof options, with->c, with->start != 0, with->n,
+                                 .mask = call->count == 4 && !with->stop ? &mask : NULL};
+    eg_expr bias;
+    if (call->count == 4 && with->stop) {
+        eg_graph *graph = eg_graph_of(last);
+        bias = eg_where(eg_less(last, eg_constant(graph, EG_SCALAR, -0.5F)),
+                        eg_constant(graph, EG_SCALAR, -INFINITY), last);
+        options.bias = &bias;
+    }
     return eg_attend(call->x[0], call->x[1], call->x[2], &options);
 }
 
@@ -27,6 +37,20 @@ static void draw_attend(struct draw *draw)
     draw->shapes[3] = draw_broadcastable(draw, EG_SHAPE(q[1], q[0], keys));
     draw->ranges[3] = (struct range){-1, 2};
     draw->with.n = one_in(draw->random, 3) ? draw->with.n : 0;
+}
+
+/* Few rows and many, in one block and in two. */
+static void sample_biases(struct sampler *sampler)
+{
+    for (int64_t queries = 2; queries < 30; queries += 23) {
+        for (int64_t keys = 3; keys < 70; keys += 64) {
+            const eg_shape shapes[] = {EG_SHAPE(queries, 2, 5), EG_SHAPE(keys, 1, 5),
+                                       EG_SHAPE(keys, 1, 3), EG_SHAPE(2, queries, keys)};
+            struct draw draw = fixed_call(sampler->op, 4, shapes, &sampler->random);
+            draw.with.stop = 1;
+            offer(sampler, &draw, ORDINARY, 0);
+        }
+    }
 }
 
 /* Several blocks of keys and of rows, for one token and for many, in whole vectors and with tails.
@@ -50,12 +74,13 @@ static void sample_blocks(struct sampler *sampler)
         draw.with.n = calls[i].window;
         offer(sampler, &draw, ORDINARY, 0);
     }
+    sample_biases(sampler);
 }
 
 /* clang-format off */
 static const struct op_record records[] = {
-    {"attend", ADAPTED(3, 4, attend), {WITH_SCORE_SCALE, WITH_CAUSAL, WITH_KEY_WINDOW}, draw_attend,
-     {-1, 1}, CANCELS, .sample = sample_blocks},
+    {"attend", ADAPTED(3, 4, attend), {WITH_SCORE_SCALE, WITH_CAUSAL, WITH_KEY_WINDOW, WITH_BIASED},
+     draw_attend, {-1, 1}, CANCELS, .sample = sample_blocks},
 };
 /* clang-format on */
 
