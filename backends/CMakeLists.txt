@@ -3,7 +3,7 @@ add_library(equigrad-host-backends OBJECT
     cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/replay.c cpu/tape.c
     cpu/threads.c reference/attention.c
     reference/positions.c reference/reference.c reference/rows.c reference/stored.c
-    reference/update.c reference/windows.c)
+    reference/spatial.c reference/update.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
@@ -25,9 +25,9 @@ endfunction()
 function(add_instruction_set name)
     add_cpu_kernels(equigrad-${name} ${name} OPTIONS ${ARGN}
         SOURCES cpu/attention_kernels.c cpu/kernels.c cpu/product_kernels.c cpu/stored_kernels.c
-            cpu/update_kernels.c
+            cpu/spatial_kernels.c cpu/update_kernels.c
         DEFINITIONS KERNELS=${name}_kernels PRODUCTS=${name}_products STORED_KERNELS=${name}_stored
-            ATTENTION=${name}_attention UPDATES=${name}_updates)
+            ATTENTION=${name}_attention SPATIAL=${name}_spatial UPDATES=${name}_updates)
 endfunction()
 
 function(add_integer_products name vectors)
@@ -92,6 +92,7 @@ function(add_gpu_module name)
         backends/loops/positions.h backends/loops/philox.h backends/loops/windows.h
         backends/loops/move_grid.h backends/loops/move_threads.h backends/loops/window_threads.h
         backends/loops/top.h backends/loops/top_grid.h backends/loops/top_group.h
+        backends/loops/spatial_task.h backends/loops/pool.h backends/loops/resample.h
         backends/loops/join.h backends/loops/index_check.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/matvec.c)

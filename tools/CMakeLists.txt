@@ -9,7 +9,8 @@ add_library(equigrad-harness STATIC
     harness/records/attention.c harness/records/conversion.c
     harness/records/convolution.c harness/records/elementwise.c harness/records/layout.c
     harness/records/linear.c harness/records/losses.c harness/records/random.c
-    harness/records/reductions.c harness/records/rotary.c ../lib/base/atomic_file.c)
+    harness/records/reductions.c harness/records/rotary.c harness/records/spatial.c
+    ../lib/base/atomic_file.c)
 equigrad_target(equigrad-harness)
 # The tools call the library through its public API, and compile in helpers from lib/base.
 target_include_directories(equigrad-harness PUBLIC . ../lib)

@@ -308,7 +308,8 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_SQUARES] = UPDATES,       [COMMAND_NORM] = UPDATES,
         [COMMAND_UPDATE] = UPDATES,        [COMMAND_JOIN] = run_join,
         [COMMAND_ROWS] = run_row_tasks,    [COMMAND_CHECK] = run_check,
-        [COMMAND_VERDICT] = run_verdict,
+        [COMMAND_VERDICT] = run_verdict,   [COMMAND_POOL] = SPATIAL,
+        [COMMAND_RESAMPLE] = SPATIAL,
     };
     loops[command->kind](command, begin, end);
 }

@@ -28,6 +28,11 @@ struct cpu_kernels {
 cpu_kernel UPDATES;
 #endif
 
+/* Likewise for spatial_kernels.c. */
+#ifdef SPATIAL
+cpu_kernel SPATIAL;
+#endif
+
 extern const struct cpu_kernels portable_kernels, avx2_kernels, avx512_kernels, neon_kernels;
 
 /* A map passes through the cache this many elements at a time, or more if they are whole rows. */

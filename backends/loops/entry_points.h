@@ -215,6 +215,23 @@ KERNEL(fold_tasks, window_layout, 1)
 #endif
 #endif
 
+#ifdef BUILD_pool_tasks
+KERNEL(pool_tasks, pool_layout, 2)
+{
+    const struct pool_layout own = LAYOUT(pool_layout);
+    EACH_OWN_TASK (number)
+        pool_task(own.op, pools_in_blocks(own), own, number, IN(0), IN(1), out);
+}
+#endif
+
+#ifdef BUILD_resample_tasks
+KERNEL(resample_tasks, resample_layout, 3)
+{
+    EACH_OWN_TASK (number)
+        resample_task(LAYOUT(resample_layout), number, IN(0), INDICES(IN(1)), IN(2), out);
+}
+#endif
+
 #ifdef BUILD_lstm_tasks
 KERNEL(lstm_tasks, lstm_layout, 4)
 {

@@ -1,4 +1,5 @@
 /* Launching kernels, at once or in a replay. */
+#include "device/spatial_command_sizes.h"
 #include "gpu/attention.h"
 #include "opencl.h"
 #include <sys/param.h>
@@ -154,6 +155,10 @@ static eg_status check_loops(struct opencl *opencl, const struct command *comman
 {
     if (is_attention(command->kind))
         return check_attention_loops(opencl, command, why);
+    if (command->kind == COMMAND_POOL)
+        return check_loop(most_pooled(&command->pool), 1 << 12, "terms in pooling", why);
+    if (command->kind == COMMAND_RESAMPLE)
+        return check_loop(command->resample.longest_row, 1 << 13, "terms in resizing", why);
     if (command->kind == COMMAND_ENTRY_SUMS)
         return check_loop(command->entry_sums.rows, 65000, "rows in a sparse gradient", why);
     if (command->kind == COMMAND_MATVEC && !command->matvec.rounds)

@@ -6,6 +6,7 @@
 #include "operands.h"
 #include "positions.h"
 #include "rows.h"
+#include "spatial.h"
 #include "stored.h"
 #include "total.h"
 #include "update.h"
@@ -205,6 +206,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_VERDICT] = reference_verdict,
         [COMMAND_UNFOLD] = reference_windows,
         [COMMAND_FOLD] = reference_windows,
+        [COMMAND_POOL] = reference_pool,
+        [COMMAND_RESAMPLE] = reference_resample,
         [COMMAND_LSTM] = run_lstm,
         [COMMAND_NARROW] = reference_narrow,
         [COMMAND_WIDEN] = reference_widen,

@@ -266,3 +266,17 @@ eg_status shape_check_array(const eg_shape *shape, const char *name, const void 
         return FAIL(EG_INVALID_ARGUMENT, "%s is NULL, for shape %s", name, SHAPE_TEXT(shape));
     return EG_OK;
 }
+
+eg_status shape_list_axes(const eg_shape *shape, const eg_axes *axes, int *dims, int *count)
+{
+    dim_set rest;
+    TRY(shape_find_axes(shape, axes, &rest));
+    for (*count = 0; rest; ++*count) {
+        dim_set dim = dim_bit(only_dim(rest));
+        if (axes->count > 0)
+            TRY(shape_find_axis(shape, axes->list[*count], &dim));
+        dims[*count] = only_dim(dim);
+        rest ^= dim;
+    }
+    return EG_OK;
+}

@@ -61,7 +61,11 @@ eg_shape shape_inserted(const eg_shape *shape, int dim, int64_t size);
 eg_status shape_find_axis(const eg_shape *shape, int axis, dim_set *dim);
 eg_status shape_find_axes(const eg_shape *shape, const eg_axes *axes, dim_set *dims);
 
-/* The same for a reduction, whose axes may be from eg_kept_axes. */
+/* Lists the axes' dimensions in the caller's order. `dims` has room for every axis and the batch.
+ */
+eg_status shape_list_axes(const eg_shape *shape, const eg_axes *axes, int *dims, int *count);
+
+/* As shape_find_axes for a reduction, whose axes may be from eg_kept_axes. */
 eg_status shape_find_reduced_axes(const eg_shape *shape, const eg_axes *axes, dim_set *dims);
 bool axes_are_kept(const eg_axes *axes);
 

@@ -58,6 +58,11 @@ enum command_kind {
      * adds its cells in the order of their windows, in blocks if they are many. */
     COMMAND_UNFOLD,
     COMMAND_FOLD,
+    /* See pool_layout. in[1] has the windows' winners for a pick, and is otherwise NULL. Sums start
+     * from +0 and run in row-major order, in blocks as a fold's. */
+    COMMAND_POOL,
+    /* See resample_layout. in[1] is the table, and in[2] the entries' weights. */
+    COMMAND_RESAMPLE,
     /* See ops/lstm.h. The inputs are the cell, the sums and, for a gradient, the upstream. For
      * a step's gradients that is the output's, and in[3] is the next cell's, or NULL. */
     COMMAND_LSTM,
@@ -163,6 +168,8 @@ struct command {
                 struct join_layout join;
                 struct random_layout random;
                 struct window_layout windows;
+                struct pool_layout pool;
+                struct resample_layout resample;
                 struct lstm_layout lstm;
                 struct conversion_layout conversion;
                 struct stored_product_layout stored;

@@ -2,6 +2,7 @@
 #include "command_table.h"
 
 #include "model_command_sizes.h"
+#include "spatial_command_sizes.h"
 #include "tensor_command_sizes.h"
 
 #include <string.h>
@@ -47,6 +48,10 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          unfolded_elements, unfolded_elements, unfold_tasks, NULL},
     [COMMAND_FOLD] =    {"fold", 1, 0, LAYOUT(window_layout), 1,
                          unfolded_elements, folded_elements, fold_tasks, NULL},
+    [COMMAND_POOL] =    {"pool", 2, 0, LAYOUT(pool_layout), 1,
+                         pool_terms, pool_outputs, pool_tasks, NULL},
+    [COMMAND_RESAMPLE] = {"resample", 3, 0, LAYOUT(resample_layout), 1,
+                         resample_terms, resample_outputs, resample_tasks, NULL},
     [COMMAND_LSTM] =    {"lstm", 4, USES_MATH, LAYOUT(lstm_layout), 8,
                          lstm_elements, lstm_elements, lstm_tasks, NULL},
     [COMMAND_NARROW] =  {"narrow", 1, USES_MATH | UPDATES_OUTPUT | WRITES_BYTES,

@@ -115,6 +115,39 @@ struct window_layout {
     float padding;
 };
 
+/* Along one axis of a pooled image, cell k of window w lies at w * stride - before + k * dilation.
+ * The windows that hold one pixel lie `step` apart. The padded size, a window's reach and the
+ * stride are each at most LONGEST_SPATIAL_AXIS, and an image's pixels can be counted in an int. */
+enum { LONGEST_SPATIAL_AXIS = 1 << 30 };
+
+struct pool_axis {
+    int size, count, span, stride, dilation, before, step;
+};
+
+/* A window's winner is the number of its first maximum among the image's pixels, or -1 if the
+ * window holds only padding. The last two ops are the transposes of the two before, so they go from
+ * windows to pixels. */
+enum pool_op { POOL_MAX, POOL_WINNERS, POOL_SUM, POOL_PICK, POOL_SUM_BACK, POOL_PICK_BACK };
+
+/* Images {images, planes, rows, columns, channels}: of each axis's `size` for the pixels, and of
+ * its `count` for the windows. */
+struct pool_layout {
+    int64_t images, channels;
+    struct pool_axis planes, rows, columns;
+    int op;
+};
+
+/* A sparse matrix {length, source_length} times each line of {outer, source_length, inner}. Its
+ * table has the first entry of each row, then the number of entries, then each entry's column. */
+struct resample_layout {
+    int64_t outer, source_length, length, inner;
+    int64_t longest_row; /* in entries */
+};
+
+/* Pooling and resampling take this many vectors at a time, and a task on a CPU core has about this
+ * many tiles of results. */
+enum { SPATIAL_VECTORS = 4, SPATIAL_TILES = 8 };
+
 /* A row of an LSTM's sums, the gates' pre-activations, has these blocks, each as wide as the
  * cell. */
 enum { LSTM_INPUT, LSTM_FORGET, LSTM_OUTPUT, LSTM_CANDIDATE, LSTM_BLOCKS };

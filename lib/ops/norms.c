@@ -16,12 +16,16 @@ static float largest_scale(float epsilon)
     return epsilon >= 0x1p-60F ? 1 : 0x1p120F;
 }
 
-/* A power of two for each line that keeps its sums and squares in range. */
-static eg_expr scale_of_lines(eg_expr x, dim_set dims, float epsilon)
+eg_expr scale_for_sum_of_squares(eg_expr sum, float epsilon)
 {
     static const struct op op = {"unit_scale", 1, IS_MAP | HAS_CONSTANT, MAP_UNIT_SCALE,
                                  .gradient = NULL};
-    return with_constant(&op, sum_over(eg_square(x), dims), largest_scale(epsilon));
+    return with_constant(&op, sum, largest_scale(epsilon));
+}
+
+static eg_expr scale_of_lines(eg_expr x, dim_set dims, float epsilon)
+{
+    return scale_for_sum_of_squares(sum_over(eg_square(x), dims), epsilon);
 }
 
 /* Leaves out of the upstream what would move the line's spread. */

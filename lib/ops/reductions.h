@@ -75,6 +75,12 @@ eg_expr sum_of_squares(eg_expr x, dim_set dims);
 typedef eg_expr line_reduction(eg_expr x, dim_set dims);
 eg_expr centred(eg_expr x, eg_expr rough_mean, dim_set dims, line_reduction *mean);
 
+/* norms.c */
+
+/* A power of two for each line that keeps its sums and squares in range, from the sum of its
+ * squares, which may have left the range. */
+eg_expr scale_for_sum_of_squares(eg_expr sum, float epsilon);
+
 /* softmax.c */
 
 /* The shift that brings a peak to 0, but leaves -inf as it is. It has no gradient. */

@@ -666,6 +666,110 @@ def convolutions() -> None:
     case("circ_corr", lambda u, v: circular(u, v, -1), drawn(2, 3, batch=2), drawn(2, 3))
 
 
+def pooling() -> None:
+    def pool(name: str, **fixed: Any) -> Formula:
+        def formula(x: Tensor, dimensions: int, *pairs: Any) -> Tensor:
+            window, stride, dilation, padding = ((2 * pair)[:dimensions] for pair in pairs[:4])
+            ceil_mode, *excludes = map(bool, pairs[5:])
+            own = (
+                {"dilation": dilation}
+                if name == "max"
+                else {"count_include_pad": not any(excludes)}
+            )
+            function = getattr(functional, f"{name}_pool{dimensions}d")
+            y = function(
+                x.movedim(-1, 1), window, stride, padding, ceil_mode=ceil_mode, **own, **fixed
+            )
+            result: Tensor = y[1] if isinstance(y, tuple) else y
+            return result.movedim(1, -1)
+
+        return formula
+
+    for sizes, window, stride, dilation, padding, ceil_mode in [
+        ((7,), [3, 1], [2, 1], [2, 1], [1, 0], 0),
+        ((5, 6), [3, 2], [2, 3], [1, 2], [1, 1], 1),
+        ((4, 4), [3, 3], [2, 2], [1, 1], [1, 1], 1),
+        ((3, 2, 4), [2, 1], [2, 1], [1, 1], [1, 0], 1),
+    ]:
+        x = drawn(*sizes, 2, batch=2 if len(sizes) == 1 else 1)
+        attrs: dict[str, Any] = {
+            "dimensions": len(sizes),
+            "window": window,
+            "stride": stride,
+            "dilation": dilation,
+            "before": padding,
+            "after": padding,
+            "ceil_mode": ceil_mode,
+        }
+        case("max_pool", pool("max"), x.round() + 0.0, exact=True, **attrs)
+        case("max_pool_indices", pool("max", return_indices=True), x.round(), exact=True, **attrs)
+        attrs["dilation"] = [1, 1]
+        for excludes in 0, 1:
+            case("average_pool", pool("avg"), x, **attrs, exclude_padding=excludes)
+        if len(sizes) > 1:
+            case("sum_pool", pool("avg", divisor_override=1), x, **attrs)
+
+
+def resizing() -> None:
+    def pad(x: Tensor, before: list[int], after: list[int], mode: str) -> Tensor:
+        name = {"edge": "replicate", "wrap": "circular"}.get(mode, mode)
+        pads = [before[1], after[1], before[0], after[0]]
+        return functional.pad(x.movedim(-1, 1), pads, name).movedim(1, -1)
+
+    def resize(mode: str, **options: bool) -> Formula:
+        def formula(x: Tensor, sizes: list[int], *_: Any) -> Tensor:
+            y: Tensor = functional.interpolate(x.movedim(-1, 1), sizes, None, mode, **options)
+            return y.movedim(1, -1)
+
+        return formula
+
+    for mode in "constant", "reflect", "edge", "wrap":
+        x = drawn(3, 4, 1, batch=2)
+        case("pad", pad, x, exact=True, before=[2, 0], after=[1, 3], mode=mode)
+    case("pad", pad, drawn(3, 3, 2), exact=True, before=[-1, 1], after=[1, -2], mode="constant")
+
+    pillow = {"antialias": 1, "exclude_outside": 1}
+    modes: list[tuple[Formula, dict[str, Any]]] = [
+        (resize("nearest"), {"interpolation": "floor", "coordinates": "asymmetric"}),
+        (resize("nearest-exact"), {"interpolation": "half_up"}),
+        (resize("bilinear"), {}),
+        (resize("bilinear", align_corners=True), {"coordinates": "align_corners"}),
+        (resize("bicubic"), {"interpolation": "cubic"}),
+        (resize("bilinear", antialias=True), pillow),
+        (resize("bicubic", antialias=True), {"interpolation": "cubic", "cubic_a": -0.5, **pillow}),
+    ]
+    for formula, attrs in modes:
+        case("resize", formula, drawn(2, 7, 1), sizes=[4, 3], **attrs)
+        case("resize", formula, drawn(4, 3, 2), sizes=[3, 5], **attrs)
+
+
+def channel_norms() -> None:
+    def batch_norm(x: Tensor, gain: Tensor, bias: Tensor, *rest: Any) -> Tensor:
+        mean, variance, epsilon = rest
+        y: Tensor = (x - mean) * torch.rsqrt(variance + epsilon) * gain + bias
+        return y
+
+    def statistics(x: Tensor) -> Tensor:
+        variance, mean = torch.var_mean(x.flatten(0, -2), 0, correction=0)
+        return torch.stack([mean, variance])[None]
+
+    def group_norm(x: Tensor, gain: Tensor, bias: Tensor, _: int, *rest: Any) -> Tensor:
+        groups, epsilon = rest
+        y = functional.group_norm(x.movedim(-1, 1), groups, gain[0], bias[0], epsilon)
+        return y.movedim(1, -1)
+
+    def instance_norm(x: Tensor, gain: Tensor, bias: Tensor, _: int, epsilon: float) -> Tensor:
+        y = functional.instance_norm(x.movedim(-1, 1), weight=gain[0], bias=bias[0], eps=epsilon)
+        return y.movedim(1, -1)
+
+    x, gain, bias = drawn(2, 3, 4, batch=2), drawn(4), drawn(4)
+    case("batch_norm", batch_norm, x, gain, bias, drawn(4), drawn(4, low=0.5), epsilon=0.125)
+    case("batch_statistics", statistics, x)
+    case("group_norm", group_norm, x, gain, bias, dimensions=2, groups=2, epsilon=0.125)
+    case("instance_norm", instance_norm, x, gain, bias, dimensions=2, epsilon=0.125)
+    case("instance_norm", instance_norm, drawn(5, 4), gain, bias, dimensions=1, epsilon=0.125)
+
+
 def philox(counter: int, key: int) -> list[int]:
     """Philox4x32-10, of 128 and 64 bits whose least words come first."""
     word = 2**32
@@ -959,6 +1063,9 @@ def main() -> None:
         softmaxes,
         losses,
         convolutions,
+        pooling,
+        resizing,
+        channel_norms,
         random_tensors,
         conversions,
         transformer_parts,

@@ -11,6 +11,11 @@ struct attributes {
     int64_t start, stop, step;
     int64_t window[2], stride[2];
     int64_t seed, stream, counter;
+    struct {
+        int64_t dimensions, dilation[2], before[2], after[2], sizes[2];
+        int64_t ceil_mode, excludes, antialias;
+        unsigned mode, coordinates;
+    } spatial; /* of pooling, padding and resizing */
     unsigned gradient, padding, pairing, generators;
     unsigned type; /* among the choices of WITH_TYPE */
     int axis;
@@ -71,6 +76,20 @@ enum attribute_id {
     WITH_INTEGER_TYPE,
     WITH_PAIRING,
     WITH_GENERATORS,
+    WITH_POOLED_DIMENSIONS,
+    WITH_POOL_DILATION,
+    WITH_PAD_BEFORE,
+    WITH_PAD_AFTER,
+    WITH_CEIL_MODE,
+    WITH_EXCLUDE_PADDING,
+    WITH_PAD_MODE,
+    WITH_NEW_SIZES,
+    WITH_INTERPOLATION,
+    WITH_COORDINATES,
+    WITH_CUBIC_A,
+    WITH_ANTIALIAS,
+    WITH_EXCLUDE_OUTSIDE,
+    WITH_NORM_GROUPS,
     WITH_AXIS,
     WITH_AXIS_OR_0,
     WITH_AXIS_OR_1,
@@ -97,7 +116,7 @@ enum attribute_kind {
     INDICES  /* struct tensor */
 };
 
-enum { MOST_CHOICES = 5 };
+enum { MOST_CHOICES = 6 };
 
 struct attribute {
     const char *name;

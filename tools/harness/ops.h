@@ -5,7 +5,7 @@
 
 #include "attributes.h"
 
-enum { MAX_OPS = 256, MAX_INPUTS = 127, MAX_ATTRIBUTES = 7 };
+enum { MAX_OPS = 256, MAX_INPUTS = 127, MAX_ATTRIBUTES = 8 };
 
 struct call {
     const struct op_record *op;

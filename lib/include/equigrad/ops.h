@@ -15,8 +15,10 @@
 #include <equigrad/ops/losses.h>
 #include <equigrad/ops/lstm.h>
 #include <equigrad/ops/norms.h>
+#include <equigrad/ops/pooling.h>
 #include <equigrad/ops/random.h>
 #include <equigrad/ops/reductions.h>
+#include <equigrad/ops/resizing.h>
 #include <equigrad/ops/rotary.h>
 #include <equigrad/ops/softmax.h>
 
