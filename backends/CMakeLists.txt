@@ -1,8 +1,8 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
-    cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/product.c cpu/replay.c cpu/tape.c
+    cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/integers.c cpu/product.c cpu/replay.c cpu/tape.c
     cpu/threads.c reference/attention.c
-    reference/positions.c reference/reference.c reference/rows.c reference/stored.c
+    reference/integers.c reference/positions.c reference/reference.c reference/rows.c reference/stored.c
     reference/spatial.c reference/update.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
@@ -94,6 +94,7 @@ function(add_gpu_module name)
         backends/loops/top.h backends/loops/top_grid.h backends/loops/top_group.h
         backends/loops/spatial_task.h backends/loops/pool.h backends/loops/resample.h
         backends/loops/join.h backends/loops/index_check.h
+        backends/loops/integer_math.h backends/loops/integers.h
         backends/loops/entry_points.h ${own_LINES})
     target_sources(${module}-programs PRIVATE gpu/matvec.c)
     equigrad_embed(${module}-programs joined_source backends/loops/append.h backends/loops/matvec_grid.h

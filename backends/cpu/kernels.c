@@ -248,7 +248,7 @@ static void run_check(const struct command *command, int64_t begin, int64_t end)
 {
     for (; begin < end; begin++)
         check_task(command->check, begin, indices_of(command, 0), indices_of(command, 1),
-                   command->out);
+                   indices_of(command, 2), command->out);
 }
 
 static void run_verdict(const struct command *command, int64_t begin, int64_t end)
@@ -309,7 +309,7 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_UPDATE] = UPDATES,        [COMMAND_JOIN] = run_join,
         [COMMAND_ROWS] = run_row_tasks,    [COMMAND_CHECK] = run_check,
         [COMMAND_VERDICT] = run_verdict,   [COMMAND_POOL] = SPATIAL,
-        [COMMAND_RESAMPLE] = SPATIAL,
+        [COMMAND_RESAMPLE] = SPATIAL,      [COMMAND_INTEGER] = run_integers,
     };
     loops[command->kind](command, begin, end);
 }

@@ -33,6 +33,9 @@ cpu_kernel UPDATES;
 cpu_kernel SPATIAL;
 #endif
 
+/* Serves every instruction set. */
+cpu_kernel run_integers;
+
 extern const struct cpu_kernels portable_kernels, avx2_kernels, avx512_kernels, neon_kernels;
 
 /* A map passes through the cache this many elements at a time, or more if they are whole rows. */

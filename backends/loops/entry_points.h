@@ -240,6 +240,16 @@ KERNEL(lstm_tasks, lstm_layout, 4)
 }
 #endif
 
+#ifdef BUILD_integer_tasks
+KERNEL(integer_tasks, integer_layout, 4)
+{
+    const struct integer_operand a = {INDICES(IN(0)), INDICES(IN(1))},
+                                 b = {INDICES(IN(2)), INDICES(IN(3))};
+    EACH_OWN_TASK (number)
+        integer_task(LAYOUT(integer_layout), number, a, b, INDICES(out));
+}
+#endif
+
 #ifdef BUILD_narrow_tasks
 KERNEL(narrow_tasks, conversion_layout, 1)
 {
@@ -351,10 +361,11 @@ KERNEL(attend_gradients_tasks, attention_layout, 7)
 #endif
 
 #ifdef BUILD_check_indices_tasks
-KERNEL(check_indices_tasks, check_layout, 2)
+KERNEL(check_indices_tasks, check_layout, 3)
 {
     EACH_OWN_TASK (number)
-        check_task(LAYOUT(check_layout), number, INDICES(IN(0)), INDICES(IN(1)), INDICES(out));
+        check_task(LAYOUT(check_layout), number, INDICES(IN(0)), INDICES(IN(1)), INDICES(IN(2)),
+                   INDICES(out));
 }
 #endif
 

@@ -62,6 +62,13 @@ MATH_FUNCTION vfloat math_round(vfloat x)
     return v_trunc(x + v_flip(v_splat(0x1.fffffep-2f), v_sign(x)));
 }
 
+/* Adding and subtracting 2^23 would do, but some compilers fold that away. */
+MATH_FUNCTION vfloat math_round_even(vfloat x)
+{
+    const vfloat away = math_round(x);
+    return v_select(v_abs(away - x) == 0.5f, 2.0f * v_trunc(0.5f * away), away);
+}
+
 MATH_FUNCTION vfloat math_ceil(vfloat x)
 {
     return v_ceil(x);

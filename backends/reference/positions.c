@@ -155,15 +155,18 @@ void reference_random(const struct command *command)
 void reference_check(const struct command *command)
 {
     const struct check_layout *layout = &command->check;
-    const double *indices = input_of(command, 0);
+    const double *indices = input_of(command, 0), *highs = input_of(command, 2);
     double *notes = operand_address(command->in[1], sizeof(double)), *out = command->out;
     for (int64_t i = 0; i < layout->count; i++) {
         const int64_t index = (int64_t)indices[i];
-        const bool is_ignored = index == layout->ignored;
-        const bool is_good = !is_ignored && index >= 0 && index < layout->size;
-        double *note = &notes[i / NOTED_INDICES];
-        if (i % NOTED_INDICES == 0 || *note == 0)
-            *note = is_good || is_ignored ? 0 : indices[i];
+        const double extension = index < 0 ? -1 : 0, high = highs ? highs[i] : extension;
+        const bool is_ignored = high == extension && index == layout->ignored;
+        const bool is_good = !is_ignored && high == 0 && index >= 0 && index < layout->size;
+        double *note = &notes[i / NOTED_INDICES * NOTE_WORDS];
+        if (i % NOTED_INDICES == 0 || (note[0] == 0 && note[1] == 0)) {
+            note[0] = is_good || is_ignored ? 0 : indices[i];
+            note[1] = is_good || is_ignored ? 0 : high;
+        }
         out[i] = layout->gives_mask ? is_ignored : is_good ? indices[i] : 0;
     }
 }
@@ -176,8 +179,10 @@ void reference_verdict(const struct command *command)
     if (fault[FAULT_KIND] == NO_FAULT)
         fault[FAULT_STEP] = (double)layout->step;
     for (int64_t i = layout->first; i < layout->end && fault[FAULT_KIND] == NO_FAULT; i++) {
-        fault[FAULT_KIND] = notes[i] != 0 ? BAD_INDEX : NO_FAULT;
+        const double *note = &notes[i * NOTE_WORDS];
+        fault[FAULT_KIND] = note[0] != 0 || note[1] != 0 ? BAD_INDEX : NO_FAULT;
         fault[FAULT_CULPRIT] = (double)i;
-        fault[FAULT_DETAIL] = notes[i];
+        fault[FAULT_DETAIL] = note[0];
+        fault[FAULT_DETAIL_HIGH] = note[1];
     }
 }

@@ -3,6 +3,7 @@
 #include "attention.h"
 #include "cpu/host_memory.h"
 #include "float64.h"
+#include "integers.h"
 #include "operands.h"
 #include "positions.h"
 #include "rows.h"
@@ -209,6 +210,7 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_POOL] = reference_pool,
         [COMMAND_RESAMPLE] = reference_resample,
         [COMMAND_LSTM] = run_lstm,
+        [COMMAND_INTEGER] = reference_integer,
         [COMMAND_NARROW] = reference_narrow,
         [COMMAND_WIDEN] = reference_widen,
         [COMMAND_ROUND] = reference_round,

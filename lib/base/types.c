@@ -1,5 +1,6 @@
 /* A row for each element type. */
 #include "base/types.h"
+#include "base/error.h"
 
 #include <math.h>
 #include <string.h>
@@ -91,7 +92,53 @@ const struct type_traits type_traits[] = {
     [EG_FLOAT16] = {"float16", sizeof(uint16_t), false, load_float16, NULL},
     [EG_Q8] = {"q8", SCALED_ELEMENTS, true, load_q8, NULL},
     [EG_Q4] = {"q4", SCALED_ELEMENTS / 2, true, load_q4, NULL},
+    [EG_BOOL] = {"bool", .size = 1},
+    [EG_INT8] = {"int8", .size = 1},
+    [EG_UINT8] = {"uint8", .size = 1},
+    [EG_INT16] = {"int16", .size = 2},
+    [EG_UINT16] = {"uint16", .size = 2},
+    [EG_UINT32] = {"uint32", .size = 4},
+    [EG_INT64] = {"int64", .size = 8},
+    [EG_UINT64] = {"uint64", .size = 8},
 };
+
+#define LOAD(type)                                                                  \
+    {                                                                               \
+        type element;                                                               \
+        memcpy(&element, (const char *)array + i * sizeof element, sizeof element); \
+        return element;                                                             \
+    }
+
+int64_t load_integer(eg_type type, const void *array, size_t i)
+{
+    switch (type) {
+    case EG_BOOL:
+        return ((const uint8_t *)array)[i] != 0;
+    case EG_INT8:
+        LOAD(int8_t)
+    case EG_UINT8:
+        LOAD(uint8_t)
+    case EG_INT16:
+        LOAD(int16_t)
+    case EG_UINT16:
+        LOAD(uint16_t)
+    case EG_INT32:
+        LOAD(int32_t)
+    case EG_UINT32:
+        LOAD(uint32_t)
+    default:
+        LOAD(int64_t)
+    }
+}
+
+/* Every host is little-endian. */
+void store_integer(eg_type type, void *array, size_t i, int64_t value)
+{
+    if (type_size(type) == 1)
+        ((uint8_t *)array)[i] = (uint8_t)value;
+    else
+        memcpy((char *)array + i * type_size(type), &value, type_size(type));
+}
 
 static size_t count_blocks(int64_t length)
 {
@@ -123,4 +170,13 @@ void convert_elements(void *to, eg_type to_type, const void *from, eg_type from_
         type_traits[from_type].load((const char *)from + done * type_size(from_type), wide, chunk);
         type_traits[to_type].store(wide, (char *)to + done * type_size(to_type), chunk);
     }
+}
+
+eg_status check_element_type(eg_type type)
+{
+    if (is_integer(type) || type == EG_FLOAT32 || type == EG_FLOAT16 || type == EG_BFLOAT16)
+        return EG_OK;
+    return FAIL(EG_INVALID_ARGUMENT,
+                "type is %d, but must be an integer type, EG_FLOAT32, EG_FLOAT16 or EG_BFLOAT16",
+                (int)type);
 }

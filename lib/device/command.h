@@ -66,6 +66,8 @@ enum command_kind {
     /* See ops/lstm.h. The inputs are the cell, the sums and, for a gradient, the upstream. For
      * a step's gradients that is the output's, and in[3] is the next cell's, or NULL. */
     COMMAND_LSTM,
+    /* Arithmetic on integers; see integer_layout. An input that the op lacks is NULL. */
+    COMMAND_INTEGER,
     /* From the floats in[0] to stored rows, and from the stored rows in[0] to floats. For the
      * latter, in[1] holds indices that are in range, or is NULL. */
     COMMAND_NARROW,
@@ -109,7 +111,7 @@ enum command_kind {
     /* See update_layout. Does nothing if its fault record holds a fault. */
     COMMAND_UPDATE,
     /* Copies the indices in[0], with 0 for any that is out of range or ignored. Each of the notes
-     * in[1] gets the first bad index of its run, or 0. */
+     * in[1] gets the first bad index of its run, or 0. in[2] has their high words, or is NULL. */
     COMMAND_CHECK,
     /* Unless the fault record `out` holds a fault, enters the step there, and the first note of
      * in[0] that is not 0. */
@@ -189,6 +191,7 @@ struct command {
                     };
                     struct array_list arrays;
                 };
+                struct integer_layout integer;
                 struct check_layout check;
                 struct verdict_layout verdict;
             };

@@ -330,7 +330,7 @@ struct epilogue {
  * lasting state do nothing while its kind is not NO_FAULT. The culprit is the number of a note or
  * of a parameter, the detail is the bad index, and the step is the last that began.
  */
-enum { FAULT_KIND, FAULT_CULPRIT, FAULT_DETAIL, FAULT_STEP, FAULT_WORDS };
+enum { FAULT_KIND, FAULT_CULPRIT, FAULT_DETAIL, FAULT_STEP, FAULT_DETAIL_HIGH, FAULT_WORDS };
 enum { NO_FAULT, BAD_INDEX, NAN_GRADIENT, INFINITE_GRADIENT };
 
 /* Checks that `count` indices are below `size`, unless they are the one that is ignored. */
@@ -340,12 +340,72 @@ struct check_layout {
     int64_t gives_mask; /* nonzero for 1 where an index is ignored, and 0 elsewhere */
 };
 
-/* A check takes a note for each run of this many indices. */
-enum { NOTED_INDICES = 32 };
+/* A check takes a note for each run of this many indices: the low and high words of an index. */
+enum { NOTED_INDICES = 32, NOTE_WORDS = 2 };
 
 /* The notes from `first` up to `end`, of the step with this number. */
 struct verdict_layout {
     int64_t first, end, step;
+};
+
+/* What an INTEGER command computes from a and b, by the rules of equigrad/ops/integers.h. */
+enum integer_op {
+    INTEGER_COPY,
+    INTEGER_NEG,
+    INTEGER_ABS,
+    INTEGER_SIGN,
+    INTEGER_NOT,
+    INTEGER_ADD,
+    INTEGER_SUB,
+    INTEGER_MUL,
+    INTEGER_DIV,
+    INTEGER_FMOD,
+    INTEGER_REMAINDER,
+    INTEGER_POW,
+    INTEGER_MINIMUM,
+    INTEGER_MAXIMUM,
+    INTEGER_AND,
+    INTEGER_OR,
+    INTEGER_XOR,
+    INTEGER_SHIFT_LEFT,
+    INTEGER_SHIFT_RIGHT,
+    INTEGER_LESS,
+    INTEGER_LESS_EQUAL,
+    INTEGER_EQUAL,
+    INTEGER_NOT_EQUAL,
+    INTEGER_WHERE, /* a's low word where b is not 0, and elsewhere its high word */
+    /* These four read numbers, and the last two of them and the next two write numbers. */
+    INTEGER_OF_FLOAT,
+    INTEGER_BITS_OF_FLOAT,
+    INTEGER_FLOAT_FMOD,
+    INTEGER_FLOAT_REMAINDER,
+    INTEGER_TO_FLOAT,
+    INTEGER_BITS_TO_FLOAT,
+    INTEGER_OPS
+};
+
+enum integer_form {
+    INTEGER_ELEMENTS,
+    INTEGER_PACK,   /* from a to words that hold its elements' bytes, and zeros after the last */
+    INTEGER_UNPACK, /* from such words in a */
+    INTEGER_REDUCE, /* each block of each line of a to one of the partials */
+    INTEGER_SCAN    /* inclusive; b has the scanned partials, unless a line is one block */
+};
+
+/* An operand is an array of low words, and one of high words unless those follow from the low. */
+enum { INTEGER_A_LOW, INTEGER_A_HIGH, INTEGER_B_LOW, INTEGER_B_HIGH, INTEGER_INPUTS };
+
+enum { INTEGER_BLOCK = 256 };
+
+/* The arithmetic is in 64 bits. A result is cut to the type's width, and one word of it is stored.
+ * Only reductions and scans have several lines. */
+struct integer_layout {
+    struct axis_shape lines;
+    int64_t outputs;
+    int op, form;
+    int width, is_unsigned; /* of the type, in bits; a bool is unsigned, and 1 wide */
+    int gives_high;
+    int a_step, b_step; /* 1, or 0 where one element serves all */
 };
 
 /* The types that kernels read rows of, numbered as in eg_type. docs/types.md has their layouts. */

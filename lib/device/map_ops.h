@@ -18,6 +18,7 @@
     X(DIV_SLOPE, div_slope, 2, 4)                      \
     X(DIV_SLOPE_SCALE, div_slope_scale, 2, 2)          \
     X(ROUND, round, 1, 1)                              \
+    X(ROUND_EVEN, round_even, 1, 2)                    \
     X(CEIL, ceil, 1, 1)                                \
     X(FLOOR, floor, 1, 1)                              \
     X(SIN, sin, 1, 4)                                  \

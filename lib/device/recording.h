@@ -17,6 +17,7 @@ struct recorded_form {
 struct recorded_check {
     const char *call;
     int64_t size;
+    bool is_unsigned;
     int64_t end_note; /* its notes follow those of the check before, up to this one */
 };
 

@@ -179,6 +179,28 @@ static inline int64_t join_tasks(const struct command *command, int tile)
     return command->join.rows * divide_up(command->join.width, tile);
 }
 
+/* Integers. */
+
+static inline int64_t integer_outputs(const struct command *command)
+{
+    return command->integer.outputs;
+}
+
+static inline int64_t integer_elements(const struct command *command)
+{
+    const struct axis_shape *lines = &command->integer.lines;
+    return lines->outer * lines->length * lines->inner;
+}
+
+static inline int64_t integer_tasks(const struct command *command, int tile)
+{
+    const struct integer_layout *layout = &command->integer;
+    if (layout->form == INTEGER_SCAN)
+        return layout->lines.outer * divide_up(layout->lines.length, INTEGER_BLOCK) *
+               layout->lines.inner;
+    return divide_up(layout->outputs, layout->form == INTEGER_REDUCE ? 1 : tile);
+}
+
 /* Random numbers. */
 
 static inline int64_t random_elements(const struct command *command)

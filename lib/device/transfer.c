@@ -98,15 +98,21 @@ eg_status transfer_narrow_in(eg_device *device, const void *bytes, const struct 
     return status;
 }
 
+eg_status transfer_bytes_out(eg_device *device, void *memory, void *out, size_t bytes)
+{
+    float_mode callers = float_mode_enter();
+    const eg_status status = memory_read_bytes(device, memory, 0, out, bytes);
+    float_mode_leave(&callers);
+    return status;
+}
+
 eg_status transfer_narrow(eg_device *from, const struct buffer *source, eg_device *to,
                           struct buffer **copy)
 {
     const size_t size = storage_bytes(&source->storage);
     void *bytes = allocate_zeroed(size, 1);
-    float_mode callers = float_mode_enter();
     eg_status status =
-        bytes ? memory_read_bytes(from, source->memory, 0, bytes, size) : EG_OUT_OF_MEMORY;
-    float_mode_leave(&callers);
+        bytes ? transfer_bytes_out(from, source->memory, bytes, size) : EG_OUT_OF_MEMORY;
     if (status == EG_OK)
         status = transfer_narrow_in(to, bytes, &source->storage, copy);
     free(bytes);

@@ -30,6 +30,9 @@ eg_status transfer_to_doubles(eg_device *device, const struct buffer *buffer, in
 eg_status transfer_rows(eg_device *device, const struct buffer *buffer, int64_t first, int64_t rows,
                         void *out, eg_type type);
 
+/* Downloads the first bytes of memory as they are. */
+eg_status transfer_bytes_out(eg_device *device, void *memory, void *out, size_t bytes);
+
 /* These make a narrow buffer from its bytes, and from one on another device. */
 eg_status transfer_narrow_in(eg_device *device, const void *bytes, const struct storage *storage,
                              struct buffer **buffer);

@@ -11,8 +11,8 @@ eg_status expr_check(eg_expr x, const char *call, const char *name)
         return FAIL(EG_INVALID_ARGUMENT, "%s: %s is a NULL expression: it was never set", call,
                     name);
     if (expr_is_live(untagged(x)))
-        return FAIL(EG_INVALID_ARGUMENT, "%s: %s holds indices, where numbers are needed", call,
-                    name);
+        return FAIL(EG_INVALID_ARGUMENT, "%s: %s holds %s, where numbers are needed", call, name,
+                    integers_name(integer_type_of(x)));
     bool was_dropped =
         x.graph_->stamp - untagged(x).stamp_ <= x.graph_->stamp - x.graph_->first_stamp;
     return FAIL(EG_STALE, "%s: %s is stale: its graph has been %s", call, name,
@@ -92,7 +92,7 @@ eg_type eg_type_of(eg_expr x)
 {
     if (expr_check(untagged(x), "type_of", "x") != EG_OK)
         return EG_NO_TYPE;
-    return node_of(x)->holds_indices ? EG_INT32 : eg_device_type(x.graph_->stream.device);
+    return node_of(x)->holds_indices ? integer_type_of(x) : eg_device_type(x.graph_->stream.device);
 }
 
 eg_graph *eg_graph_of(eg_expr x)

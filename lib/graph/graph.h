@@ -18,12 +18,19 @@ struct index_range {
     bool is_tight; /* both bounds occur among the values */
 };
 
+/* What is known of a node that holds integers; see graph/indices.h. All zeros is none. */
+struct integer_traits {
+    struct index_range range; /* of its words */
+    uint8_t type;
+    bool is_pair;
+};
+
 /* An entry of the graph's table of shapes. */
 struct counted_shape {
     eg_shape shape;
     int64_t count;
-    struct index_range range; /* for a node that holds indices */
-    uint32_t plain;           /* the entry for the same shape with no range */
+    struct integer_traits integers;
+    uint32_t plain; /* the entry for the same shape of numbers */
 };
 
 /* A run of words in the graph's `attributes`. */
@@ -317,9 +324,9 @@ __attribute__((always_inline)) static inline eg_expr graph_add_like(eg_expr like
 /* Adds a node of a valid shape. */
 eg_expr graph_add(eg_graph *graph, const eg_shape *shape, const struct node *node);
 
-/* Finds or adds a valid shape in the table. `range` is NULL unless the tensor holds indices. */
-eg_status graph_find_shape(eg_graph *graph, const eg_shape *shape, const struct index_range *range,
-                           uint32_t *found);
+/* Finds or adds a valid shape in the table. `integers` is NULL for numbers. */
+eg_status graph_find_shape(eg_graph *graph, const eg_shape *shape,
+                           const struct integer_traits *integers, uint32_t *found);
 
 /* Gives `node` a list of `count` arguments, for the caller to fill in before it adds anything. */
 eg_status graph_add_list(eg_graph *graph, size_t count, struct node *node, node_id **list);

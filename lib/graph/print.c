@@ -70,8 +70,10 @@ void add_definition(struct text *text, const eg_graph *graph, size_t id)
     const struct node *node = &graph->nodes.items[id];
     text_add(text, "v%zu = ", id);
     add_call(text, graph, node);
-    text_add(text, " : %s%s", node->holds_indices ? "indices " : "",
-             SHAPE_TEXT(node_shape(graph, node)));
+    text_add(text, " : ");
+    if (node->holds_indices)
+        text_add(text, "%s ", integers_name(graph->shapes.items[node->shape].integers.type));
+    text_add(text, "%s", SHAPE_TEXT(node_shape(graph, node)));
 }
 
 /* Graphviz reads escapes and HTML entities even in a quoted label. */

@@ -39,11 +39,11 @@ static inline eg_expr add_like_cached(eg_graph *graph, const struct shape_cache_
                                        .holds_indices = like->holds_indices});
 }
 
-/* Caches x, which is a new node or an error expression, and returns it. */
+/* Caches x, which is a new node or an error expression, and returns it. A pair is several nodes. */
 static inline eg_expr shape_cache_store(struct shape_cache_entry *cached,
                                         const struct shape_key *key, eg_expr x)
 {
-    if (x.graph_)
+    if (x.graph_ && !x.graph_->shapes.items[node_of(x)->shape].integers.is_pair)
         *cached = (struct shape_cache_entry){*key, x.graph_->generation, x.node_};
     return x;
 }

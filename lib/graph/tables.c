@@ -14,30 +14,34 @@ static uint32_t hash_of_shape(const eg_shape *shape, struct index_range range)
 }
 
 static bool is_entry_for(const struct counted_shape *entry, const eg_shape *shape,
-                         struct index_range range)
+                         struct integer_traits integers)
 {
+    const struct integer_traits *own = &entry->integers;
     bool is_equal = entry->shape.rank == shape->rank && entry->shape.batch == shape->batch &&
-                    entry->range.lowest == range.lowest && entry->range.highest == range.highest &&
-                    entry->range.is_tight == range.is_tight;
+                    own->type == integers.type &&
+                    (!own->type || (own->is_pair == integers.is_pair &&
+                                    own->range.lowest == integers.range.lowest &&
+                                    own->range.highest == integers.range.highest &&
+                                    own->range.is_tight == integers.range.is_tight));
     for (int axis = 0; is_equal && axis < shape->rank; axis++)
         is_equal = entry->shape.sizes[axis] == shape->sizes[axis];
     return is_equal;
 }
 
-static eg_status find_shape(eg_graph *graph, const eg_shape *shape, struct index_range range,
+static eg_status find_shape(eg_graph *graph, const eg_shape *shape, struct integer_traits integers,
                             uint32_t plain, uint32_t *found)
 {
     struct hash_index *index = &graph->shape_index;
-    const uint32_t hash = hash_of_shape(shape, range);
+    const uint32_t hash = hash_of_shape(shape, integers.range);
     for (*found = hash_first(index, hash); *found != NO_ENTRY; *found = hash_next(index, *found))
-        if (is_entry_for(&graph->shapes.items[*found], shape, range))
+        if (is_entry_for(&graph->shapes.items[*found], shape, integers))
             return EG_OK;
 
     /* The entry is built first, since `shape` may point into the table that is about to grow. */
     *found = (uint32_t)graph->shapes.count;
     struct counted_shape entry = {{.rank = shape->rank, .batch = shape->batch},
                                   shape_count(shape),
-                                  range,
+                                  integers,
                                   plain == NO_ENTRY ? *found : plain};
     memcpy(entry.shape.sizes, shape->sizes, (size_t)shape->rank * sizeof *shape->sizes);
     TRY(ARRAY_MAKE_ROOM(&graph->shapes));
@@ -47,12 +51,13 @@ static eg_status find_shape(eg_graph *graph, const eg_shape *shape, struct index
     return EG_OK;
 }
 
-eg_status graph_find_shape(eg_graph *graph, const eg_shape *shape, const struct index_range *range,
-                           uint32_t *found)
+eg_status graph_find_shape(eg_graph *graph, const eg_shape *shape,
+                           const struct integer_traits *integers, uint32_t *found)
 {
-    TRY(find_shape(graph, shape, (struct index_range){0}, NO_ENTRY, found));
-    return range ? find_shape(graph, &graph->shapes.items[*found].shape, *range, *found, found)
-                 : EG_OK;
+    TRY(find_shape(graph, shape, (struct integer_traits){0}, NO_ENTRY, found));
+    return integers
+               ? find_shape(graph, &graph->shapes.items[*found].shape, *integers, *found, found)
+               : EG_OK;
 }
 
 static eg_status check_room(size_t used, size_t wanted)

@@ -180,8 +180,9 @@ static eg_status make_indices(eg_device *device, const struct stored_tensor *sto
     struct buffer *value;
     TRY(stored_read_integers(stored, indices));
     TRY(upload_values(device, shape, indices, EG_INT32, &value));
-    TRY(tensor_adopt(device, shape, true, value, &layout, tensor));
+    TRY(tensor_adopt(device, shape, EG_INT32, value, &layout, tensor));
     const struct index_range range = range_of(indices, shape_count(shape));
+    (*tensor)->has_bounds = true;
     (*tensor)->lowest_index = range.lowest;
     (*tensor)->highest_index = range.highest;
     return EG_OK;
@@ -198,7 +199,7 @@ static eg_status make_numbers(eg_device *device, const struct stored_tensor *sto
     const eg_status status = placer_make(&placer, stored, &storage, &value);
     placer_end(&placer);
     TRY(with_tensor_context(status, stored->about.name));
-    return tensor_adopt(device, &stored->about.shape, false, value, &layout, tensor);
+    return tensor_adopt(device, &stored->about.shape, EG_NO_TYPE, value, &layout, tensor);
 }
 
 static eg_status make_tensor(eg_device *device, const eg_file *file, size_t number,

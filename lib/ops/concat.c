@@ -3,7 +3,9 @@
 #include "graph/indices.h"
 #include "lower/join.h"
 #include "ops/compose.h"
+#include "ops/integer_nodes.h"
 #include "ops/movement.h"
+#include <equigrad/stored.h>
 
 static eg_status scatter_parts(eg_graph *graph, const struct node *node, void *out)
 {
@@ -98,6 +100,10 @@ static eg_status find_shape(struct concatenation *concat)
     for (size_t i = 1; i < concat->n; i++) {
         if (node_of(concat->xs[i])->holds_indices != node_of(concat->xs[0])->holds_indices)
             return FAIL(EG_INVALID_ARGUMENT, "only one of xs[0] and xs[%zu] holds indices", i);
+        if (integer_type_of(concat->xs[i]) != integer_type_of(concat->xs[0]))
+            return FAIL(EG_INVALID_ARGUMENT, "xs[0] holds %s and xs[%zu] holds %s; see eg_cast",
+                        eg_type_name(eg_type_of(concat->xs[0])), i,
+                        eg_type_name(eg_type_of(concat->xs[i])));
         if (!fits(concat, i))
             return FAIL(EG_INVALID_ARGUMENT,
                         "xs[%zu] has shape %s, which does not fit those before it, together %s", i,
@@ -132,27 +138,48 @@ static eg_status prepare_parts(const struct concatenation *concat, struct node *
     return EG_OK;
 }
 
-static struct index_range joined_range(const struct concatenation *concat)
+static eg_expr join_parts(const char *call, const struct concatenation *concat, eg_type type)
 {
-    struct index_range all = index_range_of(concat->xs[0]);
-    for (size_t i = 1; i < concat->n; i++) {
-        struct index_range own = index_range_of(concat->xs[i]);
-        all.lowest = own.lowest < all.lowest ? own.lowest : all.lowest;
-        all.highest = own.highest > all.highest ? own.highest : all.highest;
-        all.is_tight &= own.is_tight;
-    }
-    return all;
+    struct node node = {.op = &concat_op, .dims = dim_bit(concat->dim)};
+    REQUIRE(call, prepare_parts(concat, &node));
+    eg_graph *graph = concat->xs[0].graph_;
+    if (type == EG_NO_TYPE)
+        return graph_add(graph, &concat->shape, &node);
+    struct index_range range = index_range_of(concat->xs[0]);
+    for (size_t i = 1; i < concat->n; i++)
+        range = range_of_both(range, index_range_of(concat->xs[i]));
+    return graph_add_integers(graph, &concat->shape, type, range, &node);
+}
+
+/* `words` has room for each part's. */
+static eg_expr join_words_of(const char *call, struct concatenation concat,
+                             eg_expr (*words_of)(eg_expr), eg_expr *words)
+{
+    for (size_t i = 0; i < concat.n; i++)
+        if (!expr_is_live(words[i] = words_of(concat.xs[i])))
+            return words[i];
+    concat.xs = words;
+    return join_parts(call, &concat, EG_INT32);
+}
+
+static eg_expr join_pairs(const char *call, const struct concatenation *concat)
+{
+    eg_expr *words = allocate_zeroed(concat->n, sizeof *words);
+    REQUIRE(call, words ? EG_OK : EG_OUT_OF_MEMORY);
+    const eg_expr low = join_words_of(call, *concat, low_words, words);
+    const eg_expr high = join_words_of(call, *concat, high_words, words);
+    free(words);
+    return graph_add_pair(integer_type_of(concat->xs[0]), low, high);
 }
 
 static eg_expr join(const char *call, struct concatenation *concat)
 {
-    struct node node = {.op = &concat_op, .dims = dim_bit(concat->dim)};
     REQUIRE(call, find_shape(concat));
-    REQUIRE(call, prepare_parts(concat, &node));
-    eg_graph *graph = concat->xs[0].graph_;
-    return node_of(concat->xs[0])->holds_indices
-               ? tagged(graph_add_indices(graph, &concat->shape, joined_range(concat), &node))
-               : graph_add(graph, &concat->shape, &node);
+    const eg_type type = integer_type_of(concat->xs[0]);
+    for (size_t i = 0; type != EG_NO_TYPE && i < concat->n; i++)
+        if (is_pair(concat->xs[i]))
+            return tagged(join_pairs(call, concat));
+    return tagged(join_parts(call, concat, type));
 }
 
 eg_expr eg_concat(const eg_expr *xs, size_t n, int axis)

@@ -1,6 +1,6 @@
 /* Running sums. */
 #include "lower/lines.h"
-#include "ops/gradient_helpers.h"
+#include "ops/integer_nodes.h"
 
 static eg_status lower_cumsum_node(eg_graph *graph, const struct node *node, void *out)
 {
@@ -21,9 +21,11 @@ eg_expr eg_cumsum(eg_expr x, int axis)
 {
     static const struct op op = {"cumsum", 1, HAS_AXIS, .lower = lower_cumsum_node,
                                  cumsum_gradient};
+    x = untagged(x);
     if (!expr_is_live(x))
         return REJECT_X(op.name, x);
     struct node node = {.op = &op, .arguments = {x.node_}};
-    eg_status status = shape_find_axis(expr_shape(x), axis, &node.dims);
-    return status == EG_OK ? graph_add_like(x, &node) : error_expr(FAIL_IN(status, "cumsum"));
+    REQUIRE(op.name, shape_find_axis(expr_shape(x), axis, &node.dims));
+    return node_of(x)->holds_indices ? tagged(integer_scan(INTEGER_ADD, x, node.dims))
+                                     : graph_add_like(x, &node);
 }

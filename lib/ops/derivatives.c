@@ -55,6 +55,7 @@ static eg_expr selu_slope(eg_expr x)
 
 #define copy_gradient unchanged_gradient
 #define round_gradient unchanged_gradient
+#define round_even_gradient unchanged_gradient
 #define ceil_gradient unchanged_gradient
 #define floor_gradient unchanged_gradient
 #define log_domain_gradient unchanged_gradient
@@ -398,8 +399,7 @@ DERIVATIVE(sigmoid_slope, mul(unary(MAP_TANH, eg_mul_const(x, -0.5F)), y))
 DERIVATIVE(gelu_slope, gelu_curvature(x))
 DERIVATIVE(gelu_tanh_slope, gelu_tanh_curvature(x))
 
-#define IS_ROUNDING(primitive) \
-    ((primitive) == MAP_ROUND || (primitive) == MAP_CEIL || (primitive) == MAP_FLOOR)
+#define IS_ROUNDING(primitive) ((primitive) >= MAP_ROUND && (primitive) <= MAP_FLOOR)
 #define MAP_OP(constant, name, operands, cost)                                        \
     {#name, operands, IS_MAP | (IS_ROUNDING(MAP_##constant) ? HAS_GRADIENT_MODE : 0), \
      MAP_##constant, .gradient = name##_gradient},

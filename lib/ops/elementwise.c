@@ -1,5 +1,6 @@
 /* Building elementwise nodes: arithmetic, the functions and rounding. */
 #include "ops/compose.h"
+#include "ops/integer_nodes.h"
 #include "ops/masks.h"
 #include "ops/primitives.h"
 
@@ -50,8 +51,16 @@ FUNCTION(log1p, MAP_LOG1P)
 FUNCTION(sqrt, MAP_SQRT)
 FUNCTION(erf, MAP_ERF)
 FUNCTION(lgamma, MAP_LGAMMA)
-FUNCTION(neg, MAP_NEG)
-FUNCTION(abs, MAP_ABS)
+
+#define OF_ANY_TYPE(name, op)                                                             \
+    eg_expr eg_##name(eg_expr x)                                                          \
+    {                                                                                     \
+        return is_tagged(x) ? integer_unary(#name, INTEGER_##op, x) : unary(MAP_##op, x); \
+    }
+
+OF_ANY_TYPE(neg, NEG)
+OF_ANY_TYPE(abs, ABS)
+OF_ANY_TYPE(sign, SIGN)
 
 eg_expr eg_square(eg_expr x)
 {
@@ -77,27 +86,27 @@ eg_expr eg_cube(eg_expr x)
 
 eg_expr eg_add(eg_expr a, eg_expr b)
 {
-    return binary(MAP_ADD, a, b);
+    return is_tagged(a) ? integer_binary("add", INTEGER_ADD, a, b, false) : binary(MAP_ADD, a, b);
 }
 
 eg_expr eg_sub(eg_expr a, eg_expr b)
 {
-    return binary(MAP_SUB, a, b);
+    return is_tagged(a) ? integer_binary("sub", INTEGER_SUB, a, b, false) : binary(MAP_SUB, a, b);
 }
 
 eg_expr eg_mul(eg_expr a, eg_expr b)
 {
-    return binary(MAP_MUL, a, b);
+    return is_tagged(a) ? integer_binary("mul", INTEGER_MUL, a, b, false) : binary(MAP_MUL, a, b);
 }
 
 eg_expr eg_div(eg_expr a, eg_expr b)
 {
-    return binary(MAP_DIV, a, b);
+    return is_tagged(a) ? integer_binary("div", INTEGER_DIV, a, b, false) : binary(MAP_DIV, a, b);
 }
 
 eg_expr eg_pow(eg_expr a, eg_expr b)
 {
-    return binary(MAP_POW, a, b);
+    return is_tagged(a) ? integer_binary("pow", INTEGER_POW, a, b, false) : binary(MAP_POW, a, b);
 }
 
 eg_expr eg_hypot(eg_expr a, eg_expr b)
@@ -129,6 +138,11 @@ eg_expr eg_div_const(eg_expr x, float c)
 eg_expr eg_round(eg_expr x, eg_gradient_mode mode)
 {
     return rounding(MAP_ROUND, x, mode);
+}
+
+eg_expr eg_round_even(eg_expr x, eg_gradient_mode mode)
+{
+    return rounding(MAP_ROUND_EVEN, x, mode);
 }
 
 eg_expr eg_ceil(eg_expr x, eg_gradient_mode mode)

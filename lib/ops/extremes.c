@@ -1,6 +1,8 @@
 /* The largest and the smallest elements, and where they lie. */
 #include "graph/indices.h"
 #include "lower/lines.h"
+#include "ops/integer_nodes.h"
+#include "ops/integer_ranges.h"
 #include "ops/reductions.h"
 
 typedef eg_status line_lowering(struct stream *stream, struct axis_shape lines, struct operand in,
@@ -130,23 +132,26 @@ static eg_status check_not_empty(const eg_shape *shape, dim_set dims)
 }
 
 static eg_expr extreme(const char *call, eg_expr (*reduce)(eg_expr, dim_set, const eg_shape *),
-                       eg_expr x, const eg_axes *axes)
+                       enum integer_op of_integers, eg_expr x, const eg_axes *axes)
 {
+    x = untagged(x);
     REQUIRE_LIVE(call, x);
     dim_set dims;
     REQUIRE(call, shape_find_reduced_axes(expr_shape(x), axes, &dims));
     REQUIRE(call, check_not_empty(expr_shape(x), dims));
-    return as_asked(call, reduce_runs(reduce, x, dims), axes, dims, x);
+    const eg_expr reduced = node_of(x)->holds_indices ? integer_reduce(of_integers, x, dims)
+                                                      : reduce_runs(reduce, x, dims);
+    return tagged(as_asked(call, reduced, axes, dims, x));
 }
 
 eg_expr eg_max(eg_expr x, eg_axes axes)
 {
-    return extreme("max", max_of_run, x, &axes);
+    return extreme("max", max_of_run, INTEGER_MAXIMUM, x, &axes);
 }
 
 eg_expr eg_min(eg_expr x, eg_axes axes)
 {
-    return extreme("min", min_of_run, x, &axes);
+    return extreme("min", min_of_run, INTEGER_MINIMUM, x, &axes);
 }
 
 /* Finds an axis, and the range of the indices along it. */
@@ -162,16 +167,33 @@ static eg_status find_indexed_axis(eg_expr x, int axis, dim_set *dim, struct ind
     return EG_OK;
 }
 
+/* Whether floats hold all of these integers exactly. */
+static bool fits_floats(eg_expr x)
+{
+    return bounds_of(x).lowest >= -(1 << FLT_MANT_DIG) && bounds_of(x).highest <= 1 << FLT_MANT_DIG;
+}
+
+/* Returns numbers that have their first maximum where the integers have. */
+static eg_expr peaks_of_integers(eg_expr x, dim_set dim)
+{
+    if (fits_floats(x))
+        return eg_to_float(x);
+    const eg_expr peak = with_kept_dims(integer_reduce(INTEGER_MAXIMUM, x, dim), dim, x);
+    return eg_to_float(integer_binary("argmax_index", INTEGER_EQUAL, x, peak, false));
+}
+
 eg_expr eg_argmax_index(eg_expr x, int axis)
 {
     static const struct op op = {"locate", 1, HAS_AXES, .lower = lower_locate_node};
+    x = untagged(x);
     REQUIRE_LIVE("argmax_index", x);
     dim_set dim;
     struct index_range range;
     REQUIRE("argmax_index", find_indexed_axis(x, axis, &dim, &range));
     REQUIRE("argmax_index", check_not_empty(expr_shape(x), dim));
     const eg_shape shape = shape_without(expr_shape(x), dim);
-    eg_expr marks = mark_first_maximum(x, dim);
+    eg_expr marks =
+        mark_first_maximum(node_of(x)->holds_indices ? peaks_of_integers(x, dim) : x, dim);
     if (!expr_is_live(marks))
         return marks;
     const struct node node = search(&op, marks, dim);
@@ -191,6 +213,32 @@ static eg_expr sort_order(eg_expr x, dim_set dim, int64_t k)
     return graph_add_indices(x.graph_, &shape, range, &node);
 }
 
+static eg_expr order_of_small(eg_expr integers, dim_set dim, int64_t k)
+{
+    const eg_expr numbers = eg_to_float(integers);
+    return expr_is_live(numbers) ? sort_order(numbers, dim, k) : numbers;
+}
+
+/* A radix sort: a stable sort by each digit that a float can hold, from the lowest digit up. */
+static eg_expr order_of_integers(eg_expr x, int axis, dim_set dim, int64_t k)
+{
+    if (fits_floats(x))
+        return order_of_small(x, dim, k);
+    eg_graph *graph = x.graph_;
+    const eg_type type = integer_type_of(x);
+    const int64_t size = dim_size(expr_shape(x), only_dim(dim));
+    const eg_expr mask = eg_constant_integer(graph, EG_SCALAR, type, (1 << FLT_MANT_DIG) - 1);
+    const eg_expr step = eg_constant_integer(graph, EG_SCALAR, type, FLT_MANT_DIG);
+    eg_expr order = order_of_small(eg_bitwise_and(x, mask), dim, size);
+    for (int left = 8 * (int)type_size(type) - FLT_MANT_DIG; left > 0; left -= FLT_MANT_DIG) {
+        const bool is_last = left <= FLT_MANT_DIG;
+        x = eg_shift_right(x, step);
+        const eg_expr digits = eg_take_along(is_last ? x : eg_bitwise_and(x, mask), axis, order);
+        order = eg_take_along(order, axis, order_of_small(digits, dim, is_last ? k : size));
+    }
+    return untagged(order);
+}
+
 static eg_expr top_indices(const char *call, eg_expr x, int axis, int64_t k, dim_set *dim)
 {
     REQUIRE_LIVE(call, x);
@@ -199,13 +247,14 @@ static eg_expr top_indices(const char *call, eg_expr x, int axis, int64_t k, dim
     if (k < 0 || k > range.highest + 1)
         return REFUSE("%s: k is %" PRId64 ", but must be from 0 to the axis's size, %d", call, k,
                       range.highest + 1);
-    return named(call, sort_order(x, *dim, k));
+    return named(call, node_of(x)->holds_indices ? order_of_integers(x, axis, *dim, k)
+                                                 : sort_order(x, *dim, k));
 }
 
 eg_expr eg_top_indices(eg_expr x, int axis, int64_t k)
 {
     dim_set dim;
-    return tagged(top_indices("top_indices", x, axis, k, &dim));
+    return tagged(top_indices("top_indices", untagged(x), axis, k, &dim));
 }
 
 eg_expr eg_kmax_pool(eg_expr x, int axis, int64_t k)

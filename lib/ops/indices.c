@@ -1,42 +1,13 @@
 /* Ops that take indices, and the check of their range. */
-#include "device/transfer.h"
 #include "graph/shape_cache.h"
 #include "lower/index_check.h"
 #include "ops/gather.h"
-#include "ops/primitives.h"
-
-struct bounds_check {
-    int64_t size;
-    const char *call;
-};
-
-static eg_status lower_bounds_check_node(eg_graph *graph, const struct node *node, void *out)
-{
-    struct bounds_check check;
-    memcpy(&check, node_attributes(graph, node), sizeof check);
-    const struct operand indices = argument_operand(graph, node, 0);
-    const int64_t count = node_count(graph, node);
-
-    if (graph->stream.recording)
-        return lower_index_check(&graph->stream, check.call,
-                                 &(struct check_layout){count, check.size, NO_IGNORED_INDEX, false},
-                                 indices, out);
-
-    TRY(ARRAY_RESERVE(&graph->fetched, (size_t)count));
-    TRY(stream_finish(&graph->stream));
-    TRY(transfer_from(graph->stream.device, indices, graph->fetched.items, EG_INT32, count));
-    eg_status status = range_check(range_of(graph->fetched.items, count), check.size);
-    if (status != EG_OK)
-        return FAIL_IN(status, "%s", check.call);
-    const struct pattern all = {.rank = 1, .dims = {{count, 1, 0}}};
-    return lower_gather(&graph->stream, &all, indices, NO_OPERAND, out);
-}
+#include "ops/index_check.h"
 
 /* Where the range proves nothing, the indices are checked once they are computed: by the host, or
  * in a plan by the device. */
 eg_expr indices_below(const char *call, eg_expr x, eg_expr indices, int64_t size)
 {
-    static const struct op bounds_check_op = {"check_indices", 1, .lower = lower_bounds_check_node};
     indices = untagged(indices);
     REQUIRE_LIVE(call, x, indices);
     eg_status status = indices_check(indices, call, "indices");
@@ -45,15 +16,11 @@ eg_expr indices_below(const char *call, eg_expr x, eg_expr indices, int64_t size
     const struct index_range range = index_range_of(indices);
     if (range.lowest >= 0 && range.highest < size)
         return indices;
-    if (range.is_tight || size == 0)
+    /* An unsigned type's negative words are not its values. */
+    if (size == 0 ||
+        (range.is_tight && !(is_unsigned(integer_type_of(indices)) && range.lowest < 0)))
         REQUIRE(call, range_check(range, size));
-
-    struct node node = {.op = &bounds_check_op, .arguments = {indices.node_}};
-    REQUIRE(call, graph_add_attributes(x.graph_, &(struct bounds_check){size, call},
-                                       sizeof(struct bounds_check), &node));
-    const eg_shape shape = *expr_shape(indices);
-    const int32_t highest = range.highest < size ? range.highest : (int32_t)(size - 1);
-    return graph_add_indices(x.graph_, &shape, (struct index_range){0, highest, false}, &node);
+    return checked_indices(call, indices, (struct check_layout){.size = size, NO_IGNORED_INDEX});
 }
 
 /* Finds the strides through a tensor of `shape` that is broadcast to `result`. */
@@ -174,14 +141,4 @@ eg_expr eg_take_along(eg_expr x, int axis, eg_expr indices)
 {
     static const struct op op = GATHER_OP("take_along", HAS_AXIS);
     return look_up(&op, align_take_along, x, axis, indices);
-}
-
-eg_expr eg_to_float(eg_expr indices)
-{
-    indices = untagged(indices);
-    REQUIRE_LIVE("to_float", indices);
-    eg_status status = indices_check(indices, "to_float", "indices");
-    if (status != EG_OK)
-        return error_expr(status);
-    return unary(MAP_TO_FLOAT, indices);
 }

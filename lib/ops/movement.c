@@ -3,15 +3,7 @@
 
 #include "graph/shape_cache.h"
 #include "ops/gather.h"
-
-/* Broadcasts indices by a gather, which unlike a repeat keeps their known range. */
-static eg_expr broadcast_indices(eg_expr x, const eg_shape *shape)
-{
-    static const struct op op = SLICE_OP("broadcast", 0);
-    const struct pattern pattern =
-        broadcast_pattern(shape, shape_broadcast_dims(expr_shape(x), shape));
-    return gather(&op, x, (struct placement){&pattern, NO_NODE}, shape, 0);
-}
+#include "ops/integer_nodes.h"
 
 eg_expr eg_broadcast(eg_expr x, eg_shape shape)
 {
@@ -24,7 +16,7 @@ eg_expr eg_broadcast(eg_expr x, eg_shape shape)
                       SHAPE_TEXT(expr_shape(x)), SHAPE_TEXT(&shape));
     if (shape_count(&shape) == shape_count(expr_shape(x)))
         return tagged(reshape_to(x, &shape));
-    return node_of(x)->holds_indices ? tagged(broadcast_indices(x, &shape))
+    return node_of(x)->holds_indices ? tagged(broadcast_integers(x, &shape))
                                      : broadcast_to(x, &shape);
 }
 

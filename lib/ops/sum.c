@@ -3,6 +3,8 @@
 #include "lower/lines.h"
 #include "lower/pattern.h"
 #include "ops/compose.h"
+#include "ops/integer_nodes.h"
+#include "ops/movement.h"
 
 static eg_status lower_sum_node(eg_graph *graph, const struct node *node, void *out)
 {
@@ -80,12 +82,22 @@ eg_expr sum_over(eg_expr x, dim_set dims)
                      &(struct node){.op = &sum_op, .arguments = {x.node_}, .dims = dims});
 }
 
+static eg_expr sum_of_integers(eg_expr x, dim_set dims, bool keeps_axes)
+{
+    const eg_shape kept = shape_flattened(expr_shape(x), dims);
+    const eg_expr sum = integer_reduce(INTEGER_ADD, x, dims);
+    return tagged(keeps_axes ? reshape_to(sum, &kept) : sum);
+}
+
 eg_expr eg_sum(eg_expr x, eg_axes axes)
 {
+    x = untagged(x);
     if (!expr_is_live(x))
         return REJECT_X("sum", x);
     dim_set dims;
     REQUIRE("sum", shape_find_reduced_axes(expr_shape(x), &axes, &dims));
+    if (node_of(x)->holds_indices)
+        return sum_of_integers(x, dims, axes_are_kept(&axes));
     if (!axes_are_kept(&axes))
         return sum_over(x, dims);
     const eg_shape shape = shape_flattened(expr_shape(x), dims);

@@ -6,6 +6,7 @@
 #include "device/transfer.h"
 #include "graph/indices.h"
 #include "nn/recorded_update.h"
+#include "ops/integer_nodes.h"
 #include "replay/caches.h"
 #include "replay/draws.h"
 #include "replay/record.h"
@@ -79,8 +80,7 @@ static eg_status check_unrecorded(const eg_plan *plan)
 /* An input starts as zeros, since a check may copy the graph's values. */
 static eg_status new_input_buffer(eg_plan *plan, const eg_shape *shape, struct buffer **value)
 {
-    TRY(check_unrecorded(plan));
-    TRY(shape_check_given(shape));
+    TRY(shape_check(shape));
     TRY(ARRAY_MAKE_ROOM(&plan->inputs));
     TRY(transfer_in(&plan->graph->stream, NULL, EG_FLOAT32, shape_count(shape), value));
     (*value)->shared = (*value)->is_rewritten = true;
@@ -88,22 +88,26 @@ static eg_status new_input_buffer(eg_plan *plan, const eg_shape *shape, struct b
 }
 
 /* Indices may be anything, so every op that takes them adds a check. */
-static eg_expr add_input(eg_plan *plan, const struct op *op, const eg_shape *shape, bool of_indices)
+static eg_expr add_input(eg_plan *plan, const struct op *op, const eg_shape *shape, eg_type type)
 {
-    static const struct index_range any = {INT32_MIN, INT32_MAX, false};
+    REQUIRE(op->name, check_unrecorded(plan));
+    REQUIRE(op->name, check_element_type(type));
+    REQUIRE(op->name, shape_check_given(shape));
+    const eg_shape as_stored =
+        is_packed(type) ? EG_SHAPE(packed_words(type, shape_count(shape))) : *shape;
     struct buffer *value;
-    const eg_status status = new_input_buffer(plan, shape, &value);
-    if (status != EG_OK)
-        return error_expr(FAIL_IN(status, "%s", op->name));
+    REQUIRE(op->name, new_input_buffer(plan, &as_stored, &value));
     const struct node node = {.op = op};
-    const eg_expr input =
-        graph_set_value(plan->graph,
-                        of_indices ? graph_add_indices(plan->graph, shape, any, &node)
-                                   : graph_add(plan->graph, shape, &node),
-                        value);
+    const eg_expr stored = graph_set_value(
+        plan->graph,
+        is_integer(type) ? graph_add_indices(plan->graph, &as_stored, ANY_INDEX, &node)
+                         : graph_add(plan->graph, shape, &node),
+        value);
+    const eg_expr input = is_packed(type) ? unpack_words(stored, type, shape, NULL) : stored;
     if (expr_is_live(input)) {
         const bool is_empty = shape_count(shape) == 0;
-        plan->inputs.items[plan->inputs.count++] = (struct plan_input){input.node_, is_empty};
+        plan->inputs.items[plan->inputs.count++] =
+            (struct plan_input){input.node_, stored.node_, is_empty};
         plan->unset_inputs += !is_empty;
     }
     return tagged(input);
@@ -112,13 +116,19 @@ static eg_expr add_input(eg_plan *plan, const struct op *op, const eg_shape *sha
 eg_expr eg_plan_input(eg_plan *plan, eg_shape shape)
 {
     static const struct op op = {.name = "plan_input"};
-    return add_input(plan, &op, &shape, false);
+    return add_input(plan, &op, &shape, EG_FLOAT32);
 }
 
 eg_expr eg_plan_input_indices(eg_plan *plan, eg_shape shape)
 {
     static const struct op op = {.name = "plan_input_indices"};
-    return add_input(plan, &op, &shape, true);
+    return add_input(plan, &op, &shape, EG_INT32);
+}
+
+eg_expr eg_plan_input_typed(eg_plan *plan, eg_shape shape, eg_type type)
+{
+    static const struct op op = {.name = "plan_input_typed"};
+    return add_input(plan, &op, &shape, type);
 }
 
 static eg_status add_outputs(eg_plan *plan, const eg_expr *outputs, size_t n, const char *call)
@@ -128,9 +138,16 @@ static eg_status add_outputs(eg_plan *plan, const eg_expr *outputs, size_t n, co
     TRY(tensors_check(outputs, n, call));
     if (outputs->graph_ != plan->graph)
         return FAIL(EG_INVALID_ARGUMENT, "%s: the step was not built in the plan's graph", call);
-    for (size_t i = 0; i < n; i++)
-        if (ARRAY_APPEND(&plan->outputs, (struct plan_output){outputs[i].node_, NULL}) != EG_OK)
-            return FAIL_IN(EG_OUT_OF_MEMORY, "%s", call);
+    for (size_t i = 0; i < n; i++) {
+        const eg_expr x = outputs[i],
+                      stored = is_packed(integer_type_of(x)) ? packed_words_of(x) : x;
+        eg_status status = eg_expr_status(stored);
+        if (status == EG_OK)
+            status =
+                ARRAY_APPEND(&plan->outputs, (struct plan_output){.node = x.node_, stored.node_});
+        if (status != EG_OK)
+            return FAIL_IN(status, "%s", call);
+    }
     return EG_OK;
 }
 

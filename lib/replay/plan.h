@@ -8,13 +8,14 @@
 
 #include <equigrad/plan.h>
 
+/* `stored` is the node itself, or the one of its packed words. */
 struct plan_input {
-    node_id node;
+    node_id node, stored;
     bool is_set;
 };
 
 struct plan_output {
-    node_id node;
+    node_id node, stored;
     void *memory;
 };
 

@@ -172,7 +172,7 @@ static eg_status record_outputs(struct recorder *recorder)
     TRY(ARRAY_RESERVE(&recorder->exprs, count));
     TRY(ARRAY_RESERVE(&recorder->kept, count));
     for (size_t i = 0; i < count; i++) {
-        recorder->exprs.items[i] = expr_at(graph, plan->outputs.items[i].node);
+        recorder->exprs.items[i] = expr_at(graph, plan->outputs.items[i].stored);
         node_of(recorder->exprs.items[i])->keep_after_pass = true;
     }
     const eg_status backward = plan->trainer ? record_backward(recorder) : EG_OK;

@@ -1,8 +1,8 @@
-/* Running a plan: setting its inputs, bringing its program up to date, and reading its outputs. */
+/* Running a plan: bringing its program up to date, and reporting what failed. */
+#include "replay/run.h"
+
 #include "base/float_mode.h"
 #include "device/loan.h"
-#include "device/transfer.h"
-#include "graph/indices.h"
 #include "lower/index_check.h"
 #include "nn/recorded_update.h"
 #include "replay/caches.h"
@@ -11,53 +11,6 @@
 #include "replay/weights.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-static eg_status check_own(const eg_plan *plan, eg_expr x, eg_type type, const char *call,
-                           const char *name)
-{
-    if (!plan)
-        return FAIL(EG_INVALID_ARGUMENT, "%s: plan is NULL", call);
-    TRY(type == EG_INT32 ? indices_check(x, call, name) : expr_check(x, call, name));
-    if (x.graph_ != plan->graph)
-        return FAIL(EG_INVALID_ARGUMENT, "%s: %s is not in the plan's graph", call, name);
-    return EG_OK;
-}
-
-static eg_status set_input(eg_plan *plan, eg_expr x, const void *data, eg_type type, size_t count)
-{
-    struct plan_input *input = plan->inputs.count == 0
-                                   ? NULL
-                                   : bsearch(&x.node_, plan->inputs.items, plan->inputs.count,
-                                             sizeof *input, compare_nodes);
-    if (!input)
-        return FAIL(EG_INVALID_ARGUMENT, "input did not come from eg_plan_input%s",
-                    type == EG_INT32 ? "_indices" : "");
-    TRY(shape_check_array(expr_shape(x), "data", data, count));
-    TRY(transfer_to(plan_device(plan), operand_at(node_of(x)->value->memory), data, type,
-                    (int64_t)count));
-    plan->unset_inputs -= !input->is_set;
-    input->is_set = true;
-    return EG_OK;
-}
-
-static eg_status checked_set(const char *call, eg_plan *plan, eg_expr input, const void *data,
-                             eg_type type, size_t count)
-{
-    TRY(check_own(plan, input, type, call, "input"));
-    const eg_status status = set_input(plan, input, data, type, count);
-    return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", call);
-}
-
-eg_status eg_plan_set(eg_plan *plan, eg_expr input, const float *data, size_t count)
-{
-    return checked_set("plan_set", plan, input, data, EG_FLOAT32, count);
-}
-
-eg_status eg_plan_set_indices(eg_plan *plan, eg_expr input, const int32_t *data, size_t count)
-{
-    return checked_set("plan_set_indices", plan, input, data, EG_INT32, count);
-}
 
 static eg_status check_ready(const eg_plan *plan)
 {
@@ -211,45 +164,15 @@ static eg_status report(eg_plan *plan)
     return ledger_report(plan->ledger);
 }
 
+eg_status plan_report(eg_plan *plan)
+{
+    return plan->ledger ? with_trainer_locked(plan, report) : EG_OK;
+}
+
 eg_status eg_plan_wait(eg_plan *plan)
 {
     if (!plan)
         return FAIL(EG_INVALID_ARGUMENT, "plan_wait: plan is NULL");
-    const eg_status status =
-        plan->ledger ? with_trainer_locked(plan, report) : eg_device_wait(plan_device(plan));
+    const eg_status status = plan->ledger ? plan_report(plan) : eg_device_wait(plan_device(plan));
     return status == EG_OK ? EG_OK : FAIL_IN(status, "plan_wait");
-}
-
-static eg_status read_output(eg_plan *plan, eg_expr x, void *out, eg_type type, size_t count)
-{
-    const struct plan_output *output =
-        plan->is_recorded ? bsearch(&x.node_, plan->outputs.items, plan->outputs.count,
-                                    sizeof *output, compare_nodes)
-                          : NULL;
-    if (!output)
-        return FAIL(EG_INVALID_ARGUMENT, "the expression was not recorded as an output");
-    TRY(check_output(expr_shape(x), out, count, type_size(type)));
-    if (plan->ledger)
-        TRY(with_trainer_locked(plan, report));
-    if (!plan->has_results)
-        return FAIL(EG_INVALID_ARGUMENT, "the plan has not run, or its last run failed");
-    return transfer_from(plan_device(plan), operand_at(output->memory), out, type, (int64_t)count);
-}
-
-static eg_status checked_read(const char *call, eg_plan *plan, eg_expr output, void *out,
-                              eg_type type, size_t count)
-{
-    TRY(check_own(plan, output, type, call, "output"));
-    const eg_status status = read_output(plan, output, out, type, count);
-    return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", call);
-}
-
-eg_status eg_plan_read(eg_plan *plan, eg_expr output, float *out, size_t count)
-{
-    return checked_read("plan_read", plan, output, out, EG_FLOAT32, count);
-}
-
-eg_status eg_plan_read_indices(eg_plan *plan, eg_expr output, int32_t *out, size_t count)
-{
-    return checked_read("plan_read_indices", plan, output, out, EG_INT32, count);
 }

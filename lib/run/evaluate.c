@@ -4,6 +4,7 @@
 #include "base/float_mode.h"
 #include "device/profile.h"
 #include "device/transfer.h"
+#include "graph/indices.h"
 #include "graph/values.h"
 #include "plan/needed.h"
 #include "run/pass.h"
@@ -113,10 +114,13 @@ void requests_end(eg_graph *graph)
 eg_status evaluate_and_keep_as(const eg_expr *xs, size_t n, enum value_form accepts)
 {
     eg_graph *graph = xs[0].graph_;
-    TRY(requests_begin(graph, n));
-    for (size_t i = 0; i < n; i++)
-        requests_add(graph,
-                     (struct request){.node = xs[i].node_, .keep = true, .accepts = accepts});
+    TRY(requests_begin(graph, 2 * n));
+    for (size_t i = 0; i < n; i++) {
+        const node_id words[] = {low_words(xs[i]).node_, high_node(xs[i])};
+        for (int which = 0; which < 2 && words[which] != NO_NODE; which++)
+            requests_add(graph,
+                         (struct request){.node = words[which], .keep = true, .accepts = accepts});
+    }
     TRY(requests_evaluate(graph));
     requests_end(graph);
     return EG_OK;

@@ -4,6 +4,7 @@
 #include "graph/indices.h"
 #include "graph/values.h"
 #include "run/evaluate.h"
+#include <equigrad/ops.h>
 
 eg_status eg_eval(const eg_expr *xs, size_t n)
 {
@@ -14,6 +15,15 @@ eg_status eg_eval(const eg_expr *xs, size_t n)
     return status == EG_OK ? EG_OK : FAIL_IN(status, "eval");
 }
 
+static void release(eg_graph *graph, struct node *node)
+{
+    if (!node->kept || (node_is_leaf(node) && !(node->op->flags & HAS_PARAMETER)))
+        return;
+    node_release(graph, node);
+    node->pending_uses = node->computations = 0;
+    node->kept = node->keep_after_pass = false;
+}
+
 eg_status eg_release(const eg_expr *xs, size_t n)
 {
     if (n == 0)
@@ -21,12 +31,9 @@ eg_status eg_release(const eg_expr *xs, size_t n)
     TRY(tensors_check(xs, n, "release"));
     eg_graph *graph = xs[0].graph_;
     for (size_t i = 0; i < n; i++) {
-        struct node *node = node_of(xs[i]);
-        if (!node->kept || (node_is_leaf(node) && !(node->op->flags & HAS_PARAMETER)))
-            continue;
-        node_release(graph, node);
-        node->pending_uses = node->computations = 0;
-        node->kept = node->keep_after_pass = false;
+        release(graph, node_of(xs[i]));
+        for (int which = 0; is_pair(xs[i]) && which < 2; which++)
+            release(graph, &graph->nodes.items[node_of(xs[i])->arguments[which]]);
     }
     pool_tidy(graph->stream.device);
     return EG_OK;
@@ -73,10 +80,52 @@ static eg_status read_live(eg_expr x, void *out, eg_type type, size_t count)
     return status;
 }
 
+/* Downloads the words, and packs them on the host. */
+static eg_status read_packed(eg_expr x, void *out, eg_type type, size_t count)
+{
+    eg_graph *graph = x.graph_;
+    TRY(check_output(expr_shape(x), out, count, type_size(type)));
+    const node_id nodes[] = {low_words(x).node_, high_node(x)};
+    const size_t parts = is_pair(x) ? 2 : 1;
+    TRY(ARRAY_RESERVE(&graph->fetched, parts * count));
+    TRY(requests_begin(graph, parts));
+    for (size_t i = 0; i < parts; i++)
+        requests_add(graph, (struct request){.node = nodes[i], .accepts = CONTIGUOUS_VALUE});
+    TRY(requests_evaluate(graph));
+    int32_t *words = graph->fetched.items;
+    eg_status status = EG_OK;
+    for (size_t i = 0; i < parts && count > 0 && status == EG_OK; i++)
+        status = deliver(expr_at(graph, nodes[i]), words + i * count, EG_INT32);
+    requests_end(graph);
+    for (size_t i = 0; i < count && status == EG_OK; i++)
+        store_integer(type, out, i, parts == 2 ? join_words(words[i], words[count + i]) : words[i]);
+    return status;
+}
+
+static eg_status read_narrow(eg_expr x, void *out, eg_type type, size_t count)
+{
+    eg_graph *graph = x.graph_;
+    TRY(check_output(expr_shape(x), out, count, type_size(type)));
+    const bool converts = declared_type(graph, node_of(x)) != type;
+    TRY(requests_begin(graph, 1)); /* which refuses a plan's graph before that gains a node */
+    x = converts ? eg_convert(x, type) : x;
+    TRY(eg_expr_status(x));
+    struct buffer *held;
+    TRY(evaluate_and_hold(x, &held));
+    const eg_status status =
+        transfer_bytes_out(graph->stream.device, held->memory, out, count * type_size(type));
+    pool_release(graph->stream.device, held);
+    if (converts)
+        (void)eg_release(&x, 1);
+    return status;
+}
+
 static eg_status read_one(const char *call, eg_expr x, void *out, eg_type type, size_t count)
 {
-    TRY(type == EG_INT32 ? indices_check(x, call, "x") : expr_check(x, call, "x"));
-    eg_status status = read_live(x, out, type, count);
+    TRY(type_check(x, type, call, "x"));
+    const eg_status status = is_packed(type)   ? read_packed(x, out, type, count)
+                             : is_narrow(type) ? read_narrow(x, out, type, count)
+                                               : read_live(x, out, type, count);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "%s", call);
 }
 
@@ -93,6 +142,13 @@ eg_status eg_read_double(eg_expr x, double *out, size_t count)
 eg_status eg_read_indices(eg_expr x, int32_t *out, size_t count)
 {
     return read_one("read_indices", x, out, EG_INT32, count);
+}
+
+eg_status eg_read_typed(eg_expr x, eg_type type, void *out, size_t count)
+{
+    const eg_status status = check_element_type(type);
+    return status == EG_OK ? read_one("read_typed", x, out, type, count)
+                           : FAIL_IN(status, "read_typed");
 }
 
 /* Lets the range at `place` sink until none below it in the heap begins later. */

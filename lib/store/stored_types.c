@@ -2,11 +2,17 @@
 #include "base/float_mode.h"
 #include "lower/stored.h"
 #include "store/parameter.h"
+#include <equigrad/ops/integers.h>
 #include <equigrad/stored.h>
 
 const char *eg_type_name(eg_type type)
 {
     return is_type(type) ? type_traits[type].name : NULL;
+}
+
+bool eg_type_is_integer(eg_type type)
+{
+    return is_integer(type);
 }
 
 size_t eg_type_bytes(eg_type type, eg_shape shape)

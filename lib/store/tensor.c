@@ -2,6 +2,7 @@
 #include "store/tensor.h"
 
 #include "base/array.h"
+#include "device/transfer.h"
 #include "store/parameter.h"
 
 #include <stdlib.h>
@@ -51,7 +52,16 @@ bool layout_span(const eg_shape *shape, const struct tensor_layout *layout, int6
     return !overflows;
 }
 
-eg_status tensor_adopt(eg_device *device, const eg_shape *shape, bool holds_indices,
+static eg_status copy_to_host(eg_tensor *tensor)
+{
+    const int64_t words = packed_words(tensor->integers, shape_count(&tensor->shape));
+    tensor->memory.handle = tensor->host_bytes = allocate_zeroed((size_t)words, sizeof(int32_t));
+    return tensor->host_bytes
+               ? transfer_out(tensor->device, tensor->buffer, tensor->host_bytes, EG_INT32, words)
+               : EG_OUT_OF_MEMORY;
+}
+
+eg_status tensor_adopt(eg_device *device, const eg_shape *shape, eg_type integers,
                        struct buffer *buffer, const struct tensor_layout *layout,
                        eg_tensor **created)
 {
@@ -63,9 +73,7 @@ eg_status tensor_adopt(eg_device *device, const eg_shape *shape, bool holds_indi
     tensor->device = device_retain(device);
     atomic_init(&tensor->users, 1);
     tensor->shape = *shape;
-    tensor->holds_indices = holds_indices;
-    tensor->lowest_index = INT32_MIN;
-    tensor->highest_index = INT32_MAX;
+    tensor->integers = integers;
     tensor->buffer = buffer;
     if (!buffer->shared)
         buffer->shared = true;
@@ -73,8 +81,9 @@ eg_status tensor_adopt(eg_device *device, const eg_shape *shape, bool holds_indi
     int64_t first, end;
     (void)layout_span(shape, layout, &first, &end);
     const bool is_stored = buffer_is_narrow(buffer);
-    const eg_type type = is_stored ? buffer->storage.type
-                                   : stored_type(device, holds_indices ? EG_INT32 : EG_FLOAT32);
+    const eg_type type = is_stored             ? buffer->storage.type
+                         : is_packed(integers) ? integers
+                                               : stored_type(device, integers);
     tensor->memory = (eg_memory){.size = sizeof(eg_memory),
                                  .kind = device->traits.native.kind,
                                  .type = type,
@@ -85,8 +94,13 @@ eg_status tensor_adopt(eg_device *device, const eg_shape *shape, bool holds_indi
                                  .has_strides = true,
                                  .batch_stride = layout->strides[0]};
     memcpy(tensor->memory.strides, layout->strides + 1, sizeof tensor->memory.strides);
-    *created = tensor;
-    return EG_OK;
+    const eg_status status =
+        is_packed(integers) && device->traits.type == EG_FLOAT64 ? copy_to_host(tensor) : EG_OK;
+    if (status == EG_OK)
+        *created = tensor;
+    else
+        eg_tensor_free(tensor);
+    return status;
 }
 
 eg_status eg_tensor_of_parameter(eg_parameter *parameter, eg_tensor **tensor)
@@ -97,7 +111,7 @@ eg_status eg_tensor_of_parameter(eg_parameter *parameter, eg_tensor **tensor)
     *tensor = NULL;
     TRY(parameter_check(parameter, NULL, call, NULL));
     const struct tensor_layout layout = dense_layout(&parameter->shape);
-    return parameter_outcome(tensor_adopt(parameter->device, &parameter->shape, false,
+    return parameter_outcome(tensor_adopt(parameter->device, &parameter->shape, EG_NO_TYPE,
                                           parameter_hold(parameter), &layout, tensor),
                              call, parameter);
 }
@@ -115,6 +129,7 @@ void eg_tensor_free(eg_tensor *tensor)
         return;
     pool_release(tensor->device, tensor->buffer);
     eg_device_close(tensor->device);
+    free(tensor->host_bytes);
     free(tensor);
 }
 
@@ -125,7 +140,7 @@ eg_shape eg_tensor_shape(const eg_tensor *tensor)
 
 eg_type eg_tensor_type(const eg_tensor *tensor)
 {
-    return !tensor ? EG_NO_TYPE : tensor->holds_indices ? EG_INT32 : tensor->memory.type;
+    return !tensor ? EG_NO_TYPE : tensor->integers ? tensor->integers : tensor->memory.type;
 }
 
 eg_device *eg_tensor_device(const eg_tensor *tensor)

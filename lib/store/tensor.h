@@ -10,10 +10,12 @@ struct eg_tensor {
     eg_device *device;
     atomic_size_t users;
     eg_shape shape;
-    bool holds_indices;
-    int32_t lowest_index, highest_index; /* bounds, which need not occur */
-    struct buffer *buffer;
-    eg_memory memory; /* the buffer's, up to the last element that the tensor has */
+    eg_type integers; /* EG_NO_TYPE for numbers */
+    bool has_bounds;
+    int32_t lowest_index, highest_index; /* of the words that a graph would hold; need not occur */
+    struct buffer *buffer; /* a packed type's has words, as ops/integer_nodes.h describes */
+    void *host_bytes;      /* a copy of those, on a device that keeps words in doubles */
+    eg_memory memory;      /* the buffer's, up to the last element that the tensor has */
 };
 
 /* The offset, and a stride for each dimension. The batch is dimension 0. */
@@ -33,7 +35,7 @@ bool layout_span(const eg_shape *shape, const struct tensor_layout *layout, int6
 
 /* A new tensor, which takes the hold on `buffer` over even if this fails. Indices start unbounded.
  */
-eg_status tensor_adopt(eg_device *device, const eg_shape *shape, bool holds_indices,
+eg_status tensor_adopt(eg_device *device, const eg_shape *shape, eg_type integers,
                        struct buffer *buffer, const struct tensor_layout *layout,
                        eg_tensor **created);
 

@@ -1,5 +1,6 @@
 /* Tensors over the caller's memory. */
 #include "base/array.h"
+#include "base/bounds.h"
 #include "base/float_mode.h"
 #include "base/options.h"
 #include "device/loan.h"
@@ -52,7 +53,7 @@ static eg_status check_kind(const eg_device *device, const eg_memory *memory)
                     memory->kind == EG_CUDA_MEMORY ? "CUDA" : "OpenCL");
     if (!is_type(memory->type) || memory->type == EG_FLOAT64)
         return FAIL(EG_INVALID_ARGUMENT,
-                    "type is %d, but must be EG_FLOAT32, EG_INT32 or a narrow type",
+                    "type is %d, but must be EG_FLOAT32, an integer type or a narrow type",
                     (int)memory->type);
     return EG_OK;
 }
@@ -123,7 +124,19 @@ static eg_status check_narrow(const eg_shape *shape, const eg_memory *memory,
     if (bytes > memory->bytes || (bytes == 0 && shape_count(shape) > 0))
         return FAIL(EG_INVALID_ARGUMENT, "%zu bytes are too few for shape %s in %s", memory->bytes,
                     SHAPE_TEXT(shape), type);
-    return check_handle(memory, bytes == 0);
+    return is_packed(memory->type) && memory->handle ? EG_OK : check_handle(memory, bytes == 0);
+}
+
+static eg_status import_whole(eg_device *device, const eg_memory *memory, struct wrapping *wrapping,
+                              struct buffer **buffer)
+{
+    struct extent extent = {0};
+    TRY(import_memory(device, memory, &extent, wrapping, buffer));
+    if (extent.first == 0)
+        return EG_OK;
+    pool_release(device, *buffer);
+    return FAIL(EG_INVALID_ARGUMENT, "%s on the device must be aligned to 16 bytes",
+                eg_type_name(memory->type));
 }
 
 static eg_status wrap_narrow(eg_device *device, const eg_shape *shape, const eg_memory *memory,
@@ -139,16 +152,64 @@ static eg_status wrap_narrow(eg_device *device, const eg_shape *shape, const eg_
             return transfer_narrow_in(device, memory->handle, &storage, buffer);
         TRY(pool_wrap(device, memory->handle, buffer));
     } else {
-        struct extent extent = {0};
-        TRY(import_memory(device, memory, &extent, wrapping, buffer));
-        if (extent.first != 0) {
-            pool_release(device, *buffer);
-            return FAIL(EG_INVALID_ARGUMENT, "%s on the device must be aligned to 16 bytes",
-                        eg_type_name(memory->type));
-        }
+        TRY(import_whole(device, memory, wrapping, buffer));
     }
     buffer_set_storage(*buffer, &storage);
     return EG_OK;
+}
+
+/* Uploads bytes as words, through a copy unless they are whole words already. */
+static eg_status upload_packed(eg_device *device, const void *data, size_t bytes, bool is_words,
+                               struct buffer **buffer)
+{
+    const int64_t words = divide_up((int64_t)bytes, ELEMENT_BYTES);
+    void *padded = is_words ? NULL : allocate_zeroed((size_t)words, ELEMENT_BYTES);
+    if (!is_words && !padded)
+        return EG_OUT_OF_MEMORY;
+    if (padded && bytes > 0)
+        memcpy(padded, data, bytes);
+    eg_status status = pool_take_weights(device, words, true, buffer);
+    if (status == EG_OK) {
+        status = transfer_to(device, operand_at((*buffer)->memory), padded ? padded : data,
+                             EG_INT32, words);
+        if (status != EG_OK)
+            pool_release(device, *buffer);
+    }
+    free(padded);
+    return status;
+}
+
+static eg_status wrap_packed(eg_device *device, const eg_shape *shape, const eg_memory *memory,
+                             const struct tensor_layout *layout, struct wrapping *wrapping,
+                             struct buffer **buffer)
+{
+    const size_t bytes = eg_type_bytes(memory->type, *shape);
+    TRY(check_narrow(shape, memory, layout, bytes));
+    const bool has_whole_words = memory->bytes / ELEMENT_BYTES * ELEMENT_BYTES >= bytes;
+    if (memory->kind != EG_HOST_MEMORY && bytes > 0)
+        return has_whole_words ? import_whole(device, memory, wrapping, buffer)
+                               : FAIL(EG_INVALID_ARGUMENT,
+                                      "%s on the device must be padded to a multiple of %d bytes",
+                                      eg_type_name(memory->type), ELEMENT_BYTES);
+    TRY(borrowed_add(&wrapping->array, bytes > 0 ? memory->handle : NULL, bytes));
+    const bool is_words = has_whole_words && (uintptr_t)memory->handle % ELEMENT_BYTES == 0;
+    return is_words && bytes > 0 && device_can_borrow(device, EG_FLOAT32)
+               ? pool_wrap(device, memory->handle, buffer)
+               : upload_packed(device, memory->handle, bytes, is_words, buffer);
+}
+
+/* Bounds spare 64-bit integers their high words. */
+static void find_bounds(eg_tensor *tensor, const void *array)
+{
+    int64_t lowest = INT32_MAX, highest = INT32_MIN;
+    for (int64_t i = shape_count(&tensor->shape); i-- > 0;) {
+        const int64_t value = load_integer(tensor->integers, array, (size_t)i);
+        lowest = least(lowest, value);
+        highest = greatest(highest, value);
+    }
+    tensor->has_bounds = lowest >= INT32_MIN && highest <= INT32_MAX;
+    tensor->lowest_index = (int32_t)lowest;
+    tensor->highest_index = (int32_t)highest;
 }
 
 static eg_status wrap(eg_device *device, const eg_shape *shape, const eg_memory *given,
@@ -162,7 +223,15 @@ static eg_status wrap(eg_device *device, const eg_shape *shape, const eg_memory 
     struct buffer *buffer;
     if (is_narrow(memory.type)) {
         TRY(wrap_narrow(device, shape, &memory, &layout, wrapping, &buffer));
-        return tensor_adopt(device, shape, false, buffer, &layout, tensor);
+        return tensor_adopt(device, shape, EG_NO_TYPE, buffer, &layout, tensor);
+    }
+
+    if (is_packed(memory.type)) {
+        TRY(wrap_packed(device, shape, &memory, &layout, wrapping, &buffer));
+        TRY(tensor_adopt(device, shape, memory.type, buffer, &layout, tensor));
+        if (memory.kind == EG_HOST_MEMORY && type_size(memory.type) == sizeof(int64_t))
+            find_bounds(*tensor, memory.handle);
+        return EG_OK;
     }
 
     struct extent extent;
@@ -171,7 +240,8 @@ static eg_status wrap(eg_device *device, const eg_shape *shape, const eg_memory 
             ? borrow_host_memory(device, &memory, extent, wrapping, &buffer)
             : import_memory(device, &memory, &extent, wrapping, &buffer));
     layout.offset -= extent.first;
-    return tensor_adopt(device, shape, memory.type == EG_INT32, buffer, &layout, tensor);
+    return tensor_adopt(device, shape, memory.type == EG_INT32 ? EG_INT32 : EG_NO_TYPE, buffer,
+                        &layout, tensor);
 }
 
 eg_status eg_tensor_wrap(eg_device *device, eg_shape shape, const eg_memory *memory,

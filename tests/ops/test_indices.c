@@ -14,7 +14,7 @@ static void indices_are_a_type_of_their_own(void)
     CHECK(strstr(eg_graph_text(graph), "input_indices() : indices {3}") != NULL);
 
     CHECK_ERROR(eg_sin(indices), EG_INVALID_ARGUMENT, "sin: x holds indices");
-    CHECK_ERROR(eg_add(indices, indices), EG_INVALID_ARGUMENT, "add: a holds indices");
+    CHECK_ERROR(eg_add(indices, x), EG_INVALID_ARGUMENT, "add: a holds indices");
     CHECK_ERROR(eg_vjp(x, indices, x), EG_INVALID_ARGUMENT, "vjp: x holds indices");
     CHECK_ERROR(eg_take(x, 0, x), EG_INVALID_ARGUMENT, "take: indices holds numbers");
     CHECK_ERROR(eg_concat((eg_expr[]){x, indices}, 2, 0), EG_INVALID_ARGUMENT, "only one of");
