@@ -33,6 +33,7 @@ if(MPI_C_FOUND)
 else()
     message(STATUS "Equigrad: no MPI, so no libequigrad-mpi")
 endif()
+add_subdirectory(lib/onnx)
 include(cmake/package.cmake)
 
 if(EQUIGRAD_TOOL)

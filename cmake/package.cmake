@@ -23,6 +23,14 @@ if(TARGET equigrad-mpi)
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT mpi)
 endif()
 
+if(TARGET equigrad-onnx)
+    install(EXPORT equigrad-onnx NAMESPACE equigrad:: FILE equigrad-onnx-targets.cmake
+        DESTINATION "${package_folder}")
+    configure_file(cmake/equigrad-onnx.pc.in equigrad-onnx.pc @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/equigrad-onnx.pc"
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endif()
+
 # `cpack` makes a .deb, and another for the MPI library.
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR DEB)

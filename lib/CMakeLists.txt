@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-list(FILTER sources EXCLUDE REGEX "/mpi/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(mpi|onnx)/[^/]*$")
 add_library(equigrad SHARED ${sources})
 add_library(equigrad::equigrad ALIAS equigrad)
 equigrad_target(equigrad)
@@ -28,4 +28,4 @@ target_compile_options(equigrad PRIVATE -fno-semantic-interposition)
 target_link_options(equigrad PRIVATE LINKER:-Bsymbolic-functions)
 
 install(TARGETS equigrad EXPORT equigrad)
-install(DIRECTORY include/equigrad TYPE INCLUDE PATTERN mpi.h EXCLUDE)
+install(DIRECTORY include/equigrad TYPE INCLUDE REGEX "/(mpi|onnx)\\.h$" EXCLUDE)

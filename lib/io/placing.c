@@ -2,7 +2,7 @@
 #include "io/placing.h"
 
 #include "base/float_mode.h"
-#include "device/arena.h"
+#include "device/arena_buffers.h"
 #include "device/transfer.h"
 #include "io/tensor_data.h"
 #include "lower/stored.h"

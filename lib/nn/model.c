@@ -303,20 +303,47 @@ static eg_status make_parameter(eg_model *model, struct part *part, eg_shape sha
     return status == EG_OK ? enter_part(model, part) : status;
 }
 
-static eg_parameter *add(const char *call, eg_model *model, const char *name, eg_shape shape,
-                         bool is_table, eg_init init)
+static eg_status share_tensor(eg_model *model, struct part *part, eg_tensor *tensor)
 {
-    struct part *part;
-    eg_status status = name_part(&model, name, &part);
-    if (status != EG_OK)
-        return model_fail(model, FAIL_IN(status, "%s", call));
-    status = make_parameter(model, part, shape, is_table, init);
+    if (tensor && eg_tensor_device(tensor) != model->root->device)
+        return FAIL(EG_INVALID_ARGUMENT, "the tensor is on another device than the model");
+    TRY(make_room_for_parameter(model));
+    TRY(eg_parameter_of_tensor(tensor, full_name(part), &part->parameter));
+    return enter_part(model, part);
+}
+
+/* Lists the part's parameter, or after a failure frees it. */
+static eg_parameter *finish_adding(const char *call, eg_model *model, struct part *part,
+                                   eg_status status)
+{
     if (status != EG_OK) {
         eg_parameter_free(part->parameter);
         return model_fail(model, FAIL_IN(status, "%s: \"%.200s\"", call, full_name(part)));
     }
     list_parameter(model, part->parameter);
     return part->parameter;
+}
+
+static eg_parameter *add(const char *call, eg_model *model, const char *name, eg_shape shape,
+                         bool is_table, eg_init init)
+{
+    struct part *part;
+    const eg_status status = name_part(&model, name, &part);
+    if (status != EG_OK)
+        return model_fail(model, FAIL_IN(status, "%s", call));
+    return finish_adding(call, model, part, make_parameter(model, part, shape, is_table, init));
+}
+
+eg_parameter *eg_model_add_tensor(eg_model *model, const char *name, eg_tensor *tensor)
+{
+    static const char call[] = "model_add_tensor";
+    if (!model)
+        return NULL;
+    struct part *part;
+    const eg_status status = name_part(&model, name, &part);
+    if (status != EG_OK)
+        return model_fail(model, FAIL_IN(status, "%s", call));
+    return finish_adding(call, model, part, share_tensor(model, part, tensor));
 }
 
 eg_parameter *eg_model_add(eg_model *model, const char *name, eg_shape shape, eg_init init)

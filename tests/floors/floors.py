@@ -23,6 +23,9 @@ FLOORS = [
     *("plan", "batch", "run", "parameter", "nn", "replay", "io", "check"),
 ]
 
+# The folders of lib that are libraries of their own.
+LIBRARIES = {"mpi", "onnx"}
+
 # The files of lib/device that make up the backend contract.
 CONTRACT = ["backend", "command", "command_table", "layout", "map", "map_ops", "strips"]
 
@@ -96,8 +99,9 @@ def broken_rule(arrow: Arrow, public: set[str]) -> str | None:
     if user == "backends":
         is_contract = owner == "device" and Path(arrow.owner).stem in CONTRACT
         return None if owner == "base" or is_contract else "a backend goes beyond the contract"
-    if user == "mpi":
-        return None if owner == "base" or arrow.what in public else "mpi goes beyond the public API"
+    if user in LIBRARIES:
+        is_allowed = owner == "base" or arrow.what in public
+        return None if is_allowed else f"{user} goes beyond the public API"
     if owner == "backends":
         # The contract declares the built-in backends, which stand on lib/base.
         is_declared = user != "base" and arrow.what != "#include"
@@ -136,8 +140,10 @@ def find_problems(nm: str, root: Path, build: Path, lists: list[list[str]]) -> l
 
     built = {source_of(build, path) for path in lists[0]}
     sources = {os.path.relpath(path, root) for path in root.glob("lib/**/*.[ch]")}
-    strays = {part_of(path) for path in sources} - {*FLOORS, "include", "mpi"}
-    unseen = [path for path in sources - built if path.endswith(".c") and part_of(path) != "mpi"]
+    strays = {part_of(path) for path in sources} - {*FLOORS, "include", *LIBRARIES}
+    unseen = [
+        path for path in sources - built if path.endswith(".c") and part_of(path) not in LIBRARIES
+    ]
     return [
         *(f"lib/{folder} is in no floor" for folder in sorted(strays)),
         *(f"{path} has no object" for path in sorted(unseen)),

@@ -6,7 +6,7 @@
 #ifndef EQUIGRAD_MODEL_H
 #define EQUIGRAD_MODEL_H
 
-#include <equigrad/parameter.h>
+#include <equigrad/tensor.h>
 
 typedef struct eg_model eg_model;
 
@@ -57,6 +57,9 @@ EG_API eg_parameter *eg_model_add(eg_model *model, const char *name, eg_shape sh
 EG_API eg_parameter *eg_model_add_table(eg_model *model, const char *name, int64_t entries,
                                         eg_shape entry, eg_init init);
 EG_API bool eg_parameter_is_table(const eg_parameter *parameter);
+
+/* A parameter of the model that starts as a tensor of its device, as eg_parameter_of_tensor's. */
+EG_API eg_parameter *eg_model_add_tensor(eg_model *model, const char *name, eg_tensor *tensor);
 
 /* Replaces one entry, in time that does not depend on the table's size. That makes a new version.
  * Only one thread at a time may write a table's entries or train it. */

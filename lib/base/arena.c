@@ -1,32 +1,15 @@
-/* Arenas: mapping them, lending their parts to buffers, and giving the pages back. */
-#include "device/arena.h"
+/* Arenas: mapping them, and giving their pages back. */
+#include "base/arena.h"
 
-#include "base/lock.h"
+#include "base/error.h"
 #include "base/source.h"
-#include "device/loan.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20, FEWEST_PAGES = 16 };
-
-struct arena {
-    void *mapping;
-    size_t mapped_bytes;
-    char *start; /* within the mapping; of a huge page, unless it is a file's */
-    size_t size, used;
-    bool is_file;
-    atomic_size_t holders;
-};
-
-struct arena_part {
-    struct loan loan;
-    struct arena *arena;
-    size_t offset, bytes;
-};
 
 static size_t rounded_up(size_t bytes, size_t unit)
 {
@@ -85,56 +68,14 @@ void arena_release(struct arena *arena)
 
 /* The kernel would fill a hole again to remake its huge page, so that advice is withdrawn. It is
  * withdrawn for whole huge pages, which keeps the process's mappings few. */
-static void drop_pages(const struct arena_part *part)
+void arena_drop_pages(const struct arena *arena, size_t offset, size_t bytes)
 {
-    const struct arena *arena = part->arena;
-    const size_t page = (size_t)getpagesize(), first = part->offset & -page,
-                 end = rounded_up(part->offset + part->bytes, page);
+    const size_t page = (size_t)getpagesize(), first = offset & -page,
+                 end = rounded_up(offset + bytes, page);
     if (!arena->is_file) {
         const size_t low = first & -(size_t)HUGE_PAGE, high = rounded_up(end, HUGE_PAGE);
         (void)madvise(arena->start + low, (high < arena->size ? high : arena->size) - low,
                       MADV_NOHUGEPAGE);
     }
     (void)madvise(arena->start + first, end - first, MADV_DONTNEED);
-}
-
-static void end_part(eg_device *device, struct loan *loan)
-{
-    struct arena_part *part = (struct arena_part *)loan;
-    drop_pages(part);
-    if (!part->arena->is_file) {
-        shared_lock();
-        device->pool.held_bytes -= part->bytes;
-        shared_unlock();
-    }
-    arena_release(part->arena);
-    free(part);
-}
-
-eg_status arena_wrap(eg_device *device, struct arena *arena, size_t offset, size_t bytes,
-                     struct buffer **made)
-{
-    assert(offset + bytes <= arena->size);
-    struct arena_part *part = allocate_zeroed(1, sizeof *part);
-    const eg_status status =
-        part ? pool_wrap(device, arena->start + offset, made) : EG_OUT_OF_MEMORY;
-    if (status != EG_OK) {
-        free(part);
-        return status;
-    }
-    *part = (struct arena_part){{.end = end_part}, arena, offset, bytes};
-    atomic_fetch_add(&arena->holders, 1);
-    (*made)->loan = &part->loan;
-    return EG_OK;
-}
-
-eg_status arena_take(eg_device *device, struct arena *arena, size_t bytes, struct buffer **taken)
-{
-    TRY(arena_wrap(device, arena, arena->used, bytes, taken));
-    arena->used += arena_room_for(bytes);
-    shared_lock();
-    device->pool.held_bytes += bytes;
-    device->pool.allocations++;
-    shared_unlock();
-    return EG_OK;
 }

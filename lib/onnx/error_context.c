@@ -1,0 +1,12 @@
+/* FAIL_IN of base/error.h, through the public API. */
+#include "base/error.h"
+
+void error_add_context(const char *format, ...)
+{
+    struct message context;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(context.text, sizeof context.text, format, arguments);
+    va_end(arguments);
+    eg_set_last_error("%s: %s", context.text, eg_last_error());
+}

@@ -1,0 +1,10 @@
+/* The rules, which are part of the numerics version; docs/numerics.md lists them. */
+#ifndef EG_ONNX_RULES_RULES_H
+#define EG_ONNX_RULES_RULES_H
+
+#include "onnx/importer.h"
+
+/* Returns whether a rule has built the node's first output. The first that matches wins. */
+bool apply_rules(struct call *call, eg_expr *result);
+
+#endif

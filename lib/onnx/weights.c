@@ -1,0 +1,158 @@
+/* Deciding what each of a file's tensors becomes, and moving it there and back. */
+#include "onnx/weights.h"
+
+#include "base/utf8.h"
+#include "onnx/scope.h"
+#include "onnx/types.h"
+
+#include <equigrad/stored.h>
+
+#include <stdlib.h>
+
+enum {
+    /* A larger constant stays on the model's device, and nothing that reads it is folded. */
+    MAX_HOST_ELEMENTS = 1 << 14,
+    MAX_MASK_ELEMENTS = 1 << 24,
+    MAX_NAME_BYTES = 900,
+    MAX_DOTS = 30
+};
+
+/* Exporters fold masks into initializers, which hide by adding this much or more. */
+static const float least_mask = 1e4F;
+
+static eg_status find_largest(eg_device *host, struct elements elements, float *largest)
+{
+    eg_tensor *tensor;
+    eg_graph *graph = NULL;
+    TRY(tensor_over(host, elements, NULL, &tensor));
+    eg_status status = eg_graph_new(host, &graph);
+    if (status == EG_OK)
+        status = eg_graph_watch(graph, 0);
+    if (status == EG_OK)
+        status = eg_read(eg_max(eg_abs(eg_use_tensor(graph, tensor)), EG_ALL_AXES), largest, 1);
+    eg_graph_free(graph);
+    eg_tensor_free(tensor);
+    return status;
+}
+
+/* The file does not say which initializers were trained, so their uses decide. */
+static eg_status decide_if_trained(const eg_onnx *onnx, const struct weight *weight,
+                                   struct elements elements, bool *is_trained)
+{
+    const size_t count = eg_shape_count(elements.shape);
+    *is_trained = weight->is_initializer && weight->is_used && !weight->is_fixed &&
+                  !eg_type_is_integer(elements.type) && elements.shape.rank > 0 &&
+                  count > (weight->is_weight ? 0U : 1U);
+    if (!*is_trained || weight->is_weight || count > MAX_MASK_ELEMENTS)
+        return EG_OK;
+    float largest;
+    TRY(find_largest(onnx->host, elements, &largest));
+    *is_trained = largest < least_mask;
+    return EG_OK;
+}
+
+/* A parameter's name is pieces with dots between, and ONNX's may be any bytes. */
+static void make_name(const char *given, char name[MAX_NAME_BYTES + 8])
+{
+    size_t length = 0;
+    for (int dots = 0; *given && length < MAX_NAME_BYTES;) {
+        const char *start = given;
+        const struct utf8_char next = utf8_next(&given);
+        const bool separates = next.code == '.' || next.code == '/';
+        if (separates && (length == 0 || name[length - 1] == '.'))
+            continue;
+        if (separates)
+            name[length++] = dots++ < MAX_DOTS ? '.' : '_';
+        else if (!next.is_valid || is_control_character(next.code))
+            name[length++] = '_';
+        else
+            length = (size_t)((char *)mempcpy(name + length, start, next.width) - name);
+    }
+    name[length - (length > 0 && name[length - 1] == '.')] = '\0';
+    if (strcmp(name, "__metadata__") == 0)
+        name[0] = '\0';
+}
+
+static eg_status make_parameter(eg_onnx *onnx, struct weight *weight)
+{
+    char name[MAX_NAME_BYTES + 8];
+    make_name(text_of(weight->proto->name), name);
+    weight->parameter = eg_model_add_tensor(onnx->parameters, name, weight->tensor);
+    eg_tensor_free(weight->tensor);
+    weight->tensor = NULL;
+    return eg_model_status(onnx->parameters);
+}
+
+static eg_status prepare(const eg_onnx *onnx, struct weight *weight, struct elements *elements,
+                         bool *is_trained)
+{
+    TRY(decide_if_trained(onnx, weight, *elements, is_trained));
+    weight->is_on_host = !*is_trained && eg_shape_count(elements->shape) <= MAX_HOST_ELEMENTS;
+    if (weight->is_on_host)
+        weight->order = EG_NO_AXES;
+    return weight->order.count ? elements_transpose(onnx->host, elements, weight->order) : EG_OK;
+}
+
+static eg_status load_weight(eg_onnx *onnx, struct weight *weight, struct external_files *files,
+                             struct block_pool *pool)
+{
+    struct elements elements;
+    TRY(tensor_take(weight->proto, files, pool, &elements));
+    bool is_trained;
+    const eg_status status = prepare(onnx, weight, &elements, &is_trained);
+    if (status != EG_OK) {
+        block_free(elements.data);
+        return status;
+    }
+    eg_device *device = weight->is_on_host ? onnx->host : eg_model_device(onnx->parameters);
+    TRY(tensor_over(device, elements, block_free, &weight->tensor));
+    return is_trained ? make_parameter(onnx, weight) : EG_OK;
+}
+
+eg_status weights_load(eg_onnx *onnx, const char *path, struct block_pool *pool)
+{
+    struct external_files files = {.model_path = path};
+    eg_status status = EG_OK;
+    for (size_t i = 0; i < onnx->weights.count && status == EG_OK; i++) {
+        struct weight *weight = onnx->weights.items[i];
+        if ((status = load_weight(onnx, weight, &files, pool)) != EG_OK)
+            error_add_context("tensor %s", QUOTED(text_of(weight->proto->name)));
+    }
+    external_close(&files);
+    return status;
+}
+
+static eg_status read_as_stored(const struct weight *weight, struct elements *elements)
+{
+    eg_tensor *tensor = eg_tensor_retain(weight->tensor);
+    if (weight->parameter)
+        TRY(eg_tensor_of_parameter(weight->parameter, &tensor));
+    elements->shape = eg_tensor_shape(tensor);
+    const size_t count = eg_shape_count(elements->shape);
+    elements->data = allocate_zeroed(count, element_bytes(elements->type));
+    const eg_status status =
+        elements->data ? eg_tensor_read_typed(tensor, elements->type, elements->data, count)
+                       : EG_OUT_OF_MEMORY;
+    eg_tensor_free(tensor);
+    return status;
+}
+
+eg_status weight_read(const eg_onnx *onnx, const struct weight *weight, struct elements *elements)
+{
+    *elements = (struct elements){.type = type_of_number(weight->proto->data_type)};
+    eg_status status = read_as_stored(weight, elements);
+    if (status == EG_OK && weight->order.count)
+        status = elements_transpose(onnx->host, elements, inverse_order(weight->order));
+    if (status != EG_OK)
+        free(elements->data);
+    return status;
+}
+
+eg_parameter *eg_onnx_parameter(const eg_onnx *onnx, const char *name)
+{
+    const value_id id = onnx && name ? find_value(&onnx->names, name) : NO_VALUE;
+    if (id == NO_VALUE)
+        return NULL;
+    const struct weight *weight = onnx->values.items[onnx->values.items[id].same_as].weight;
+    return weight ? weight->parameter : NULL;
+}
