@@ -374,6 +374,41 @@ def indexing() -> None:
     case("sparse", sparse, drawn(4), shape=[2, 2], batch=2, indices=[6, 0, 6, 3], fill=0.25)
 
 
+def scatters() -> None:
+    def scatter(x: Tensor, updates: Tensor, axis: int, indices: Tensor, mode: str) -> Tensor:
+        indices = indices.expand_as(updates)
+        if mode != "replace":
+            names = {"add": "sum", "multiply": "prod", "max": "amax", "min": "amin"}
+            return x.scatter_reduce(axis, indices, updates, names[mode])
+        # PyTorch leaves repeated indices undefined, so they go in one at a time.
+        for at, update in zip(indices.split(1, axis), updates.split(1, axis), strict=True):
+            x = x.scatter(axis, at, update)
+        return x
+
+    def slices(x: Tensor, updates: Tensor, axis: int, indices: Tensor, mode: str) -> Tensor:
+        listed = indices.reshape([-1 if i == axis else 1 for i in range(x.dim())])
+        return scatter(x, updates.flatten(axis, axis + indices.dim() - 1), axis, listed, mode)
+
+    for mode in ["replace", "add", "multiply", "max", "min"]:
+        at = drawn_indices(2, 5, below=3, batch=2)
+        x, updates = drawn(2, 4), drawn(2, 5, batch=2)
+        case("scatter", each_item(scatter), x, updates, axis=-1, indices=at, mode=mode)
+        at = drawn_indices(2, 3, below=3)
+        x, updates = drawn(2, 4, 2), drawn(2, 2, 3, 2)
+        case("scatter_slices", each_item(slices), x, updates, axis=1, indices=at, mode=mode)
+    at, x, updates = torch.tensor([[1, 0, 1, 2, 2]]), given([0, 2, 3]), given([0, 4, 5, 0, 0])
+    case("scatter", each_item(scatter), x, updates, axis=0, indices=at, mode="multiply")
+
+
+def product_reductions() -> None:
+    zeros = given([[2, 0, 3, -4, 0.5], [0, 2, 0, 3, 5], [-1, 2, 3, 4, 0]])
+    prod = reduction(lambda x: x.prod(-1))
+    case("prod", prod, drawn(2, 1, 2, 1, 3, batch=2), axes=[-1, "batch", 0])
+    case("prod", prod, zeros, axes=[1])
+    for x, axis in [(zeros, 1), (drawn(7, 2, batch=2), 0), (drawn(2, batch=3), "batch")]:
+        case("cumprod", lambda x, axis: x.cumprod(dim(axis)), x, axis=axis)
+
+
 def products() -> None:
     def affine(bias: Tensor, *terms: Tensor) -> Tensor:
         return reduce(torch.add, map(torch.matmul, terms[::2], terms[1::2]), bias)
@@ -1059,6 +1094,8 @@ def main() -> None:
         reductions,
         layouts,
         indexing,
+        scatters,
+        product_reductions,
         products,
         softmaxes,
         losses,

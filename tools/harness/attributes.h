@@ -17,6 +17,7 @@ struct attributes {
         unsigned mode, coordinates;
     } spatial; /* of pooling, padding and resizing */
     unsigned gradient, padding, pairing, generators;
+    unsigned scatter_mode;
     unsigned type; /* among the choices of WITH_TYPE */
     int axis;
     eg_axes axes;
@@ -90,6 +91,7 @@ enum attribute_id {
     WITH_ANTIALIAS,
     WITH_EXCLUDE_OUTSIDE,
     WITH_NORM_GROUPS,
+    WITH_SCATTER_MODE,
     WITH_AXIS,
     WITH_AXIS_OR_0,
     WITH_AXIS_OR_1,

@@ -27,6 +27,18 @@ static eg_expr top_indices(const struct call *call)
     return eg_top_indices(call->x[0], call->with->axis, call->with->n);
 }
 
+static eg_expr scatter(const struct call *call)
+{
+    return eg_scatter(call->x[0], call->with->axis, indices_of(call), call->x[1],
+                      (eg_scatter_mode)call->with->scatter_mode);
+}
+
+static eg_expr scatter_slices(const struct call *call)
+{
+    return eg_scatter_slices(call->x[0], call->with->axis, indices_of(call), call->x[1],
+                             (eg_scatter_mode)call->with->scatter_mode);
+}
+
 static eg_expr constant(const struct call *call)
 {
     return eg_constant(call->graph, call->with->shape, call->with->c);
@@ -152,6 +164,23 @@ static void draw_take_along(struct draw *draw)
     draw_indices(draw, shape, size);
 }
 
+static void draw_scatter(struct draw *draw)
+{
+    const int axis = draw->with.axis;
+    draw_take_along(draw);
+    draw->shapes[1] = draw_batch(draw, draw->shapes[0]);
+    *size_along(&draw->shapes[1], axis) = *size_along(&draw->with.indices.shape, axis);
+}
+
+static void draw_scatter_slices(struct draw *draw)
+{
+    const int64_t size = draw_indexed(draw), count = draw_between(draw, 0, 11);
+    draw_indices(draw, draw_batch(draw, EG_SHAPE(count)), size);
+    draw->shapes[1] = draw_batch(draw, draw->shapes[0]);
+    *size_along(&draw->shapes[1], draw->with.axis) = count;
+    draw->shapes[1] = eg_batched(draw->shapes[1], draw->shapes[1].batch);
+}
+
 static void draw_any_indices(struct draw *draw)
 {
     draw_indices(draw, draw->shapes[0], INT64_C(1) << draw_between(draw, 3, 31));
@@ -198,6 +227,10 @@ static const struct op_record records[] = {
      .sample = sample_gathers},
     {"pick", INDEXED(eg_pick, WITH_INDEX_PER_ITEM), draw_pick, {-4, 4}, SELECTS},
     {"take_along", INDEXED(eg_take_along, WITH_INDEX_LIST), draw_take_along, {-4, 4}, SELECTS},
+    {"scatter", ADAPTED(2, 2, scatter), {WITH_AXIS_OR_0, WITH_INDEX_LIST, WITH_SCATTER_MODE},
+     draw_scatter, {-2, 2}, COMPOSITE},
+    {"scatter_slices", ADAPTED(2, 2, scatter_slices),
+     {WITH_AXIS_OR_0, WITH_INDEX_LIST, WITH_SCATTER_MODE}, draw_scatter_slices, {-2, 2}, COMPOSITE},
     {"argmax_index", ALONG(eg_argmax_index), {WITH_AXIS_OR_0}, draw_nonempty, {-4, 4}, SELECTS,
      .slope = ZERO},
     {"top_indices", ADAPTED(1, 1, top_indices), {WITH_AXIS_OR_0, WITH_K}, draw_top, {-4, 4},

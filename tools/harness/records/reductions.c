@@ -22,6 +22,8 @@ static const struct op_record records[] = {
     {"cumsum", ALONG(eg_cumsum), {WITH_AXIS}, NULL, {-10, 10}, SUMS(3),
      .sample = sample_large_lines},
     {"sum", OVER(eg_sum), {WITH_AXES}, NULL, {-10, 10}, BOUND(PAIRWISE, 3), .sample = sample_sum},
+    {"prod", OVER(eg_prod), {WITH_AXES}, NULL, {-1.5F, 1.5F}, COMPOSITE},
+    {"cumprod", ALONG(eg_cumprod), {WITH_AXIS}, NULL, {-1.5F, 1.5F}, COMPOSITE},
     {"mean", OVER(eg_mean), {WITH_AXES}, NULL, {-10, 10}, BOUND(PAIRWISE, 4),
      .gradient = BOUND(RESULT, 1.5F)},
     {"moment", ADAPTED(1, 1, moment), {WITH_AXES, WITH_POWER}, NULL, {-2, 2}, BOUND(PAIRWISE, 8),

@@ -18,6 +18,25 @@ EG_API eg_expr eg_pick(eg_expr x, int axis, eg_expr indices);
  * axes. */
 EG_API eg_expr eg_take_along(eg_expr x, int axis, eg_expr indices);
 
+/* How an update meets the element at its index. Of several at one index, the last replaces, and the
+ * last of equal extremes gets the gradient. docs/numerics.md orders the sums and the products. */
+typedef enum eg_scatter_mode {
+    EG_SCATTER_REPLACE = 0,
+    EG_SCATTER_ADD = 1,
+    EG_SCATTER_MULTIPLY = 2,
+    EG_SCATTER_MAX = 3,
+    EG_SCATTER_MIN = 4
+} eg_scatter_mode;
+
+/* x, with updates at the elements that eg_take_along would take. The updates have x's type, of
+ * numbers or integers, and broadcast with what it would give. */
+EG_API eg_expr eg_scatter(eg_expr x, int axis, eg_expr indices, eg_expr updates,
+                          eg_scatter_mode mode);
+
+/* The same at the slices that eg_take would take, to whose shape the updates broadcast. */
+EG_API eg_expr eg_scatter_slices(eg_expr x, int axis, eg_expr indices, eg_expr updates,
+                                 eg_scatter_mode mode);
+
 /* The index at which eg_argmax has its 1. Removes `axis`, which must not be empty. */
 EG_API eg_expr eg_argmax_index(eg_expr x, int axis);
 

@@ -32,6 +32,11 @@ EG_API eg_expr eg_argmax(eg_expr x, int axis, eg_gradient_mode mode);
 /* The inclusive running sum along `axis`. On non-negative input it never decreases. */
 EG_API eg_expr eg_cumsum(eg_expr x, int axis);
 
+/* The product, and the inclusive running product, of numbers or integers. The product of nothing is
+ * 1, and a zero comes out as +0. Gradients divide by nothing, so they are right at zeros. */
+EG_API eg_expr eg_prod(eg_expr x, eg_axes axes);
+EG_API eg_expr eg_cumprod(eg_expr x, int axis);
+
 /* Element by element over one or more tensors, which broadcast. They add in the pairwise order of
  * eg_sum. Of equal maxima, the last gets the gradient, as in eg_maximum. */
 EG_API eg_expr eg_add_n(const eg_expr *xs, size_t n);
