@@ -199,7 +199,8 @@ static double log_of(struct scaled_double x)
     return 2 * s * series + x.exponent * M_LN2;
 }
 
-eg_status log_determinant(const double *matrix, size_t n, double *scratch, double *result)
+static eg_status scaled_determinant(const double *matrix, size_t n, double *scratch,
+                                    struct scaled_double *result)
 {
     double *lu = scratch;
     copy_items(lu, matrix, n * n * sizeof *lu);
@@ -210,7 +211,23 @@ eg_status log_determinant(const double *matrix, size_t n, double *scratch, doubl
     }
     struct exact_solution exact = {0};
     TRY(solve_if_ill_conditioned(matrix, n, scratch, &exact));
-    *result = log_of(exact.is_found ? normalised(exact.determinant) : product);
+    *result = exact.is_found ? normalised(exact.determinant) : product;
+    return EG_OK;
+}
+
+eg_status determinant(const double *matrix, size_t n, double *scratch, double *result)
+{
+    struct scaled_double scaled;
+    TRY(scaled_determinant(matrix, n, scratch, &scaled));
+    *result = ldexp(scaled.fraction, (int)fmax(-4096, fmin(4096, scaled.exponent)));
+    return EG_OK;
+}
+
+eg_status log_determinant(const double *matrix, size_t n, double *scratch, double *result)
+{
+    struct scaled_double scaled;
+    TRY(scaled_determinant(matrix, n, scratch, &scaled));
+    *result = log_of(scaled);
     return EG_OK;
 }
 

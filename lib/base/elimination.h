@@ -11,6 +11,8 @@ static inline size_t elimination_scratch(size_t n)
     return n * n + 3 * n;
 }
 
+eg_status determinant(const double *matrix, size_t n, double *scratch, double *result);
+
 /* The result is NaN if the determinant is negative, and -inf if it is exactly 0. */
 eg_status log_determinant(const double *matrix, size_t n, double *scratch, double *result);
 

@@ -1,10 +1,10 @@
-/* Inverses and log determinants, which the host computes in float64 for every backend. */
+/* Inverses and determinants, which the host computes in float64 for every backend. */
 #include "base/elimination.h"
 #include "device/memory.h"
 #include "ops/compose.h"
 #include "ops/product.h"
 
-static const struct op inverse_op, logdet_op;
+static const struct op inverse_op, det_op, logdet_op;
 
 static void load(double *to, const void *from, eg_type type, size_t first, size_t count)
 {
@@ -44,7 +44,9 @@ static eg_status compute_on_host(eg_graph *graph, const struct node *node, void 
         TRY(memory_read(device, node_operand(graph, a), tensor, type, inputs));
     for (size_t i = 0; i < outputs / each; i++) {
         load(matrix, tensor, type, i * area, area);
-        TRY((node->op == &inverse_op ? invert : log_determinant)(matrix, n, scratch, result));
+        TRY((node->op == &inverse_op ? invert
+             : node->op == &det_op   ? determinant
+                                     : log_determinant)(matrix, n, scratch, result));
         store(tensor, type, i * each, result, each);
     }
     return memory_write(device, operand_at(out), tensor, type, outputs);
@@ -72,6 +74,14 @@ static eg_expr logdet_gradient(const struct backward_step *step)
     return eg_mul(repeat_over(step->upstream, matrix_dims(expr_shape(a)), a), slope);
 }
 
+static eg_expr det_gradient(const struct backward_step *step)
+{
+    struct backward_step of_log = *step;
+    of_log.upstream = eg_mul(step->upstream, step->result);
+    return logdet_gradient(&of_log);
+}
+
+static const struct op det_op = {"det", 1, .lower = compute_on_host, det_gradient};
 static const struct op inverse_op = {"inverse", 1, .lower = compute_on_host, inverse_gradient};
 static const struct op logdet_op = {"logdet", 1, .lower = compute_on_host, logdet_gradient};
 
@@ -82,7 +92,7 @@ static eg_expr of_squares(const struct op *op, eg_expr a)
     if (shape.rank < 2 || shape.sizes[shape.rank - 2] != shape.sizes[shape.rank - 1])
         return REFUSE("%s: a has shape %s, whose last two axes are not a square", op->name,
                       SHAPE_TEXT(&shape));
-    if (op == &logdet_op)
+    if (op != &inverse_op)
         shape = shape_without(&shape, matrix_dims(&shape));
     return graph_add(a.graph_, &shape, &(struct node){.op = op, .arguments = {a.node_}});
 }
@@ -90,6 +100,11 @@ static eg_expr of_squares(const struct op *op, eg_expr a)
 eg_expr eg_inverse(eg_expr a)
 {
     return of_squares(&inverse_op, a);
+}
+
+eg_expr eg_det(eg_expr a)
+{
+    return of_squares(&det_op, a);
 }
 
 eg_expr eg_logdet(eg_expr a)

@@ -407,6 +407,7 @@ def product_reductions() -> None:
     case("prod", prod, zeros, axes=[1])
     for x, axis in [(zeros, 1), (drawn(7, 2, batch=2), 0), (drawn(2, batch=3), "batch")]:
         case("cumprod", lambda x, axis: x.cumprod(dim(axis)), x, axis=axis)
+    case("det", torch.linalg.det, drawn(2, 3, 3, batch=2))
 
 
 def products() -> None:

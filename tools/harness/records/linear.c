@@ -96,6 +96,7 @@ static const struct op_record records[] = {
     {"contract3d_1d_1d", ADAPTED(3, 4, contract3d_1d_1d), {0}, draw_double_contraction, {-2, 2},
      PRODUCTS(3)},
     {"inverse", UNARY(eg_inverse), {0}, draw_square, {-1, 1}, COMPOSITE},
+    {"det", UNARY(eg_det), {0}, draw_square, {-1, 1}, COMPOSITE},
     {"logdet", UNARY(eg_logdet), {0}, draw_square, {-1, 1}, COMPOSITE},
 
     {"lstm_gates", ADAPTED(5, 5, lstm_gates), {0}, draw_gates, {-1, 1}, COMPOSITE},

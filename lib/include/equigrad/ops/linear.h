@@ -21,10 +21,11 @@ EG_API eg_expr eg_dot(eg_expr a, eg_expr b);
 EG_API eg_expr eg_contract3d_1d(eg_expr a, eg_expr v, const eg_expr *bias);
 EG_API eg_expr eg_contract3d_1d_1d(eg_expr a, eg_expr u, eg_expr v, const eg_expr *bias);
 
-/* Both work on the square matrices in the last two axes. The logdet is NaN if the determinant is
+/* These work on the square matrices in the last two axes. The logdet is NaN if the determinant is
  * negative, with the gradient of log |det|. If it is exactly 0, the logdet is -inf, and the inverse
- * and both gradients are all NaN. The host computes these, so they wait for the device. */
+ * and every gradient are all NaN. The host computes these, so they wait for the device. */
 EG_API eg_expr eg_inverse(eg_expr a);
+EG_API eg_expr eg_det(eg_expr a);
 EG_API eg_expr eg_logdet(eg_expr a);
 
 #endif
