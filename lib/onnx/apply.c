@@ -7,6 +7,7 @@
 #include "onnx/scope.h"
 #include "onnx/types.h"
 
+#include <equigrad/check.h>
 #include <equigrad/stored.h>
 
 #include <stdlib.h>

@@ -8,19 +8,19 @@
 #include <search.h>
 #include <stdlib.h>
 
-struct entry {
+struct listing {
     const char *name;
     size_t number; /* in the model's list */
     const struct importer *importer;
 };
 
-static struct entry *find_entry(void *const *tree, const char *name)
+static struct listing *find_listing(void *const *tree, const char *name)
 {
-    struct entry **found = tfind(&name, tree, compare_names);
+    struct listing **found = tfind(&name, tree, compare_names);
     return found ? *found : NULL;
 }
 
-static eg_status add_entry(eg_onnx *onnx, void **tree, const char *name, struct entry **entry)
+static eg_status add_listing(eg_onnx *onnx, void **tree, const char *name, struct listing **entry)
 {
     TRY(model_allocate(onnx, 1, sizeof **entry, entry));
     TRY(model_copy_text(onnx, name, &(*entry)->name));
@@ -35,10 +35,10 @@ eg_status note_missing(struct survey *survey, const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
     va_end(arguments);
-    if (find_entry(&survey->missing, phrase.text))
+    if (find_listing(&survey->missing, phrase.text))
         return EG_OK;
-    struct entry *entry;
-    TRY(add_entry(survey->onnx, &survey->missing, phrase.text, &entry));
+    struct listing *entry;
+    TRY(add_listing(survey->onnx, &survey->missing, phrase.text, &entry));
     return ARRAY_APPEND(&survey->onnx->missing, entry->name);
 }
 
@@ -125,11 +125,11 @@ static eg_status survey_attribute(struct survey *survey, const struct importer *
     return EG_OK;
 }
 
-static eg_status count_op(struct survey *survey, const char *op, struct entry **entry)
+static eg_status count_op(struct survey *survey, const char *op, struct listing **entry)
 {
     eg_onnx *onnx = survey->onnx;
-    if (!(*entry = find_entry(&survey->ops, op))) {
-        TRY(add_entry(onnx, &survey->ops, op, entry));
+    if (!(*entry = find_listing(&survey->ops, op))) {
+        TRY(add_listing(onnx, &survey->ops, op, entry));
         (*entry)->number = onnx->op_counts.count;
         (*entry)->importer = find_importer(op);
         TRY(ARRAY_APPEND(&onnx->op_counts, (eg_onnx_op_count){(*entry)->name, 0}));
@@ -141,7 +141,7 @@ static eg_status count_op(struct survey *survey, const char *op, struct entry **
 
 eg_status survey_node(struct survey *survey, const char *op, int64_t opset, struct node *node)
 {
-    struct entry *entry;
+    struct listing *entry;
     TRY(count_op(survey, op, &entry));
     const struct importer *importer = entry->importer;
     if (!importer)

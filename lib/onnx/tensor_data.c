@@ -7,6 +7,7 @@
 #include "onnx/types.h"
 
 #include <equigrad/onnx.h>
+#include <equigrad/ops.h>
 #include <equigrad/stored.h>
 
 #include <inttypes.h>
