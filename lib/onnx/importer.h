@@ -81,6 +81,9 @@ struct importer {
 /* Each family ends with a row of zeros, and is listed in table.c. */
 extern const struct importer activation_importers[], constant_importers[], control_importers[],
     elementwise_importers[], layout_importers[], linear_importers[], logic_importers[];
+extern const struct importer einsum_importers[], fourier_importers[], indexing_importers[],
+    loss_importers[], random_importers[], recurrent_importers[], reduction_importers[],
+    search_importers[], signal_importers[];
 
 /* A rule builds a pattern that ends at a node from a faster op. It looks back with `producer`, and
  * the nodes that it replaces never run, unless something else reads them. Rules decide bits, so

@@ -6,8 +6,23 @@
 #include <string.h>
 
 static const struct importer *const families[] = {
-    activation_importers, constant_importers, control_importers, elementwise_importers,
-    layout_importers,     linear_importers,   logic_importers,   NULL,
+    activation_importers,
+    constant_importers,
+    control_importers,
+    elementwise_importers,
+    layout_importers,
+    linear_importers,
+    logic_importers,
+    einsum_importers,
+    fourier_importers,
+    indexing_importers,
+    loss_importers,
+    random_importers,
+    recurrent_importers,
+    reduction_importers,
+    search_importers,
+    signal_importers,
+    NULL,
 };
 
 const struct importer *find_importer(const char *name)
