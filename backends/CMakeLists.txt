@@ -1,6 +1,7 @@
 # cpu and reference are part of the library.
 add_library(equigrad-host-backends OBJECT
-    cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/integers.c cpu/product.c cpu/replay.c cpu/tape.c
+    cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/integers.c cpu/product.c cpu/product_plan.c
+    cpu/replay.c cpu/tape.c
     cpu/threads.c reference/attention.c
     reference/integers.c reference/positions.c reference/reference.c reference/rows.c reference/stored.c
     reference/spatial.c reference/update.c reference/windows.c)

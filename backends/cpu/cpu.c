@@ -145,7 +145,8 @@ static eg_status cpu_open(int index, void **state, struct device_traits *traits,
         pool,
         {isas[index].products, threads, pool, isas[index].stored, isas[index].integers},
         isas[index].attention};
-    *traits = (struct device_traits){EG_FLOAT32, true, .max_buffer_bytes = host_memory_limit(),
+    *traits = (struct device_traits){EG_FLOAT32, true, .epilogue_stages = EPILOGUE_STAGES,
+                                     .max_buffer_bytes = host_memory_limit(),
                                      .map_loops = isas[index].kernels->map_loops};
     *state = cpu;
     return EG_OK;

@@ -1,200 +1,7 @@
-/* Planning a matrix product, and sharing it among threads. No choice made here changes a bit. */
-#include "product.h"
-
+/* Running a matrix product by its plan, and sharing it among threads. */
+#include "product_plan.h"
 #include "stored_product.h"
 #include "threads.h"
-
-/* A packed block of b stays in half of a small second-level cache. */
-enum { BLOCK_ELEMENTS = 1 << 16, PAGE_ELEMENTS = 1 << 10 };
-
-/* An a of up to this size is near enough that prefetching it costs more than it saves. */
-enum { NEARBY_ELEMENTS = 1 << 19 };
-
-/* With up to this many rows, a is cheap to read again, so b's blocks can be narrow. */
-enum { FEW_ROWS = 64 };
-
-/* With more rows than this, packing b costs too little to be worth keeping. */
-enum { MANY_ROWS = 256 };
-
-/* In multiply-adds: what pays for a thread, and for several pieces each in case one is held up. */
-enum { THREAD_WORK = 1 << 18, BALANCED_WORK = 1 << 27 };
-
-enum { MATRICES, TERMS, ROWS, COLUMNS, DIMENSIONS };
-
-struct plan {
-    const struct product_kernels *kernels;
-    struct product_layout layout; /* flipped, if the method says so */
-    struct product_method method;
-    bool is_stored; /* b is narrow, so it is widened as it is packed */
-
-    int threads;
-    int64_t piece[DIMENSIONS], cuts[DIMENSIONS], pieces;
-
-    /* The scratch has a part for each thread, and then each block's result if the depth is cut. */
-    int64_t scratch_each, partial_sums;
-};
-
-static int64_t round_up(int64_t count, int64_t power_of_two)
-{
-    return (count + power_of_two - 1) & -power_of_two;
-}
-
-static int64_t panel_columns(const struct plan *plan)
-{
-    return (int64_t)PANEL_VECTORS * plan->kernels->lanes;
-}
-
-/* Vectors run along the result's rows, unless those would leave half of the lanes idle. */
-static void orient(struct plan *plan, const struct product_layout *layout)
-{
-    plan->layout = *layout;
-    plan->method.is_flipped = !plan->is_stored && 2 * layout->columns <= plan->kernels->lanes &&
-                              layout->rows >= panel_columns(plan);
-    if (plan->method.is_flipped)
-        plan->layout = (struct product_layout){layout->count,     layout->columns, layout->rows,
-                                               layout->depth,     layout->b,       layout->a,
-                                               layout->group_size};
-}
-
-static enum source source_of_unpacked(const struct product_layout *layout)
-{
-    enum { COMPACT = 4096, NARROW = 64, SLICED_ROWS = 12 };
-    if (layout->b.across != 1)
-        return layout->rows == 1 && layout->a.along == 1 ? B_TRANSPOSED_IN_REGISTERS
-                                                         : B_PACKED_BY_BLOCK;
-    if (least(layout->depth, PRODUCT_BLOCK) * layout->b.along <= COMPACT)
-        return B_IN_PLACE;
-    if (layout->rows > SLICED_ROWS)
-        return B_PACKED_BY_BLOCK;
-    bool is_narrow = layout->b.along <= NARROW;
-    bool stays_in_cache = layout->depth * layout->b.along < BLOCK_ELEMENTS;
-    return is_narrow || stays_in_cache ? B_IN_PLACE : B_IN_SLICES;
-}
-
-static int64_t choose_block_columns(const struct plan *plan, int64_t depth)
-{
-    const struct product_layout *layout = &plan->layout;
-    int64_t panel = panel_columns(plan);
-    if (plan->method.source == B_PACKED_WHOLE && layout->rows <= TILE_ROWS)
-        return 8 * panel;
-    if (plan->method.source == B_IN_SLICES)
-        return layout->rows == 1 ? 4 * PAGE_ELEMENTS : PAGE_ELEMENTS;
-    /* Such a block is in the first-level cache when the tiles come to it. */
-    if (plan->method.source == B_PACKED_BY_BLOCK && layout->b.across != 1 &&
-        layout->rows <= FEW_ROWS && !plan->method.packs_a && depth > PRODUCT_BLOCK / 4)
-        return 2 * panel;
-    return depth > PRODUCT_BLOCK / 2 ? BLOCK_ELEMENTS / PRODUCT_BLOCK
-                                     : (BLOCK_ELEMENTS / 2 / (int)depth) & -panel;
-}
-
-static void choose_method(struct plan *plan, bool is_packed)
-{
-    const struct product_layout *layout = &plan->layout;
-    struct product_method *method = &plan->method;
-    int64_t panel = panel_columns(plan), depth = least(layout->depth, PRODUCT_BLOCK);
-    method->source = is_packed         ? B_PACKED_WHOLE
-                     : plan->is_stored ? B_PACKED_BY_BLOCK
-                                       : source_of_unpacked(layout);
-    method->packs_a = !method->is_flipped && method->source != B_IN_SLICES &&
-                      layout->a.along > INT64_C(2) * LINE_ELEMENTS && layout->rows > TILE_ROWS &&
-                      layout->columns > panel && depth > 8;
-    method->prefetches_a =
-        layout->rows > FEW_ROWS && layout->rows * layout->depth > NEARBY_ELEMENTS;
-    method->packed_columns = round_up(layout->columns, panel);
-    int64_t width = least(choose_block_columns(plan, depth), method->packed_columns);
-    method->block_columns = width;
-
-    int64_t packed_width = is_packed ? 0 : method->source == B_PACKED_BY_BLOCK ? width : panel;
-    int64_t a_block_rows =
-        method->packs_a ? least(divide_up(plan->piece[ROWS], TILE_ROWS) * TILE_ROWS, A_BLOCK_ROWS)
-                        : 0;
-    method->a_block_offset = packed_width * depth;
-    method->chains_offset = method->a_block_offset + a_block_rows * band_stride(depth);
-    method->flipped_offset =
-        method->chains_offset + (method->source == B_IN_SLICES ? layout->rows * width : 0);
-    plan->scratch_each = round_up(
-        method->flipped_offset + (method->is_flipped ? layout->rows * width : 1), LINE_ELEMENTS);
-}
-
-/* Reading b counts as a few rows' work, and writing the result as a few terms'. */
-static double estimate_work(const struct product_layout *layout)
-{
-    return (double)layout->count * (double)(layout->rows + 3) * (double)(layout->columns + 3) *
-           (double)(layout->depth + 8);
-}
-
-static int64_t result_size(const struct product_layout *layout)
-{
-    return layout->count * layout->rows * layout->columns;
-}
-
-/* A cut between rows has b packed twice, and one between columns has a read twice. One in the depth
- * has each block's result stored, which costs less if the result is small. */
-static int dimension_to_cut(const struct plan *plan, int64_t parts)
-{
-    enum { SMALL_RESULT = 1 << 15, SHORT_SIDE = 32 };
-    const int64_t *piece = plan->piece;
-    if (piece[MATRICES] >= 4 * parts || piece[MATRICES] % parts == 0)
-        return MATRICES;
-    int64_t weight_of_columns = plan->layout.a.along == 1 ? 2 : 1;
-    int longer = weight_of_columns * piece[COLUMNS] >= piece[ROWS] ? COLUMNS : ROWS;
-    bool is_short = piece[longer] < SHORT_SIDE * parts;
-    if (result_size(&plan->layout) <= SMALL_RESULT &&
-        piece[TERMS] > (is_short ? 1 : 8 * parts) * PRODUCT_BLOCK)
-        return TERMS;
-    return is_short && piece[MATRICES] > 1 ? MATRICES : longer;
-}
-
-static void cut_into_pieces(struct plan *plan, int threads)
-{
-    const struct product_layout *layout = &plan->layout;
-    const int64_t whole[DIMENSIONS] = {layout->count, layout->depth, layout->rows, layout->columns};
-    const int64_t grain[DIMENSIONS] = {1, PRODUCT_BLOCK, TILE_ROWS, panel_columns(plan)};
-    memcpy(plan->piece, whole, sizeof whole);
-    plan->pieces = plan->threads = 1;
-    plan->partial_sums = 0;
-    double work = estimate_work(layout);
-    if (threads == 1 || work < 2 * THREAD_WORK)
-        return;
-
-    threads = work < (double)threads * THREAD_WORK ? (int)(work / THREAD_WORK) : threads;
-    int wanted = work < (double)threads * BALANCED_WORK ? threads : 4 * threads;
-    for (int parts = 2; wanted > 1; wanted /= parts) {
-        while (wanted % parts != 0)
-            parts++;
-        int cut = dimension_to_cut(plan, parts);
-        plan->piece[cut] = divide_up(plan->piece[cut], parts * grain[cut]) * grain[cut];
-    }
-    for (int i = 0; i < DIMENSIONS; i++)
-        plan->pieces *= plan->cuts[i] = divide_up(whole[i], plan->piece[i]);
-    plan->threads = (int)least(threads, plan->pieces);
-    if (plan->cuts[TERMS] > 1)
-        plan->partial_sums = divide_up(layout->depth, PRODUCT_BLOCK) * result_size(layout);
-}
-
-static int64_t scratch_elements(const struct plan *plan)
-{
-    return plan->threads * plan->scratch_each + plan->partial_sums;
-}
-
-static void begin_plan(struct plan *plan, const struct product_resources *resources,
-                       const struct command *command)
-{
-    plan->kernels = resources->kernels;
-    plan->is_stored = command->kind == COMMAND_STORED_PRODUCT;
-    if (plan->is_stored) {
-        const struct stored_product_layout *stored = &command->stored;
-        const int64_t length = stored->format.length;
-        orient(plan, &(struct product_layout){1, stored->rows, stored->columns, stored->depth,
-                                              .a = {1, stored->a_stride, 0, 0},
-                                              .b = {stored->is_transposed ? 1 : length,
-                                                    stored->is_transposed ? length : 1, 0, 0},
-                                              .group_size = 1});
-    } else {
-        orient(plan, &command->product);
-    }
-    cut_into_pieces(plan, resources->threads);
-}
 
 /* Whether a product's kernel takes whole columns, with no plan and no scratch. */
 static bool runs_by_columns(const struct command *command)
@@ -238,31 +45,12 @@ static void run_by_columns(const struct product_resources *resources, const stru
                                   .is_short = work < PARALLEL_WORK});
 }
 
-static bool is_worth_keeping(const struct plan *plan)
-{
-    enum { SMALL = 256 };
-    const struct product_layout *layout = &plan->layout;
-    return !plan->is_stored && layout->b.next == 0 && layout->b.next_group == 0 &&
-           layout->rows <= MANY_ROWS && 2 * layout->columns >= panel_columns(plan) &&
-           layout->depth * layout->columns >= (layout->b.across == 1 ? 32 * SMALL : SMALL);
-}
-
 struct product_needs product_needs(const struct product_resources *resources,
                                    const struct command *command)
 {
     if (runs_by_columns(command))
         return (struct product_needs){0};
-    struct plan plan;
-    begin_plan(&plan, resources, command);
-    choose_method(&plan, false);
-    struct product_needs needs = {.scratch = scratch_elements(&plan)};
-    if (is_worth_keeping(&plan)) {
-        choose_method(&plan, true);
-        needs.factor = !plan.method.is_flipped;
-        needs.packed = plan.layout.depth * plan.method.packed_columns;
-        needs.scratch_if_packed = scratch_elements(&plan);
-    }
-    return needs;
+    return plan_needs(resources, command);
 }
 
 struct product_call {
@@ -270,6 +58,7 @@ struct product_call {
     struct factor a, b;
     struct stored_factor stored;
     const struct stored_kernels *stored_kernels;
+    struct finisher finisher;
     float *out, *scratch, *packed;
     _Atomic int64_t next_piece;
 };
@@ -279,15 +68,17 @@ static void run_part(const struct product_call *call, const int64_t *begin, cons
 {
     const struct product_layout *layout = &call->plan.layout;
     const struct product_method *method = &call->plan.method;
-    struct product_piece piece = {call->a,
-                                  call->b,
-                                  out,
-                                  end[ROWS] - begin[ROWS],
-                                  end_term - first_term,
-                                  begin[COLUMNS],
-                                  end[COLUMNS],
-                                  method->is_flipped ? layout->rows : layout->columns,
-                                  .stored = NULL};
+    struct product_piece piece = {
+        call->a,
+        call->b,
+        out,
+        end[ROWS] - begin[ROWS],
+        end_term - first_term,
+        begin[COLUMNS],
+        end[COLUMNS],
+        method->is_flipped ? layout->rows : layout->columns,
+        .adds = first_term > 0 && !call->plan.partial_sums,
+        .finisher = call->finisher.count > 0 && end_term == layout->depth ? &call->finisher : NULL};
     const float *a = piece.a.data + begin[ROWS] * piece.a.across + first_term * piece.a.along;
     out += begin[ROWS] * (method->is_flipped ? 1 : layout->columns);
     if (call->plan.is_stored) {
@@ -333,7 +124,9 @@ static void run_piece(const struct product_call *call, int64_t number, float *sc
         end[i] = least(begin[i] + plan->piece[i], end[i]);
     }
     if (!plan->partial_sums) {
-        run_part(call, begin, end, 0, layout->depth, call->out, scratch);
+        for (int64_t term = 0; term < layout->depth; term += plan->span)
+            run_part(call, begin, end, term, least(term + plan->span, layout->depth), call->out,
+                     scratch);
         return;
     }
     for (int64_t term = begin[TERMS]; term < end[TERMS]; term += PRODUCT_BLOCK)
@@ -409,10 +202,10 @@ void product_run(const struct product_resources *resources, const struct command
     struct product_call call;
     struct plan *plan = &call.plan;
     const struct product_layout *layout = &plan->layout;
-    begin_plan(plan, resources, command);
+    plan_pieces(plan, resources, command);
     const struct product_aids aids =
         plan->is_stored ? (struct product_aids){.scratch = command->in[2].memory} : command->aids;
-    choose_method(plan, aids.packed != NULL);
+    plan_method(plan, aids.packed != NULL);
     plan->method.goes_backwards = goes_backwards(plan);
     bool is_flipped = plan->method.is_flipped;
     call.a = (struct factor){operand_address(command->in[is_flipped], sizeof(float)),
@@ -422,6 +215,10 @@ void product_run(const struct product_resources *resources, const struct command
     if (plan->is_stored) {
         call.stored = stored_factor_of(command);
         call.stored_kernels = resources->stored;
+        call.finisher.count = 0;
+    } else {
+        call.finisher = finisher_of(command->epilogue, &command->in[2], command->out, layout->rows,
+                                    layout->columns);
     }
     call.out = command->out;
     call.scratch = aids.scratch;

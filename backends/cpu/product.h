@@ -7,7 +7,7 @@
 #ifndef EG_CPU_PRODUCT_H
 #define EG_CPU_PRODUCT_H
 
-#include "device/backend.h"
+#include "finisher.h"
 
 enum { PANEL_VECTORS = 2, TILE_ROWS = 6, LINE_ELEMENTS = 16 };
 
@@ -37,21 +37,32 @@ static inline struct factor moved(struct factor factor, int64_t terms, int64_t o
     return factor;
 }
 
+/* Runs of memory, in bytes. */
+struct region {
+    const char *first;
+    int64_t length, stride, runs;
+};
+
 /* How b reaches the tiles. */
 enum source {
-    B_IN_PLACE,                /* for a small b */
-    B_IN_SLICES,               /* in place, a few of its rows at a time, for few rows of a */
+    B_IN_PLACE,                /* for a small b, or few rows of a */
     B_TRANSPOSED_IN_REGISTERS, /* for a transposed b and one row of a */
     B_PACKED_BY_BLOCK,
     B_PACKED_WHOLE
 };
 
+/* What the tiles prefetch: what the next block reads and writes, or the next row of tiles. */
+enum prefetch { PREFETCH_NOTHING, PREFETCH_BLOCK, PREFETCH_ROWS };
+
 /* How a thread goes through its pieces. */
 struct product_method {
     enum source source;
-    bool packs_a, prefetches_a, goes_backwards;
+    enum prefetch prefetch;
+    bool packs_a, goes_backwards;
     bool is_flipped; /* a and b have changed places, so the result is to be stored transposed */
     int64_t block_columns;
+    int64_t
+        block_terms; /* divides PRODUCT_BLOCK. If less, chains wait in the scratch in between. */
     int64_t packed_columns; /* of the whole, with the padding of its last panel */
 
     /* Places in the thread's scratch, which starts with the packed block. */
@@ -65,6 +76,8 @@ struct product_piece {
     int64_t rows, depth;
     int64_t first_column, end_column;
     int64_t out_stride;
+    bool adds;                       /* to what earlier terms have left */
+    const struct finisher *finisher; /* NULL without an epilogue, or if later terms follow */
 
     /* If not NULL, b is this from `first_term` on, and `stored_kernels` packs it. */
     const struct stored_factor *stored;
@@ -84,6 +97,9 @@ struct product_kernels {
 
     /* Packs some columns of one block. */
     void (*pack)(struct factor b, int64_t depth, int64_t columns, float *packed);
+
+    /* Applies an epilogue to a tile of its result, which lies within one matrix. */
+    void (*finish)(const struct finisher *finisher, float *tile, int64_t height, int64_t width);
 
     /* Adds `count` arrays that lie `stride` apart, from the first to the last. */
     void (*add_in_order)(const float *terms, int64_t count, int64_t stride, int64_t size,

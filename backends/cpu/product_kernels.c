@@ -1,5 +1,6 @@
 /* A piece of a matrix product at one instruction set's vector width. The build names the result, as
  * PRODUCTS. */
+#include "finishing.h"
 #include "product_vectors.h"
 #include "stored_product.h"
 
@@ -9,109 +10,185 @@ static int rows_of_next_tile(int64_t left)
     return (int)(left <= TILE_ROWS ? left : left / 2 < TILE_ROWS ? (left + 1) / 2 : TILE_ROWS);
 }
 
-static int64_t count_tiles(const struct tile_row *tile_row)
+/* Part of b: some terms of some columns. */
+struct block {
+    int64_t term, depth, column, width;
+};
+
+static int64_t count_turns(const struct tile_row *tile_row, int64_t rows)
 {
-    return divide_up(tile_row->columns, (int64_t)widest_tile[TILE_ROWS] * LANES);
+    return divide_up(rows, TILE_ROWS) * (tile_row->depth / TURN_TERMS) *
+           divide_up(tile_row->columns, (int64_t)widest_tile[TILE_ROWS] * LANES);
 }
 
-static void multiply_rows_in_place(struct tile_row tile_row, int64_t rows, bool prefetches)
+static struct region region_of(const float *first, int64_t length, int64_t stride, int64_t runs)
 {
-    struct lookahead ahead = {.stride = tile_row.a.across, .length = tile_row.depth};
-    if (prefetches && tile_row.a.along == 1) {
-        ahead.runs_per_tile = divide_up(TILE_ROWS, count_tiles(&tile_row));
-        tile_row.ahead = &ahead;
+    const int64_t size = sizeof *first;
+    return (struct region){(const char *)first, length * size, stride * size, runs};
+}
+
+static struct region region_of_factor(struct factor factor, int64_t depth, int64_t breadth)
+{
+    return factor.across == 1 && (factor.along != 1 || breadth > 1)
+               ? region_of(factor.data, breadth, factor.along, depth)
+               : region_of(factor.data, depth, factor.across, breadth);
+}
+
+/* Expects the operands that have an element for each of the result's in a tile. */
+static void expect_operands(struct lookahead *ahead, const struct finisher *finisher,
+                            const float *tile, int64_t height, int64_t width)
+{
+    for (int i = 0; finisher && i < finisher->count; i++)
+        if (finisher->operands[i] && finisher->stages[i].extent == PER_ELEMENT)
+            expect(ahead, region_of(finisher->operands[i] + (tile - finisher->result), width,
+                                    finisher->columns, height));
+}
+
+/* Expects the rows of tiles that come after the first `taken` of `rows`. */
+static void expect_next_rows(const struct tile_row *tile_row, int taken, int64_t rows)
+{
+    struct lookahead *ahead = tile_row->ahead;
+    const int64_t height = least(rows - taken, TILE_ROWS), width = tile_row->columns;
+    expect_nothing(ahead);
+    if (height > 0) {
+        const float *out = tile_row->out + taken * tile_row->out_stride;
+        expect_operands(ahead, tile_row->finisher, out, height, width);
+        expect(ahead, region_of(out, width, tile_row->out_stride, height));
+        if (tile_row->a.along == 1)
+            expect(ahead, region_of_factor(moved(tile_row->a, 0, taken), tile_row->depth, height));
     }
+    set_pace(ahead, count_turns(tile_row, taken));
+}
+
+/* Runs a row of tiles, and moves on to the next row of the result. */
+static void multiply_and_finish(struct tile_row *tile_row, int rows)
+{
+    multiply_tile_row(tile_row, rows);
+    if (tile_row->finisher)
+        finish(tile_row->finisher, tile_row->out, rows, tile_row->columns);
+    tile_row->out += rows * tile_row->out_stride;
+}
+
+static void multiply_rows_in_place(struct tile_row *tile_row, int64_t rows, bool prefetches_rows)
+{
     while (rows > 0) {
         int taken = rows_of_next_tile(rows);
+        if (prefetches_rows)
+            expect_next_rows(tile_row, taken, rows);
+        multiply_and_finish(tile_row, taken);
         rows -= taken;
-        ahead.from = tile_row.a.data + (rows ? taken * tile_row.a.across : 0);
-        ahead.runs = least(rows, TILE_ROWS);
-        multiply_tile_row(&tile_row, taken);
-        tile_row.a.data = ahead.from;
-        tile_row.out += taken * tile_row.out_stride;
-        if (tile_row.chains)
-            tile_row.chains += taken * tile_row.chains_stride;
-    }
-}
-
-/* Memory is fast only if read in long runs, so the tiles take a few of b's rows at a time, and keep
- * their unfinished sums in `chains` in between. */
-static void multiply_rows_in_slices(struct tile_row block, int64_t rows, float *chains)
-{
-    int64_t thickness = rows == 1 ? 8 : 16;
-    for (int64_t term = 0; term < block.depth; term += thickness) {
-        struct tile_row slice = block;
-        slice.a = moved(block.a, term, 0);
-        slice.b += term * block.b_along;
-        slice.depth = least(block.depth - term, thickness);
-        slice.chains = term > 0 ? chains : NULL;
-        slice.chains_stride = block.columns;
-        if (term + thickness < block.depth) {
-            slice.out = chains;
-            slice.out_stride = block.columns;
-            slice.adds = false;
-        }
-        multiply_rows_in_place(slice, rows, false);
+        tile_row->a = moved(tile_row->a, 0, rows ? taken : 0);
+        if (tile_row->chains)
+            tile_row->chains += taken * tile_row->chains_stride;
     }
 }
 
 static void multiply_packed_rows(struct tile_row *tile_row, int64_t rows, const float *band)
 {
     for (int64_t row = 0; row < rows; row += TILE_ROWS) {
-        int taken = (int)least(rows - row, TILE_ROWS);
         tile_row->a = (struct factor){band + row * band_stride(tile_row->depth), TILE_ROWS, 1};
-        multiply_tile_row(tile_row, taken);
-        tile_row->out += taken * tile_row->out_stride;
+        multiply_and_finish(tile_row, (int)least(rows - row, TILE_ROWS));
     }
 }
 
 /* Packs each band of a just before its use. The bands overwrite each other unless `keeps`. */
 static void pack_and_multiply_rows(struct tile_row tile_row, int64_t rows, float *band, bool keeps)
 {
-    struct lookahead ahead = {
-        .stride = tile_row.a.along,
-        .runs_per_tile = divide_up(tile_row.depth, BAND_ROWS / TILE_ROWS * count_tiles(&tile_row))};
+    struct lookahead ahead;
     tile_row.ahead = &ahead;
-    for (struct factor a = tile_row.a; rows > 0; a.data = ahead.from) {
+    for (struct factor a = tile_row.a; rows > 0;) {
         int64_t height = least(rows, BAND_ROWS);
         pack_band(a, tile_row.depth, height, band);
         rows -= height;
-        ahead.from = a.data + height;
-        ahead.length = least(rows, BAND_ROWS);
-        ahead.runs = rows ? tile_row.depth : 0;
+        a.data += height;
+        expect_nothing(&ahead);
+        if (rows > 0)
+            expect(&ahead, region_of(a.data, least(rows, BAND_ROWS), a.along, tile_row.depth));
+        set_pace(&ahead, count_turns(&tile_row, height));
         multiply_packed_rows(&tile_row, height, band);
         band += keeps ? height * band_stride(tile_row.depth) : 0;
     }
 }
 
-static bool is_read_in_place(const struct product_method *method)
+static struct block block_at(const struct product_method *method, const struct product_piece *piece,
+                             int64_t term, int64_t column, int64_t width)
 {
-    return method->source == B_IN_PLACE || method->source == B_IN_SLICES;
+    return (struct block){term, least(piece->depth - term, method->block_terms), column, width};
 }
 
-/* Returns the first row of tiles for the block of b that starts at this term and column, and packs
- * that block if need be. */
-static struct tile_row begin_block(const struct product_method *method,
-                                   const struct product_piece *piece, int64_t term, int64_t column,
-                                   int64_t width, float *scratch)
+static bool is_last(const struct product_piece *piece, struct block block)
 {
-    int64_t depth = least(piece->depth - term, PRODUCT_BLOCK);
-    struct tile_row tile_row = {moved(piece->a, term, 0), scratch,           PANEL, PANEL * depth,
-                                piece->out + column,      piece->out_stride, depth, width,
-                                .adds = term > 0};
+    return block.term + block.depth == piece->depth;
+}
+
+static bool ends_chains(const struct product_piece *piece, struct block block)
+{
+    return (block.term + block.depth) % PRODUCT_BLOCK == 0 || is_last(piece, block);
+}
+
+static const float *packed_block(const struct product_method *method,
+                                 const struct product_piece *piece, struct block block)
+{
+    return piece->b.data + block.term * method->packed_columns + block.column * block.depth;
+}
+
+/* Returns the first row of tiles for a block, and packs that if need be. */
+static struct tile_row begin_block(const struct product_method *method,
+                                   const struct product_piece *piece, struct block block,
+                                   float *scratch)
+{
+    struct tile_row tile_row = {moved(piece->a, block.term, 0),
+                                scratch,
+                                PANEL,
+                                PANEL * block.depth,
+                                piece->out + block.column,
+                                piece->out_stride,
+                                block.depth,
+                                block.width,
+                                .adds = piece->adds || block.term >= PRODUCT_BLOCK,
+                                .finisher = is_last(piece, block) ? piece->finisher : NULL};
     if (method->source == B_PACKED_WHOLE) {
-        tile_row.b = piece->b.data + term * method->packed_columns + column * depth;
-    } else if (is_read_in_place(method) && width >= LANES) {
-        tile_row.b = moved(piece->b, term, column).data;
+        tile_row.b = packed_block(method, piece, block);
+    } else if (method->source == B_IN_PLACE && block.width >= LANES) {
+        tile_row.b = moved(piece->b, block.term, block.column).data;
         tile_row.b_along = piece->b.along;
         tile_row.b_panel = PANEL;
     } else if (piece->stored) {
-        piece->stored_kernels->pack(piece->stored, piece->first_term + term, column, depth, width,
-                                    scratch);
+        piece->stored_kernels->pack(piece->stored, piece->first_term + block.term, block.column,
+                                    block.depth, block.width, scratch);
     } else {
-        pack_block(moved(piece->b, term, column), depth, width, scratch);
+        pack_block(moved(piece->b, block.term, block.column), block.depth, block.width, scratch);
     }
     return tile_row;
+}
+
+/* Expects what the block after this one is the first to touch. */
+static void expect_next_block(struct lookahead *ahead, const struct product_method *method,
+                              const struct product_piece *piece, struct block block)
+{
+    const int64_t column = block.column + block.width;
+    const struct block next =
+        is_last(piece, block)
+            ? block_at(method, piece, 0, column, least(piece->end_column - column, block.width))
+            : block_at(method, piece, block.term + block.depth, block.column, block.width);
+    if (next.width == 0)
+        return;
+    const float *out = piece->out + next.column;
+    if (is_last(piece, next))
+        expect_operands(ahead, piece->finisher, out, piece->rows, next.width);
+    if (next.term < PRODUCT_BLOCK && ends_chains(piece, next))
+        expect(ahead, region_of(out, next.width, piece->out_stride, piece->rows));
+    if (next.column == piece->first_column)
+        expect(ahead, region_of_factor(moved(piece->a, next.term, 0), next.depth, piece->rows));
+
+    if (method->source == B_PACKED_WHOLE)
+        expect(ahead, region_of(packed_block(method, piece, next), next.depth * next.width, 0, 1));
+    else if (piece->stored)
+        expect(ahead, stored_region(piece->stored, piece->first_term + next.term, next.column,
+                                    next.depth, next.width));
+    else
+        expect(ahead,
+               region_of_factor(moved(piece->b, next.term, next.column), next.depth, next.width));
 }
 
 static int64_t width_of_next_block(const struct product_method *method, int64_t left)
@@ -125,7 +202,7 @@ static int64_t width_of_next_block(const struct product_method *method, int64_t 
                                           : most;
 
     /* What is left of a vector, or of a panel, must be packed. */
-    if (is_read_in_place(method) && width > LANES)
+    if (method->source == B_IN_PLACE && width > LANES)
         return width & -LANES;
     return method->source == B_TRANSPOSED_IN_REGISTERS && width > PANEL ? width & -PANEL : width;
 }
@@ -138,7 +215,8 @@ static void multiply_a_block(const struct product_method *method, const struct p
         for (int64_t column = piece->first_column, width; column < piece->end_column;
              column += width) {
             width = width_of_next_block(method, piece->end_column - column);
-            struct tile_row tile_row = begin_block(method, piece, term, column, width, scratch);
+            struct tile_row tile_row =
+                begin_block(method, piece, block_at(method, piece, term, column, width), scratch);
             if (column == piece->first_column)
                 pack_and_multiply_rows(tile_row, piece->rows, a_block,
                                        column + width < piece->end_column);
@@ -163,17 +241,29 @@ static void multiply_in_a_blocks(const struct product_method *method,
 static void multiply_columns(const struct product_method *method, const struct product_piece *piece,
                              int64_t column, int64_t width, float *scratch)
 {
-    float *flipped = scratch + method->flipped_offset;
-    for (int64_t term = 0; term < piece->depth; term += PRODUCT_BLOCK) {
-        struct tile_row tile_row = begin_block(method, piece, term, column, width, scratch);
-        if (method->is_flipped) {
+    float *flipped = scratch + method->flipped_offset, *chains = scratch + method->chains_offset;
+    struct lookahead ahead;
+    for (int64_t term = 0; term < piece->depth; term += method->block_terms) {
+        const struct block block = block_at(method, piece, term, column, width);
+        struct tile_row tile_row = begin_block(method, piece, block, scratch);
+        tile_row.chains = term % PRODUCT_BLOCK ? chains : NULL;
+        tile_row.chains_stride = (width + LANES - 1) & -LANES;
+        if (!ends_chains(piece, block)) {
+            tile_row.out = chains;
+            tile_row.out_stride = tile_row.columns = tile_row.chains_stride;
+            tile_row.adds = false;
+        } else if (method->is_flipped) {
             tile_row.out = flipped;
             tile_row.out_stride = width;
         }
-        if (method->source == B_IN_SLICES && width >= LANES)
-            multiply_rows_in_slices(tile_row, piece->rows, scratch + method->chains_offset);
-        else
-            multiply_rows_in_place(tile_row, piece->rows, method->prefetches_a);
+        if (method->prefetch != PREFETCH_NOTHING)
+            tile_row.ahead = &ahead;
+        if (method->prefetch == PREFETCH_BLOCK) {
+            expect_nothing(&ahead);
+            expect_next_block(&ahead, method, piece, block);
+            set_pace(&ahead, count_turns(&tile_row, piece->rows));
+        }
+        multiply_rows_in_place(&tile_row, piece->rows, method->prefetch == PREFETCH_ROWS);
     }
     for (int64_t row = 0; method->is_flipped && row < piece->rows; row++)
         for (int64_t i = 0; i < width; i++)
@@ -229,4 +319,5 @@ static void add_in_order(const float *terms, int64_t count, int64_t stride, int6
     }
 }
 
-const struct product_kernels PRODUCTS = {LANES, multiply, multiply_pairs, pack_block, add_in_order};
+const struct product_kernels PRODUCTS = {LANES,      multiply, multiply_pairs,
+                                         pack_block, finish,   add_in_order};

@@ -19,6 +19,18 @@ static inline struct stored_factor stored_factor_of(const struct command *comman
                                   layout->format, layout->is_transposed};
 }
 
+/* Where some terms of some columns lie, but for their scales. */
+static inline struct region stored_region(const struct stored_factor *b, int64_t term,
+                                          int64_t column, int64_t depth, int64_t columns)
+{
+    const struct row_format *format = &b->format;
+    const int64_t bits = format->type == ROWS_OF_Q4 ? 4 : format->type == ROWS_OF_Q8 ? 8 : 16;
+    const int64_t row = b->is_transposed ? column : term, first = b->is_transposed ? term : column;
+    return (struct region){b->rows + row * format->bytes + format->scale_bytes + first * bits / 8,
+                           (b->is_transposed ? depth : columns) * bits / 8, format->bytes,
+                           b->is_transposed ? columns : depth};
+}
+
 /* Up to this many rows, a product is bound by memory, and packing cannot pay. */
 enum { FEW_STORED_ROWS = 2 * STORED_ROWS };
 

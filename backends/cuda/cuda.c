@@ -72,7 +72,10 @@ static eg_status start(struct cuda *cuda, int index, struct message *why)
                CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, cuda->device));
     TRY(DRIVER(why, cuDeviceTotalMem, &memory, cuda->device));
     *cuda->gpu.traits = (struct device_traits){
-        EG_FLOAT32, false, .joins = true,
+        EG_FLOAT32,
+        false,
+        .joins = true,
+        .epilogue_stages = 1,
         .max_buffer_bytes = memory < largest_buffer ? memory : largest_buffer,
         .part_alignment = PART_ALIGNMENT};
 

@@ -206,7 +206,7 @@ eg_status run_product(const struct launcher *launcher, const struct command *com
     for (; pass->first_block < blocks; pass->first_block += most) {
         pass->blocks = least(most, blocks - pass->first_block);
         if (pass->first_block + pass->blocks == blocks)
-            pass->epilogue = command->epilogue;
+            pass->epilogue = command->epilogue[0];
         TRY((pass->is_split_k ? launch_split_k : launch)(launcher, kernel, tiles.count, job, why));
     }
     return EG_OK;

@@ -43,7 +43,11 @@ static eg_status start(struct opencl *opencl, int index, struct message *why)
                                      sizeof part_bits, &part_bits, NULL),
                      "clGetDeviceInfo", why));
     *opencl->gpu.traits = (struct device_traits){
-        EG_FLOAT32, false, .joins = true, .max_buffer_bytes = largest,
+        EG_FLOAT32,
+        false,
+        .joins = true,
+        .epilogue_stages = 1,
+        .max_buffer_bytes = largest,
         .part_alignment = part_bits / 8 > VECTOR_BYTES ? part_bits / 8 : VECTOR_BYTES};
 
     cl_int code;

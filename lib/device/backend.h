@@ -37,9 +37,10 @@ struct device_traits {
     eg_type type;
     bool host_memory; /* a memory handle is a host pointer, and any aligned one will do */
     bool never_fuses; /* `fuses` declines every map, however often it runs */
-    /* Launches are dear, so neighbouring nodes join in one command: the backend runs epilogues,
-     * MATVEC and APPEND. */
+    /* Launches are dear, so neighbouring nodes join in one command: the backend runs MATVEC and
+     * APPEND. */
     bool joins;
+    int epilogue_stages; /* the most that a command may have */
     size_t max_buffer_bytes;
     size_t part_alignment; /* in bytes, of the offset that `carve` takes */
     _Atomic uint64_t compilations, launches, transfers, waits;

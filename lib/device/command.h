@@ -30,8 +30,8 @@ enum command_kind {
     /* One-hot at each block's first maximum. Lines of several blocks have a second input, with an
      * element for each block, which is zero if the block is to be all zero. */
     COMMAND_ARGMAX,
-    /* Matrix products of in[0] and in[1]. in[2] is the epilogue's operand, or NULL. Only a backend
-     * that `joins` gets an epilogue, and never for a vendor's product. */
+    /* Matrix products of in[0] and in[1]. The inputs after them are the operands of the epilogue's
+     * stages, or NULL. A vendor's product gets no epilogue. */
     COMMAND_PRODUCT,
     /* From the whole in[0] to the part `out`, and from the part in[0] to the whole `out`. in[1]
      * holds the indices, which are in range, or is NULL. A scatter updates its carries in in[2],
@@ -77,8 +77,8 @@ enum command_kind {
     /* As PRODUCT, of the floats in[0] and the stored rows in[1], whose length is whole blocks.
      * in[2] is the scratch that the backend asked for. */
     COMMAND_STORED_PRODUCT,
-    /* Of the rounded activations in[0] and the transposed q8 or q4 rows in[1]. in[2] and the
-     * epilogue are as in PRODUCT. */
+    /* Of the rounded activations in[0] and the transposed q8 or q4 rows in[1]. Only a backend that
+     * `joins` gets an epilogue, of one stage, whose operand is in[2]. */
     COMMAND_INTEGER_PRODUCT,
     /* See matvec_layout. A backend that `joins` gets this for all products of a few vectors, and in
      * place of every STORED_PRODUCT. */
@@ -119,9 +119,13 @@ enum command_kind {
     COMMAND_KIND_COUNT
 };
 
+/* An epilogue is up to this many of `struct epilogue`, in turn. Those after the last are zeros. */
+enum { EPILOGUE_STAGES = 3 };
+
 /* What a backend asks for to run a product, in elements. */
 struct product_needs {
     int64_t scratch;
+    bool declines_epilogue;
 
     /* If `packed` is not 0, the backend can use a packed copy of in[factor] of that size, and then
      * needs `scratch_if_packed`. The copy depends only on that matrix, its sizes, and whether its
@@ -163,7 +167,7 @@ struct command {
                 struct {
                     struct product_layout product;
                     struct product_aids aids;
-                    struct epilogue epilogue;
+                    struct epilogue epilogue[EPILOGUE_STAGES];
                 };
                 struct move move;
                 struct stack_layout stack;

@@ -25,8 +25,9 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          line_elements, line_elements, block_tasks, NULL},
     [COMMAND_ARGMAX] =  {"argmax", 2, CUTS_LINES, LAYOUT(line_layout), 1,
                          line_elements, line_elements, block_tasks, NULL},
-    [COMMAND_PRODUCT] = {"matmul", 3, 0,
-                         LAYOUT(product_layout) + LAYOUT(product_aids) + LAYOUT(epilogue), 1,
+    [COMMAND_PRODUCT] = {"matmul", 2 + EPILOGUE_STAGES, 0,
+                         LAYOUT(product_layout) + LAYOUT(product_aids) +
+                             EPILOGUE_STAGES * LAYOUT(epilogue), 1,
                          product_elements, product_elements, NULL, NULL},
     [COMMAND_GATHER] =  {"gather", 2, COPIES_IN_TASKS, LAYOUT(move), 1,
                          part_elements, part_elements, move_tasks, NULL},

@@ -116,6 +116,7 @@ struct batch_info {
 /* The arity of an op that takes any number of arguments. Such an op is never a map. */
 enum { VARIADIC = -1 };
 
+struct epilogue_offer;
 struct pattern;
 
 struct op {
@@ -141,6 +142,11 @@ struct op {
     void (*pattern)(const eg_graph *graph, const struct node *node, struct pattern *pattern);
     /* Optional, in place of READS_STRIDES: whether `lower` can take this operand as it lies. */
     bool (*reads_view)(const eg_graph *graph, const struct node *node, const struct node *operand);
+
+    /* Optional: `lower`, for an op whose last command can take an epilogue; see lower/epilogue.h.
+     */
+    eg_status (*lower_with)(eg_graph *graph, const struct node *node, struct epilogue_offer *offer,
+                            void *out);
 };
 
 static inline int node_arity(const struct node *node)

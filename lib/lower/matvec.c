@@ -66,11 +66,11 @@ void matvec_of_stored(const struct stored_product_layout *layout, struct operand
                                              .is_transposed = layout->is_transposed != 0};
 }
 
-bool matvec_take_epilogue(struct command *command, struct epilogue_offer *offer)
+void matvec_take_epilogue(struct command *command, struct epilogue_offer *offer)
 {
     struct matvec_layout *layout = &command->matvec;
-    return take_epilogue(offer, 1, layout->rows, layout->columns[0], &layout->epilogues[0],
-                         &command->in[MATVEC_OPERANDS]);
+    take_epilogue(offer, 1, layout->rows, layout->columns[0], 1, &layout->epilogues[0],
+                  &command->in[MATVEC_OPERANDS]);
 }
 
 static bool have_same_format(const struct matvec_layout *a, const struct matvec_layout *b)

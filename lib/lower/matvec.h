@@ -16,7 +16,7 @@ void matvec_of_stored(const struct stored_product_layout *layout, struct operand
 bool are_vectors_aligned(const struct stored_product_layout *layout, struct operand vectors);
 
 /* As take_epilogue, for the command's first part. */
-bool matvec_take_epilogue(struct command *command, struct epilogue_offer *offer);
+void matvec_take_epilogue(struct command *command, struct epilogue_offer *offer);
 
 /* Makes `other`, which has one part, the command's part of that number, if they have the same
  * vectors and format. */

@@ -26,15 +26,17 @@ static struct packed_key key_of(const struct product_layout *layout, int factor)
                        : (struct packed_key){layout->depth, layout->columns, layout->b.across != 1};
 }
 
+static struct product_needs needs_of(const eg_device *device, const struct command *command)
+{
+    return device->backend->product_needs ? device->backend->product_needs(device->state, command)
+                                          : (struct product_needs){0};
+}
+
 /* A packed form only saves time, so the product goes without if there is no room for one. */
 static eg_status submit_with_aids(struct stream *stream, struct command *command,
-                                  const struct view *const *factors)
+                                  struct product_needs needs, const struct view *const *factors)
 {
-    const eg_device *device = stream->device;
     command->aids = (struct product_aids){0};
-    if (!device->backend->product_needs)
-        return submit(stream, command);
-    struct product_needs needs = device->backend->product_needs(device->state, command);
     if (needs.packed == 0 || factors[needs.factor]->is_part)
         return submit_with_scratch(stream, command, needs.scratch);
 
@@ -68,7 +70,6 @@ static eg_status submit_with_aids(struct stream *stream, struct command *command
 /* A packed form is of a whole matrix, so a part of the depth goes without. */
 static eg_status submit_part(struct stream *stream, struct command *command)
 {
-    const struct backend *backend = stream->device->backend;
     if (command->kind == COMMAND_STORED_PRODUCT && stream->device->traits.joins) {
         const struct stored_product_layout layout = command->stored;
         matvec_of_stored(&layout, command->in[0], command->in[1].memory, command);
@@ -76,10 +77,7 @@ static eg_status submit_part(struct stream *stream, struct command *command)
     }
     if (command->kind == COMMAND_PRODUCT)
         command->aids = (struct product_aids){0};
-    return submit_with_scratch(stream, command,
-                               backend->product_needs
-                                   ? backend->product_needs(stream->device->state, command).scratch
-                                   : 0);
+    return submit_with_scratch(stream, command, needs_of(stream->device, command).scratch);
 }
 
 static int64_t *depth_of(struct command *command)
@@ -136,7 +134,7 @@ eg_status submit_product(struct stream *stream, const struct product_layout *lay
     command.out = out;
     if (stream->device->traits.joins &&
         matvec_of_floats(stream->device, layout, view_operand(a), view_operand(b), &command)) {
-        (void)matvec_take_epilogue(&command, epilogue);
+        matvec_take_epilogue(&command, epilogue);
         return submit(stream, &command);
     }
     command.kind = COMMAND_PRODUCT;
@@ -146,9 +144,10 @@ eg_status submit_product(struct stream *stream, const struct product_layout *lay
     command.product = *layout;
     const bool is_exact = stream->device->blas == EG_BLAS_EXACT,
                is_deep = layout->depth > DEEPEST_COMMAND;
-    (void)take_epilogue(is_exact && !is_deep ? epilogue : NULL, layout->count, layout->rows,
-                        layout->columns, &command.epilogue, &command.in[2]);
+    const struct product_needs needs = needs_of(stream->device, &command);
+    take_epilogue(is_exact && !is_deep && !needs.declines_epilogue ? epilogue : NULL, layout->count,
+                  layout->rows, layout->columns, EPILOGUE_STAGES, command.epilogue, &command.in[2]);
     if (is_exact && is_deep)
         return submit_in_parts(stream, &command);
-    return submit_with_aids(stream, &command, (const struct view *[]){a, b});
+    return submit_with_aids(stream, &command, needs, (const struct view *[]){a, b});
 }

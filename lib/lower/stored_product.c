@@ -96,7 +96,7 @@ static eg_status submit_oriented(struct stream *stream, const struct oriented *o
     struct command command;
     command.out = out;
     if (oriented_as_matvec(stream->device, oriented, &command)) {
-        (void)matvec_take_epilogue(&command, epilogue);
+        matvec_take_epilogue(&command, epilogue);
         return submit(stream, &command);
     }
     command.kind = COMMAND_STORED_PRODUCT;
@@ -176,7 +176,7 @@ eg_status lower_integer_product(struct stream *stream, struct operand x, int64_t
 {
     struct command command;
     if (integer_product_as_matvec(stream->device, x, rows, weights, &command)) {
-        (void)matvec_take_epilogue(&command, epilogue);
+        matvec_take_epilogue(&command, epilogue);
         command.out = out;
         return submit(stream, &command);
     }
@@ -194,7 +194,8 @@ eg_status lower_integer_product(struct stream *stream, struct operand x, int64_t
     command.kind = COMMAND_INTEGER_PRODUCT;
     command.stored = (struct stored_product_layout){
         format, rows, storage->rows, format.length, row_words, .is_transposed = true};
-    (void)take_epilogue(epilogue, 1, rows, storage->rows, &command.stored.epilogue, &command.in[2]);
+    take_epilogue(stream->device->traits.joins ? epilogue : NULL, 1, rows, storage->rows, 1,
+                  &command.stored.epilogue, &command.in[2]);
     command.in[0] = operand_at(rounded->memory);
     command.in[1] = operand_at(weights->memory);
     command.out = out;

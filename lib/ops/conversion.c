@@ -43,9 +43,12 @@ static eg_status check_weights(eg_expr x, eg_expr weights, eg_type type)
 
 eg_expr eg_integer_product(eg_expr x, eg_expr weights)
 {
-    static const struct op op = {"integer_product", 2,
+    static const struct op op = {"integer_product",
+                                 2,
                                  IS_PRODUCT | NEEDS_INTEGERS | HAS_GRADIENT_MODE,
-                                 .lower = lower_product_node, product_gradient};
+                                 .lower = lower_product_node,
+                                 product_gradient,
+                                 .lower_with = lower_product_with};
     REQUIRE_LIVE(op.name, x, weights);
     const eg_type type = declared_type(x.graph_, node_of(weights));
     REQUIRE(op.name, check_weights(x, weights, type));

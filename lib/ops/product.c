@@ -200,14 +200,19 @@ void count_matrix_axes(const struct node *node, int axes[3])
     axes[2] = rows + columns;
 }
 
-const struct op product_op = {"matmul", 2, IS_PRODUCT | READS_STRIDES | READS_NARROW,
-                              .lower = lower_product_node, product_gradient};
+const struct op product_op = {"matmul",
+                              2,
+                              IS_PRODUCT | READS_STRIDES | READS_NARROW,
+                              .lower = lower_product_node,
+                              product_gradient,
+                              .lower_with = lower_product_with};
 static const struct op thin_product_op = {"matmul",
                                           2,
                                           IS_PRODUCT | READS_STRIDES | READS_NARROW,
                                           .lower = lower_product_node,
                                           product_gradient,
-                                          combine_products};
+                                          combine_products,
+                                          .lower_with = lower_product_with};
 const struct op product_sum_op = {"matmul_sum", VARIADIC,
                                   IS_PRODUCT | READS_STRIDES | READS_NARROW | RUNS_ALONE,
                                   .lower = lower_product_sum_node, product_gradient};

@@ -1,6 +1,6 @@
-/* Joining neighbouring nodes in one command, for a backend whose launches are dear. Where the fuser
- * lets maps wait, a join looks ahead from a product or an append, and runs later nodes early. It
- * takes only those whose other operands exist, so it never parts a group of maps. */
+/* Joining neighbouring nodes in one command, which saves a launch or a pass over memory. Where the
+ * fuser lets maps wait, a join looks ahead from a product or an append, and runs later nodes early.
+ * It takes only those whose other operands exist, so it never parts a group of maps. */
 #ifndef EG_PLAN_JOIN_H
 #define EG_PLAN_JOIN_H
 
@@ -45,7 +45,11 @@ struct joined {
 
 /* These submit the commands for the head, whose operands are ready to be read, and for what joins
  * it. They leave `joined` empty if the head is to run as usual. */
-bool may_join_product(const struct node *head);
+static inline bool may_join_product(const struct node *head)
+{
+    return head->op->lower_with && !head->value;
+}
+
 eg_status join_product(const struct window *window, struct joined *joined);
 
 bool may_join_appends(const struct node *head);

@@ -1,6 +1,7 @@
-/* What joins a product. Its epilogue is an addition, a multiplication or a mask, and then an
- * activation, with any reshapes between them. Products of the same few vectors also join each
- * other, and so does the multiplication of two of them, as in a gated activation. */
+/* What joins a product, or another op that takes an epilogue. Each stage of that is an addition, a
+ * multiplication or a mask, and then an activation, with any reshapes between them. Where launches
+ * are dear, products of the same few vectors also join each other, and so does the multiplication
+ * of two of them, as in a gated activation. */
 #include "lower/matvec.h"
 #include "ops/product.h"
 #include "plan/join.h"
@@ -10,14 +11,14 @@ enum { LONGEST_TAIL = 8 };
 
 /* A product, and then the nodes of its epilogue. */
 struct tail {
-    int count;
     struct node *nodes[LONGEST_TAIL];
     struct epilogue_offer offer;
+    int last[1 + EPILOGUE_STAGES]; /* the place of the last node, by the number of stages taken */
 };
 
 static struct node *last_of(const struct tail *tail)
 {
-    return tail->nodes[tail->count - 1];
+    return tail->nodes[tail->last[tail->offer.taken]];
 }
 
 /* Returns the node's only user, if that is an elementwise node of its size in the window. */
@@ -50,22 +51,22 @@ static unsigned short activation_of(const eg_device *device, const struct node *
                : NO_ACTIVATION;
 }
 
-/* Sets the offer's `inner` and `length`, if the operand's axes are neighbours among the result's.
+/* Sets the stage's `inner` and `length`, if the operand's axes are neighbours among the result's.
  */
 static bool find_repetition(const eg_shape *operand, const eg_shape *result,
-                            struct epilogue_offer *offer)
+                            struct offered_stage *stage)
 {
     const dim_set repeated = shape_broadcast_dims(operand, result);
     bool has_ended = false;
-    offer->inner = offer->length = 1;
+    stage->inner = stage->length = 1;
     for (int dim = result->rank; dim >= 0; dim--) {
         const int64_t size = dim_size(result, dim);
         if (!(repeated & dim_bit(dim))) {
             if (has_ended && size > 1)
                 return false;
-            offer->length *= size;
-        } else if (offer->length == 1) {
-            offer->inner *= size;
+            stage->length *= size;
+        } else if (stage->length == 1) {
+            stage->inner *= size;
         } else {
             has_ended = true;
         }
@@ -73,9 +74,9 @@ static bool find_repetition(const eg_shape *operand, const eg_shape *result,
     return true;
 }
 
-/* Makes `user` the offer's first step, if it combines `sums` with a value that exists. */
+/* Makes `user` the stage's first step, if it combines `sums` with a value that exists. */
 static bool offer_combination(const struct window *window, const struct node *sums,
-                              const struct node *user, struct epilogue_offer *offer)
+                              const struct node *user, struct offered_stage *stage)
 {
     const eg_graph *graph = window->graph;
     if (node_operands(user) != 2)
@@ -88,56 +89,69 @@ static bool offer_combination(const struct window *window, const struct node *su
                                       : op == MAP_KEEP_IF && is_second ? COMBINE_KEEP_IF
                                                                        : NO_COMBINATION;
     if (combination == NO_COMBINATION || !is_plain_array(window, operand) ||
-        !find_repetition(node_shape(graph, operand), node_shape(graph, user), offer))
+        !find_repetition(node_shape(graph, operand), node_shape(graph, user), stage))
         return false;
-    offer->steps.combination = combination;
-    offer->operand = node_operand(graph, operand);
+    stage->steps.combination = combination;
+    stage->operand = node_operand(graph, operand);
+    return true;
+}
+
+/* Adds `user` to the offer's last stage, or else as a new one. */
+static bool offer_step(const struct window *window, const struct node *sums,
+                       const struct node *user, struct epilogue_offer *offer)
+{
+    const eg_device *device = window->graph->stream.device;
+    const unsigned short activation = activation_of(device, user);
+    const bool continues = activation != NO_ACTIVATION && offer->count > 0 &&
+                           offer->stages[offer->count - 1].steps.activation == NO_ACTIVATION;
+    if (!continues && offer->count == device->traits.epilogue_stages)
+        return false;
+    struct offered_stage *stage = &offer->stages[offer->count - continues];
+    if (activation != NO_ACTIVATION) {
+        stage->steps.activation = activation;
+        stage->steps.parameter = user->constant;
+    } else if (!offer_combination(window, sums, user, stage)) {
+        return false;
+    }
+    offer->count += !continues;
     return true;
 }
 
 /* A tail never ends in a reshape, which costs nothing as a view. */
 static struct tail find_tail(const struct window *window, struct node *product)
 {
-    struct tail tail = {.count = 1, .nodes = {product}};
-    struct epilogue *steps = &tail.offer.steps;
-    for (int count = 1; count < LONGEST_TAIL && steps->activation == NO_ACTIVATION; count++) {
-        const struct node *last = tail.nodes[count - 1];
-        struct node *user = tail.nodes[count] = find_only_map(window, last);
+    struct tail tail = {.nodes = {product}};
+    for (int place = 1; place < LONGEST_TAIL; place++) {
+        const struct node *last = tail.nodes[place - 1];
+        struct node *user = tail.nodes[place] = find_only_map(window, last);
         if (!user)
             break;
         if (user->op->primitive == MAP_COPY)
             continue;
-        steps->activation = activation_of(window->graph->stream.device, user);
-        if (steps->activation != NO_ACTIVATION)
-            steps->parameter = user->constant;
-        else if (steps->combination != NO_COMBINATION ||
-                 !offer_combination(window, last, user, &tail.offer))
+        if (!offer_step(window, last, user, &tail.offer))
             break;
-        tail.count = count + 1;
+        tail.last[tail.offer.count] = place;
     }
     return tail;
 }
 
 static void add_members(struct joined *joined, const struct tail *tail)
 {
-    for (int i = 0; i < tail->count; i++)
-        joined->members[joined->count++] = tail->nodes[i];
+    for (int place = 0; place <= tail->last[tail->offer.taken]; place++)
+        joined->members[joined->count++] = tail->nodes[place];
 }
 
-/* The lowering says whether it took the epilogue, and so whose value the buffer is. */
+/* The lowering says how much of the epilogue it took, and so whose value the buffer is. */
 static eg_status join_tail(eg_graph *graph, struct tail *tail, struct joined *joined)
 {
     struct node *product = tail->nodes[0];
-    if (tail->count == 1)
+    if (tail->offer.count == 0)
         return EG_OK;
     TRY(buffer_acquire(&graph->stream, node_count(graph, product), &product->value));
-    TRY(lower_product_with(graph, product, &tail->offer, product->value->memory));
-    if (tail->offer.is_taken) {
-        last_of(tail)->value = product->value;
-        product->value = NULL;
-    } else {
-        tail->count = 1;
-    }
+    struct buffer *out = product->value;
+    TRY(product->op->lower_with(graph, product, &tail->offer, out->memory));
+    product->value = NULL;
+    last_of(tail)->value = out;
     add_members(joined, tail);
     return EG_OK;
 }
@@ -165,13 +179,13 @@ static bool reads_in_place(const eg_graph *graph, const struct node *node)
 static bool add_part(const struct window *window, struct node *product, struct parts *parts)
 {
     struct command other, *command = parts->count == 0 ? &parts->command : &other;
-    if (!may_join_product(product) || node_count(window->graph, product) == 0 ||
-        !has_computed_operands(window, product) || !reads_in_place(window->graph, product) ||
+    if (!(product->op->flags & IS_PRODUCT) || !may_join_product(product) ||
+        node_count(window->graph, product) == 0 || !has_computed_operands(window, product) ||
+        !reads_in_place(window->graph, product) ||
         !product_node_as_matvec(window->graph, product, command))
         return false;
     struct tail tail = find_tail(window, product);
-    if (!matvec_take_epilogue(command, &tail.offer))
-        tail.count = 1;
+    matvec_take_epilogue(command, &tail.offer);
     if (last_of(&tail)->keep_after_pass ||
         (parts->count > 0 && !matvec_add_part(&parts->command, parts->count, command)))
         return false;
@@ -192,7 +206,8 @@ static void find_parts(const struct window *window, struct parts *parts)
 {
     parts->count = 0;
     parts->gate = NULL;
-    if (!add_part(window, window_at(window, 0), parts))
+    if (!window->graph->stream.device->traits.joins ||
+        !add_part(window, window_at(window, 0), parts))
         return;
     for (int place = 1; place < window->count && parts->count < MATVEC_PARTS && !parts->gate;
          place++)
@@ -232,11 +247,6 @@ static eg_status join_parts(eg_graph *graph, struct parts *parts, struct joined 
         status = share_output(graph, parts, out);
     buffer_release(&graph->stream, out);
     return status;
-}
-
-bool may_join_product(const struct node *head)
-{
-    return head->op->flags & IS_PRODUCT && head->op->arity == 2 && !head->value;
 }
 
 eg_status join_product(const struct window *window, struct joined *joined)

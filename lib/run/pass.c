@@ -41,8 +41,12 @@ static eg_status run_ready(const struct fuser *fuser)
     return EG_OK;
 }
 
+/* Where launches cost nothing, only a large result repays looking ahead. */
 static bool may_join(const eg_graph *graph, const struct node *node)
 {
+    enum { LARGE = 1 << 13 };
+    if (!graph->stream.device->traits.joins)
+        return may_join_product(node) && node_count(graph, node) >= LARGE;
     return (may_join_product(node) || may_join_appends(node)) && node_count(graph, node) > 0;
 }
 
@@ -62,7 +66,7 @@ static eg_status run_next_joined(struct fuser *fuser, size_t *left)
 static eg_status run_needed(eg_graph *graph, bool fuses)
 {
     const bool has_tiny_path = can_compute_tiny(graph);
-    const bool joins = fuses && graph->stream.device->traits.joins;
+    const bool joins = fuses && graph->stream.device->traits.epilogue_stages > 0;
     const node_id *needed = graph->visited.items;
     struct fuser fuser;
     fuser_begin(&fuser, graph, fuses);

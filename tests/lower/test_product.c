@@ -83,8 +83,8 @@ static void products_follow_the_order_at_every_edge(void)
 /* Large enough for threads, with each of the dimensions cut, and for more than one packed block. */
 static void threads_change_no_bit(void)
 {
-    static const size_t sizes[][3] = {
-        {130, 50, 290}, {400, 70, 20}, {9, 5000, 21}, {3, 270, 601}, {1, 270, 601}};
+    static const size_t sizes[][3] = {{130, 50, 290}, {400, 70, 20}, {250, 650, 110},
+                                      {9, 5000, 21},  {3, 270, 601}, {1, 270, 601}};
     static const char *const threads[] = {"1", "3", "8"};
     eg_graph *own = graph;
     for (size_t i = 0; i < COUNT(threads); i++) {

@@ -11,6 +11,7 @@ struct trial {
     uint32_t state;
     eg_type type;
     bool of_integers, is_transposed;
+    bool joins_on_cpu;
     int64_t rows, depth, columns;
     eg_kv_cache *cache;
     eg_expr results[MOST_RESULTS];
@@ -123,7 +124,7 @@ static void end(void)
     eg_device_close(cpu);
 }
 
-/* Compares the bits with those of separate commands on the CPU. A device that launches kernels must
+/* Compares the bits with those of separate commands on the CPU. A device that joins must
  * also take just so many commands, unless that is 0. */
 static void compare(builder *build, struct trial trial, uint64_t commands)
 {
@@ -142,7 +143,8 @@ static void compare(builder *build, struct trial trial, uint64_t commands)
     (void)run(build, &twin, wanted, counts);
     /* A device with our own FMA joins fewer activations. */
     bool is_right = !commands || getenv("ONLY_BITS") ||
-                    eg_device_counter(device, EG_LAUNCHES) == 0 || taken == commands;
+                    (eg_device_counter(device, EG_LAUNCHES) == 0 && !trial.joins_on_cpu) ||
+                    taken == commands;
     for (size_t i = 0; i < trial.count; i++)
         is_right &= same_floats(got[i], wanted[i], counts[i]);
     if (!is_right)
@@ -208,6 +210,43 @@ static void odd_sizes_keep_their_bits(void)
     for (size_t i = 0; i < COUNT(sizes); i++)
         for (int kind = 0; kind < KINDS; kind++)
             compare(one_layer, trial_of(kind, sizes[i], i), 0);
+    end();
+}
+
+/* Three stages, such as a scale, a bias with an activation, and a residual. */
+static void layer_of_three_stages(struct trial *trial)
+{
+    eg_expr y = times(trial, vectors(trial), trial->columns);
+    for (int stage = 0; stage < 3; stage++) {
+        y = combined(trial, y, trial->columns);
+        if (choose(trial, 2))
+            y = activated(choose(trial, ACTIVATIONS), y);
+    }
+    want(trial, y);
+}
+
+/* The weights are read in place, in long runs, in slices, in spans of those, and in whole blocks.
+ */
+static void a_large_product_takes_three_stages_on_the_cpu(void)
+{
+    static const int64_t sizes[][3] = {{300, 20, 37},   {9, 300, 1001},  {70, 400, 190},
+                                       {310, 700, 100}, {700, 290, 147}, {128, 64, 64}};
+    eg_device *own_device = device;
+    eg_graph *own_graph = graph;
+    begin();
+    for (int threads = 1; threads <= 3; threads += 2) {
+        CHECK_OK(open_with("EQUIGRAD_THREADS", threads == 1 ? "1" : "3", "cpu", &device));
+        CHECK_OK(eg_graph_new(device, &graph));
+        for (size_t i = 0; i < 2 * COUNT(sizes); i++) {
+            struct trial trial = trial_of(i % 2, sizes[i / 2], i * (size_t)threads);
+            trial.joins_on_cpu = true;
+            compare(layer_of_three_stages, trial, 1);
+        }
+        eg_graph_free(graph);
+        eg_device_close(device);
+    }
+    device = own_device;
+    graph = own_graph;
     end();
 }
 
@@ -329,10 +368,8 @@ static void rotations_join_their_appends(void)
     end();
 }
 
-const struct test tests[] = {TEST(a_few_vectors_take_one_command),
-                             TEST(many_vectors_take_their_epilogue_too),
-                             TEST(odd_sizes_keep_their_bits),
-                             TEST(products_of_the_same_vectors_join),
-                             TEST(only_what_nothing_else_reads_is_joined),
-                             TEST(rotations_join_their_appends),
-                             {0}};
+const struct test tests[] = {
+    TEST(a_few_vectors_take_one_command),    TEST(many_vectors_take_their_epilogue_too),
+    TEST(odd_sizes_keep_their_bits),         TEST(a_large_product_takes_three_stages_on_the_cpu),
+    TEST(products_of_the_same_vectors_join), TEST(only_what_nothing_else_reads_is_joined),
+    TEST(rotations_join_their_appends),      {0}};
