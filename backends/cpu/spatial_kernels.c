@@ -6,8 +6,8 @@
 #define TILE CORE_TILE
 #define LEVELS CORE_LEVELS
 
-/* A loop for two vectors of channels is worth its code here, where no user waits for it. */
-#define POOLS_PAIRS
+/* Loops for one channel and for two vectors are worth their code where no user waits for it. */
+#define POOLS_MORE_WIDTHS
 
 #include "loops/pool.h"
 #include "loops/resample.h"

@@ -29,13 +29,19 @@ MATH_FUNCTION struct pool_terms pixels_of_window(struct pool_axis axis, int wind
     return terms;
 }
 
+/* The usual stride spares each pixel two divisions. */
+MATH_FUNCTION int pool_strides_in(struct pool_axis axis, int distance)
+{
+    return axis.stride == 2 ? distance >> 1 : distance / axis.stride;
+}
+
 MATH_FUNCTION struct pool_terms windows_of_pixel(struct pool_axis axis, int pixel)
 {
-    const int padded = pixel + axis.before, unbounded = padded / axis.stride;
+    const int padded = pixel + axis.before, unbounded = pool_strides_in(axis, padded);
     const int last = unbounded < axis.count ? unbounded : axis.count - 1;
     struct pool_terms terms = {0, 0, axis.step, axis.count};
     if (axis.dilation == 1) {
-        terms.first = padded < axis.span ? 0 : (padded - axis.span) / axis.stride + 1;
+        terms.first = padded < axis.span ? 0 : pool_strides_in(axis, padded - axis.span) + 1;
         terms.count = terms.first <= last ? last - terms.first + 1 : 0;
         return terms;
     }
@@ -192,10 +198,16 @@ MATH_FUNCTION void pool_run(int op, bool in_blocks, struct pool_box box, struct 
     (void)spacing;
     const int64_t at_once = (int64_t)SPATIAL_VECTORS * LANES;
     int64_t done = 0;
+#ifdef POOLS_MORE_WIDTHS
+    if (!in_blocks && left == 1) {
+        pool_vectors(op, false, box, arrays, spatial_lanes_of(1, LANES, 1));
+        return;
+    }
+#endif
     for (; !in_blocks && done + at_once <= left; done += at_once)
         pool_vectors(op, false, box, pool_arrays_after(arrays, done),
                      spatial_lanes_of(SPATIAL_VECTORS, LANES, LANES));
-#ifdef POOLS_PAIRS
+#ifdef POOLS_MORE_WIDTHS
     for (; !in_blocks && done + at_once / 2 <= left; done += at_once / 2)
         pool_vectors(op, false, box, pool_arrays_after(arrays, done),
                      spatial_lanes_of(SPATIAL_VECTORS / 2, LANES, LANES));

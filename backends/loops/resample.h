@@ -12,6 +12,16 @@ struct resample_row {
     int count;
 };
 
+MATH_FUNCTION struct resample_row resample_row_at(struct resample_layout layout,
+                                                  const GLOBAL int *table,
+                                                  const GLOBAL float *weights, int position)
+{
+    const int first = table[position];
+    const struct resample_row row = {table + layout.length + 1 + first, weights + first,
+                                     table[position + 1] - first};
+    return row;
+}
+
 MATH_FUNCTION int end_of_resampled_block(struct resample_row row, int first)
 {
     return row.count - first < PLAIN_TERMS ? row.count : first + PLAIN_TERMS;
@@ -47,16 +57,13 @@ MATH_FUNCTION void resample_vectors(struct resample_row row, int64_t inner,
             store_vector(out, lanes, i, totals[i]);
 }
 
+/* The row is one block. */
 MATH_FUNCTION float resample_element(struct resample_row row, const GLOBAL float *in)
 {
-    float total = 0.0f;
-    for (int entry = 0; entry < row.count;) {
-        float sum = 0.0f;
-        for (const int end = end_of_resampled_block(row, entry); entry < end; entry++)
-            sum += in[row.columns[entry]] * row.weights[entry];
-        total += sum;
-    }
-    return total;
+    float sum = 0.0f;
+    for (int entry = 0; entry < row.count; entry++)
+        sum += in[row.columns[entry]] * row.weights[entry];
+    return sum;
 }
 
 MATH_FUNCTION void resample_run(struct resample_row row, int64_t inner, struct spatial_task task,
@@ -66,10 +73,7 @@ MATH_FUNCTION void resample_run(struct resample_row row, int64_t inner, struct s
     resample_vectors(row, inner, spatial_lanes_of(SPATIAL_VECTORS, task.spacing, task.left), in,
                      out);
 #else
-    if (inner == 1) {
-        *out = resample_element(row, in);
-        return;
-    }
+
     const int64_t at_once = (int64_t)SPATIAL_VECTORS * LANES;
     int64_t done = 0;
     for (; done + at_once <= task.left; done += at_once)
@@ -88,12 +92,14 @@ MATH_FUNCTION void resample_task(struct resample_layout layout, int64_t number,
     const struct spatial_task task = spatial_task_at(number, (int)layout.length, layout.inner);
     in += task.row * layout.source_length * layout.inner + task.element;
     out += task.row * layout.length * layout.inner + task.element;
-    for (int position = task.first; position < task.end; position++) {
-        const int first = table[position];
-        const struct resample_row row = {table + layout.length + 1 + first, weights + first,
-                                         table[position + 1] - first};
-        resample_run(row, layout.inner, task, in, out + position * layout.inner);
+    if (TILE > 1 && layout.inner == 1 && layout.longest_row <= PLAIN_TERMS) {
+        for (int position = task.first; position < task.end; position++)
+            out[position] = resample_element(resample_row_at(layout, table, weights, position), in);
+        return;
     }
+    for (int position = task.first; position < task.end; position++)
+        resample_run(resample_row_at(layout, table, weights, position), layout.inner, task, in,
+                     out + position * layout.inner);
 }
 
 #endif

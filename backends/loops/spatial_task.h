@@ -55,12 +55,17 @@ MATH_FUNCTION bool has_vector(struct spatial_lanes lanes, int i)
 
 MATH_FUNCTION vfloat load_vector(const GLOBAL float *from, struct spatial_lanes lanes, int i)
 {
-    return load_up_to(from + i * lanes.spacing, TILE == 1 ? 1 : lanes.left, 0.0f);
+    if (TILE == 1 || lanes.left == 1)
+        return v_splat(from[i * lanes.spacing]);
+    return load_up_to(from + i * lanes.spacing, lanes.left, 0.0f);
 }
 
 MATH_FUNCTION void store_vector(GLOBAL float *to, struct spatial_lanes lanes, int i, vfloat x)
 {
-    store_up_to(to + i * lanes.spacing, x, TILE == 1 ? 1 : lanes.left);
+    if (TILE == 1 || lanes.left == 1)
+        to[i * lanes.spacing] = v_first(x);
+    else
+        store_up_to(to + i * lanes.spacing, x, lanes.left);
 }
 
 #endif
