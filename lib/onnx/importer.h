@@ -85,6 +85,9 @@ extern const struct importer einsum_importers[], fourier_importers[], indexing_i
     loss_importers[], random_importers[], recurrent_importers[], reduction_importers[],
     search_importers[], signal_importers[];
 
+extern const struct importer channel_norm_importers[], padding_importers[], pooling_importers[],
+    resize_importers[], sampling_importers[];
+
 /* A rule builds a pattern that ends at a node from a faster op. It looks back with `producer`, and
  * the nodes that it replaces never run, unless something else reads them. Rules decide bits, so
  * none may depend on the device, or on the size of a batch or a sequence. */
@@ -97,6 +100,12 @@ struct rule {
 
 /* Records that the node is not valid, and returns an error expression. */
 __attribute__((format(printf, 2, 3))) eg_expr refuse(struct call *call, const char *format, ...);
+
+/* The error expression to return once a failure has been recorded. */
+static inline eg_expr failure(struct call *call)
+{
+    return refuse(call, "it is not valid");
+}
 
 /* Records the failure of a call of the library, and returns whether there was none. */
 bool succeeded(struct call *call, eg_status status);
@@ -182,6 +191,7 @@ eg_expr from_order(struct call *call, eg_expr stored, eg_axes order);
 
 int place_in_order(eg_axes order, int axis); /* where one of ONNX's axes is in the stored value */
 eg_axes inverse_order(eg_axes order);
+eg_axes places_in_order(eg_axes order, eg_axes axes);
 eg_axes plain_order(int rank);
 eg_axes channels_last(int rank); /* 0, 2, 3 ... 1 */
 
@@ -197,6 +207,9 @@ int64_t size_between(eg_shape shape, int first, int end);
 /* As eg_reshape and eg_broadcast, but x keeps its batch, whatever that of `shape` is. */
 eg_expr reshape_item(eg_expr x, eg_shape shape);
 eg_expr broadcast_item(eg_expr x, eg_shape shape);
+
+/* A vector that has each of x's `count` numbers `times` times in a row. */
+eg_expr repeat_each(eg_expr x, int64_t count, int64_t times);
 
 static inline int rank_of(eg_expr x)
 {

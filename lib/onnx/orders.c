@@ -31,6 +31,13 @@ int place_in_order(eg_axes order, int axis)
     return axis;
 }
 
+eg_axes places_in_order(eg_axes order, eg_axes axes)
+{
+    for (int i = 0; i < axes.count; i++)
+        axes.list[i] = place_in_order(order, axes.list[i]);
+    return axes;
+}
+
 eg_axes inverse_order(eg_axes order)
 {
     eg_axes inverse = plain_order(order.count);

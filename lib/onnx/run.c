@@ -1,4 +1,5 @@
 /* Applying a graph's nodes in turn: each is folded, matched by a rule, or imported. */
+#include "base/float_mode.h"
 #include "onnx/builder.h"
 #include "onnx/rules/rules.h"
 
@@ -75,7 +76,11 @@ static bool run_node(struct builder *builder, const struct node *node)
     const struct scratch *top = builder->scratch;
     struct call call = begin_call(builder, node);
     if (take_steps(&call, 1)) {
+        /* Importers compute sizes and constants, which the caller's rounding mode must not change.
+         */
+        const float_mode callers = float_mode_enter();
         const eg_expr y = import(&call);
+        float_mode_leave(&callers);
         if (wants_output(&call, 0) && !builder->values[node->outputs.items[0]].is_set)
             set_output(&call, 0, y);
     }

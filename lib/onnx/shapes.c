@@ -67,6 +67,13 @@ eg_expr broadcast_item(eg_expr x, eg_shape shape)
     return eg_broadcast(x, with_batch_of(x, shape));
 }
 
+eg_expr repeat_each(eg_expr x, int64_t count, int64_t times)
+{
+    x = broadcast_item(reshape_item(x, EG_SHAPE(count, 1)), EG_SHAPE(count, times));
+    /* The product is dense. A map would read the view's short repeats element by element. */
+    return eg_mul_const(reshape_item(x, EG_SHAPE(count * times)), 1);
+}
+
 eg_expr scalar_like(eg_expr x, double value)
 {
     const double most = 0x1p62;

@@ -22,6 +22,11 @@ static const struct importer *const families[] = {
     reduction_importers,
     search_importers,
     signal_importers,
+    channel_norm_importers,
+    padding_importers,
+    pooling_importers,
+    resize_importers,
+    sampling_importers,
     NULL,
 };
 

@@ -126,14 +126,32 @@ static eg_status plan_padding(eg_shape *shape, const eg_axes *axes, const int64_
 static eg_expr value_for(eg_expr x, const eg_expr *value)
 {
     if (!value)
-        return eg_type_of(x) == EG_INT32 ? eg_index(x.graph_, 0)
-                                         : eg_constant(x.graph_, EG_SCALAR, 0);
-    REQUIRE_LIVE("pad", untagged(x), untagged(*value));
-    if (!eg_shape_equal(eg_shape_of(*value), EG_SCALAR) ||
-        node_of(x)->holds_indices != node_of(*value)->holds_indices)
+        return node_of(x)->holds_indices
+                   ? eg_constant_integer(x.graph_, EG_SCALAR, integer_type_of(x), 0)
+                   : eg_constant(x.graph_, EG_SCALAR, 0);
+    REQUIRE_LIVE("pad", x, untagged(*value));
+    if (expr_shape(*value)->rank != 0 || integer_type_of(x) != integer_type_of(*value))
         return REFUSE("pad: value has shape %s, and must be a scalar of x's type",
-                      eg_shape_text(eg_shape_of(*value)).chars);
+                      SHAPE_TEXT(expr_shape(*value)));
     return *value;
+}
+
+/* x is live, and the result has this shape. The filler has no batch. */
+static eg_expr apply_margins(eg_expr x, const struct margins *margins, const eg_shape *shape,
+                             eg_pad_mode mode, eg_expr filler)
+{
+    for (int dim = 0; dim <= shape->rank && expr_is_live(x); dim++)
+        if (margins[dim].kept < dim_size(expr_shape(x), dim))
+            x = slice_of(x, dim_bit(dim), margins[dim].first, margins[dim].kept, 1);
+    if (shape_count(shape) == 0)
+        return tagged(reshape_to(x, shape));
+    if (expr_is_live(x) && shape_count(expr_shape(x)) == 0)
+        return eg_broadcast(filler, *shape);
+    x = tagged(x);
+    for (int dim = shape->rank; dim >= 0 && x.graph_; dim--)
+        if (margins[dim].before > 0 || margins[dim].after > 0)
+            x = pad_along(x, dim, margins[dim].before, margins[dim].after, mode, filler);
+    return x;
 }
 
 eg_expr eg_pad(eg_expr x, eg_axes axes, const int64_t *before, const int64_t *after,
@@ -144,19 +162,15 @@ eg_expr eg_pad(eg_expr x, eg_axes axes, const int64_t *before, const int64_t *af
     eg_shape shape = *expr_shape(x);
     struct margins margins[MAX_DIMS];
     REQUIRE("pad", plan_padding(&shape, &axes, before, after, mode, margins));
-    const eg_expr filler = value_for(tagged(x), mode == EG_PAD_CONSTANT ? value : NULL);
+    const eg_expr filler = value_for(x, mode == EG_PAD_CONSTANT ? value : NULL);
     if (eg_expr_status(filler) != EG_OK)
         return named("pad", filler);
-    for (int dim = 0; dim <= shape.rank && expr_is_live(x); dim++)
-        if (margins[dim].kept < dim_size(expr_shape(x), dim))
-            x = slice_of(x, dim_bit(dim), margins[dim].first, margins[dim].kept, 1);
-    if (shape_count(&shape) == 0)
-        return named("pad", tagged(reshape_to(x, &shape)));
-    if (expr_is_live(x) && shape_count(expr_shape(x)) == 0)
-        return named("pad", eg_broadcast(filler, shape));
-    x = tagged(x);
-    for (int dim = shape.rank; dim >= 0 && x.graph_; dim--)
-        if (margins[dim].before > 0 || margins[dim].after > 0)
-            x = pad_along(x, dim, margins[dim].before, margins[dim].after, mode, filler);
-    return named("pad", x);
+    if (expr_shape(filler)->batch == 1)
+        return named("pad", apply_margins(x, margins, &shape, mode, filler));
+
+    /* A batch of values goes where a padded tensor of ones has its zeros. */
+    const eg_expr ones = eg_constant(x.graph_, *expr_shape(x), 1);
+    const eg_expr is_inside = eg_pad(ones, axes, before, after, mode, NULL);
+    return named("pad",
+                 eg_where(is_inside, eg_pad(tagged(x), axes, before, after, mode, NULL), filler));
 }

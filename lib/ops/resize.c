@@ -126,7 +126,7 @@ struct resizing {
 static eg_status check_options(const eg_resize_options *options, bool holds_integers)
 {
     if ((unsigned)options->interpolation > EG_NEAREST_CEIL ||
-        (unsigned)options->coordinates > EG_CROP_AND_RESIZE)
+        (unsigned)options->coordinates > EG_TF_HALF_PIXEL_FOR_NN)
         return FAIL(EG_INVALID_ARGUMENT, "interpolation %d or coordinates %d is unknown",
                     (int)options->interpolation, (int)options->coordinates);
     if (holds_integers && options->interpolation < EG_NEAREST_HALF_UP)

@@ -36,6 +36,8 @@ static double source_of(const struct resize_filter *filter, int64_t position)
         return to > 1 ? j * (from - 1) / (to - 1) : 0;
     case EG_ASYMMETRIC:
         return unscaled(filter, j);
+    case EG_TF_HALF_PIXEL_FOR_NN:
+        return unscaled(filter, j + 0.5);
     case EG_PYTORCH_HALF_PIXEL:
         return to > 1 ? centre : 0;
     case EG_HALF_PIXEL_SYMMETRIC:

@@ -113,8 +113,20 @@ static void integers_and_batches_can_be_padded_and_resized(void)
 
     x = INPUT(eg_batched(EG_SCALAR, 2), 0, 4);
     CHECK_REFUSED(eg_pad(x, EG_NO_AXES, NULL, NULL, EG_PAD_CONSTANT, &nine), "of x's type");
+    CHECK_VALUE(eg_pad(VECTOR(7), EG_AXES(0), WHOLE(1), WHOLE(0), EG_PAD_CONSTANT, &x), 0, 7, 4, 7);
     CHECK_VALUE(eg_pad(x, EG_ALL_AXES, WHOLE(1), WHOLE(1), EG_PAD_EDGE, NULL), 0, 0, 4, 4);
     CHECK_VALUE(eg_resize(x, EG_AXES(EG_BATCH_AXIS), WHOLE(4), NULL), 0, 1, 3, 4);
+}
+
+static void wide_integers_keep_their_high_words(void)
+{
+    const int64_t big = INT64_C(1) << 40;
+    eg_expr x = eg_input_typed(graph, EG_SHAPE(2), EG_INT64, WHOLE(big, -3));
+    x = eg_resize(padded(padded(x, 0, 1, EG_PAD_WRAP), 1, 0, EG_PAD_CONSTANT), EG_AXES(0), WHOLE(5),
+                  RESIZE(EG_NEAREST_FLOOR, EG_ASYMMETRIC));
+    int64_t got[5];
+    CHECK_OK(eg_read_typed(x, EG_INT64, got, 5));
+    CHECK(memcmp(got, WHOLE(0, 0, big, -3, big), sizeof got) == 0);
 }
 
 static void a_weight_of_zero_reads_nothing(void)
@@ -211,6 +223,7 @@ const struct test tests[] = {
     TEST(margins_may_be_longer_than_the_axis),
     TEST(cropping_comes_first),
     TEST(integers_and_batches_can_be_padded_and_resized),
+    TEST(wide_integers_keep_their_high_words),
     TEST(a_weight_of_zero_reads_nothing),
     TEST(a_crop_fills_what_lies_outside),
     TEST(a_float_scale_meets_the_positions_that_it_means),

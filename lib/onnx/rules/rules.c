@@ -4,6 +4,7 @@
 #include <string.h>
 
 static const struct rule rules[] = {
+    {"Reshape", match_group_norm},
     {0},
 };
 

@@ -7,4 +7,6 @@
 /* Returns whether a rule has built the node's first output. The first that matches wins. */
 bool apply_rules(struct call *call, eg_expr *result);
 
+bool match_group_norm(struct call *call, eg_expr *result);
+
 #endif

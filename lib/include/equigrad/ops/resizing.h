@@ -13,8 +13,8 @@ typedef enum eg_pad_mode {
 } eg_pad_mode;
 
 /* Adds before[i] and after[i] positions to the ends of the i-th of `axes`. A negative number crops,
- * which comes first. x holds numbers or integers. `value` is NULL for zero, or a scalar of x's type
- * without a batch; only EG_PAD_CONSTANT reads it. */
+ * which comes first. x holds numbers or integers. `value` is NULL for zero, or a scalar of x's
+ * type; only EG_PAD_CONSTANT reads it. */
 EG_API eg_expr eg_pad(eg_expr x, eg_axes axes, const int64_t *before, const int64_t *after,
                       eg_pad_mode mode, const eg_expr *value);
 
@@ -35,7 +35,8 @@ typedef enum eg_coordinates {
     EG_ASYMMETRIC = 2,           /* j / s */
     EG_PYTORCH_HALF_PIXEL = 3,   /* as EG_HALF_PIXEL, but 0 if m is 1 */
     EG_HALF_PIXEL_SYMMETRIC = 4, /* as EG_HALF_PIXEL, but centred where m is not s n */
-    EG_CROP_AND_RESIZE = 5 /* evenly from start (n - 1) to end (n - 1), or between if m is 1 */
+    EG_CROP_AND_RESIZE = 5,     /* evenly from start (n - 1) to end (n - 1), or between if m is 1 */
+    EG_TF_HALF_PIXEL_FOR_NN = 6 /* (j + 1/2) / s */
 } eg_coordinates;
 
 /* The lists have an entry for each of the call's axes. */
