@@ -34,18 +34,13 @@ MATH_FUNCTION void add_biases(struct tile tile, const struct head *head, const i
     UNROLLED
     for (int p = 0; p < PATCHES; p++) {
         ROLLED
-        for (int j = 0; j < (has_bias(head->layout) ? 4 : 0); j++) {
-            struct four x = *pairs_at(tile, p, j);
-            UNROLLED
-            for (int i = 0; i < 4; i++) {
-                const int own = tile.down + i * DOWN, other = across_at(tile, p, j);
-                const int64_t key = tile.memory->first_key + (tile.owns_keys ? own : other);
-                const int64_t at = tile.memory->queries[tile.owns_keys ? other : own].mask_offset +
-                                   mask_column(head, key);
-                if (seen[p] >> (4 * j + i) & 1)
-                    x.at[i] += scaled_bias(head->mask[at]);
-            }
-            *pairs_at(tile, p, j) = x;
+        for (int n = 0; n < (has_bias(head->layout) ? 16 : 0); n++) {
+            const int own = tile.down + n % 4 * DOWN, other = across_at(tile, p, n / 4);
+            const int64_t key = tile.memory->first_key + (tile.owns_keys ? own : other);
+            const int64_t row = tile.memory->queries[tile.owns_keys ? other : own].mask_offset;
+            if (seen[p] >> n & 1)
+                pairs_at(tile, p, n / 4)->at[n % 4] +=
+                    scaled_bias(head->mask[row + mask_column(head, key)]);
         }
     }
 }

@@ -209,6 +209,13 @@ static eg_status check_sizes(const eg_shape *q, const eg_shape *k, const eg_shap
     return EG_OK;
 }
 
+/* Returns the caller's mask as numbers. */
+static eg_expr mask_of(const eg_attend_options *options)
+{
+    return eg_type_of(*options->mask) == EG_BOOL ? eg_cast(*options->mask, EG_FLOAT32)
+                                                 : *options->mask;
+}
+
 static eg_status check_mask(const char *name, eg_expr mask, eg_expr q, eg_expr k)
 {
     TRY(expr_check(mask, "options", name));
@@ -243,7 +250,7 @@ eg_status check_attention(eg_expr q, eg_expr k, eg_expr v, const eg_attend_optio
     if (options->scale == 0)
         options->scale = default_attention_scale(expr_shape(q)->sizes[2]);
     if (options->mask)
-        TRY(check_mask("mask", *options->mask, q, k));
+        TRY(check_mask("mask", mask_of(options), q, k));
     return options->bias ? check_mask("bias", *options->bias, q, k) : EG_OK;
 }
 
@@ -282,7 +289,7 @@ static eg_expr mask_or_bias(const eg_attend_options *options)
     if (!options->mask)
         return *options->bias;
     if (!options->bias)
-        return eg_stop_gradient(*options->mask);
+        return eg_stop_gradient(mask_of(options));
     return eg_where(*options->mask, *options->bias,
                     eg_constant(options->bias->graph_, (eg_shape){.batch = 1}, -INFINITY));
 }

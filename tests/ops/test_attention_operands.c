@@ -62,6 +62,16 @@ static void a_hidden_key_leaves_the_gradient_of_a_bias_alone(void)
     CHECK_VALUE(eg_grad(eg_sum(biased(q, v, v, bias), EG_ALL_AXES), bias), -1, 0, 1);
 }
 
+static void a_mask_may_be_of_bools(void)
+{
+    const eg_expr q = INPUT(EG_SHAPE(1, 1, 1), 0), v = INPUT(EG_SHAPE(3, 1, 1), 1, NAN, 5);
+    const eg_expr mask = eg_cast(VECTOR(1, 0, 1), EG_BOOL), bias = VECTOR(-FLT_MAX, 0, 0);
+    eg_attend_options options = {sizeof options, .mask = &mask};
+    CHECK_VALUE(eg_attend(q, v, v, &options), 3);
+    options.bias = &bias;
+    CHECK_VALUE(eg_attend(q, v, v, &options), 5);
+}
+
 static void check_views(eg_expr k, eg_expr v, uint64_t copies)
 {
     for (int64_t queries = 1; queries < 30; queries += 19) {
@@ -101,6 +111,7 @@ const struct test tests[] = {
     TEST(extreme_biases_follow_the_formula),
     TEST(padding_changes_no_bit),
     TEST(a_hidden_key_leaves_the_gradient_of_a_bias_alone),
+    TEST(a_mask_may_be_of_bools),
     TEST(views_are_read_in_place),
     TEST(bad_biases_are_refused),
     {0},

@@ -9,7 +9,7 @@ typedef struct eg_attend_options {
     float scale;    /* of the scores; 1 / sqrt(D) by default */
     bool causal;    /* the last query sees all the keys, the one before all but the last, ... */
     int64_t window; /* unless 0: causal, and a query sees only the latest so many of those keys */
-    const eg_expr *mask; /* NULL, or broadcasts to {H, T, S} and is 0 where a query may not look */
+    const eg_expr *mask; /* NULL, or broadcasts to {H, T, S} and is 0 or false for a hidden pair */
     const eg_expr *bias; /* NULL, or broadcasts likewise and is added to the scores; -inf hides */
 } eg_attend_options;
 
