@@ -80,7 +80,8 @@ struct importer {
 
 /* Each family ends with a row of zeros, and is listed in table.c. */
 extern const struct importer activation_importers[], constant_importers[], control_importers[],
-    elementwise_importers[], layout_importers[], linear_importers[], logic_importers[];
+    elementwise_importers[], layout_importers[], linear_importers[], logic_importers[],
+    attention_importers[], linear_attention_importers[], norm_importers[], softmax_importers[];
 extern const struct importer einsum_importers[], fourier_importers[], indexing_importers[],
     loss_importers[], random_importers[], recurrent_importers[], reduction_importers[],
     search_importers[], signal_importers[];
@@ -210,6 +211,8 @@ eg_expr broadcast_item(eg_expr x, eg_shape shape);
 
 /* A vector that has each of x's `count` numbers `times` times in a row. */
 eg_expr repeat_each(eg_expr x, int64_t count, int64_t times);
+eg_expr with_rank(eg_expr x, int rank); /* adds leading axes of size 1, up to that rank */
+bool stretches_to(eg_shape shape, eg_shape whole); /* whether it broadcasts, whatever the batches */
 
 static inline int rank_of(eg_expr x)
 {

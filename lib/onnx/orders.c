@@ -76,17 +76,6 @@ eg_axes common_order(struct call *call, size_t input_count)
     return largest && largest->order.count == rank ? largest->order : plain_order(rank);
 }
 
-static eg_expr with_rank(eg_expr x, int rank)
-{
-    const eg_shape given = eg_shape_of(x);
-    if (given.rank < 0 || given.rank >= rank)
-        return x;
-    int64_t sizes[EG_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++)
-        sizes[axis] = axis < rank - given.rank ? 1 : given.sizes[axis - (rank - given.rank)];
-    return reshape_item(x, eg_shape_from(rank, sizes));
-}
-
 eg_expr input_in_order(struct call *call, size_t number, eg_axes order)
 {
     struct value *value = input_value(call, number);

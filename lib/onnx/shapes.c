@@ -90,3 +90,23 @@ eg_expr cast_like(eg_expr x, eg_expr like)
 {
     return is_integer(like) ? eg_cast(x, eg_type_of(like)) : as_numbers(x);
 }
+
+eg_expr with_rank(eg_expr x, int rank)
+{
+    const eg_shape given = eg_shape_of(x);
+    if (given.rank < 0 || given.rank >= rank)
+        return x;
+    int64_t sizes[EG_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        sizes[axis] = axis < rank - given.rank ? 1 : given.sizes[axis - (rank - given.rank)];
+    return reshape_item(x, eg_shape_from(rank, sizes));
+}
+
+bool stretches_to(eg_shape shape, eg_shape whole)
+{
+    bool fits = shape.rank <= whole.rank;
+    for (int axis = 0; fits && axis < shape.rank; axis++)
+        fits = shape.sizes[axis] == 1 ||
+               shape.sizes[axis] == whole.sizes[axis + whole.rank - shape.rank];
+    return fits;
+}

@@ -1,10 +1,18 @@
 /* The list of the rules. */
 #include "onnx/rules/rules.h"
 
+#include "onnx/rules/match.h"
+
 #include <string.h>
 
 static const struct rule rules[] = {
     {"Reshape", match_group_norm},
+    {"Add", match_norm_add},
+    {"Div", match_norm_div},
+    {"MatMul", match_attention_matmul},
+    {"Mul", match_gelu_mul},
+    {"Mul", match_norm_mul},
+    {"Mul", match_silu_mul},
     {0},
 };
 
