@@ -213,7 +213,8 @@ static void odd_sizes_keep_their_bits(void)
     end();
 }
 
-/* Three stages, such as a scale, a bias with an activation, and a residual. */
+/* Three stages, such as a scale, a bias with an activation, and a residual. A product
+ * follows, since a node that is computed in the caller's array joins nothing. */
 static void layer_of_three_stages(struct trial *trial)
 {
     eg_expr y = times(trial, vectors(trial), trial->columns);
@@ -222,7 +223,7 @@ static void layer_of_three_stages(struct trial *trial)
         if (choose(trial, 2))
             y = activated(choose(trial, ACTIVATIONS), y);
     }
-    want(trial, y);
+    want(trial, eg_matmul(y, input(trial, EG_SHAPE(trial->columns, 5))));
 }
 
 /* The weights are read in place, in long runs, in slices, in spans of those, and in whole blocks.
@@ -240,7 +241,7 @@ static void a_large_product_takes_three_stages_on_the_cpu(void)
         for (size_t i = 0; i < 2 * COUNT(sizes); i++) {
             struct trial trial = trial_of(i % 2, sizes[i / 2], i * (size_t)threads);
             trial.joins_on_cpu = true;
-            compare(layer_of_three_stages, trial, 1);
+            compare(layer_of_three_stages, trial, 2);
         }
         eg_graph_free(graph);
         eg_device_close(device);
