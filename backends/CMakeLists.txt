@@ -2,7 +2,7 @@
 add_library(equigrad-host-backends OBJECT
     cpu/attention.c cpu/cpu.c cpu/host_memory.c cpu/integers.c cpu/product.c cpu/product_plan.c
     cpu/replay.c cpu/tape.c
-    cpu/threads.c reference/attention.c
+    cpu/threads.c reference/attention.c reference/convolution.c
     reference/integers.c reference/positions.c reference/reference.c reference/rows.c reference/stored.c
     reference/spatial.c reference/update.c reference/windows.c)
 equigrad_backend_target(equigrad-host-backends)
@@ -26,9 +26,10 @@ endfunction()
 function(add_instruction_set name)
     add_cpu_kernels(equigrad-${name} ${name} OPTIONS ${ARGN}
         SOURCES cpu/attention_kernels.c cpu/kernels.c cpu/product_kernels.c cpu/stored_kernels.c
-            cpu/spatial_kernels.c cpu/update_kernels.c
+            cpu/convolution_kernels.c cpu/spatial_kernels.c cpu/update_kernels.c
         DEFINITIONS KERNELS=${name}_kernels PRODUCTS=${name}_products STORED_KERNELS=${name}_stored
-            ATTENTION=${name}_attention SPATIAL=${name}_spatial UPDATES=${name}_updates)
+            ATTENTION=${name}_attention SPATIAL=${name}_spatial UPDATES=${name}_updates
+            CONVOLVE=${name}_convolve)
 endfunction()
 
 function(add_integer_products name vectors)
@@ -97,6 +98,8 @@ function(add_gpu_module name)
         backends/loops/join.h backends/loops/index_check.h
         backends/loops/integer_math.h backends/loops/integers.h
         backends/loops/entry_points.h ${own_LINES})
+    equigrad_embed(${module}-programs convolution_source backends/loops/convolution_grid.h
+        backends/loops/convolution_runs.h backends/loops/convolution.h)
     target_sources(${module}-programs PRIVATE gpu/matvec.c)
     equigrad_embed(${module}-programs joined_source backends/loops/append.h backends/loops/matvec_grid.h
         backends/loops/matvec.h backends/loops/matvec_groups.h backends/loops/matvec_transposed.h

@@ -214,6 +214,10 @@ static eg_status cpu_run(void *state, const struct command *command, struct mess
         product_run(&cpu->resources, command);
         return EG_OK;
     }
+    if (command->kind == COMMAND_CONVOLVE) {
+        cpu->kernels->convolve(command, cpu->threads, cpu->pool);
+        return EG_OK;
+    }
     if (is_attention(command->kind)) {
         attention_run(cpu->attention, cpu->threads, cpu->pool, command);
         return EG_OK;

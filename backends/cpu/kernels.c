@@ -314,4 +314,4 @@ static void run(const struct command *command, int64_t begin, int64_t end)
     loops[command->kind](command, begin, end);
 }
 
-const struct cpu_kernels KERNELS = {run, run_strips, run_tape, LANES, map_loops};
+const struct cpu_kernels KERNELS = {run, run_strips, run_tape, LANES, map_loops, CONVOLVE};

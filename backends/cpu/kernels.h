@@ -14,6 +14,11 @@ static inline float *input_of(const struct command *command, int which)
 }
 
 struct tape;
+struct thread_pool;
+
+/* Runs a whole convolution, on up to `threads` of the pool. */
+typedef void convolution_kernel(const struct command *command, int threads,
+                                struct thread_pool *pool);
 
 struct cpu_kernels {
     cpu_kernel *run;
@@ -21,11 +26,13 @@ struct cpu_kernels {
     void (*run_tape)(const struct tape *tape);
     int lanes;
     map_loop *const *map_loops;
+    convolution_kernel *convolve;
 };
 
-/* Each instruction set's update_kernels.c, under the name that the build gives it. */
+/* Each instruction set's update_kernels.c and convolution_kernels.c, under the names that the build gives them. */
 #ifdef UPDATES
 cpu_kernel UPDATES;
+convolution_kernel CONVOLVE;
 #endif
 
 /* Likewise for spatial_kernels.c. */

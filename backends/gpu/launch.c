@@ -147,6 +147,9 @@ int list_arguments(const struct command *command, const struct launch *launch,
                   ? ARGUMENT(launch->grid)
                   : argument_at((const char *)command + offsetof(struct command, layout),
                                 type->layout_bytes);
+    /* A WIDE_KERNEL takes four vectors, which this layout does not fill. */
+    if (command->kind == COMMAND_CONVOLVE)
+        arguments->padded_size = sizeof(int64_t[4][16]);
     *next++ = ARGUMENT(launch->work);
     if (type->traits & LISTS_ARRAYS) {
         for (int i = 0; i < LISTED_ARRAYS; i++)

@@ -14,7 +14,7 @@
 extern const char joined_source[]; /* of MATVEC, INTEGER_PRODUCT and APPEND */
 extern const char common_source[], math_source[], map_source[], lines_source[];
 extern const char math_loops_source[], attention_source[], product_source[], update_source[];
-extern const char attention_groups_source[];
+extern const char attention_groups_source[], convolution_source[];
 
 struct program {
     char kernel[32];

@@ -53,10 +53,11 @@ static eg_status set_arguments(cl_kernel kernel, const struct argument *argument
 {
     cl_uint number = 0;
     for (const struct argument *argument = arguments; argument < arguments + count; argument++) {
-        for (size_t done = 0; done < argument->size; done += sizeof(cl_long16)) {
+        for (size_t done = 0; done < argument->padded_size; done += sizeof(cl_long16)) {
             cl_long16 words = {0};
-            memcpy(&words, (const char *)argument->value + done,
-                   MIN(argument->size - done, sizeof words));
+            if (done < argument->size)
+                memcpy(&words, (const char *)argument->value + done,
+                       MIN(argument->size - done, sizeof words));
             TRY(opencl_check(
                 clSetKernelArg(kernel, number++, MIN(argument->padded_size, sizeof words), &words),
                 "clSetKernelArg", why));
@@ -159,6 +160,8 @@ static eg_status check_loops(struct opencl *opencl, const struct command *comman
         return check_loop(most_pooled(&command->pool), 1 << 12, "terms in pooling", why);
     if (command->kind == COMMAND_RESAMPLE)
         return check_loop(command->resample.longest_row, 1 << 13, "terms in resizing", why);
+    if (command->kind == COMMAND_CONVOLVE)
+        return check_loop(command->convolution.part_terms, 1 << 14, "terms in a convolution", why);
     if (command->kind == COMMAND_ENTRY_SUMS)
         return check_loop(command->entry_sums.rows, 65000, "rows in a sparse gradient", why);
     if (command->kind == COMMAND_MATVEC && !command->matvec.rounds)

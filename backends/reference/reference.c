@@ -12,6 +12,7 @@
 #include "total.h"
 #include "update.h"
 #include "windows.h"
+#include "convolution.h"
 
 #define FORMULA_NAME(constant, name, operands, cost) float64_##name,
 static double (*const formulas[MAP_OP_COUNT])(double, double) = {MAP_OPS(FORMULA_NAME)};
@@ -209,6 +210,7 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_FOLD] = reference_windows,
         [COMMAND_POOL] = reference_pool,
         [COMMAND_RESAMPLE] = reference_resample,
+        [COMMAND_CONVOLVE] = reference_convolve,
         [COMMAND_LSTM] = run_lstm,
         [COMMAND_INTEGER] = reference_integer,
         [COMMAND_NARROW] = reference_narrow,

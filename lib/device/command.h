@@ -63,6 +63,9 @@ enum command_kind {
     COMMAND_POOL,
     /* See resample_layout. in[1] is the table, and in[2] the entries' weights. */
     COMMAND_RESAMPLE,
+    /* See convolution_layout. A step without an array has a NULL operand. Only a float32 device
+     * gets steps. */
+    COMMAND_CONVOLVE,
     /* See ops/lstm.h. The inputs are the cell, the sums and, for a gradient, the upstream. For
      * a step's gradients that is the output's, and in[3] is the next cell's, or NULL. */
     COMMAND_LSTM,
@@ -176,6 +179,7 @@ struct command {
                 struct window_layout windows;
                 struct pool_layout pool;
                 struct resample_layout resample;
+                struct convolution_layout convolution;
                 struct lstm_layout lstm;
                 struct conversion_layout conversion;
                 struct stored_product_layout stored;

@@ -53,6 +53,8 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
                          pool_terms, pool_outputs, pool_tasks, NULL},
     [COMMAND_RESAMPLE] = {"resample", 3, 0, LAYOUT(resample_layout), 1,
                          resample_terms, resample_outputs, resample_tasks, NULL},
+    [COMMAND_CONVOLVE] = {"convolve", CONVOLUTION_INPUTS, USES_MATH, LAYOUT(convolution_layout), 1,
+                         convolution_terms, convolution_outputs, convolution_tasks, NULL},
     [COMMAND_LSTM] =    {"lstm", 4, USES_MATH, LAYOUT(lstm_layout), 8,
                          lstm_elements, lstm_elements, lstm_tasks, NULL},
     [COMMAND_INTEGER] = {"integer", INTEGER_INPUTS, WRITES_BYTES, LAYOUT(integer_layout), 4,

@@ -326,6 +326,71 @@ struct epilogue {
     float parameter; /* OpenCL reserves the word `constant` */
 };
 
+/* Along one axis of a convolution, term j of position m reads the source at
+ * m * stride + j * dilation - before. In a transposed one, term j of position m reads the source at
+ * the place s for which m is s * stride + j * dilation - before. Terms with no such place inside
+ * the source are left out. */
+struct convolution_axis {
+    int64_t size, count, span; /* of the source, the result and the terms */
+    int64_t stride, dilation, before;
+
+    /* In a transposed convolution, positions that are equal modulo the stride are a phase, and use
+     * the same terms, which lie `period` apart. Otherwise both are 1. */
+    int64_t phases, period;
+};
+
+/* The steps that may finish a convolution's sums, in their order. Each has the bits of its map
+ * primitive, whose first operand is the sum. The first four add, but for FINISH_SCALE. */
+enum {
+    FINISH_BIAS,
+    FINISH_SCALE,
+    FINISH_SHIFT,
+    FINISH_RESIDUAL,
+    FINISH_MAXIMUM,
+    FINISH_MINIMUM,
+    FINISH_STEPS
+};
+
+/* A step's other operand: a constant, or an array of one number, or of one for each channel or
+ * element of the result. */
+enum { NO_STEP, BY_CONSTANT, BY_SCALAR, BY_CHANNEL, BY_ELEMENT };
+
+enum { FILTER_PANEL = 64 };
+
+enum { CONVOLUTION_SOURCE, CONVOLUTION_WEIGHTS, CONVOLUTION_OPERANDS, CONVOLUTION_INPUTS = 8 };
+
+/* Each of `sets` convolutions has a source {images, rows.size, columns.size, groups, group_in}.
+ *
+ *   usually            weights {rows.span, columns.span, group_in, groups, group_out}
+ *                      result  {images, rows.count, columns.count, groups, group_out}
+ *   if `sums_images`   weights {images, rows.span, columns.span, groups, group_out}
+ *                      result  {parts, rows.count, columns.count, group_in, groups, group_out}
+ *
+ * The second is a filter's gradient: its positions are the filter's taps, its weights the upstream,
+ * and each part sums the next `part_terms` terms. Sets of sources and of weights repeat, if there
+ * are fewer than results. docs/numerics.md has the order of terms. */
+struct convolution_layout {
+    struct convolution_axis rows, columns;
+    int64_t images, groups, group_in, group_out;
+    int64_t sets, source_sets, weight_sets;
+    int64_t parts, part_terms; /* a multiple of PRODUCT_BLOCK; one part has all the terms */
+    /* The channels in a row of the weights. If that is FILTER_PANEL and not all of them, there is
+     * one group and one filter, which lies as {panels, rows.span, columns.span, group_in, panel}.
+     */
+    int64_t panel;
+    int is_transposed, sums_images;
+    int steps[FINISH_STEPS];
+    float constants[FINISH_STEPS];
+};
+
+/* A task of OpenCL or CUDA has so many rows of the result, and so many channels of each. */
+enum {
+    CONVOLUTION_THREAD_ROWS = 4,
+    CONVOLUTION_THREAD_COLUMNS = 4,
+    CONVOLUTION_CORE_ROWS = 6,
+    CONVOLUTION_CORE_COLUMNS = 16
+};
+
 /* A fault record is indices. It tells of the first step that failed, and commands that would change
  * lasting state do nothing while its kind is not NO_FAULT. The culprit is the number of a note or
  * of a parameter, the detail is the bad index, and the step is the last that began.

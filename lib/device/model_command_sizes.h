@@ -163,6 +163,38 @@ static inline int64_t rotary_tasks(const struct command *command, int tile)
            divide_up(layout->size - layout->pairs, tile);
 }
 
+/* Convolutions. */
+
+static inline int64_t convolution_outputs(const struct command *command)
+{
+    const struct convolution_layout *layout = &command->convolution;
+    return layout->sets * (layout->sums_images ? layout->parts * layout->group_in : layout->images) *
+           layout->rows.count * layout->columns.count * layout->groups * layout->group_out;
+}
+
+/* Counts up to a block of each sum's terms, which is enough to tell small work from large. */
+static inline int64_t convolution_terms(const struct command *command)
+{
+    const int64_t terms = command->convolution.part_terms;
+    return convolution_outputs(command) * (terms < PRODUCT_BLOCK ? terms : PRODUCT_BLOCK);
+}
+
+/* The tasks of loops/convolution.h. Each phase has as many as the first, which is the largest. */
+static inline int64_t convolution_tasks(const struct command *command, int tile)
+{
+    const struct convolution_layout *layout = &command->convolution;
+    const int64_t height = tile == 1 ? CONVOLUTION_THREAD_ROWS : CONVOLUTION_CORE_ROWS;
+    const int64_t width = tile == 1 ? CONVOLUTION_THREAD_COLUMNS : CONVOLUTION_CORE_COLUMNS;
+    const int64_t rows = (layout->sums_images ? layout->group_in : layout->images) *
+                         divide_up(layout->rows.count, layout->rows.phases) *
+                         divide_up(layout->columns.count, layout->columns.phases);
+    const int64_t across = layout->group_in == 1 && layout->group_out == 1
+                               ? divide_up(layout->groups, width)
+                               : layout->groups * divide_up(layout->group_out, width);
+    return layout->sets * layout->parts * layout->rows.phases * layout->columns.phases *
+           divide_up(rows, height) * across;
+}
+
 /* Attention. */
 
 /* Counts the scores, hidden ones too, up to a number that leaves room for their cost. */

@@ -281,8 +281,9 @@ eg_expr eg_max_pool2d(eg_expr x, int64_t rows, int64_t columns, int64_t row_stri
         return REFUSE("%s: x has shape %s, but an image has a height and a width", call,
                       SHAPE_TEXT(&image));
     if (padding != EG_VALID_PADDING && padding != EG_SAME_PADDING)
-        return REFUSE("%s: padding is %d, neither EG_VALID_PADDING nor EG_SAME_PADDING", call,
-                      (int)padding);
+        return REFUSE("%s: padding is %d, neither EG_VALID_PADDING nor EG_SAME_PADDING; for a "
+                      "width, as in PyTorch, give eg_max_pool its options",
+                      call, (int)padding);
     if (rank == 2)
         image = shape_inserted(&image, 3, 1);
     eg_pool_options options = {

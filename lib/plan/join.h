@@ -34,6 +34,11 @@ static inline bool has_one_use(const struct node *node)
     return node->pending_uses == 1 && !node->keep_after_pass;
 }
 
+bool is_in_window(const struct window *window, const struct node *node);
+
+/* Returns the node's only user, if that is an elementwise node of its size in the window. */
+struct node *find_only_map(const struct window *window, const struct node *node);
+
 /* Moves one of the window's nodes before the others, and out of the window. */
 void window_take(struct window *window, const struct node *node);
 
@@ -51,6 +56,9 @@ static inline bool may_join_product(const struct node *head)
 }
 
 eg_status join_product(const struct window *window, struct joined *joined);
+
+bool may_join_convolution(const eg_graph *graph, const struct node *head);
+eg_status join_convolution(const struct window *window, struct joined *joined);
 
 bool may_join_appends(const struct node *head);
 eg_status join_appends(const struct window *window, struct joined *joined);

@@ -21,22 +21,6 @@ static struct node *last_of(const struct tail *tail)
     return tail->nodes[tail->last[tail->offer.taken]];
 }
 
-/* Returns the node's only user, if that is an elementwise node of its size in the window. */
-static struct node *find_only_map(const struct window *window, const struct node *node)
-{
-    const eg_graph *graph = window->graph;
-    for (int place = 1; place < window->count && has_one_use(node); place++) {
-        struct node *user = window_at(window, place);
-        if (!(user->op->flags & IS_MAP) || user->op->pattern || user->value ||
-            node_count(graph, user) != node_count(graph, node))
-            continue;
-        for (int which = 0; which < node_operands(user); which++)
-            if (node_argument(graph, user, which) == node)
-                return user;
-    }
-    return NULL;
-}
-
 /* A device that never fuses is slow to build math, so its epilogues have none. */
 static unsigned short activation_of(const eg_device *device, const struct node *node)
 {

@@ -2,6 +2,7 @@
 #include "plan/node_commands.h"
 
 #include "lower/stored.h"
+#include "ops/convolution_nodes.h"
 #include "plan/map_command.h"
 
 static bool strides_of_view(const eg_graph *graph, const struct node *node, struct pattern *pattern,
@@ -34,6 +35,8 @@ bool needs_dense_copy(const eg_graph *graph, const struct node *user, const stru
         return true;
     }
     if (is_contiguous(strides) || node_count(graph, user) == 0)
+        return false;
+    if (is_filter_in_panels(graph, user, argument))
         return false;
     if (flags & IS_VIEW) {
         struct pattern pattern;

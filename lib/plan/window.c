@@ -37,3 +37,23 @@ void window_take(struct window *window, const struct node *node)
     *--window->end = id;
     window->count--;
 }
+
+struct node *find_only_map(const struct window *window, const struct node *node)
+{
+    const eg_graph *graph = window->graph;
+    for (int place = 1; place < window->count && has_one_use(node); place++) {
+        struct node *user = window_at(window, place);
+        if (!(user->op->flags & IS_MAP) || user->op->pattern || user->value ||
+            node_count(graph, user) != node_count(graph, node))
+            continue;
+        for (int which = 0; which < node_operands(user); which++)
+            if (node_argument(graph, user, which) == node)
+                return user;
+    }
+    return NULL;
+}
+
+bool is_in_window(const struct window *window, const struct node *node)
+{
+    return find_place(window, node) < window->count;
+}

@@ -54,7 +54,11 @@ static bool may_join(const eg_graph *graph, const struct node *node)
 static eg_status run_next_joined(struct fuser *fuser, size_t *left)
 {
     node_id *needed = fuser->graph->visited.items;
-    fuser_close_operands(fuser, needed[*left - 1]);
+    /* Any waiting map may be an operand of a convolution's steps. */
+    if (may_join_convolution(fuser->graph, &fuser->nodes[needed[*left - 1]]))
+        fuser_end(fuser);
+    else
+        fuser_close_operands(fuser, needed[*left - 1]);
     TRY(run_ready(fuser));
     struct window window = {fuser->graph, needed + *left,
                             *left < WINDOW_NODES ? (int)*left : WINDOW_NODES};
@@ -74,7 +78,8 @@ static eg_status run_needed(eg_graph *graph, bool fuses)
         if (has_tiny_path && clear_tiny_path(graph, &fuser.nodes[needed[left - 1]]) &&
             (left = compute_tiny(graph, left)) == 0)
             break;
-        if (joins && may_join(graph, &fuser.nodes[needed[left - 1]])) {
+        if ((joins && may_join(graph, &fuser.nodes[needed[left - 1]])) ||
+            (fuses && may_join_convolution(graph, &fuser.nodes[needed[left - 1]]))) {
             TRY(run_next_joined(&fuser, &left));
             continue;
         }

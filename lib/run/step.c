@@ -3,6 +3,7 @@
 
 #include "graph/parameter_uses.h"
 #include "lower/stored.h"
+#include "ops/convolution_nodes.h"
 #include "plan/node_commands.h"
 #include "run/blame.h"
 #include "run/watch.h"
@@ -173,17 +174,37 @@ static eg_status run_early_views(struct window *window)
     return EG_OK;
 }
 
+/* A convolution's scale, shift and bounds may be made after it, from parameters. */
+static eg_status run_early_operands(struct window *window, int64_t largest)
+{
+    for (int place = 1; place < window->count;) {
+        const struct node *node = window_at(window, place);
+        if (node->op->flags & (IS_MAP | IS_VIEW | HAS_PARAMETER) &&
+            node_count(window->graph, node) <= largest && has_computed_operands(window, node)) {
+            window_take(window, node);
+            TRY(run_node(window->graph, *window->end));
+        } else {
+            place++;
+        }
+    }
+    return EG_OK;
+}
+
 eg_status run_joined(struct window *window)
 {
     eg_graph *graph = window->graph;
     const node_id id = window->end[-1];
     const struct node *head = window_at(window, 0);
     TRY(prepare_operands(graph, head));
+    const bool is_convolution = may_join_convolution(graph, head);
+    if (is_convolution)
+        TRY(run_early_operands(window, finishable_channels(graph, head)));
     TRY(run_early_views(window));
     struct joined joined;
     joined.count = 0;
-    const eg_status status =
-        (may_join_product(head) ? join_product : join_appends)(window, &joined);
+    const eg_status status = (is_convolution           ? join_convolution
+                              : may_join_product(head) ? join_product
+                                                       : join_appends)(window, &joined);
     TRY(explain(graph, id, status == EG_OK ? stream_flush(&graph->stream) : status));
     if (joined.count == 0) {
         window_take(window, head);

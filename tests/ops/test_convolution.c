@@ -186,12 +186,12 @@ static void a_nan_wins_its_windows(void)
     CHECK_VALUE(eg_vjp(y, x, VECTOR(1, 2, 4, 8)), 0, 3, 4, 0, 8);
 }
 
-static void a_fold_adds_its_windows_in_order(void)
+static void an_images_gradient_adds_its_taps_in_order(void)
 {
     eg_expr x = eg_constant(graph, EG_SHAPE(3, 3), 0),
             f = eg_constant(graph, EG_SHAPE(2, 2, 1, 1), 1);
     eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_VALID_PADDING);
-    CHECK(value_of(eg_vjp(y, x, INPUT(EG_SHAPE(2, 2, 1), 0x1p24F, 1, -0x1p24F, 0.25F)))[4] ==
+    CHECK(value_of(eg_vjp(y, x, INPUT(EG_SHAPE(2, 2, 1), 0.25F, -0x1p24F, 1, 0x1p24F)))[4] ==
           0.25F);
 }
 
@@ -352,7 +352,7 @@ const struct test tests[] = {
     TEST(same_windows_may_stop_short_of_the_edge),
     TEST(padding_never_wins),
     TEST(a_nan_wins_its_windows),
-    TEST(a_fold_adds_its_windows_in_order),
+    TEST(an_images_gradient_adds_its_taps_in_order),
     TEST(threads_change_no_bit),
     TEST(leading_axes_hold_more_images),
     TEST(a_pointwise_convolution_is_one_product),

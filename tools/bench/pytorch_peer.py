@@ -99,8 +99,9 @@ def eager_with_gradient(problem: Problem) -> Call:
 
 def of_images(problem: Problem, layout: torch.memory_format) -> Call:
     """The tensors change to PyTorch's layout before the timing, and results come back as views."""
-    image, filter_ = (0, 3, 1, 2), (3, 2, 0, 1)
-    orders = [image, filter_, image] if problem.formula == "conv2d" else [image, image]
+    is_transposed = problem.formula == "conv_transpose"
+    image, filter_ = (0, 3, 1, 2), (2, 3, 0, 1) if is_transposed else (3, 2, 0, 1)
+    orders = [image, filter_, image] if problem.formula.startswith("conv") else [image, image]
     *arguments, upstream = (
         x.permute(order).clone(memory_format=layout)
         for x, order in zip(problem.inputs, orders, strict=True)
@@ -110,12 +111,15 @@ def of_images(problem: Problem, layout: torch.memory_format) -> Call:
         argument.requires_grad_()
 
     def call() -> Sequence[Tensor]:
-        if problem.formula == "conv2d":
-            y = functional.conv2d(x, arguments[1], padding=arguments[1].shape[-1] // 2)
+        w = arguments[-1]
+        if is_transposed:
+            y = functional.conv_transpose2d(x, w, stride=2, padding=w.shape[-1] // 2 - 1)
+        elif problem.formula.startswith("conv"):
+            y = functional.conv2d(x, w, padding=w.shape[-1] // 2, groups=x.shape[1] // w.shape[1])
         else:
             y = functional.max_pool2d(x, int(problem.constant), 2, ceil_mode=True)
         dx, *dw = torch.autograd.grad(y, arguments, upstream)
-        return y.movedim(1, 3), dx.movedim(1, 3), *[w.permute(2, 3, 1, 0) for w in dw]
+        return y.movedim(1, 3), dx.movedim(1, 3), *[d.movedim((0, 1, 2, 3), filter_) for d in dw]
 
     return call
 
@@ -137,7 +141,7 @@ def training(problem: Problem) -> Call:
 def eager(problem: Problem) -> Call:
     if problem.formula in ("tagger", "lm"):
         return training(problem)
-    if problem.formula in ("conv2d", "max_pool2d"):
+    if problem.formula in ("conv2d", "conv", "conv_transpose", "max_pool2d"):
         layouts = torch.channels_last, torch.contiguous_format
         return fastest([of_images(problem, layout) for layout in layouts])
     if problem.gradients:

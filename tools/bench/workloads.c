@@ -45,7 +45,7 @@ static const struct group
 
 static const struct group
     convolutions = {"convolutions",
-                    "conv2d.SIDExCHANNELS.WINDOWxCHANNELS on 32 images, value and gradients",
+                    "OP.SIDExCHANNELS.WINDOWxCHANNELS[.gGROUPS] on 32 images, value and gradients",
                     .mean = {.implementation = &pytorch_eager}},
     pooling = {"pooling", "max_pool2d.SIDExCHANNELS.WINDOW with a stride of 2, likewise",
                .mean = {.implementation = &pytorch_eager}};
@@ -136,12 +136,18 @@ static baselines half_torch  = {{&pytorch_eager, .speed = 0.5}, PEAK};
     {group, name SUFFIX_##t, baselines, .setup = {{32, __VA_ARGS__}, .threads = (t), .gradients = (count)}}
 #define CONVOLUTION(t, side, in, span, out)                                                \
     IMAGES(t, &convolutions, "conv2d." #side "x" #in "." #span "x" #out, &half_torch, 2, \
-           side, in, span, out)
+           side, in, span, out, 1)
+#define GROUPED(t, op, side, in, span, out, groups)                                    \
+    IMAGES(t, &convolutions, op "." #side "x" #in "." #span "x" #out ".g" #groups, \
+           &half_torch, 2, side, in, span, out, groups)
 #define EACH_CONVOLUTION(t)                                       \
     CONVOLUTION(t, 28, 1, 3, 32),  CONVOLUTION(t, 28, 1, 5, 32),  \
     CONVOLUTION(t, 32, 3, 3, 64),  CONVOLUTION(t, 14, 32, 3, 64), \
     CONVOLUTION(t, 14, 32, 5, 64), CONVOLUTION(t, 32, 64, 3, 64), \
-    CONVOLUTION(t, 8, 256, 3, 256), CONVOLUTION(t, 16, 256, 1, 64)
+    CONVOLUTION(t, 8, 256, 3, 256), CONVOLUTION(t, 16, 256, 1, 64), \
+    GROUPED(t, "conv", 28, 96, 3, 96, 96), GROUPED(t, "conv", 14, 192, 7, 192, 192), \
+    GROUPED(t, "conv", 14, 256, 3, 256, 32), GROUPED(t, "conv", 14, 128, 3, 128, 4), \
+    GROUPED(t, "conv_transpose", 8, 128, 4, 64, 1)
 #define POOLING(t, side, in, span) \
     IMAGES(t, &pooling, "max_pool2d." #side "x" #in "." #span, &any_copy, 1, side, in, span)
 

@@ -1088,6 +1088,60 @@ def attention() -> None:
         case("attend", formula, *xs, bias, scale=0, causal=0, window=0, biased=1)
 
 
+def general_convolutions() -> None:
+    def on_axes(pair: list[int], rank: int) -> list[int]:
+        return [pair[axis % 2] for axis in range(rank)]
+
+    def widths(before: list[int], after: list[int], rank: int) -> list[int]:
+        return [side[axis % 2] for axis in reversed(range(rank)) for side in (before, after)]
+
+    def conv(x: Tensor, kernel: Tensor, bias: Tensor, *attrs: Any) -> Tensor:
+        stride, dilation, before, after, groups = attrs
+        rank = kernel.dim() - 2
+        y: Tensor = getattr(functional, f"conv{rank}d")(
+            functional.pad(x.movedim(-1, 0), widths(before, after, rank)),
+            kernel.movedim((-1, -2), (0, 1)),
+            bias,
+            stride=on_axes(stride, rank),
+            dilation=on_axes(dilation, rank),
+            groups=groups,
+        )
+        return y.movedim(0, -1)
+
+    def conv_transpose(x: Tensor, kernel: Tensor, bias: Tensor, *attrs: Any) -> Tensor:
+        stride, dilation, before, after, groups, extra = attrs
+        rank = kernel.dim() - 2
+        weight = kernel.unflatten(-1, (groups, -1)).movedim((-2, -3, -1), (0, 1, 2)).flatten(0, 1)
+        y: Tensor = getattr(functional, f"conv_transpose{rank}d")(
+            x.movedim(-1, 0),
+            weight,
+            stride=on_axes(stride, rank),
+            dilation=on_axes(dilation, rank),
+            groups=groups,
+        )
+        y = functional.pad(y, widths([0, 0], extra, rank))
+        y = functional.pad(y, [-width for width in widths(before, after, rank)])
+        return y.movedim(0, -1) + bias
+
+    setups: list[tuple[list[int], list[int], list[int], list[int], list[int], list[int], int]] = [
+        ([6, 2], [3, 2, 3], [2, 1], [2, 1], [2, 0], [1, 0], 1),
+        ([3, 4, 4], [2, 3, 2, 2], [2, 1], [1, 2], [1, 0], [0, 2], 2),
+        ([3, 3, 2], [3, 3, 1, 2], [2, 2], [1, 1], [1, 1], [1, 1], 2),
+        ([3, 2, 2, 1], [2, 1, 2, 1, 2], [2, 1], [1, 1], [1, 0], [0, 0], 1),
+    ]
+    for image, taps, stride, dilation, before, after, groups in setups:
+        attrs: dict[str, Any] = {
+            "stride": stride,
+            "dilation": dilation,
+            "before": before,
+            "after": after,
+            "groups": groups,
+        }
+        inputs = drawn(*image), drawn(*taps, batch=groups), drawn(taps[-1])
+        case("conv", each_item(conv), *inputs, **attrs)
+        case("conv_transpose", each_item(conv_transpose), *inputs, **attrs, output_padding=[1, 0])
+
+
 def main() -> None:
     families = [
         functions,
@@ -1104,6 +1158,7 @@ def main() -> None:
         pooling,
         resizing,
         channel_norms,
+        general_convolutions,
         random_tensors,
         conversions,
         transformer_parts,

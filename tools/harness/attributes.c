@@ -53,6 +53,8 @@ const struct attribute attribute_table[ATTRIBUTE_END] = {
     [WITH_WINDOW] = {"window", PAIR, AT(window), NULL, 1, 3},
     [WITH_STRIDE] = {"stride", PAIR, AT(stride), "1", 1, 3},
     [WITH_PADDING] = {"padding", CHOICE, AT(padding), "\"valid\"", .choices = {"valid", "same"}},
+    [WITH_OUTPUT_PADDING] = {"output_padding", PAIR, AT(spatial.extra), "0", 0, 2},
+    [WITH_CHANNEL_GROUPS] = {"groups", INTEGER, AT(n), "1", 1, 3},
     [WITH_GRADIENT] = {"gradient", CHOICE, AT(gradient), "\"zero\"",
                        .choices = {"zero", "straight_through"}},
     [WITH_TYPE] = {"type", CHOICE, AT(type), NULL,

@@ -12,10 +12,10 @@ struct attributes {
     int64_t window[2], stride[2];
     int64_t seed, stream, counter;
     struct {
-        int64_t dimensions, dilation[2], before[2], after[2], sizes[2];
+        int64_t dimensions, dilation[2], before[2], after[2], sizes[2], extra[2];
         int64_t ceil_mode, excludes, antialias;
         unsigned mode, coordinates;
-    } spatial; /* of pooling, padding and resizing */
+    } spatial; /* of convolution, pooling, padding and resizing */
     unsigned gradient, padding, pairing, generators;
     unsigned scatter_mode;
     unsigned type; /* among the choices of WITH_TYPE */
@@ -72,6 +72,8 @@ enum attribute_id {
     WITH_WINDOW,
     WITH_STRIDE,
     WITH_PADDING,
+    WITH_OUTPUT_PADDING,
+    WITH_CHANNEL_GROUPS,
     WITH_GRADIENT,
     WITH_TYPE,
     WITH_INTEGER_TYPE,
