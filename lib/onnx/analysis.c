@@ -23,7 +23,7 @@ static void note_reads(eg_onnx *onnx, value_id *ids, size_t count, uint32_t numb
 }
 
 static eg_axes wanted_order(eg_onnx *onnx, const struct node *node, size_t input,
-                            const struct weight *weight)
+                            const struct weight *weight, bool *wants_panels)
 {
     eg_shape shape;
     if (!node->importer->weight_order || tensor_shape(weight->proto, &shape) != EG_OK)
@@ -32,6 +32,7 @@ static eg_axes wanted_order(eg_onnx *onnx, const struct node *node, size_t input
     struct call call = call_of(&builder, node, NULL);
     const eg_axes order = node->importer->weight_order(&call, input, shape);
     release_scratch(&builder, NULL);
+    *wants_panels = call.wants_panels;
     return order.count == shape.rank && builder.status == EG_OK ? order : EG_NO_AXES;
 }
 
@@ -47,7 +48,9 @@ static bool adds_to_product(const eg_onnx *onnx, const struct node *node, size_t
 static void note_weight_use(eg_onnx *onnx, const struct node *node, size_t input,
                             struct weight *weight)
 {
-    const eg_axes order = wanted_order(onnx, node, input, weight);
+    bool wants_panels = false;
+    const eg_axes order = wanted_order(onnx, node, input, weight, &wants_panels);
+    weight->is_in_panels = wants_panels && (!weight->is_used || weight->is_in_panels);
     weight->order = !weight->is_used || is_same_order(order, weight->order) ? order : EG_NO_AXES;
     weight->is_used = true;
     weight->is_weight |=

@@ -28,6 +28,9 @@ struct call {
      * that of the first such input. */
     eg_type float_type;
 
+    /* `weight_order` may set this for a filter, whose last axis is then stored in panels. */
+    bool wants_panels;
+
     /* The rest is the builder's. */
     struct builder *builder;
     const struct node *node;
@@ -88,6 +91,8 @@ extern const struct importer einsum_importers[], fourier_importers[], indexing_i
 
 extern const struct importer channel_norm_importers[], padding_importers[], pooling_importers[],
     resize_importers[], sampling_importers[];
+
+extern const struct importer convolution_importers[], deform_conv_importers[];
 
 /* A rule builds a pattern that ends at a node from a faster op. It looks back with `producer`, and
  * the nodes that it replaces never run, unless something else reads them. Rules decide bits, so

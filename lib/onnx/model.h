@@ -62,7 +62,8 @@ struct weight {
 
     /* How the model uses it; see analysis.c. */
     bool is_used, is_fixed, is_weight;
-    eg_axes order; /* in which it is stored, or EG_NO_AXES */
+    eg_axes order;     /* in which it is stored, or EG_NO_AXES */
+    bool is_in_panels; /* see panels.h */
 
     /* One of these holds its elements. */
     eg_parameter *parameter;

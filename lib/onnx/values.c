@@ -1,6 +1,7 @@
 /* The values that a node reads and sets. */
 #include "onnx/builder.h"
 
+#include "onnx/panels.h"
 #include "onnx/types.h"
 
 #include <stdlib.h>
@@ -17,8 +18,9 @@ struct value plain_value(const struct builder *builder, eg_expr expr, eg_type fl
 static struct value weight_value(struct builder *builder, const struct weight *weight)
 {
     eg_graph *graph = weight->is_on_host ? builder->host : builder->graph;
-    const eg_expr stored =
+    const eg_expr held =
         weight->parameter ? eg_use(graph, weight->parameter) : eg_use_tensor(graph, weight->tensor);
+    const eg_expr stored = weight->is_in_panels ? filter_of_panels(held) : held;
     struct value value = plain_value(builder, stored, type_of_number(weight->proto->data_type));
     if (weight->order.count) {
         value.order = weight->order;

@@ -2,6 +2,7 @@
 #include "onnx/weights.h"
 
 #include "base/utf8.h"
+#include "onnx/panels.h"
 #include "onnx/scope.h"
 #include "onnx/types.h"
 
@@ -91,6 +92,11 @@ static eg_status prepare(const eg_onnx *onnx, struct weight *weight, struct elem
     weight->is_on_host = !*is_trained && eg_shape_count(elements->shape) <= MAX_HOST_ELEMENTS;
     if (weight->is_on_host)
         weight->order = EG_NO_AXES;
+    weight->is_in_panels &= can_be_in_panels(elements->shape, weight->order);
+    if (weight->is_in_panels) {
+        elements->shape = split_for_panels(elements->shape, weight->order);
+        return elements_transpose(onnx->host, elements, order_of_panels(weight->order));
+    }
     return weight->order.count ? elements_transpose(onnx->host, elements, weight->order) : EG_OK;
 }
 
@@ -143,7 +149,9 @@ eg_status weight_read(const eg_onnx *onnx, const struct weight *weight, struct e
     *elements = (struct elements){.type = type_of_number(weight->proto->data_type)};
     eg_status status = read_as_stored(weight, elements);
     if (status == EG_OK && weight->order.count)
-        status = elements_transpose(onnx->host, elements, inverse_order(weight->order));
+        status = elements_transpose(
+            onnx->host, elements,
+            inverse_order(weight->is_in_panels ? order_of_panels(weight->order) : weight->order));
     if (status != EG_OK)
         free(elements->data);
     return status;
