@@ -34,10 +34,24 @@ add_subdirectory(bench)
 add_library(equigrad-commands OBJECT
     equigrad/check.c equigrad/check_digest.c equigrad/check_options.c
     equigrad/devices.c equigrad/files.c equigrad/json_report.c equigrad/junit_report.c equigrad/main.c
-    equigrad/options.c equigrad/output_file.c equigrad/progress.c equigrad/report.c
+    equigrad/input_options.c equigrad/options.c equigrad/output_file.c equigrad/progress.c equigrad/report.c
     equigrad/reproduce.c equigrad/score.c equigrad/table.c)
 equigrad_target(equigrad-commands)
 target_link_libraries(equigrad-commands PUBLIC equigrad-bench equigrad-harness)
+if(TARGET equigrad-onnx)
+    # The tests and a fuzz target read data sets too.
+    add_library(equigrad-data-sets STATIC
+        equigrad/onnx/array.c equigrad/onnx/data_set.c equigrad/onnx/npy.c)
+    equigrad_target(equigrad-data-sets)
+    target_include_directories(equigrad-data-sets SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
+    target_link_libraries(equigrad-data-sets PUBLIC equigrad-onnx equigrad-harness)
+    target_sources(equigrad-commands PRIVATE
+        equigrad/onnx/bench.c equigrad/onnx/blame.c equigrad/onnx/check.c equigrad/onnx/digest.c
+        equigrad/onnx/inspect.c equigrad/onnx/observe.c equigrad/onnx/run.c equigrad/onnx/tracer.c)
+    target_link_libraries(equigrad-commands PUBLIC equigrad-data-sets)
+else()
+    target_sources(equigrad-commands PRIVATE equigrad/no_onnx.c)
+endif()
 
 add_executable(equigrad-tool)
 equigrad_target(equigrad-tool)

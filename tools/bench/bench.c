@@ -1,6 +1,6 @@
 /* `equigrad bench`: its options, and the run of the workloads that they choose. */
 #include "base/integer.h"
-#include "equigrad/commands.h"
+#include "equigrad/onnx_commands.h"
 #include "equigrad/options.h"
 #include "models/training.h"
 #include "report.h"
@@ -14,6 +14,7 @@
 
 static const char usage[] =
     "Usage: equigrad bench [OPTION...] [NAME...]\n"
+    "       equigrad bench --onnx DIR... [--json] [--seconds S]\n"
     "       equigrad bench --resident N\n"
     "\n"
     "Times EQUIGRAD_BACKEND beside its peers and the machine's limits. A NAME is a workload, a\n"
@@ -25,13 +26,16 @@ static const char usage[] =
     "                    PyTorch peer; the manual's page on performance says how\n"
     "  --data PATH       train one of the models on this file, not on generated data\n"
     "  --seconds S       time each workload for this long (0.4), and for 5 rounds at least\n"
+    "  --onnx DIR...     instead, time ONNX models, for 1 s each unless --seconds is given. The\n"
+    "                    inputs are test_data_set_0's, or as for check: --input, --dim and --seed\n"
     "  --resident N      instead, time 8 ops on N elements and 5 products, all on the device\n"
     "\n"
-    "Exit status: 0 even if a target is missed, 1 for a wrong result, and 2 for bad usage or a\n"
-    "missing backend.\n";
+    "Exit status: 0 even if a target is missed, 1 for a wrong result, and 2 for bad usage, a\n"
+    "bad file, an op that we lack or a missing backend.\n";
 
 struct options {
-    bool wants_help, wants_json;
+    bool wants_help, wants_json, wants_onnx;
+    struct input_options given;
     const char *python, *dynet, *data;
     double seconds;
     int64_t resident_elements;
@@ -74,7 +78,19 @@ static int64_t parse_elements(const char *text)
 /* The workloads' names are gathered in the part of argv that has been read. */
 static struct options parse_options(int argc, char **argv)
 {
-    enum { HELP = FIRST_OPTION, JSON, PYTORCH, DYNET, DATA, SECONDS, RESIDENT };
+    enum {
+        HELP = FIRST_OPTION,
+        JSON,
+        PYTORCH,
+        DYNET,
+        DATA,
+        SECONDS,
+        RESIDENT,
+        ONNX,
+        MODEL_INPUT,
+        DIM,
+        SEED
+    };
     static const struct option table[] = {{"help", no_argument, NULL, HELP},
                                           {"json", no_argument, NULL, JSON},
                                           {"pytorch", required_argument, NULL, PYTORCH},
@@ -82,11 +98,19 @@ static struct options parse_options(int argc, char **argv)
                                           {"data", required_argument, NULL, DATA},
                                           {"seconds", required_argument, NULL, SECONDS},
                                           {"resident", required_argument, NULL, RESIDENT},
+                                          {"onnx", required_argument, NULL, ONNX},
+                                          {"input", required_argument, NULL, MODEL_INPUT},
+                                          {"dim", required_argument, NULL, DIM},
+                                          {"seed", required_argument, NULL, SEED},
                                           {0}};
-    struct options options = {.seconds = 0.4, .names = argv + 1};
-    bool has_others = false;
-    for (int found;
+    struct options options = {.seconds = -1, .names = argv + 1};
+    bool has_others = false, chooses_inputs = false;
+    for (int found, latest = 0;
          (found = next_option(argc, argv, table, "equigrad bench --help")) != END_OF_ARGUMENTS;) {
+        if (found == OPERAND && (latest == MODEL_INPUT || latest == DIM))
+            found = latest; /* these take values up to the next option */
+        latest = found;
+        chooses_inputs |= found > ONNX;
         has_others |= found != RESIDENT;
         if (found >= PYTORCH && !*optarg)
             quit("--%s needs a value", table[found - FIRST_OPTION].name);
@@ -113,7 +137,17 @@ static struct options parse_options(int argc, char **argv)
         case RESIDENT:
             options.resident_elements = parse_elements(optarg);
             break;
+        case MODEL_INPUT:
+        case DIM:
+        case SEED:
+            if ((found == DIM    ? add_dim_option
+                 : found == SEED ? read_seed_option
+                                 : add_input_option)("bench", optarg, &options.given))
+                exit(EXIT_CANNOT_RUN);
+            break;
+        case ONNX:
         case OPERAND:
+            options.wants_onnx |= found == ONNX;
             options.names[options.name_count++] = optarg;
             break;
         default:
@@ -122,6 +156,12 @@ static struct options parse_options(int argc, char **argv)
     }
     if (options.resident_elements && has_others && !options.wants_help)
         quit("--resident takes no workloads and no other options");
+    if (options.wants_onnx && (options.python || options.dynet || options.data))
+        quit("--onnx does not go with --pytorch, --dynet or --data");
+    if (chooses_inputs && !options.wants_onnx)
+        quit("--input, --dim and --seed need --onnx");
+    if (options.seconds < 0)
+        options.seconds = options.wants_onnx ? 1 : 0.4;
     return options;
 }
 
@@ -251,6 +291,12 @@ enum exit_code bench_command(int argc, char **argv)
         (void)fputs(usage, stdout);
         list_workloads(stdout);
         return EXIT_AGREEMENT;
+    }
+    if (options.wants_onnx) {
+        const enum exit_code code = bench_onnx(options.names, options.name_count, &options.given,
+                                               options.seconds, options.wants_json);
+        input_options_free(&options.given);
+        return code;
     }
     for (int i = 0; i < options.name_count; i++) {
         if (!is_known(options.names[i])) {

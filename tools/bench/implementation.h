@@ -34,8 +34,6 @@ uint64_t ours_count_recompilations(void *state);
 
 /* The threads that the CPU backend would take if left alone. Ask before opening an implementation.
  */
-int default_threads(void);
-
 /* host_peers.c */
 extern const struct implementation plain_loop, libmvec, sleef;
 

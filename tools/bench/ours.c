@@ -1,12 +1,10 @@
 /* Equigrad as an implementation. A call is all that a user does in a step: clearing the graph,
  * building the expression and computing it. On the CPU, inputs are views and results are read into
  * the user's arrays. Elsewhere both stay on the device. */
-#include "base/integer.h"
 #include "implementation.h"
 #include "support.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,16 +20,6 @@ struct session {
     eg_plan *plan; /* if the setup replays */
     eg_expr inputs[MAX_ARRAYS], results[MAX_ARRAYS];
 };
-
-int default_threads(void)
-{
-    const char *wanted = getenv("EQUIGRAD_THREADS");
-    uint64_t threads;
-    if (wanted && parse_unsigned(wanted, 1, INT_MAX, &threads))
-        return (int)threads;
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 static int resident_inputs(const struct session *session)
 {

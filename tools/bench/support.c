@@ -1,10 +1,12 @@
 /* What all parts of the benchmark use. */
 #include "support.h"
 
+#include "base/integer.h"
 #include "equigrad/commands.h"
 #include "support/memory.h"
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +43,16 @@ void must(eg_status status)
 {
     if (status != EG_OK)
         quit("%s", eg_last_error());
+}
+
+int default_threads(void)
+{
+    const char *wanted = getenv("EQUIGRAD_THREADS");
+    uint64_t threads;
+    if (wanted && parse_unsigned(wanted, 1, INT_MAX, &threads))
+        return (int)threads;
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 eg_device *open_with_threads(const char *spec, int threads)

@@ -13,6 +13,7 @@ __attribute__((format(printf, 1, 2))) _Noreturn void quit(const char *format, ..
 /* Quits with the library's message, unless the call succeeded. */
 void must(eg_status status);
 
+int default_threads(void);
 eg_device *open_with_threads(const char *spec, int threads);
 
 /* Zeroed, so its pages are mapped, and aligned to a cache line. Quits if memory has run out. */

@@ -32,8 +32,9 @@ static char *add_runner(struct run *run, const char *spec)
     printf("%s", eg_device_name(runner->device));
     if (runner->flaw)
         printf(" (%s%s)", runner->flaw,
-               run->options.mode == DIGEST ? ""
-                                           : ", so its ops are held to the error bounds alone");
+               run->options.mode == DIGEST || run->options.mode == MODELS
+                   ? ""
+                   : ", so its ops are held to the error bounds alone");
     if (eg_device_blas(runner->device) == EG_BLAS_VENDOR && run->options.mode == DIGEST) {
         (void)eg_device_set_blas(runner->device, EG_BLAS_EXACT);
         printf(" (with exact products, since a digest is of bits)");
@@ -61,12 +62,16 @@ static char *add_runners(struct run *run)
     if (run->options.backend_count == 0 && eg_device_list(add_if_present, run) != EG_OK &&
         !run->report.error)
         return must_format("%s", eg_last_error());
+    /* Devices that share a wrong bit would agree with one another. */
+    if (!run->report.error && run->options.mode == MODELS && checker_lacks_cpu(&run->checker))
+        return add_runner(run, "cpu");
     return run->report.error;
 }
 
 static char *read_digest(struct run *run)
 {
     const struct check_options *options = &run->options;
+    run->against.is_of_models = options->mode == MODELS;
     char *error = digest_read(&run->against, options->against);
     for (int i = 0; i < op_count() && options->has_ops && !error; i++)
         if (options->ops[i] && !digest_find(&run->against, op_at(i)->name))
@@ -101,7 +106,7 @@ static bool reach(struct run *run, size_t number, size_t position, size_t count)
 static void check_sample(const struct trial *trial, size_t number, void *run)
 {
     if (reach(run, number, number, 0))
-        score_trial(run, trial, (struct origin){number, NULL});
+        score_trial(run, trial, (struct origin){.number = number});
 }
 
 /* Runs the sweep of `op`, or the fuzzer's graphs if `op` is NULL. Each trial is made from its
@@ -115,7 +120,7 @@ static void check_numbered(struct run *run, const struct op_record *op)
         struct trial trial =
             op ? sweep_trial(op, options->seed, (uint32_t)options->stride, number)
                : fuzz_trial(options->seed, number, options->ops, &run->checker.oracle);
-        score_trial(run, &trial, (struct origin){number, NULL});
+        score_trial(run, &trial, (struct origin){.number = number});
         trial_free(&trial);
     }
 }
@@ -125,7 +130,7 @@ static void check_cases(struct run *run, const struct op_record *op)
     for (size_t i = 0; i < run->cases.count; i++) {
         const struct test_case *test = &run->cases.cases[i];
         if (test->trial.op == op && reach(run, test->number, test->number, 0))
-            score_trial(run, &test->trial, (struct origin){test->number, test});
+            score_trial(run, &test->trial, (struct origin){.number = test->number, .test = test});
     }
 }
 
@@ -161,20 +166,6 @@ static void check_rows(struct run *run)
         check_row(run, NULL);
 }
 
-/* The library has refused any value but 0 and 1, with or without spaces. */
-static bool allows_inexact(void)
-{
-    const char *setting = getenv("EQUIGRAD_ALLOW_INEXACT");
-    return setting && strchr(setting, '1');
-}
-
-static bool fails_by_flaw(const struct check_options *options, const struct runner *runner)
-{
-    if (options->mode == DIGEST)
-        return runner->flaw;
-    return is_flawed_float32(runner) && (options->demands_exact || !allows_inexact());
-}
-
 /* Fails each device that should be bit-exact and is not, in a row "probe" that exists only then. */
 static void demand_exactness(struct run *run)
 {
@@ -206,12 +197,23 @@ static char *check(struct run *run)
     if (error)
         return error;
 
-    print_header(&run->report);
-    check_rows(run);
+    if (run->options.mode == MODELS) {
+        error = check_models(run);
+    } else {
+        print_header(&run->report);
+        check_rows(run);
+    }
+    if (error && run->report.row_count == 0)
+        return error;
     demand_exactness(run);
     print_summary(&run->report);
     struct row total = report_total(&run->report);
-    return total.passed + total.failed ? NULL : must_format("check: nothing was compared");
+    if (error || total.failed)
+        return error;
+    if (total.errors)
+        return must_format("check: %zu of the %zu models or data sets could not be checked",
+                           total.errors, run->report.row_count);
+    return total.passed ? NULL : must_format("check: nothing was compared");
 }
 
 static bool is_an_input(const struct check_options *options, const char *path)
@@ -239,7 +241,9 @@ static char *try_outputs(struct check_options *options)
         const char *path = options->outputs[i];
         int number = path ? output_try(path) : 0;
         const char *cause = number ? strerror(number) : NULL;
-        if (path && !cause && output_is_of_another_kind(path, output_marks[i]))
+        const char *mark = i == DIGEST_OUTPUT && options->mode == MODELS ? "equigrad-onnx-digest "
+                                                                         : output_marks[i];
+        if (path && !cause && output_is_of_another_kind(path, mark))
             cause = "it holds something that this option did not write; remove it first";
         if (path && is_an_input(options, path))
             cause = "the run reads it";
@@ -304,7 +308,7 @@ static void run_free(struct run *run)
     checker_close(&run->checker);
     free(run->against.entries);
     free(run->digest.entries);
-    free(run->options.files);
+    check_options_free(&run->options);
 }
 
 enum exit_code check_command(int argc, char **argv)

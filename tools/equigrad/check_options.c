@@ -5,6 +5,7 @@
 #include "options.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,11 +21,9 @@ struct option_rule {
 
 const char *mode_name(enum mode mode)
 {
-    static const char *const names[] = {[SAMPLES] = "samples",
-                                        [CASES] = "cases",
-                                        [SWEEP] = "sweep",
-                                        [FUZZ] = "fuzz",
-                                        [DIGEST] = "digest"};
+    static const char *const names[] = {
+        [SAMPLES] = "samples", [CASES] = "cases",   [SWEEP] = "sweep",
+        [FUZZ] = "fuzz",       [DIGEST] = "digest", [MODELS] = "onnx"};
     return names[mode];
 }
 
@@ -61,6 +60,47 @@ static enum exit_code read_file(char *path, struct check_options *options)
 {
     options->files[options->file_count++] = path;
     return EXIT_AGREEMENT;
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): as for every list */
+static enum exit_code read_model(char *path, struct check_options *options)
+{
+    options->models[options->model_count++] = path;
+    return *path ? EXIT_AGREEMENT : give_up("check: --onnx needs a value");
+}
+
+static enum exit_code read_input(char *value, struct check_options *options)
+{
+    return add_input_option("check", value, &options->given);
+}
+
+static enum exit_code read_dim(char *value, struct check_options *options)
+{
+    return add_dim_option("check", value, &options->given);
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+static enum exit_code read_bound(const char *name, const char *text, const char **kept,
+                                 double *bound)
+{
+    char *end;
+    *bound = strtod(text, &end);
+    if (*kept)
+        return give_up("check: %s takes one number", name);
+    *kept = text;
+    if (end == text || *end || !isfinite(*bound) || *bound < 0)
+        return give_up("check: %s is \"%s\", but must be a number that is 0 or more", name, text);
+    return EXIT_AGREEMENT;
+}
+
+static enum exit_code read_rtol(char *text, struct check_options *options)
+{
+    return read_bound("--rtol", text, &options->rtol, &options->tolerance.relative);
+}
+
+static enum exit_code read_atol(char *text, struct check_options *options)
+{
+    return read_bound("--atol", text, &options->atol, &options->tolerance.absolute);
 }
 
 static enum exit_code read_number(const struct option_rule *option, const char *text)
@@ -112,8 +152,32 @@ static enum exit_code read_arguments(int argc, char **argv, const struct option_
     return EXIT_AGREEMENT;
 }
 
+static enum exit_code choose_models(struct check_options *options)
+{
+    const char *other = options->file_count                 ? "--cases"
+                        : options->stride                   ? "--stride or --exhaustive"
+                        : options->graphs                   ? "--fuzz"
+                        : options->has_ops                  ? "--ops"
+                        : options->trial                    ? "--trial"
+                        : options->max_elements             ? "--max-elements"
+                        : options->outputs[FAILURES_OUTPUT] ? "--save-failures"
+                                                            : NULL;
+    if (other)
+        return give_up("check: %s does not go with --onnx", other);
+    options->mode = MODELS;
+    options->given.seed = options->seed;
+    options->demands_exact |= options->against || options->outputs[DIGEST_OUTPUT];
+    return EXIT_AGREEMENT;
+}
+
 static enum exit_code choose_mode(struct check_options *options)
 {
+    if (options->against && options->outputs[DIGEST_OUTPUT])
+        return give_up("check: --against does not go with --save-digest");
+    if (options->model_count > 0)
+        return choose_models(options);
+    if (options->rtol || options->atol || options->given.input_count || options->given.dim_count)
+        return give_up("check: --rtol, --atol, --input and --dim need --onnx");
     const char *const chosen_by[] = {[CASES] = options->file_count ? "--cases" : NULL,
                                      [SWEEP] = options->stride ? "--stride or --exhaustive" : NULL,
                                      [FUZZ] = options->graphs ? "--fuzz" : NULL,
@@ -127,8 +191,6 @@ static enum exit_code choose_mode(struct check_options *options)
         if (chosen_by[mode])
             options->mode = mode;
     }
-    if (options->against && options->outputs[DIGEST_OUTPUT])
-        return give_up("check: --against does not go with --save-digest");
     if (options->mode == DIGEST && (options->seed || options->trial || options->max_elements))
         return give_up("check: a digest's inputs are fixed, so %s does not go with --seed, --trial "
                        "or --max-elements",
@@ -147,12 +209,19 @@ static enum exit_code choose_mode(struct check_options *options)
 
 enum exit_code check_options_read(int argc, char **argv, struct check_options *options)
 {
-    *options = (struct check_options){.files = must_resize(NULL, (size_t)argc, sizeof(char *))};
+    *options = (struct check_options){.files = must_resize(NULL, (size_t)argc, sizeof(char *)),
+                                      .models = must_resize(NULL, (size_t)argc, sizeof(char *)),
+                                      .tolerance = {.relative = 1e-3, .absolute = 1e-7}};
     bool is_exhaustive = false;
     const struct option_rule rules[] = {
         {"--backends", .list = read_backends},
         {"--ops", .list = read_ops},
         {"--cases", .list = read_file},
+        {"--onnx", .list = read_model},
+        {"--input", .list = read_input},
+        {"--dim", .list = read_dim},
+        {"--rtol", .list = read_rtol},
+        {"--atol", .list = read_atol},
         {"--against", .path = &options->against},
         {"--json", .path = &options->outputs[JSON_OUTPUT]},
         {"--junit", .path = &options->outputs[JUNIT_OUTPUT]},
@@ -176,4 +245,25 @@ enum exit_code check_options_read(int argc, char **argv, struct check_options *o
         return give_up("check: --exhaustive does not go with --stride");
     options->stride += is_exhaustive;
     return choose_mode(options);
+}
+
+void check_options_free(struct check_options *options)
+{
+    free(options->files);
+    free(options->models);
+    input_options_free(&options->given);
+}
+
+/* The library has refused any value but 0 and 1, with or without spaces. */
+static bool allows_inexact(void)
+{
+    const char *setting = getenv("EQUIGRAD_ALLOW_INEXACT");
+    return setting && strchr(setting, '1');
+}
+
+bool fails_by_flaw(const struct check_options *options, const struct runner *runner)
+{
+    if (options->mode == DIGEST)
+        return runner->flaw;
+    return is_flawed_float32(runner) && (options->demands_exact || !allows_inexact());
 }

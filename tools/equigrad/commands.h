@@ -7,6 +7,7 @@ enum exit_code { EXIT_AGREEMENT = 0, EXIT_MISMATCH = 1, EXIT_CANNOT_RUN = 2 };
 enum exit_code devices_command(int argc, char **argv);
 enum exit_code check_command(int argc, char **argv);
 enum exit_code bench_command(int argc, char **argv);
+enum exit_code run_command(int argc, char **argv);
 enum exit_code inspect_command(int argc, char **argv);
 enum exit_code convert_command(int argc, char **argv);
 

@@ -1,12 +1,15 @@
 /* `equigrad inspect` and `equigrad convert`. */
 #include "commands.h"
 
+#include "harness/basics.h"
 #include "harness/escape.h"
+#include "onnx_commands.h"
 
 #include <equigrad/equigrad.h>
 
 #include <getopt.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -85,14 +88,50 @@ static enum exit_code fail_as(const char *command)
     return give_up("%s%s", command, strchr(eg_last_error(), ':'));
 }
 
+static bool is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static bool has_onnx_suffix(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    return suffix && strcasecmp(suffix, ".onnx") == 0;
+}
+
+/* ONNX has no magic number, but its writers all start with the field of the IR version. */
+static bool starts_like_onnx(const char *path)
+{
+    FILE *file = is_file(path) ? fopen(path, "rbe") : NULL;
+    unsigned char start[3] = {0};
+    if (file) {
+        (void)!fread(start, 1, sizeof start, file);
+        (void)fclose(file);
+    }
+    return start[0] == 0x08 && start[1] > 0 && start[1] < 0x20 && start[2] != 0;
+}
+
+/* For a path that eg_file_open refused. */
+static enum exit_code inspect_other(const char *path)
+{
+    char *inside = must_format("%s/model.onnx", path);
+    const char *model = is_file(inside) ? inside : starts_like_onnx(path) ? path : NULL;
+    const enum exit_code code = model ? inspect_onnx(model) : fail_as("inspect");
+    free(inside);
+    return code;
+}
+
 enum exit_code inspect_command(int argc, char **argv)
 {
     char **paths = read_paths(argc, argv, 1);
     if (!paths)
         return give_up("inspect takes one file and no options: equigrad inspect FILE");
+    if (has_onnx_suffix(paths[0]) && is_file(paths[0]))
+        return inspect_onnx(paths[0]);
     eg_file *file;
     if (eg_file_open(paths[0], &file) != EG_OK)
-        return fail_as("inspect");
+        return inspect_other(paths[0]);
     printf("format: %s\n", eg_file_format(file));
     print_notes(file);
     print_tensors(file);

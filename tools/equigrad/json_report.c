@@ -46,7 +46,18 @@ static void put_cell(FILE *out, const struct report *report, const struct row *r
     put(out, "}");
 }
 
-static void put_row(FILE *out, const struct report *report, const struct row *row)
+static void put_model(FILE *out, const struct row *row)
+{
+    put_text(out, "{\"model\": ", row_name(row));
+    put_text(out, ", \"status\": ", row->error ? "error" : status_of(row->failed, row->passed));
+    put_text(out, ", \"error\": ", row->error);
+    if (row->passed)
+        put(out, ", \"hash\": \"%016" PRIx64 "\"", row->hash);
+    put(out, ", \"has_expected\": %s, \"seconds\": %.3f", row->has_expectations ? "true" : "false",
+        row->seconds);
+}
+
+static void put_op(FILE *out, const struct row *row)
 {
     put_text(out, "{\"op\": ", row->name.chars);
     put_text(out, ", \"status\": ", status_of(row->failed, row->passed));
@@ -56,6 +67,11 @@ static void put_row(FILE *out, const struct report *report, const struct row *ro
         row->failed, row->skipped, row->seconds);
     put_text(out,
              ", \"derivative\": ", status_of(row->derivative.failed, row->derivative.compared));
+}
+
+static void put_row(FILE *out, const struct report *report, const struct row *row)
+{
+    (report->options->mode == MODELS ? put_model : put_op)(out, row);
     put_text(out, ", \"bits\": ", status_of(row->bits_differ, row->bits_compared));
     put(out, ", \"devices\": [");
     for (int i = 0; i < report->checker->runner_count; i++) {
@@ -69,11 +85,16 @@ static void put_failure(FILE *out, const struct report *report, const struct fai
 {
     const struct fault *fault = &failure->fault;
     put_text(out, "{\"op\": ", fault->culprit.chars);
-    put_text(out, ", \"found_in\": ", report->rows[failure->row].name.chars);
+    put_text(out, ", \"found_in\": ", row_name(&report->rows[failure->row]));
     put_text(out, ", \"device\": ", failure->runner->spec);
     put_text(out, ", \"kind\": ", fault_kind_name(fault->kind));
     if (failure->number)
         put(out, ", \"trial\": %zu", failure->number);
+    if (failure->node.output) {
+        put(out, ", \"node\": %zu", failure->node.number);
+        put_text(out, ", \"node_name\": ", failure->node.name);
+        put_text(out, ", \"output\": ", failure->node.output);
+    }
     if (fault->has_element) {
         put(out, ", \"element\": %zu", fault->element);
         put_number(out, ", \"input\": ", fault->input);
@@ -102,13 +123,15 @@ void write_json_report(FILE *out, const struct report *report)
     put_text(out, ", \"error\": ", report->error);
     put(out, ", \"passed\": %zu, \"failed\": %zu, \"skipped\": %zu", total.passed, total.failed,
         total.skipped);
+    if (report->options->mode == MODELS)
+        put(out, ", \"errors\": %zu", total.errors);
 
     put(out, ",\n \"devices\": [");
     for (int i = 0; i < report->checker->runner_count; i++) {
         begin_item(out, (size_t)i);
         put_device(out, &report->checker->runners[i]);
     }
-    put(out, "],\n \"ops\": [");
+    put(out, "],\n \"%s\": [", report->options->mode == MODELS ? "models" : "ops");
     for (size_t i = 0; i < report->row_count; i++) {
         begin_item(out, i);
         put_row(out, report, &report->rows[i]);

@@ -9,7 +9,7 @@
 struct suite {
     const struct report *report;
     FILE *cases; /* written first, since the counts stand before them */
-    size_t tests, failures, skipped;
+    size_t tests, failures, errors, skipped;
 };
 
 static void begin_case(struct suite *suite, const char *group, const char *name, double seconds)
@@ -59,7 +59,7 @@ static void put_case(struct suite *suite, size_t index, const struct runner *run
     if (runner == &checker->oracle)
         begin_case(suite, "derivative", row->name.chars, 0);
     else
-        begin_case(suite, runner->spec, row->name.chars, row->seconds / checker->runner_count);
+        begin_case(suite, runner->spec, row_name(row), row->seconds / checker->runner_count);
     if (cell->failed) {
         put_failures(suite, index, runner);
     } else if (!cell->compared) {
@@ -72,22 +72,31 @@ static void put_case(struct suite *suite, size_t index, const struct runner *run
     put(suite->cases, "</testcase>\n");
 }
 
+static void put_error(struct suite *suite, const char *name, const char *message)
+{
+    begin_case(suite, "run", name, 0);
+    put(suite->cases, "<error");
+    write_xml_attribute(suite->cases, "message", message);
+    put(suite->cases, "/></testcase>\n");
+    suite->errors++;
+}
+
 static void put_cases(struct suite *suite)
 {
     const struct report *report = suite->report;
     for (size_t i = 0; i < report->row_count; i++) {
         const struct row *row = &report->rows[i];
+        if (row->error) {
+            put_error(suite, row_name(row), row->error);
+            continue;
+        }
         if (row->derivative.compared || row->derivative.failed)
             put_case(suite, i, &report->checker->oracle, &row->derivative);
         for (int device = 0; device < report->checker->runner_count; device++)
             put_case(suite, i, &report->checker->runners[device], &row->cells[device]);
     }
-    if (report->error) {
-        begin_case(suite, "run", "check", 0);
-        put(suite->cases, "<error");
-        write_xml_attribute(suite->cases, "message", report->error);
-        put(suite->cases, "/></testcase>\n");
-    }
+    if (report->error)
+        put_error(suite, "check", report->error);
 }
 
 static void put_property(FILE *out, const char *name, const char *value)
@@ -108,10 +117,10 @@ void write_junit_report(FILE *out, const struct report *report)
 
     put(out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-        "  <testsuite name=\"equigrad.%s\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\""
+        "  <testsuite name=\"equigrad.%s\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\""
         " skipped=\"%zu\" time=\"%.3f\">\n    <properties>\n",
-        mode_name(report->options->mode), suite.tests, suite.failures, report->error != NULL,
-        suite.skipped, report_total(report).seconds);
+        mode_name(report->options->mode), suite.tests, suite.failures, suite.errors, suite.skipped,
+        report_total(report).seconds);
     put_property(out, "version", eg_version());
     put_property(out, "seed", seed);
     for (int i = 0; i < report->checker->runner_count; i++)

@@ -27,19 +27,31 @@ static const char usage[] =
     "    --fuzz N           run N random graphs, and shrink those that fail\n"
     "    --against FILE     compare each op's bits with a saved digest\n"
     "    --save-digest FILE save a digest, if all the devices agree\n"
+    "    --onnx DIR...      check ONNX models: the devices' bits, and the expected outputs. A DIR\n"
+    "                       has model.onnx and test_data_set_N/{input,output}_K.pb, or is a model\n"
+    "   with --onnx, the options for digests, and:\n"
+    "    --rtol X, --atol X how far an output may be from the expected one; 1e-3 and 1e-7\n"
+    "    --input NAME=FILE  take an input from a .npy file, in place of the data sets\n"
+    "    --dim NAME=N       the size of a dynamic axis, in inputs that are drawn from the seed\n"
     "   reports; a FILE of - is the standard output, and the table then goes to stderr:\n"
     "    --json FILE        write the results as JSON\n"
     "    --junit FILE       write the results as JUnit XML\n"
     "    --save-failures FILE\n"
     "                       write the failures as a case file, or remove it if there are none\n"
     "  bench [NAME...]      time EQUIGRAD_BACKEND beside its peers; see bench --help\n"
-    "  inspect FILE         list the tensors of safetensors (a file, an index or a folder) or a "
-    "DyNet model\n"
+    "    --onnx DIR...      time ONNX models instead\n"
+    "  run MODEL.onnx       run a model on EQUIGRAD_BACKEND, and print a hash of each output\n"
+    "    --input NAME=FILE  an input, as a .npy file\n"
+    "    --output DIR       save each output there, as NAME.npy\n"
+    "    --seed N           for a model that draws random numbers; the default is 0\n"
+    "  inspect FILE         describe an ONNX model, and list what it needs that we lack; or list\n"
+    "                       the tensors of safetensors (a file, an index or a folder) or DyNet's "
+    "text\n"
     "  convert IN OUT       save a DyNet text model as safetensors\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 for agreement, 1 for a mismatch, and 2 for bad usage, a bad file, a missing\n"
-    "backend, or a check that compared nothing.\n";
+    "backend, an op that we lack, or a check that compared nothing.\n";
 
 enum exit_code give_up(const char *format, ...)
 {
@@ -57,11 +69,9 @@ static enum exit_code dispatch(int argc, char **argv)
     static const struct {
         const char *name;
         enum exit_code (*run)(int argc, char **argv);
-    } commands[] = {{"devices", devices_command},
-                    {"check", check_command},
-                    {"bench", bench_command},
-                    {"inspect", inspect_command},
-                    {"convert", convert_command}};
+    } commands[] = {{"devices", devices_command}, {"check", check_command},
+                    {"bench", bench_command},     {"run", run_command},
+                    {"inspect", inspect_command}, {"convert", convert_command}};
 
     if (argc < 2) {
         (void)fputs(usage, stderr);

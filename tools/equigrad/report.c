@@ -58,6 +58,7 @@ struct row report_total(const struct report *report)
         total.failed += row->failed;
         total.skipped += row->skipped;
         total.too_large += row->too_large;
+        total.errors += row->error != NULL;
         total.seconds += row->seconds;
         for (int device = 0; device < report->checker->runner_count; device++)
             total.cells[0].skipped += row->cells[device].skipped;
@@ -77,6 +78,12 @@ void report_free(struct report *report)
     for (size_t i = 0; i < report->failure_count; i++) {
         free(report->failures[i].title);
         free(report->failures[i].command);
+        free(report->failures[i].node.name);
+        free(report->failures[i].node.output);
+    }
+    for (size_t i = 0; i < report->row_count; i++) {
+        free(report->rows[i].source);
+        free(report->rows[i].error);
     }
     free(report->rows);
     free(report->failures);

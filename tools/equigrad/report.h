@@ -13,7 +13,8 @@ struct cell {
     bool is_of_other_numerics;          /* failed only because the digest's version differs */
 };
 
-/* The trials of an op, or "graphs", or the "probe" of a device that had to be exact. */
+/* The trials of an op, or "graphs", or the "probe" of a device that had to be exact, or a
+ * data set of an ONNX model. */
 struct row {
     struct op_name name;
     size_t passed, failed;
@@ -23,6 +24,24 @@ struct row {
     bool bits_compared, bits_differ, used_vendor;
     double seconds;
     struct cell derivative, cells[MAX_RUNNERS];
+
+    /* These are for a model. The report owns the strings. */
+    char *source;  /* the path of the data set, or else of the model */
+    char *error;   /* why it could not be checked, or NULL */
+    size_t errors; /* in a total, the rows that have one */
+    uint64_t hash; /* of the outputs */
+    bool has_expectations;
+};
+
+static inline const char *row_name(const struct row *row)
+{
+    return row->source ? row->source : row->name.chars;
+}
+
+/* The ONNX node at fault. Its op is the fault's culprit. */
+struct blamed_node {
+    size_t number;
+    char *name, *output; /* NULL if no node is blamed */
 };
 
 /* A failure that is shown. Only the first few are, for each culprit, device and row. */
@@ -32,6 +51,7 @@ struct failure {
     size_t number; /* of the trial; 0 if it has none */
     struct fault fault;
     char *title, *command;
+    struct blamed_node node;
 };
 
 /* How often an op was at fault on a device, in a row. */

@@ -83,6 +83,23 @@ static void put_trial(FILE *out, const struct run *run, struct origin origin)
         put(out, " --trial %zu", origin.number);
 }
 
+static void put_model(FILE *out, const struct check_options *options, const char *path)
+{
+    put_path(out, "--onnx", path);
+    for (int i = 0; i < options->given.input_count; i++)
+        put_path(out, "--input", options->given.inputs[i]);
+    for (int i = 0; i < options->given.dim_count; i++)
+        put_path(out, "--dim", options->given.dims[i]);
+    if (options->seed)
+        put(out, " --seed %" PRIu64, options->seed);
+    if (options->rtol)
+        put_path(out, "--rtol", options->rtol);
+    if (options->atol)
+        put_path(out, "--atol", options->atol);
+    if (options->against)
+        put_path(out, "--against", options->against);
+}
+
 char *reproducing_command(const struct run *run, const struct runner *runner,
                           const struct fault *fault, struct origin origin)
 {
@@ -96,6 +113,8 @@ char *reproducing_command(const struct run *run, const struct runner *runner,
     put(out, "%s", runner->spec);
     if (fault->kind == NOT_EXACT)
         put(out, " --exact --ops %s --trial 1", op_at(0)->name);
+    else if (origin.model)
+        put_model(out, &run->options, origin.model);
     else
         put_trial(out, run, origin);
     return text_end(&text);

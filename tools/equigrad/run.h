@@ -20,6 +20,7 @@ struct run {
 struct origin {
     size_t number;                /* 0 if it has none */
     const struct test_case *test; /* or NULL */
+    const char *model;            /* an ONNX model's path, or NULL */
 };
 
 /* score.c */

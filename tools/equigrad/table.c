@@ -116,9 +116,31 @@ static void print_other_numerics(const struct report *report)
         printf("\nTo compare those ops, save the digest again with this version.\n");
 }
 
+static void print_summary_of_models(const struct report *report)
+{
+    for (int i = 0; i < report->checker->runner_count; i++) {
+        const struct runner *runner = &report->checker->runners[i];
+        if (runner->flaw && !fails_by_flaw(report->options, runner))
+            printf("%s is not bit-exact, so it was held to the expected outputs alone\n",
+                   runner->spec);
+        if (eg_device_counter(runner->device, EG_VENDOR_PRODUCTS) > 0)
+            printf("%s used its vendor's products, whose bits differ; unset EQUIGRAD_BLAS\n",
+                   runner->spec);
+    }
+    const struct row total = report_total(report);
+    printf("%zu passed, %zu failed", total.passed, total.failed);
+    if (total.errors > 0)
+        printf(", %zu could not be checked", total.errors);
+    printf("\n");
+}
+
 void print_summary(const struct report *report)
 {
     printf("\n");
+    if (report->options->mode == MODELS) {
+        print_summary_of_models(report);
+        return;
+    }
     for (int i = 0; i < report->checker->runner_count; i++) {
         const struct runner *runner = &report->checker->runners[i];
         if (is_flawed_float32(runner) && report->options->mode != DIGEST)

@@ -14,6 +14,7 @@ struct digest {
         uint64_t hash;
     } * entries;
     size_t count;
+    bool is_of_models; /* ONNX models' entries, whose names repeat; set it before reading */
 };
 
 /* digest_samples.c: the trials that the op's hash covers. `builder` finds their shapes. */

@@ -27,10 +27,16 @@ const struct digest_entry *digest_find(const struct digest *digest, const char *
     return NULL;
 }
 
+static const char *kind_of(const struct digest *digest)
+{
+    return digest->is_of_models ? "equigrad-onnx-digest" : "equigrad-digest";
+}
+
 void digest_write(FILE *out, const struct digest *digest)
 {
-    put(out, "# A hash of each op's results. Compare with: equigrad check --against FILE\n");
-    put(out, "equigrad-digest %d\nnumerics %d\n", DIGEST_FORMAT, digest->numerics_version);
+    put(out, "# A hash of each %s's results. Compare with: equigrad check %s--against FILE\n",
+        digest->is_of_models ? "node" : "op", digest->is_of_models ? "--onnx DIR... " : "");
+    put(out, "%s %d\nnumerics %d\n", kind_of(digest), DIGEST_FORMAT, digest->numerics_version);
     for (size_t i = 0; i < digest->count; i++)
         put(out, "%-10s %016" PRIx64 "\n", digest->entries[i].op.chars, digest->entries[i].hash);
     put(out, "end\n");
@@ -57,7 +63,7 @@ static char *read_entry(struct digest *digest, const char *op, const char *hash)
     if (strlen(hash) != HASH_DIGITS || !is_made_of(hash, "0123456789abcdefABCDEF"))
         return must_format("the hash of %s must be %d hex digits, but is \"%.80s\"", op,
                            HASH_DIGITS, hash);
-    if (digest_find(digest, op))
+    if (!digest->is_of_models && digest_find(digest, op))
         return must_format("%s is listed twice", op);
     digest_add(digest, op, strtoull(hash, NULL, 16));
     return NULL;
@@ -77,9 +83,14 @@ static char *read_line(struct digest *digest, enum part *part, char *line)
     second = second ? second : "";
 
     if (*part == FORMAT) {
-        int format = version_in("equigrad-digest", first, second);
+        int format = version_in(kind_of(digest), first, second);
+        if (format == 0 &&
+            strcmp(first, digest->is_of_models ? "equigrad-digest" : "equigrad-onnx-digest") == 0)
+            return must_format(digest->is_of_models
+                                   ? "the digest is of ops, and not of ONNX models"
+                                   : "the digest is of ONNX models, so name them with --onnx");
         if (format == 0)
-            return must_format("not a digest, which starts with \"equigrad-digest %d\"",
+            return must_format("not a digest, which starts with \"%s %d\"", kind_of(digest),
                                DIGEST_FORMAT);
         if (format != DIGEST_FORMAT)
             return must_format("the format is %d, but this version reads only %d", format,
