@@ -8,6 +8,7 @@ add_library(equigrad-harness STATIC
     harness/view_draws.c
     harness/records/attention.c harness/records/conversion.c
     harness/records/convolution.c harness/records/elementwise.c harness/records/layout.c
+    harness/records/integers.c
     harness/records/linear.c harness/records/losses.c harness/records/random.c
     harness/records/reductions.c harness/records/rotary.c harness/records/spatial.c
     ../lib/base/atomic_file.c)

@@ -50,13 +50,17 @@ static eg_status evaluate_both(struct comparison *comparison, const node_id *nod
     return replica_evaluate(comparison->replicas[OTHER], nodes, count);
 }
 
+static bool holds_integers(const struct comparison *comparison, node_id id)
+{
+    return comparison->source->nodes.items[id].holds_indices;
+}
+
 static eg_status fetch_both(struct comparison *comparison, node_id id)
 {
     for (int side = 0; side < SIDES; side++) {
         const eg_graph *replica = comparison->replicas[side];
         free(comparison->values[side]);
-        TRY(transfer_to_doubles(comparison->devices[side], replica->nodes.items[id].value,
-                                (int64_t)count_at(replica, id), &comparison->values[side]));
+        TRY(node_to_doubles(replica, &replica->nodes.items[id], &comparison->values[side]));
     }
     return EG_OK;
 }
@@ -68,7 +72,9 @@ static size_t first_mismatch(const struct comparison *comparison, node_id id, do
 {
     const double *want = comparison->values[BASELINE], *got = comparison->values[OTHER];
     size_t i = 0, count = count_at(comparison->source, id);
-    while (i < count && (ulp_distance(got[i], want[i]) <= ulp || fabs(got[i] - want[i]) < floor))
+    while (i < count && (holds_integers(comparison, id) ? got[i] == want[i]
+                                                        : ulp_distance(got[i], want[i]) <= ulp ||
+                                                              fabs(got[i] - want[i]) < floor))
         i++;
     return i;
 }
@@ -119,8 +125,12 @@ static eg_status adopt_baseline(struct comparison *comparison, node_id id)
 {
     eg_graph *replica = comparison->replicas[OTHER];
     struct buffer *drifted = replica->nodes.items[id].value;
-    TRY(transfer_in(&replica->stream, comparison->values[BASELINE], EG_FLOAT64,
-                    (int64_t)count_at(replica, id), &replica->nodes.items[id].value));
+    const size_t count = count_at(replica, id);
+    const eg_type type = holds_integers(comparison, id) ? EG_INT32 : EG_FLOAT32;
+    void *words = comparison->values[OTHER]; /* which have been compared */
+    convert_elements(words, type, comparison->values[BASELINE], EG_FLOAT64, count);
+    TRY(transfer_in(&replica->stream, words, type, (int64_t)count,
+                    &replica->nodes.items[id].value));
     buffer_release(&replica->stream, drifted);
     const struct buffer *narrow =
         narrow_form(comparison->replicas[BASELINE]->nodes.items[id].value);

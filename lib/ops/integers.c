@@ -65,7 +65,8 @@ static eg_expr remainder_gradient(const struct backward_step *step)
     eg_graph *graph = step->result.graph_;
     const eg_expr a = expr_at(graph, argument_id(graph, node_of(step->result), 0));
     const eg_expr b = step->arguments[1];
-    const eg_expr less_q = eg_round(eg_div(eg_sub(step->result, a), b), EG_ZERO_GRADIENT);
+    const eg_expr of_result = eg_div(step->result, b);
+    const eg_expr less_q = eg_round(eg_sub(of_result, eg_div(a, b)), EG_ZERO_GRADIENT);
     return sum_like(mul_no_nan(step->upstream, less_q), b);
 }
 

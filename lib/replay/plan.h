@@ -16,7 +16,7 @@ struct plan_input {
 
 struct plan_output {
     node_id node, stored;
-    void *memory;
+    size_t result; /* in the program */
 };
 
 /* See replay/weights.h. */

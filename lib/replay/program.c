@@ -29,6 +29,27 @@ eg_status program_bind(struct program *program, const struct buffer *buffer)
     return hash_add(&program->binding_index, hash_of_memory(buffer->memory));
 }
 
+eg_status program_keep(struct program *program, void *temporary, size_t *result)
+{
+    const struct binding *known = find_binding(program, temporary);
+    if (known) {
+        *result = (size_t)(known - program->bindings.items) - program->results.items[0].binding;
+        return EG_OK;
+    }
+    const struct buffer *buffer = program->recording.temporaries.items[temporary_number(temporary)];
+    const struct result own = {(uint32_t)program->bindings.count,
+                               (int64_t)(buffer->bytes / type_size(program->device->traits.type)),
+                               .memory = temporary};
+    *result = program->results.count;
+    TRY(ARRAY_APPEND(&program->results, own));
+    return program_bind(program, buffer);
+}
+
+static void *memory_of(const struct program *program, const void *temporary)
+{
+    return program->parts.items[temporary_number(temporary)];
+}
+
 /* A field that holds memory, and the commands that are under way while it is used. */
 struct use {
     void **place;
@@ -66,11 +87,9 @@ static void extend_lifetime(struct lifetime *lifetime, uint32_t first, uint32_t 
 
 static eg_status note_use(struct program *program, struct use use, void *lifetimes)
 {
-    if (is_temporary(*use.place)) {
+    if (is_temporary(*use.place))
         extend_lifetime((struct lifetime *)lifetimes + temporary_number(*use.place), use.first,
                         use.last);
-        return EG_OK;
-    }
     struct binding *binding = find_binding(program, *use.place);
     if (!binding)
         return EG_OK;
@@ -83,7 +102,7 @@ static eg_status give_memory(struct program *program, struct use use, void *cont
 {
     (void)context;
     if (is_temporary(*use.place))
-        *use.place = program_memory(program, *use.place);
+        *use.place = memory_of(program, *use.place);
     return EG_OK;
 }
 
@@ -135,8 +154,7 @@ static eg_status carve(struct program *program, const struct arena_shape *arena,
     return EG_OK;
 }
 
-static eg_status place_temporaries(struct program *program, struct lifetime *lifetimes,
-                                   void *const *kept, size_t n)
+static eg_status place_temporaries(struct program *program, struct lifetime *lifetimes)
 {
     enum { CACHE_LINE = 64 };
     const struct device_traits *traits = &program->device->traits;
@@ -155,8 +173,9 @@ static eg_status place_temporaries(struct program *program, struct lifetime *lif
     }
     TRY(visit_uses(program, note_use, lifetimes));
     const uint32_t end = (uint32_t)recording->commands.count;
-    for (size_t i = 0; i < n; i++)
-        extend_lifetime(&lifetimes[temporary_number(kept[i])], end, end);
+    struct result *results = program->results.items;
+    for (size_t i = 0; i < program->results.count; i++)
+        extend_lifetime(&lifetimes[temporary_number(results[i].memory)], end, end);
 
     TRY(find_last_readers(program, lifetimes));
     TRY(lay_out(lifetimes, count, &arena));
@@ -166,18 +185,19 @@ static eg_status place_temporaries(struct program *program, struct lifetime *lif
     for (size_t i = 0; i < count; i++)
         if (lifetimes[i].first != NEVER_USED)
             TRY(carve(program, &arena, &lifetimes[i], &program->parts.items[i]));
+    for (size_t i = 0; i < program->results.count; i++)
+        results[i].memory = memory_of(program, results[i].memory);
     return visit_uses(program, give_memory, NULL);
 }
 
-eg_status program_link(struct program *program, void *const *kept, size_t n)
+eg_status program_link(struct program *program)
 {
     const struct recording *recording = &program->recording;
     TRY(recording->status);
     TRY(ARRAY_RESERVE(&program->changed, recording->commands.count));
     TRY(ARRAY_RESERVE(&program->has_changed, recording->commands.count));
     struct lifetime *lifetimes = allocate_zeroed(recording->temporaries.count, sizeof *lifetimes);
-    const eg_status status =
-        lifetimes ? place_temporaries(program, lifetimes, kept, n) : EG_OUT_OF_MEMORY;
+    const eg_status status = lifetimes ? place_temporaries(program, lifetimes) : EG_OUT_OF_MEMORY;
     free(lifetimes);
     return status;
 }
@@ -220,6 +240,32 @@ void program_move(struct program *program, size_t binding, const struct buffer *
         (void)program_amend(program, program->sites.items[i].command);
         *program->sites.items[i].place = buffer->memory;
     }
+}
+
+void program_lend(struct program *program, size_t result, struct buffer *buffer)
+{
+    struct result *own = &program->results.items[result];
+    own->buffer = buffer;
+    own->memory = buffer->memory;
+    own->needs_buffer = true;
+}
+
+/* Releasing comes first, so a buffer whose tensor has been freed comes back, and nothing moves. */
+eg_status program_renew_results(struct program *program)
+{
+    struct stream stream = {.device = program->device};
+    for (size_t i = 0; i < program->results.count; i++) {
+        struct result *result = &program->results.items[i];
+        if (!result->needs_buffer)
+            continue;
+        pool_release(program->device, result->buffer);
+        result->buffer = NULL;
+        TRY(buffer_acquire(&stream, result->room, &result->buffer));
+        program_move(program, result->binding, result->buffer);
+        result->memory = result->buffer->memory;
+        result->needs_buffer = false;
+    }
+    return EG_OK;
 }
 
 static void set_packing(struct program *program, bool must_pack)
@@ -270,12 +316,14 @@ void program_clear(struct program *program)
             device->backend->release_part(device->state, program->parts.items[i]);
     for (size_t i = 0; i < program->chunks.count; i++)
         pool_release(device, program->chunks.items[i]);
+    for (size_t i = 0; i < program->results.count; i++)
+        pool_release(device, program->results.items[i].buffer);
     recording_free(&program->recording, device);
     hash_free(&program->binding_index);
-    void *arrays[] = {program->chunks.items,      program->parts.items,
-                      program->bindings.items,    program->sites.items,
-                      program->changed.items,     program->has_changed.items,
-                      program->last_readers.items};
+    void *arrays[] = {program->chunks.items,       program->parts.items,
+                      program->bindings.items,     program->sites.items,
+                      program->changed.items,      program->has_changed.items,
+                      program->last_readers.items, program->results.items};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     *program = (struct program){.device = device};

@@ -20,6 +20,16 @@ struct site {
     uint32_t command, next;
 };
 
+/* A temporary that holds its value after a run. Once a tensor has taken that value, the result
+ * leaves the arena, and each run writes it to a buffer from the pool. */
+struct result {
+    uint32_t binding;
+    int64_t room;          /* the temporary's elements */
+    void *memory;          /* of the latest run's value */
+    struct buffer *buffer; /* or NULL in the arena */
+    bool needs_buffer;     /* before the next run */
+};
+
 struct program {
     eg_device *device;
     struct recording recording;
@@ -34,6 +44,7 @@ struct program {
     ARRAY(struct binding) bindings;
     struct hash_index binding_index; /* by the memory that was recorded */
     ARRAY(struct site) sites;
+    ARRAY(struct result) results;
 
     ARRAY(uint32_t) changed; /* commands, since the last run */
     ARRAY(bool) has_changed;
@@ -42,15 +53,17 @@ struct program {
 /* Adds the buffer as the next binding. */
 eg_status program_bind(struct program *program, const struct buffer *buffer);
 
-/* Ends the recording: finds the bindings' sites, and gives the temporaries their memory. The `n`
- * that are `kept` hold their values after a run. */
-eg_status program_link(struct program *program, void *const *kept, size_t n);
+/* Makes a temporary a result, unless it is one, and gives its number among those. */
+eg_status program_keep(struct program *program, void *temporary, size_t *result);
 
-/* The memory that a temporary was given. */
-static inline void *program_memory(const struct program *program, const void *temporary)
-{
-    return program->parts.items[temporary_number(temporary)];
-}
+/* Gives a result a buffer of its own, whose holder it becomes. The next run leaves that alone. */
+void program_lend(struct program *program, size_t result, struct buffer *buffer);
+
+/* Moves the results that were lent to other buffers. A failure loses their values. */
+eg_status program_renew_results(struct program *program);
+
+/* Ends the recording: finds the bindings' sites, and gives the temporaries their memory. */
+eg_status program_link(struct program *program);
 
 /* Has the backend build its kernels. */
 eg_status program_prepare(struct program *program);

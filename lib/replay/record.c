@@ -270,9 +270,9 @@ static eg_status finish_program(const struct recorder *recorder)
 {
     eg_plan *plan = recorder->plan;
     TRY(draws_find(plan));
-    TRY(program_link(&plan->program, recorder->kept.items, plan->outputs.count));
     for (size_t i = 0; i < plan->outputs.count; i++)
-        plan->outputs.items[i].memory = program_memory(&plan->program, recorder->kept.items[i]);
+        TRY(program_keep(&plan->program, recorder->kept.items[i], &plan->outputs.items[i].result));
+    TRY(program_link(&plan->program));
     TRY(caches_find_uses(plan));
     return program_prepare(&plan->program);
 }

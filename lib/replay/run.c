@@ -105,6 +105,9 @@ static void count_update(eg_plan *plan)
 /* A step that the device refuses may have begun, so it too has a number in the ledger. */
 static eg_status run_with_weights(eg_plan *plan)
 {
+    const eg_status renewed = program_renew_results(&plan->program);
+    plan->has_results &= renewed == EG_OK;
+    TRY(renewed);
     if (plan->ledger)
         TRY(ledger_begin_step(plan->ledger));
     TRY(caches_begin(plan));

@@ -151,7 +151,9 @@ static eg_status read_output(eg_plan *plan, eg_expr x, void *out, eg_type type, 
     TRY(find_output(plan, x, &output));
     TRY(check_output(expr_shape(x), out, count, type_size(type)));
     TRY(check_results(plan));
-    return transfer_from(plan_device(plan), operand_at(output->memory), out, type, (int64_t)count);
+    return transfer_from(plan_device(plan),
+                         operand_at(plan->program.results.items[output->result].memory), out, type,
+                         (int64_t)count);
 }
 
 static eg_status checked_read(const char *call, eg_plan *plan, eg_expr output, void *out,
@@ -172,23 +174,38 @@ eg_status eg_plan_read_indices(eg_plan *plan, eg_expr output, int32_t *out, size
     return checked_read("plan_read_indices", plan, output, out, EG_INT32, count);
 }
 
+/* Returns a hold on an output's value, which has `count` elements or words. Changing the commands
+ * takes longer than copying a small one, and a large one is copied only the first time. */
+static eg_status hold_result(struct program *program, size_t number, int64_t count,
+                             struct buffer **held)
+{
+    enum { LEAST_MOVED = 1 << 14 };
+    const struct result *result = &program->results.items[number];
+    const bool moves = count >= LEAST_MOVED;
+    *held = result->buffer;
+    if (!*held) {
+        TRY(buffer_acquire(&(struct stream){.device = program->device},
+                           moves ? result->room : count, held));
+        const eg_status status = copy_on_device(
+            program->device, &(struct buffer){.memory = result->memory}, (*held)->memory, count);
+        if (status != EG_OK)
+            pool_release(program->device, *held);
+        if (status != EG_OK || !moves)
+            return status;
+    }
+    program_lend(program, number, buffer_share(*held));
+    return EG_OK;
+}
+
 static eg_status read_tensor(eg_plan *plan, eg_expr x, eg_tensor **tensor)
 {
-    eg_device *device = plan_device(plan);
     struct plan_output *output;
     TRY(find_output(plan, x, &output));
     TRY(check_results(plan));
-    const int64_t count = count_of(plan->graph, output->stored);
-    struct buffer *copy;
-    TRY(buffer_acquire(&(struct stream){.device = device}, count, &copy));
-    const eg_status status =
-        copy_on_device(device, &(struct buffer){.memory = output->memory}, copy->memory, count);
-    if (status != EG_OK) {
-        pool_release(device, copy);
-        return status;
-    }
+    struct buffer *held;
+    TRY(hold_result(&plan->program, output->result, count_of(plan->graph, output->stored), &held));
     const struct tensor_layout layout = dense_layout(expr_shape(x));
-    TRY(tensor_adopt(device, expr_shape(x), integer_type_of(x), copy, &layout, tensor));
+    TRY(tensor_adopt(plan_device(plan), expr_shape(x), integer_type_of(x), held, &layout, tensor));
     bound_tensor(*tensor, x);
     return EG_OK;
 }

@@ -46,6 +46,22 @@ static size_t source_element(const eg_shape *part, const eg_shape *whole, size_t
     return source;
 }
 
+eg_status node_to_doubles(const eg_graph *graph, const struct node *node, double **values)
+{
+    const int64_t count = node_count(graph, node);
+    if (!node->holds_indices)
+        return transfer_to_doubles(graph->stream.device, node->value, count, values);
+    *values = allocate_zeroed((size_t)count, sizeof **values);
+    int32_t *words = *values ? allocate_zeroed((size_t)count, sizeof *words) : NULL;
+    const eg_status status =
+        words ? transfer_out(graph->stream.device, node->value, words, EG_INT32, count)
+              : EG_OUT_OF_MEMORY;
+    if (status == EG_OK)
+        convert_elements(*values, EG_FLOAT64, words, EG_INT32, (size_t)count);
+    free(words);
+    return status;
+}
+
 void report_inputs(const eg_graph *graph, const struct node *node)
 {
     unsigned flags = node->op->flags;
@@ -56,8 +72,7 @@ void report_inputs(const eg_graph *graph, const struct node *node)
     for (int which = 0; which < node->op->arity; which++) {
         const struct node *argument = node_argument(graph, node, which);
         double *values;
-        if (transfer_to_doubles(graph->stream.device, argument->value, node_count(graph, argument),
-                                &values) == EG_OK) {
+        if (node_to_doubles(graph, argument, &values) == EG_OK) {
             double input = values[source_element(node_shape(graph, argument),
                                                  node_shape(graph, node), last_report()->element)];
             message_add(&message, "%s %.9g", which ? " and" : "; the input there is", input);

@@ -15,4 +15,7 @@ void report_inputs(const eg_graph *graph, const struct node *node);
 /* Names an input or a parameter in the report. Returns its name for a message. */
 struct message report_variable(const eg_graph *graph, const struct node *leaf, size_t element);
 
+/* Downloads a node's dense numbers or words. The caller frees `*values`, even on failure. */
+eg_status node_to_doubles(const eg_graph *graph, const struct node *node, double **values);
+
 #endif

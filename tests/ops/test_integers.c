@@ -504,6 +504,49 @@ static void plans_take_and_give_tensors(void)
     }
 }
 
+/* Each result outlasts the next run, but for one that is freed, so that its buffer comes back. */
+static void large_outputs_stay_as_they_were(void)
+{
+    enum { LENGTH = 40000, RUNS = 5 };
+    eg_plan *plan;
+    CHECK_OK(eg_plan_new(device, &plan));
+    const eg_expr x = eg_plan_input(plan, EG_SHAPE(2, LENGTH / 2)), y = eg_mul_const(eg_neg(x), 2);
+    const eg_expr outputs[] = {y, eg_reshape(y, EG_SHAPE(LENGTH)), eg_max(y, EG_AXES(1)), y};
+    CHECK_OK(eg_plan_record(plan, outputs, 4));
+    eg_tensor *results[RUNS][2];
+    float *got = new_floats(LENGTH);
+    for (int run = 0; run < RUNS; run++) {
+        eg_tensor *strided;
+        CHECK_OK(eg_tensor_of(eg_broadcast(VECTOR((float)run + 1), eg_shape_of(x)), &strided));
+        CHECK_OK(eg_plan_set_tensor(plan, x, strided));
+        CHECK_FAILS(eg_plan_set_tensor(plan, y, strided), EG_INVALID_ARGUMENT, "did not come from");
+        eg_tensor_free(strided);
+        CHECK_OK(eg_plan_run(plan));
+        for (int i = 0; i < 2; i++)
+            CHECK_OK(eg_plan_read_tensor(plan, outputs[i], &results[run][i]));
+        eg_tensor *again;
+        CHECK_OK(eg_plan_read_tensor(plan, y, &again));
+        CHECK(eg_tensor_memory(again)->handle == eg_tensor_memory(results[run][0])->handle);
+        eg_tensor_free(again);
+        CHECK_OK(eg_plan_read(plan, outputs[2], got, 2));
+        CHECK(got[1] == -2 * ((float)run + 1));
+        CHECK_OK(eg_plan_read(plan, y, got, LENGTH));
+        CHECK(got[LENGTH - 1] == -2 * ((float)run + 1));
+        for (int i = 0; i < 2 && run == 2; i++)
+            eg_tensor_free(results[run][i]);
+    }
+    CHECK_FAILS(eg_plan_set_tensor(plan, x, results[0][1]), EG_INVALID_ARGUMENT,
+                "{40000}, but the input is");
+    eg_plan_free(plan);
+    for (int run = 0; run < RUNS; run++) {
+        for (int i = 0; i < 2 && run != 2; i++) {
+            CHECK_OK(eg_tensor_read(results[run][i], got, LENGTH));
+            CHECK(got[0] == -2 * ((float)run + 1) && got[LENGTH - 1] == got[0]);
+            eg_tensor_free(results[run][i]);
+        }
+    }
+}
+
 static void a_plan_names_a_wide_index(void)
 {
     eg_plan *plan;
@@ -585,6 +628,7 @@ const struct test tests[] = {
     TEST(sixteen_bit_numbers_come_and_go),
     TEST(tensors_hold_every_type),
     TEST(plans_take_and_give_tensors),
+    TEST(large_outputs_stay_as_they_were),
     TEST(a_plan_names_a_wide_index),
     TEST(integers_pass_through_batching_and_the_checks),
     {0},

@@ -16,7 +16,7 @@ has_every_op() {
 
 expect 0 ' passed, 0 failed' "$1" check --backends cpu --max-elements 64
 underived=$(sed -nE 's/^([a-z0-9_]+) +[0-9]+ +- .*/\1/p' "$scratch/output" | xargs)
-[ "$underived" = "to_float constant arange arange_indices one_hot random_uniform random_normal random_gumbel random_bernoulli rotary_frequencies" ] ||
+[ "$underived" = "to_float constant arange arange_indices one_hot random_uniform random_normal random_gumbel random_bernoulli rotary_frequencies constant_integer" ] ||
     complain "only the ops without inputs may have no derivative checked"
 has_every_op
 

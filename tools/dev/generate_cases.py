@@ -1142,6 +1142,109 @@ def general_convolutions() -> None:
         case("conv_transpose", each_item(conv_transpose), *inputs, **attrs, output_padding=[1, 0])
 
 
+INTEGER_TYPES = ["int64", "uint64", "int32", "uint32", "int16", "uint16", "int8", "uint8"]
+
+
+def limits(kind: str) -> tuple[int, int]:
+    if kind == "bool":
+        return 0, 1
+    info = torch.iinfo(getattr(torch, kind))
+    return info.min, info.max
+
+
+def saturated(x: float, kind: str) -> int:
+    low, high = limits(kind)
+    return int(x != 0) if kind == "bool" else 0 if math.isnan(x) else int(min(max(x, low), high))
+
+
+def wrapped(n: int, kind: str) -> int:
+    low, high = limits(kind)
+    return (n - low) % (high - low + 1) + low
+
+
+def quotient(a: int, b: int) -> int:
+    return 0 if b == 0 else abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
+
+
+def reported(n: int, kind: str) -> float:
+    """The harness gives an integer as its remainder by a prime that a float holds."""
+    n, prime = wrapped(wrapped(n, kind), "int64"), 2**24 - 3
+    return n - quotient(n, prime) * prime
+
+
+def on_integers(formula: Callable[..., int], inputs: int) -> Formula:
+    """PyTorch lacks most unsigned arithmetic and traps on a zero divisor, so these are Python's."""
+
+    def exact(*args: Any) -> Tensor:
+        kind = args[inputs]
+        columns = zip(*(x.flatten().tolist() for x in args[:inputs]), strict=True)
+        return given([reported(formula(*(saturated(x, kind) for x in c)), kind) for c in columns])
+
+    return exact
+
+
+def integers() -> None:
+    a = given([-INF, -INF, INF, INF, NAN, -7.9, 7.9, 100, 3e9, -5e17, -1, 3])
+    b = given([-1, INF, INF, 0, 2, 2, -2, 63, 7, 12345, -3, 64])
+    arithmetic: dict[str, Callable[[int, int], int]] = {
+        "mul": lambda a, b: a * b,
+        "add": lambda a, b: a + b,
+        "sub": lambda a, b: a - b,
+        "div": quotient,
+        "fmod": lambda a, b: a - quotient(a, b) * b if b else 0,
+        "remainder": lambda a, b: a % b if b else 0,
+        "pow": lambda a, b: pow(a, abs(b), 2**64) if b >= 0 or abs(a) == 1 else 0,
+        "minimum": min,
+        "less": lambda a, b: a < b,
+    }
+    shifts: dict[str, Callable[[int, int], int]] = {
+        "shift_left": lambda a, b: a << (b if 0 <= b < 64 else 64),
+        "shift_right": lambda a, b: a >> (b if 0 <= b < 64 else 64),
+    }
+    bitwise: dict[str, Callable[[int, int], int]] = {
+        "bitwise_and": lambda a, b: a & b,
+        "bitwise_or": lambda a, b: a | b,
+        "bitwise_xor": lambda a, b: a ^ b,
+    }
+    for kind in ["int64", "uint64", "int32", "uint8"]:
+        for then, formula in arithmetic.items():
+            case("cast", on_integers(formula, 2), a, b, exact=True, type=kind, then=then)
+        for op, formula in shifts.items():
+            case(op, on_integers(formula, 2), a, b, exact=True, type=kind)
+    for kind in ["int64", "uint16", "bool"]:
+        for op, formula in bitwise.items():
+            case(op, on_integers(formula, 2), a, b, exact=True, type=kind)
+        case("bitwise_not", on_integers(lambda a: ~a, 1), a, exact=True, type=kind)
+        case(
+            "constant_integer",
+            lambda kind, _, n: given([reported(n != 0 if kind == "bool" else n, kind)] * 2),
+            exact=True,
+            type=kind,
+            shape=[2],
+            value=-(2**40) - 6,
+        )
+    for kind in [*INTEGER_TYPES, "bool"]:
+        case(
+            "cast",
+            lambda x, kind: given([float(saturated(v, kind)) for v in x[0].tolist()]),
+            a,
+            exact=True,
+            type=kind,
+        )
+    case(
+        "bit_cast",
+        lambda x: (x.short().float().view(torch.int32) ^ 1 << 23).view(torch.float32),
+        given([-3.5, 1, 2, 300]),
+        exact=True,
+    )
+    for op, remainder in [("fmod", torch.fmod), ("remainder", torch.remainder)]:
+        case(op, elementwise(remainder, 2), drawn(2, 3, batch=2, low=-9, high=9), drawn(3))
+        case(op, remainder, given([1e7, -7, 7, 1e-30, -0.5]), given([3, 2, -2, 1, 8]), exact=True)
+    case("sign", torch.sign, given([-INF, -3, -1e-40, 0, 0.5, INF]), exact=True)
+    halves = given([-2.5, -1.5, -0.6, 0.5, 1.5, 2.5, 2.51, 8388607.5, 1e10, INF])
+    case("round_even", lambda x, _: torch.round(x), halves, exact=True, gradient="zero")
+
+
 def main() -> None:
     families = [
         functions,
@@ -1163,6 +1266,7 @@ def main() -> None:
         conversions,
         transformer_parts,
         attention,
+        integers,
     ]
     for family in families:
         source.seed(family.__name__)

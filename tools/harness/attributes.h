@@ -18,7 +18,8 @@ struct attributes {
     } spatial; /* of convolution, pooling, padding and resizing */
     unsigned gradient, padding, pairing, generators;
     unsigned scatter_mode;
-    unsigned type; /* among the choices of WITH_TYPE */
+    unsigned type; /* among the choices of WITH_TYPE, or of another attribute of that name */
+    unsigned arithmetic;
     int axis;
     eg_axes axes;
     eg_shape shape;
@@ -77,6 +78,10 @@ enum attribute_id {
     WITH_GRADIENT,
     WITH_TYPE,
     WITH_INTEGER_TYPE,
+    WITH_CAST_TYPE,
+    WITH_SHIFTED_TYPE,
+    WITH_ARITHMETIC,
+    WITH_INTEGER_VALUE,
     WITH_PAIRING,
     WITH_GENERATORS,
     WITH_POOLED_DIMENSIONS,
@@ -120,7 +125,7 @@ enum attribute_kind {
     INDICES  /* struct tensor */
 };
 
-enum { MOST_CHOICES = 6 };
+enum { MOST_CHOICES = 12 };
 
 struct attribute {
     const char *name;

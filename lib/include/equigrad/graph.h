@@ -75,8 +75,8 @@ EG_API eg_expr eg_input_view(eg_graph *graph, eg_shape shape, const float *data)
 /* Like eg_input. Keeps every digit on `reference`, and rounds to float32 elsewhere. */
 EG_API eg_expr eg_input_double(eg_graph *graph, eg_shape shape, const double *data);
 
-/* Indices (EG_INT32), copied now; and a single one, as a scalar. Only the ops that say so take
- * indices, and only eg_read_indices reads them. */
+/* Indices (EG_INT32), copied now; and a single one, as a scalar. ops/integers.h lists the ops that
+ * take them. */
 EG_API eg_expr eg_input_indices(eg_graph *graph, eg_shape shape, const int32_t *data);
 EG_API eg_expr eg_index(eg_graph *graph, int32_t index);
 

@@ -33,6 +33,8 @@ EG_API eg_graph *eg_plan_graph(eg_plan *plan);
 /* An input whose values may change from run to run. */
 EG_API eg_expr eg_plan_input(eg_plan *plan, eg_shape shape);
 EG_API eg_expr eg_plan_input_indices(eg_plan *plan, eg_shape shape);
+
+/* Of a type that eg_input_typed takes. Integers other than EG_INT32 are set and read as tensors. */
 EG_API eg_expr eg_plan_input_typed(eg_plan *plan, eg_shape shape, eg_type type);
 
 /* Returns `count` stand-ins to build the step's draws with, or NULL on failure. Each run draws from

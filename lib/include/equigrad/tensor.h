@@ -9,9 +9,10 @@
 
 typedef struct eg_tensor eg_tensor;
 
-/* Computes x, of numbers or indices, and keeps it as eg_eval does. The tensor shares x's memory.
+/* Computes x, of any type, and keeps it as eg_eval does. The tensor shares x's memory.
  * It is a copy only if x lies in an array of eg_input_view, is part of a value that nothing keeps,
- * has no stride for each axis, or comes out of a batched pass. */
+ * has no stride for each axis, comes out of a batched pass, or holds computed integers other than
+ * EG_INT32. */
 EG_API eg_status eg_tensor_of(eg_expr x, eg_tensor **tensor);
 
 /* The tensor as an input of a graph on its device, with no copy. The graph holds the memory. */
@@ -53,10 +54,10 @@ typedef struct eg_memory {
     int64_t batch_stride, strides[EG_MAX_RANK];
 } eg_memory;
 
-/* A tensor over the caller's memory, of any type but EG_FLOAT64. A narrow type must be row-major
- * from offset 0. The library never writes to the memory, and the caller must not until its last use
- * is over. A cl_mem or a CUDA pointer must belong to the device's context. Host memory suits any
- * device, though only `cpu` reads it without a copy.
+/* A tensor over the caller's memory, of any type but EG_FLOAT64. A narrow type, or an integer type
+ * other than EG_INT32, must be row-major from offset 0. The library never writes to the memory, and
+ * the caller must not until its last use is over. A cl_mem or a CUDA pointer must belong to the
+ * device's context. Host memory suits any device, though only `cpu` reads it without a copy.
  *
  * `release`, unless NULL, is called once: when no tensor, graph, parameter or gradient holds the
  * memory, and the device has finished its queued work, for which that call waits. It may run on any
@@ -66,7 +67,7 @@ EG_API eg_status eg_tensor_wrap(eg_device *device, eg_shape shape, const eg_memo
                                 void (*release)(void *context), void *context, eg_tensor **tensor);
 
 /* The tensor's own memory, always with strides, to read for as long as the tensor lives. Its type
- * is EG_FLOAT64 on `reference`, for indices too. Does not wait for the device: see
+ * is EG_FLOAT64 on `reference`, for EG_INT32 too. Does not wait for the device: see
  * eg_device_run_before. NULL for NULL. */
 EG_API const eg_memory *eg_tensor_memory(const eg_tensor *tensor);
 

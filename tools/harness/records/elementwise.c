@@ -82,6 +82,7 @@ static const struct op_record records[] = {
 
     {"neg", FUNCTION(eg_neg), {-10, 10}, ULP(0, 0)},
     {"abs", FUNCTION(eg_abs), {-10, 10}, ULP(0, 0)},
+    {"sign", FUNCTION(eg_sign), {-10, 10}, ULP(0, 0), .slope = ZERO},
     {"square", FUNCTION(eg_square), {-10, 10}, ULP(0.5F, 0.5F)},
     {"cube", FUNCTION(eg_cube), {-5, 5}, ULP(1.5F, 1.5F)},
 
@@ -108,6 +109,7 @@ static const struct op_record records[] = {
     {"where", ADAPTED(3, 3, where), {0}, draw_broadcast, {-1, 1}, SELECTS, ELEMENTWISE},
 
     {"round", ROUNDING(eg_round), {-10, 10}, ULP(0, 0), .slope = BY_MODE},
+    {"round_even", ROUNDING(eg_round_even), {-10, 10}, ULP(0, 0), .slope = BY_MODE},
     {"ceil", ROUNDING(eg_ceil), {-10, 10}, ULP(0, 0), .slope = BY_MODE},
     {"floor", ROUNDING(eg_floor), {-10, 10}, ULP(0, 0), .slope = BY_MODE},
 

@@ -12,8 +12,8 @@ struct family {
 };
 
 extern const struct family elementwise_family, reduction_family, layout_family, linear_family,
-    loss_family, attention_family, conversion_family, convolution_family, random_family,
-    rotary_family, spatial_family;
+    loss_family, attention_family, integer_family, conversion_family, convolution_family,
+    random_family, rotary_family, spatial_family;
 
 /* clang-format off */
 #define ADAPTED(fewest, most, function) {fewest, most, .adapter = (function)}

@@ -46,9 +46,8 @@ EG_API eg_expr eg_gelu(eg_expr x);
 EG_API eg_expr eg_gelu_tanh(eg_expr x);
 
 EG_API eg_expr eg_neg(eg_expr x);
-EG_API eg_expr eg_abs(eg_expr x); /* the slope at 0 is 0 */
-EG_API eg_expr
-eg_sign(eg_expr x); /* -1, 0 or 1, or a NaN; of integers too. Its gradient is zero. */
+EG_API eg_expr eg_abs(eg_expr x);  /* the slope at 0 is 0 */
+EG_API eg_expr eg_sign(eg_expr x); /* -1 or 1, or else x itself; its gradient is zero */
 EG_API eg_expr eg_square(eg_expr x);
 EG_API eg_expr eg_cube(eg_expr x);
 

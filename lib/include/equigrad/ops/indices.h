@@ -1,5 +1,6 @@
-/* Ops that take or give indices (EG_INT32). An index counts from 0 and is never negative; one out
- * of range is an error that names the op and the index. Indices have no gradient. */
+/* Ops that take indices, of any integer type, or give them as EG_INT32. An index counts from 0 and
+ * is never negative; one out of range is an error that names the op and the index. Indices have no
+ * gradient. */
 #ifndef EQUIGRAD_OPS_INDICES_H
 #define EQUIGRAD_OPS_INDICES_H
 

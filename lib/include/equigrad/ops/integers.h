@@ -2,11 +2,14 @@
  * gradient passes through an integer.
  *
  * These ops of the other headers take integers too. Operands must have one type.
- * - eg_add, eg_sub, eg_mul, eg_div (which truncates), eg_neg, eg_abs, eg_pow, eg_minimum,
- * eg_maximum
+ * - eg_add, eg_sub, eg_mul, eg_div (which truncates), eg_pow, eg_neg, eg_abs, eg_sign
+ * - eg_minimum and eg_maximum
  * - the comparisons, which then give EG_BOOL; and eg_where, as its condition or its two sides
  * - eg_sum, eg_min, eg_max, eg_cumsum, eg_argmax_index and eg_top_indices
- * - all of layout.h; and indices.h, where x and the indices may each have any integer type */
+ * - all of layout.h; and indices.h, where x and the indices may each have any integer type
+ *
+ * Bools have no sums, differences, quotients, powers or shifts. A negative power is 0, unless the
+ * base is 1 or -1. */
 #ifndef EQUIGRAD_OPS_INTEGERS_H
 #define EQUIGRAD_OPS_INTEGERS_H
 

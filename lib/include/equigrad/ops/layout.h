@@ -1,4 +1,4 @@
-/* Ops that move elements. They work on indices as well as on numbers. With nothing to do,
+/* Ops that move elements. They work on integers as well as on numbers. With nothing to do,
  * eg_reshape, eg_broadcast and eg_concat return x itself, whose gradient counts its other uses. */
 #ifndef EQUIGRAD_OPS_LAYOUT_H
 #define EQUIGRAD_OPS_LAYOUT_H
