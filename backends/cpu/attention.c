@@ -14,19 +14,15 @@ struct attention_job {
     int64_t whole_heads; /* whose gradients are one task each */
     int64_t parts;       /* that a head or an item is cut into */
     int64_t records;     /* the elements of scratch that all threads share */
+    int64_t packed;      /* the elements of each thread's copy of a head, or 0 */
     _Atomic int64_t taken;
 };
 
-static int64_t thread_scratch(const struct command *command)
+static int64_t thread_scratch(const struct attention_job *job)
 {
-    return (command->kind == COMMAND_ATTEND ? ARRAYS_TO_ATTEND : ARRAYS_FOR_GRADIENTS) *
-           scratch_width(&command->attention) * KEY_BLOCK;
-}
-
-static void run_tile(const struct attention_job *job, int64_t task, float *scratch)
-{
-    job->kernels->attend(job->command, task / job->parts,
-                         (job->parts - 1 - task % job->parts) * QUERY_BLOCK, scratch);
+    const int arrays =
+        job->command->kind == COMMAND_ATTEND ? ARRAYS_TO_ATTEND : ARRAYS_FOR_GRADIENTS;
+    return job->packed + arrays * scratch_width(&job->command->attention) * KEY_BLOCK;
 }
 
 static void run_blocks(const struct attention_job *job, int64_t task, float *scratch)
@@ -48,6 +44,15 @@ static int64_t start_of_part(const struct attention_job *job, int64_t count, int
                              int64_t part)
 {
     return MIN(count, divide_up(count, block) * part / job->parts * block);
+}
+
+static void run_tiles(const struct attention_job *job, int64_t task, float *scratch)
+{
+    const int64_t part = job->parts - 1 - task % job->parts;
+    job->kernels->attend(job->command, task / job->parts,
+                         start_of_part(job, job->rows, QUERY_BLOCK, part),
+                         start_of_part(job, job->rows, QUERY_BLOCK, part + 1),
+                         job->packed ? scratch : NULL, scratch + job->packed);
 }
 
 /* Early keys and late rows have the most work, if attention is causal. */
@@ -94,6 +99,27 @@ static void plan_blocks(struct attention_job *job)
     job->records = job->heads * blocks * job->rows * record_size(layout);
 }
 
+/* A head's rows lie far apart, where they share few sets of the caches. So a task that has several
+ * tiles packs them first, unless a window leaves most of them unread. */
+static void plan_tiles(struct attention_job *job)
+{
+    enum { FEWEST_TILES = 3, TASKS_PER_THREAD = 6, MOST_PACKED = 1 << 19 };
+    const struct attention_layout *layout = &job->command->attention;
+    const int64_t tiles = divide_up(job->rows, QUERY_BLOCK);
+    const int64_t parts =
+        job->threads == 1 ? 1 : divide_up(TASKS_PER_THREAD * job->threads, job->heads);
+    const int64_t size =
+        packed_size(layout, layout->key_size) + packed_size(layout, layout->value_size);
+    const bool is_packed_already = layout->key_step == 1 && layout->key_type == ROWS_OF_FLOAT32 &&
+                                   layout->value_type == ROWS_OF_FLOAT32;
+    const bool packs = tiles >= FEWEST_TILES * parts && size <= MOST_PACKED &&
+                       layout->first_seen + layout->queries <= 1 && !is_packed_already;
+    job->run_task = run_tiles;
+    job->packed = packs ? size : 0;
+    job->parts = packs ? parts : tiles;
+    job->tasks = job->heads * job->parts;
+}
+
 static void plan_job(struct attention_job *job, int threads, const struct command *command)
 {
     enum { THREAD_WORK = 1 << 14 };
@@ -108,9 +134,7 @@ static void plan_job(struct attention_job *job, int threads, const struct comman
     } else if (job->rows <= FEW_ROWS && layout->keys >= 3 * job->rows) {
         plan_blocks(job);
     } else {
-        job->run_task = run_tile;
-        job->parts = divide_up(job->rows, QUERY_BLOCK);
-        job->tasks = job->heads * job->parts;
+        plan_tiles(job);
     }
     job->threads = MIN(job->threads, job->tasks);
 }
@@ -119,15 +143,15 @@ int64_t attention_scratch(int threads, const struct command *command)
 {
     struct attention_job job = {0};
     plan_job(&job, threads, command);
-    return job.records + job.threads * thread_scratch(command);
+    return job.records + job.threads * thread_scratch(&job);
 }
 
 static void take_tasks(void *context, int64_t thread, int64_t end)
 {
     (void)end;
     struct attention_job *job = context;
-    float *scratch = input_of(job->command, ATTENTION_SCRATCH) + job->records +
-                     thread * thread_scratch(job->command);
+    float *scratch =
+        input_of(job->command, ATTENTION_SCRATCH) + job->records + thread * thread_scratch(job);
     for (int64_t task; (task = atomic_fetch_add(&job->taken, 1)) < job->tasks;)
         job->run_task(job, task, scratch);
 }

@@ -13,7 +13,9 @@ struct gradient_part {
 };
 
 struct attention_kernels {
-    void (*attend)(const struct command *command, int64_t head, int64_t first_row, float *scratch);
+    /* Some tiles of a head. Unless `packed` is NULL, its keys and values are first copied there. */
+    void (*attend)(const struct command *command, int64_t head, int64_t first_row, int64_t end_row,
+                   float *packed, float *scratch);
     /* For few rows: some blocks of an item, counted from the first that is seen; and a head. */
     void (*record_blocks)(const struct command *command, int64_t item, int64_t first, int64_t end,
                           float *scratch);
@@ -31,6 +33,12 @@ static inline int64_t scratch_width(const struct attention_layout *layout)
     const int64_t size =
         layout->key_size > layout->value_size ? layout->key_size : layout->value_size;
     return divide_up(size > KEY_BLOCK ? size : KEY_BLOCK, 16) * 16 + 16;
+}
+
+/* The elements that a head's packed keys or values take, with room for a last whole vector. */
+static inline int64_t packed_size(const struct attention_layout *layout, int64_t length)
+{
+    return divide_up(layout->keys * length, 16) * 16 + 16;
 }
 
 enum { ARRAYS_TO_ATTEND = 4, ARRAYS_FOR_GRADIENTS = 7 };

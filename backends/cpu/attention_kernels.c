@@ -81,13 +81,33 @@ static void attend_tile(const struct head *head, struct tile *tile, float *scrat
             attend_plainly(head, tile->first_row + row);
 }
 
-static void attend(const struct command *command, int64_t number, int64_t first_row, float *scratch)
+/* Copies a head's keys or values to neighbouring rows of float32. */
+static struct rows packed_rows(const struct head *head, const struct rows *rows, float *to)
 {
-    const struct attention all = arrays_of(command);
-    const struct head head = head_at(&all, number, false);
-    struct tile tile;
-    find_tile(&head, first_row, &tile);
-    attend_tile(&head, &tile, scratch);
+    const struct row_format format = rows->format;
+    FOR_TYPE_OF(rows, widen_block, format, first_row_of(head, (struct block){0}, rows),
+                head->layout->key_step * format.bytes, head->layout->keys, to, format.length)
+    return float_rows(to, format.length, 1);
+}
+
+static void attend(const struct command *command, int64_t number, int64_t first_row,
+                   int64_t end_row, float *packed, float *scratch)
+{
+    struct attention all = arrays_of(command);
+    struct head head = head_at(&all, number, false);
+    if (packed) {
+        head.keys = packed_rows(&head, &head.keys, packed);
+        head.values = packed_rows(&head, &head.values,
+                                  packed + packed_size(&all.layout, all.layout.key_size));
+        all.layout.key_step = 1;
+        all.layout.head_step = 0;
+    }
+    for (int64_t row = (end_row - 1) / QUERY_BLOCK * QUERY_BLOCK; row >= first_row;
+         row -= QUERY_BLOCK) {
+        struct tile tile;
+        find_tile(&head, row, &tile);
+        attend_tile(&head, &tile, scratch);
+    }
 }
 
 const struct attention_kernels ATTENTION = {attend, record_blocks, join_records, find_gradients};

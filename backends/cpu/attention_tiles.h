@@ -258,9 +258,9 @@ MATH_FUNCTION int64_t copy_stride(int64_t length)
 }
 
 MATH_FUNCTION void widen_block(int type, struct row_format format, const stored_byte *from,
-                               int64_t stride, int64_t count, float *to)
+                               int64_t stride, int64_t count, float *to, int64_t to_stride)
 {
-    for (; count > 0; count--, from += stride, to += copy_stride(format.length)) {
+    for (; count > 0; count--, from += stride, to += to_stride) {
         int64_t first = 0;
         for (; first + LANES <= format.length; first += LANES)
             v_store(to + first, load_stored(type, format, from, first));
@@ -282,7 +282,8 @@ static struct block_rows widened(const struct head *head, struct block block,
     if (format.type == ROWS_OF_FLOAT32 && (reading != BY_VECTORS || format.length % LANES == 0) &&
         (reading != BY_COLUMNS || stride % 1024 != 0))
         return rows_in_place(head, block, rows);
-    FOR_TYPE_OF(rows, widen_block, format, first_row_of(head, block, rows), stride, block.count, to)
+    FOR_TYPE_OF(rows, widen_block, format, first_row_of(head, block, rows), stride, block.count, to,
+                copy_stride(format.length))
     return (struct block_rows){to, copy_stride(format.length), format.length};
 }
 
