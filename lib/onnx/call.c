@@ -13,9 +13,8 @@ enum { MAX_SCRATCH_BYTES = 1 << 30 };
 
 struct call call_of(struct builder *builder, const struct node *node, eg_graph *graph)
 {
-    return (struct call){
-        graph,      node->opset, node->inputs.count, node->outputs.count, node->importer,
-        EG_FLOAT32, builder,     .node = node};
+    return (struct call){graph,          node->opset, node->inputs.count, node->outputs.count,
+                         node->importer, EG_FLOAT32,  .builder = builder, .node = node};
 }
 
 bool builder_check(struct builder *builder, eg_status status)
