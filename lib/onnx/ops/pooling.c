@@ -21,33 +21,39 @@ static void read_list(struct call *call, const char *name, size_t count, int64_t
     }
 }
 
-/* Reads the attributes that unpooling has too. Returns false after a failure. */
-static bool read_windows(struct call *call, eg_shape x, eg_pool_options *options)
+/* The attributes that unpooling has too. */
+struct windows {
+    int64_t spans[EG_MAX_RANK], strides[EG_MAX_RANK], pads[2 * EG_MAX_RANK];
+};
+
+static struct windows read_windows(struct call *call, eg_shape x, int most_axes)
 {
-    *options = (eg_pool_options){sizeof *options, .dimensions = x.rank - 2};
-    if (options->dimensions < 1 || options->dimensions > POOLED_AXES)
-        refuse(call, "X has shape %s, but pooling takes 1 to 3 axes after the channels",
-               eg_shape_text(x).chars);
+    struct windows windows = {0};
+    if (x.rank < 3 || x.rank - 2 > most_axes)
+        refuse(call, "X has shape %s, but needs 1 to %d axes after the channels",
+               eg_shape_text(x).chars, most_axes);
     if (integers_attribute(call, "kernel_shape").count == 0)
         refuse(call, "kernel_shape is missing");
-    if (has_failed(call))
-        return false;
-    const size_t count = (size_t)options->dimensions;
-    int64_t pads[2 * POOLED_AXES];
-    read_list(call, "kernel_shape", count, 1, options->window);
-    read_list(call, "strides", count, 1, options->stride);
-    read_list(call, "pads", 2 * count, 0, pads);
-    for (size_t i = 0; i < count; i++) {
-        options->before[i] = pads[i];
-        options->after[i] = pads[count + i];
-    }
-    return !has_failed(call);
+    const size_t count = has_failed(call) ? 0 : (size_t)x.rank - 2;
+    read_list(call, "kernel_shape", count, 1, windows.spans);
+    read_list(call, "strides", count, 1, windows.strides);
+    read_list(call, "pads", 2 * count, 0, windows.pads);
+    return windows;
 }
 
+/* Returns false after a failure. */
 static bool read_pooling(struct call *call, eg_shape x, eg_pool_options *options)
 {
-    if (!read_windows(call, x, options))
+    const struct windows windows = read_windows(call, x, POOLED_AXES);
+    if (has_failed(call))
         return false;
+    *options = (eg_pool_options){sizeof *options, .dimensions = x.rank - 2};
+    for (int i = 0; i < options->dimensions; i++) {
+        options->window[i] = windows.spans[i];
+        options->stride[i] = windows.strides[i];
+        options->before[i] = windows.pads[i];
+        options->after[i] = windows.pads[options->dimensions + i];
+    }
     read_list(call, "dilations", (size_t)options->dimensions, 1, options->dilation);
     const int auto_pad = choice_attribute(call, "auto_pad");
     if (has_failed(call))
@@ -115,6 +121,9 @@ static eg_expr max_pool(struct call *call)
     return from_order(call, is_integer(x) ? eg_cast(y, type) : y, order);
 }
 
+/* With count_include_pad, ONNX's reference also counts the cells that ceil_mode adds past the
+ * padding, and PyTorch and ONNX Runtime do not. Exported models need the latter. PyTorch has no
+ * dilated average, so those follow the reference. */
 static eg_expr average_pool(struct call *call)
 {
     const eg_shape shape = input_shape(call, 0);
@@ -122,8 +131,19 @@ static eg_expr average_pool(struct call *call)
     if (!read_pooling(call, shape, &options))
         return failure(call);
     options.exclude_padding = !integer_attribute(call, "count_include_pad", 0);
+    bool is_dilated = false;
+    double cells = 1;
+    for (int i = 0; i < options.dimensions; i++) {
+        is_dilated |= options.dilation[i] > 1;
+        cells *= (double)options.window[i];
+    }
     const eg_axes order = channels_last(shape.rank);
-    return from_order(call, eg_average_pool(input_in_order(call, 0, order), &options), order);
+    const eg_expr x = input_in_order(call, 0, order);
+    return from_order(call,
+                      is_dilated && !options.exclude_padding
+                          ? eg_div_const(eg_sum_pool(x, &options), (float)cells)
+                          : eg_average_pool(x, &options),
+                      order);
 }
 
 static int64_t read_power(struct call *call)
@@ -188,18 +208,16 @@ static eg_expr global_pool(struct call *call)
 
 static eg_shape unpooled_shape(struct call *call, eg_shape x)
 {
-    eg_pool_options options;
     if (has_input(call, 2))
         return checked_shape(call, integers_input(call, 2));
-    if (!read_windows(call, x, &options))
-        return EG_SCALAR;
-    for (int i = 0; i < options.dimensions; i++) {
+    const struct windows windows = read_windows(call, x, EG_MAX_RANK - 2);
+    for (int i = 0; i < x.rank - 2; i++) {
         int64_t *size = &x.sizes[2 + i];
         if (*size > LARGEST_WINDOW_NUMBER)
             refuse(call, "X has an axis of %" PRId64 ", and the limit is 2^30", *size);
-        else
-            *size = (*size - 1) * options.stride[i] + options.window[i] - options.before[i] -
-                    options.after[i];
+        if (!has_failed(call))
+            *size = (*size - 1) * windows.strides[i] + windows.spans[i] - windows.pads[i] -
+                    windows.pads[x.rank - 2 + i];
     }
     return checked_shape(call, (struct integers){x.sizes, (size_t)x.rank});
 }
