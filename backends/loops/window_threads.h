@@ -9,16 +9,14 @@
 
 MATH_FUNCTION grid_int origin_of(struct window_axis axis, grid_int window)
 {
-    const grid_int start = window * (grid_int)axis.stride - (grid_int)axis.before;
-    return axis.pads_last && start < 0 ? 0 : start;
+    return window * (grid_int)axis.stride - (grid_int)axis.before;
 }
 
 /* The position of a window's cell along an axis, or a negative number for padding. */
 MATH_FUNCTION grid_int position_of_cell(struct window_axis axis, grid_int window, grid_int cell)
 {
-    const grid_int end = window * (grid_int)axis.stride + (grid_int)(axis.span - axis.before);
     const grid_int position = origin_of(axis, window) + cell;
-    return position < end && position < (grid_int)axis.size ? position : -1;
+    return position < (grid_int)axis.size ? position : -1;
 }
 
 MATH_FUNCTION void unfold_unit(const struct window_grid *grid, grid_int number,
@@ -33,7 +31,7 @@ MATH_FUNCTION void unfold_unit(const struct window_grid *grid, grid_int number,
     const grid_int x =
         position_of_cell(layout->columns, next_digit(&number, grid->radices[3]), across);
     const grid_int y = position_of_cell(layout->rows, next_digit(&number, grid->radices[4]), down);
-    struct unit unit = unit_of(layout->padding);
+    struct unit unit = unit_of(0.0f);
     if (x >= 0 && y >= 0) {
         const grid_int pixel =
             (number * (grid_int)layout->rows.size + y) * (grid_int)layout->columns.size + x;

@@ -13,17 +13,14 @@ struct extent {
 /* Where a window's first cell lies along an axis. */
 MATH_FUNCTION int64_t window_origin(struct window_axis axis, int64_t window)
 {
-    const int64_t start = window * axis.stride - axis.before;
-    return axis.pads_last && start < 0 ? 0 : start;
+    return window * axis.stride - axis.before;
 }
 
 /* Returns the cells of a window that are not padding. */
 MATH_FUNCTION struct extent cells_inside(struct window_axis axis, int64_t window)
 {
     const int64_t origin = window_origin(axis, window);
-    const struct extent cells = {-lesser(origin, 0),
-                                 lesser(window * axis.stride - axis.before + axis.span, axis.size) -
-                                     origin};
+    const struct extent cells = {-lesser(origin, 0), lesser(axis.span, axis.size - origin)};
     return cells;
 }
 
@@ -79,10 +76,10 @@ MATH_FUNCTION void copy_cells(const GLOBAL float *from, GLOBAL float *to, int64_
     }
 }
 
-MATH_FUNCTION void pad_cells(float padding, GLOBAL float *to, int64_t count, int64_t room)
+MATH_FUNCTION void pad_cells(GLOBAL float *to, int64_t count, int64_t room)
 {
     for (int64_t done = 0; done < count; done += LANES)
-        store_up_to(to + done, v_splat(padding), room - done);
+        store_up_to(to + done, v_splat(0.0f), room - done);
 }
 
 /* Copies one window, with its padding, from offset `from.first` to `to.first`. Nothing is touched
@@ -96,12 +93,12 @@ MATH_FUNCTION void unfold_window(struct window_layout layout, struct extent rows
     for (int64_t down = 0; down < layout.rows.span; down++, to.first += run) {
         const int64_t source = from.first + down * layout.columns.size * layout.channels + left;
         const int64_t room = to.end - to.first;
-        pad_cells(layout.padding, out + to.first, holds(rows, down) ? left : run, room);
+        pad_cells(out + to.first, holds(rows, down) ? left : run, room);
         if (!holds(rows, down))
             continue;
         copy_cells(in + source, out + to.first + left, right - left,
                    lesser(from.end - source, room - left));
-        pad_cells(layout.padding, out + to.first + right, run - right, room - right);
+        pad_cells(out + to.first + right, run - right, room - right);
     }
 }
 

@@ -8,10 +8,8 @@ enum { PADDING = -1 };
 
 static int64_t position_of(const struct window_axis *axis, int64_t window, int64_t cell)
 {
-    const int64_t start = window * axis->stride - axis->before;
-    const int64_t position = (axis->pads_last && start < 0 ? 0 : start) + cell;
-    return position < 0 || position >= axis->size || position >= start + axis->span ? PADDING
-                                                                                    : position;
+    const int64_t position = window * axis->stride - axis->before + cell;
+    return position < 0 || position >= axis->size ? PADDING : position;
 }
 
 static int64_t pixel_of(const struct window_layout *layout, int64_t cell)
@@ -36,7 +34,7 @@ void reference_windows(const struct command *command)
     for (int64_t i = 0; i < count_unfolded(layout); i++) {
         const int64_t pixel = pixel_of(layout, i / channels);
         if (command->kind == COMMAND_UNFOLD)
-            out[i] = pixel == PADDING ? layout->padding : in[pixel * channels + i % channels];
+            out[i] = pixel == PADDING ? 0 : in[pixel * channels + i % channels];
         else if (pixel != PADDING)
             out[pixel * channels + i % channels] += in[i];
     }

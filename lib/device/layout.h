@@ -104,7 +104,6 @@ struct join_layout {
  * one of which is inside. */
 struct window_axis {
     int64_t size, count, span, stride, before;
-    int64_t pads_last; /* nonzero if the cells that are inside move to the front of their window */
 };
 
 /* Images {images, rows.size, columns.size, channels}, and their unfolded windows
@@ -112,7 +111,6 @@ struct window_axis {
 struct window_layout {
     int64_t images, channels;
     struct window_axis rows, columns;
-    float padding;
 };
 
 /* Along one axis of a pooled image, cell k of window w lies at w * stride - before + k * dilation.

@@ -17,26 +17,19 @@ static eg_status lower_windows_node(eg_graph *graph, const struct node *node, vo
     return submit(&graph->stream, &command);
 }
 
-/* Stores the layout without the struct's padding bytes, which would make equal layouts differ. */
-static eg_status add_layout(eg_graph *graph, const struct window_layout *layout, struct node *node)
-{
-    return graph_add_attributes(graph, layout,
-                                offsetof(struct window_layout, padding) + sizeof(float), node);
-}
-
 static eg_status batch_windows(eg_graph *graph, const struct batch_info *info, struct node *node)
 {
     struct window_layout layout;
     memcpy(&layout, node_attributes(graph, node), sizeof layout);
     layout.images *= info->count;
-    return add_layout(graph, &layout, node);
+    return graph_add_attributes(graph, &layout, sizeof layout, node);
 }
 
 static eg_expr add_node(const struct op *op, eg_expr x, const struct window_layout *layout,
                         const eg_shape *shape)
 {
     struct node node = {.op = op, .arguments = {x.node_}};
-    REQUIRE(op->name, add_layout(x.graph_, layout, &node));
+    REQUIRE(op->name, graph_add_attributes(x.graph_, layout, sizeof *layout, &node));
     return graph_add(x.graph_, shape, &node);
 }
 
@@ -45,7 +38,7 @@ static eg_expr opposite_gradient(const struct backward_step *step)
     const eg_shape shape = *expr_shape(step->arguments[0]);
     struct window_layout layout;
     memcpy(&layout, node_attributes(step->result.graph_, node_of(step->result)), sizeof layout);
-    layout.padding = 0;
+
     return add_node(step->op == &fold_op ? &unfold_op : &fold_op, step->upstream, &layout, &shape);
 }
 

@@ -1,4 +1,4 @@
-/* Copying out the windows of images, for convolutions and pooling. */
+/* Copying out the windows of images, for the ops on sequences. */
 #ifndef EG_OPS_WINDOWS_H
 #define EG_OPS_WINDOWS_H
 

@@ -149,7 +149,7 @@ static baselines half_torch  = {{&pytorch_eager, .speed = 0.5}, PEAK};
     GROUPED(t, "conv", 14, 256, 3, 256, 32), GROUPED(t, "conv", 14, 128, 3, 128, 4), \
     GROUPED(t, "conv_transpose", 8, 128, 4, 64, 1)
 #define POOLING(t, side, in, span) \
-    IMAGES(t, &pooling, "max_pool2d." #side "x" #in "." #span, &any_copy, 1, side, in, span)
+    IMAGES(t, &pooling, "max_pool2d." #side "x" #in "." #span, &beats_torch, 1, side, in, span)
 
 #define UNBATCHED {.implementation = &unbatched_training}
 #define SEQUENCE_BASELINES(times) \
@@ -258,7 +258,8 @@ const struct workload workloads[] = {
     OPENCL_SQUARE(256), OPENCL_SQUARE(512), OPENCL_SQUARE(1024), OPENCL_SQUARE(2048),
 
     EACH_CONVOLUTION(1), EACH_CONVOLUTION(2),
-    POOLING(1, 28, 32, 2), POOLING(1, 32, 64, 3), POOLING(2, 28, 32, 2), POOLING(2, 32, 64, 3),
+    POOLING(1, 28, 32, 2), POOLING(1, 32, 64, 3), POOLING(1, 112, 64, 3),
+    POOLING(2, 28, 32, 2), POOLING(2, 32, 64, 3), POOLING(2, 112, 64, 3),
 
     EACH_FUNCTION(&opencl, ".opencl", &near_cpu, .setup = {.sizes = {4 * M}}),
     {&opencl, "chain.opencl", &near_cpu, .setup = {{4 * M}, .gradients = 1},
