@@ -33,3 +33,12 @@ else()
 endif()
 
 add_subdirectory(llama)
+
+# This reads its tokenizer with llama's helpers for files and JSON.
+if(TARGET llama-model AND TARGET equigrad::onnx)
+    add_executable(embed embed/main.c embed/wordpiece.c)
+    equigrad_target(embed)
+    target_link_libraries(embed PRIVATE llama-model equigrad::onnx)
+else()
+    message(STATUS "Equigrad: no llama example or no libequigrad-onnx, so no embed example")
+endif()

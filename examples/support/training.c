@@ -12,15 +12,24 @@
 
 enum { SECONDS_BETWEEN_REPORTS = 3 };
 
-struct run open_run(const struct plan *plan)
+struct run open_run_of(const struct plan *plan, eg_device *device, eg_model *model)
 {
-    struct run run = {.random = {.seed = (uint64_t)plan->seed, .stream = 1}, .plan = *plan};
-    eg_device *device;
-    must(eg_device_open(NULL, &device));
+    struct run run = {
+        .model = model, .random = {.seed = (uint64_t)plan->seed, .stream = 1}, .plan = *plan};
     printf("device: %s\n", eg_device_name(device));
     must(eg_graph_new(device, &run.graph));
-    must(eg_model_new(device, (uint64_t)plan->seed, &run.model));
-    must(eg_trainer_new(run.model, EG_ADAM, &run.trainer));
+    must(eg_trainer_new(model, EG_ADAM, &run.trainer));
+    return run;
+}
+
+struct run open_run(const struct plan *plan)
+{
+    eg_device *device;
+    eg_model *model;
+    must(eg_device_open(NULL, &device));
+    must(eg_model_new(device, (uint64_t)plan->seed, &model));
+    struct run run = open_run_of(plan, device, model);
+    run.owns_model = true;
     eg_device_close(device);
     return run;
 }
@@ -161,7 +170,8 @@ void close_run(struct run *run)
     print_hash(run->model);
     free(run->order);
     eg_trainer_free(run->trainer);
-    eg_model_free(run->model);
+    if (run->owns_model)
+        eg_model_free(run->model);
     eg_graph_free(run->graph);
 }
 

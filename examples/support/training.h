@@ -47,6 +47,7 @@ struct run {
 
     /* Private. */
     struct plan plan;
+    bool owns_model;
     const char *unit;
     uint64_t data_hash;
     size_t examples, *order;
@@ -60,6 +61,9 @@ struct run {
 
 /* Opens the device, and makes an empty model and a trainer for it. */
 struct run open_run(const struct plan *plan);
+
+/* The same for a model that exists already. The caller frees it, after close_run. */
+struct run open_run_of(const struct plan *plan, eg_device *device, eg_model *model);
 
 /* Each of these hashes a part of the training data. A checkpoint records the hash, and a run on
  * other data cannot resume from it. */

@@ -24,6 +24,13 @@ add_configured_test(check_example $<TARGET_FILE:check_model>)
 set_tests_properties(every_device.example every_device.check_example
     PROPERTIES RESOURCE_LOCK every_device)
 
+if(TARGET embed)
+    configuration(cpu cpu)
+    add_configured_test(embed "${tests}/examples/test_embed.py" $<TARGET_FILE:embed>)
+    configuration(opencl opencl EQUIGRAD_FUSION=never)
+    add_configured_test(embed "${tests}/examples/test_embed.py" $<TARGET_FILE:embed>)
+endif()
+
 if(TARGET llama)
     configuration(cpu cpu PYTHONDONTWRITEBYTECODE=1 OPENBLAS_NUM_THREADS=1)
     foreach(name IN ITEMS compress finetune model refusals tokenizer)
