@@ -29,12 +29,27 @@ need() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Puts the Python packages of .ci/requirements.txt in build/python, and that first in PATH.
+need_python() {
+    python3 -c 'import ensurepip' 2>/dev/null || need python3 python3-venv
+    if ! cmp -s .ci/requirements.txt build/python/requirements.txt; then
+        echo "Installing Python packages in build/python"
+        python3 -m venv build/python &&
+            build/python/bin/pip install --quiet --disable-pip-version-check -r .ci/requirements.txt &&
+            cp .ci/requirements.txt build/python/ || return
+    fi
+    PATH=$PWD/build/python/bin:$PATH
+}
+
+# What libequigrad-onnx needs.
+for_onnx=(libprotobuf-c-dev protobuf-c-compiler libonnx-dev)
+
 # What every build needs, with PoCL if the machine has no OpenCL driver at all.
 need_to_build() {
     local driver=()
     compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null || driver=(pocl-opencl-icd)
     need gcc libc6-dev make cmake ocl-icd-opencl-dev libjansson-dev libxxhash-dev libpcre2-dev libutf8proc-dev \
-        "${driver[@]}"
+        "${for_onnx[@]}" "${driver[@]}"
 }
 
 # build_project [CMAKE_OPTION...]

@@ -1,9 +1,14 @@
 # Each target's inputs are its seeds, and whatever has made it fail.
 configuration(cpu cpu)
-foreach(target IN ITEMS cases models specs)
+set(targets cases models specs)
+if(TARGET equigrad-onnx)
+    list(APPEND targets onnx)
+endif()
+foreach(target IN LISTS targets)
     add_executable(fuzz_${target} ${target}.c)
     equigrad_target(fuzz_${target})
-    target_link_libraries(fuzz_${target} PRIVATE equigrad-harness)
+    target_link_libraries(fuzz_${target} PRIVATE
+        $<IF:$<STREQUAL:${target},onnx>,equigrad-data-sets,equigrad-harness>)
     if(EQUIGRAD_SANITIZE MATCHES fuzzer)
         target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
     else()
