@@ -1,4 +1,4 @@
-/* Prints the rows of the manual's table of ONNX ops, in no special order. */
+/* Prints what eg_onnx_list_ops gives, a line for each op, with tabs between the fields. */
 #include <equigrad/onnx.h>
 
 #include <stdio.h>
