@@ -13,7 +13,7 @@ target_sources(test_disk_cache PRIVATE ../../backends/gpu/disk_cache.c)
 # Test-only backends, which are never installed.
 set(host_sources ../../backends/cpu/attention.c
     ../../backends/cpu/host_memory.c ../../backends/cpu/product.c ../../backends/cpu/product_plan.c
-    ../../backends/cpu/threads.c
+    ../../backends/cpu/integers.c ../../backends/cpu/threads.c
     ../../lib/base/lock.c ../../lib/device/command_table.c $<TARGET_OBJECTS:equigrad-portable-integers>)
 equigrad_module(faulty faulty.c ${host_sources} $<TARGET_OBJECTS:equigrad-portable>)
 target_compile_definitions(equigrad-backend-faulty PRIVATE
