@@ -3,8 +3,9 @@
 
 eg_expr counting(struct call *call, int64_t count, int trailing)
 {
-    if (count < 0 || count > INT32_MAX)
-        return refuse(call, "a size of %" PRId64 " is not from 0 to %d", count, INT32_MAX);
+    enum { LONGEST_LIST = 1 << 28 };
+    if (count < 0 || count > LONGEST_LIST)
+        return refuse(call, "a size of %" PRId64 " is not from 0 to %d", count, LONGEST_LIST);
     eg_shape shape = EG_SHAPE(count);
     while (shape.rank <= trailing && shape.rank < EG_MAX_RANK)
         shape.sizes[shape.rank++] = 1;
