@@ -1,7 +1,6 @@
 /* Applying a model: checking its inputs, running its main graph, and giving out its outputs. */
 #include "onnx/apply.h"
 
-#include "base/float_mode.h"
 #include "base/options.h"
 #include "onnx/builder.h"
 #include "onnx/describe.h"
@@ -122,9 +121,7 @@ static void explain_failure(const struct builder *builder)
 eg_status apply_model(const eg_onnx *onnx, eg_graph *graph, struct application *application)
 {
     struct builder builder = {onnx, graph, .options = application->options};
-    const float_mode callers = float_mode_enter(); /* importers compute tables on the host */
     const eg_status status = build(&builder, application);
-    float_mode_leave(&callers);
     application->has_read_data = builder.reads > 0;
     eg_graph_free(builder.host);
     free(builder.values);

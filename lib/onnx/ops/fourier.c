@@ -216,12 +216,14 @@ static eg_expr frames_of(struct call *call, eg_expr x, int64_t frames, int64_t h
                         EG_SHAPE(shape.sizes[0], frames, length, shape.sizes[2]));
 }
 
+/* PyTorch exports a real signal without its last axis, which ONNX Runtime accepts. */
 static eg_expr stft(struct call *call)
 {
-    const eg_shape shape = input_shape(call, 0);
+    const eg_shape given = input_shape(call, 0);
+    const eg_shape shape = given.rank == 2 ? spliced(call, given, 2, 2, EG_SHAPE(1)) : given;
     const eg_shape window = has_input(call, 2) ? input_shape(call, 2) : EG_SHAPE(shape.sizes[1]);
     if (shape.rank != 3 || window.rank != 1)
-        return refuse(call, "the signal must have three axes, and the window one");
+        return refuse(call, "the signal must have two or three axes, and the window one");
     const int64_t hop = integer_input(call, 1, 0), length = integer_input(call, 3, window.sizes[0]);
     require_signal(call, shape, length);
     if (hop < 1 || length > shape.sizes[1] || (has_input(call, 2) && length != window.sizes[0]))
@@ -236,7 +238,8 @@ static eg_expr stft(struct call *call)
     const eg_shape result = EG_SHAPE(shape.sizes[0], frames, transform.bins, 2);
     if (shape.sizes[0] == 0)
         return eg_constant(call->graph, result, 0);
-    eg_expr x = frames_of(call, input(call, 0), frames, frames > 1 ? hop : length, length);
+    eg_expr x = frames_of(call, reshape_item(input(call, 0), shape), frames,
+                          frames > 1 ? hop : length, length);
     if (has_input(call, 2))
         x = eg_mul(x, with_new_axis(call, input(call, 2), 1));
     x = reshape_item(x, EG_SHAPE(shape.sizes[0] * frames, length, shape.sizes[2]));

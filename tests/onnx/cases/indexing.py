@@ -6,7 +6,7 @@ from frame import bools, const, floats, integers, op
 table = floats(5, 3)
 op("Gather", table, [[0, -1], [4, -5]])
 op("Gather", const(floats(40, 32, dtype=np.float16)), [[39, 0, -2]], name="float16 table")
-op("Gather", const(integers(9, 4, dtype=np.uint8)), np.int32([8, -9]), name="8-bit table")
+op("Gather", const(integers(9, 4, dtype=np.uint8)), np.array([8, -9], np.int32), name="8-bit table")
 op("Gather", [2**40, -3, 7], [2, 0], name="wide")
 op("Gather", table, const(-1), axis=1, name="scalar")
 op("Gather", table, const([[4], [2], [0]]), name="evenly spaced")

@@ -28,7 +28,7 @@ has_moments([node("RandomUniform", "", "r", shape=[COUNT], low=1.0, high=4.0)], 
 has_moments([node("RandomNormalLike", "x", "r", mean=2.0, seed=1.0)], 2.0, 5.0, x=ones)
 has_moments([node("RandomUniformLike", "x", "r", dtype=1)], 0.5, 1 / 3, x=ones.astype(np.int64))
 has_moments([node("Bernoulli", "x", "r")], 0.75, 0.75, x=0.75 * ones)
-logits = np.log(np.float32([[1, 1, 2]]))
+logits = np.log(np.array([[1, 1, 2]], np.float32))
 has_moments([node("Multinomial", "x", "r", sample_size=COUNT)], 1.25, 2.25, x=logits)
 has_moments([node("Dropout", "x p on", "r")], 1.0, 4 / 3, x=ones, p=const(0.25), on=const(True))
 

@@ -90,6 +90,6 @@ layer("RNN", direction="bidirectional", activations=["Relu", "LeakyRelu"])
 layer("RNN", activations=["ThresholdedRelu"])
 
 plain = floats(2, 1, 1), const(floats(1, 1, 1)), const(floats(1, 1, 1))
-op("RNN", *plain, None, np.int32([3]), hidden_size=1, refused="out of range")
+op("RNN", *plain, None, np.array([3], np.int32), hidden_size=1, refused="out of range")
 op("RNN", *plain, hidden_size=2, refused="hidden_size")
 op("GRU", *plain, hidden_size=1, refused="W has shape")

@@ -10,7 +10,11 @@ for kind in ("Sum", "Prod", "Max", "Min", "L1", "SumSquare"):
     op(f"Reduce{kind}", integers(2, 3, low=-(2**20), high=2**20), const([1]))
 op("ReduceMean", floats(2, 3), axes=[1], opset=11)
 op("ReduceSum", floats(2, 3), opset=13)
-op("ReduceMean", np.int32([2**31 - 1, 2**31 - 3]), expected=[np.int32([2**31 - 2])])
+op(
+    "ReduceMean",
+    np.array([2**31 - 1, 2**31 - 3], np.int32),
+    expected=[np.array([2**31 - 2], np.int32)],
+)
 op("ReduceMax", bools(4, 2), const([1]))
 op("ReduceL2", [0.0, 0.0], gradient=False)
 

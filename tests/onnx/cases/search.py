@@ -16,7 +16,7 @@ op("Compress", floats(2), [False, False, True], refused="out of range")
 
 op("Unique", [2.0, -1.0, 0.0, 2.0, -3.0], outputs=4, batch=False, gradient=False)
 op("Unique", integers(2, 9, high=1), outputs=4, axis=-1, sorted=0, batch=False)
-op("Unique", np.uint64([2**63, 1, 2**63, 0]), outputs=4, batch=False)
+op("Unique", np.array([2**63, 1, 2**63, 0], np.uint64), outputs=4, batch=False)
 
 boxes, scores = floats(2, 12, 4, low=0), floats(2, 3, 12)
 for centred in (0, 1):

@@ -26,6 +26,8 @@ op("DFT", floats(4, 1), const(2**40), refused="length")
 
 op("STFT", floats(2, 23, 1), const(4), const(floats(6)))
 op("STFT", floats(1, 11, 2), const(3), None, const(5), onesided=0)
+x = floats(1, 6)
+op("STFT", x, const(2), expected=[parts(np.fft.rfft(x[None]))], name="no last axis")
 op("STFT", floats(1, 4, 1), const(1), None, const(5), refused="longer than the signal")
 
 for kind in ("HannWindow", "HammingWindow", "BlackmanWindow"):
