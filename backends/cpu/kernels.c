@@ -9,6 +9,7 @@
 #define TILE CORE_TILE
 #define LEVELS CORE_LEVELS
 
+#include "layer_norm.h"
 #include "loops/argmax.h"
 #include "loops/conversion.h"
 #include "loops/index_check.h"
@@ -232,6 +233,10 @@ static void run_rms_norm(const struct command *command, int64_t begin, int64_t e
 
 static void run_row_tasks(const struct command *command, int64_t begin, int64_t end)
 {
+    if (is_layer_norm(command)) {
+        run_layer_norm(command, begin, end);
+        return;
+    }
     for (; begin < end; begin++)
         row_task(command->row, lone_team(begin), input_of(command, 0), input_of(command, 1),
                  input_of(command, 2), command->out);

@@ -128,11 +128,14 @@ eg_expr eg_layer_norm(eg_expr x, eg_expr gain, eg_expr bias, float epsilon)
     REQUIRE("layer_norm", check_broadcast("x", x, "bias", bias));
     eg_expr y = eg_add(eg_mul(standardised(x, dims, epsilon), gain), bias);
     const int rank = expr_shape(gain)->rank;
-    if (!runs_by_rows(x, dims) || !is_one_row(gain, x, rank) || !is_one_row(bias, x, rank))
+    const bool is_on_host = x.graph_->stream.device->traits.host_memory;
+    if (!allows_row_commands(x.graph_) || !lines_suit_row_commands(x, dims) ||
+        (is_on_host && shape_count(expr_shape(gain)) > LONGEST_RMS_ROW) ||
+        !is_one_row(gain, x, rank) || !is_one_row(bias, x, rank))
         return named("layer_norm", y);
     const struct row_call call = {
         ROW_STANDARDISED, dims, 3, {x, gain, bias}, host_root(epsilon), largest_scale(epsilon)};
-    return named("layer_norm", shortcut(row_node(&call), y));
+    return named("layer_norm", (is_on_host ? forward_shortcut : shortcut)(row_node(&call), y));
 }
 
 /* RMS normalisation is one command, and so is its gradient, since a decoded token would spend more

@@ -110,6 +110,21 @@ eg_expr shortcut(eg_expr value, eg_expr composition)
     return custom_gradient(&shortcut_op, value, composition, 0, 0);
 }
 
+/* Both arguments have the same bits, so no value changes. */
+static eg_expr give_up_shortcut(const struct backward_step *step)
+{
+    struct node *node = node_of(step->result);
+    node->arguments[0] = node->arguments[1];
+    return step->upstream;
+}
+
+static const struct op forward_shortcut_op = CUSTOM_GRADIENT_OP("shortcut", give_up_shortcut);
+
+eg_expr forward_shortcut(eg_expr value, eg_expr composition)
+{
+    return custom_gradient(&forward_shortcut_op, value, composition, 0, 0);
+}
+
 eg_expr shortcut_to_statistic(const eg_expr *statistics, int which, eg_expr composition)
 {
     if (!statistics || !expr_is_live(composition))
@@ -123,7 +138,7 @@ eg_expr shortcut_to_statistic(const eg_expr *statistics, int which, eg_expr comp
 
 void bypass_shortcut(const struct node *original, struct node *copy)
 {
-    if (original->op == &shortcut_op)
+    if (original->op == &shortcut_op || original->op == &forward_shortcut_op)
         copy->arguments[0] = original->arguments[1];
     else if (original->op->lower == lower_row_node)
         *copy = (struct node){.op = &fill_op};

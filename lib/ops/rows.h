@@ -1,18 +1,24 @@
 /* Softmaxes, losses and normalisations as one command for each row, on devices that pay for every
- * launch. A row node only stands in for the value of a composition, which is built as on the CPU
- * and still receives the gradient. So derivatives of every order keep their bits. */
+ * launch, and for the value of a layer norm on the CPU too. A row node only stands in for the value
+ * of a composition, which is built as usual and still receives the gradient. So derivatives of
+ * every order keep their bits. */
 #ifndef EG_OPS_ROWS_H
 #define EG_OPS_ROWS_H
 
 #include "ops/compose.h"
 
+/* The search for NaNs names the step of a composition that made one. */
+static inline bool allows_row_commands(const eg_graph *graph)
+{
+    const eg_device *device = graph->stream.device;
+    return device->traits.type == EG_FLOAT32 && !device->traits.never_fuses &&
+           device->fusion != FUSE_NEVER && !graph->watches_nan;
+}
+
 /* Whether the graph's device is better served by row commands than by compositions. */
 static inline bool prefers_row_commands(const eg_graph *graph)
 {
-    const eg_device *device = graph->stream.device;
-    /* The search for NaNs names the step of a composition that made one. */
-    return !device->traits.host_memory && !device->traits.never_fuses &&
-           device->fusion != FUSE_NEVER && !graph->watches_nan;
+    return !graph->stream.device->traits.host_memory && allows_row_commands(graph);
 }
 
 bool lines_suit_row_commands(eg_expr x, dim_set dims);
@@ -40,6 +46,10 @@ bool is_row_statistics(const struct node *node);
 
 /* Returns `value`, which equals `composition` and is quicker. The gradient goes to the latter. */
 eg_expr shortcut(eg_expr value, eg_expr composition);
+
+/* A shortcut that is given up once a gradient passes through it, since that gradient will need the
+ * composition's values anyway. */
+eg_expr forward_shortcut(eg_expr value, eg_expr composition);
 
 /* Returns `found`, which gets the row node, or NULL if the call's lines do not run by rows. */
 static inline const eg_expr *find_statistics(const struct row_call *call, eg_expr *found)

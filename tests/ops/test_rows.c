@@ -1,5 +1,5 @@
-/* Softmaxes, losses and norms along rows, which are one command on a device and compositions on the
- * CPU. */
+/* Softmaxes, losses and norms along rows, which are one command on a device and mostly
+ * compositions on the CPU. */
 #include "support.h"
 
 typedef eg_expr row_function(eg_expr x, eg_expr gain, eg_expr labels);
@@ -138,6 +138,26 @@ static void long_rows_have_the_cpus_bits(void)
     }
 }
 
+/* A gradient makes the CPU give up its command for the composition. */
+static void a_layer_norms_value_is_one_command_with_the_compositions_bits(void)
+{
+    static const int64_t lengths[] = {2, 7, 100, 384, 777, 4100, 16384};
+    eg_graph *unfused = graph_on("cpu", "EQUIGRAD_FUSION", "never");
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        const struct sample sample = sample_of(lengths[i] < 1000 ? 37 : 3, lengths[i]);
+        const struct operands in = operands_on(graph, &sample),
+                              twin = operands_on(unfused, &sample);
+        const eg_expr want = layer_norm(twin.x, twin.gain, twin.labels);
+        CHECK(has_value(layer_norm(in.x, in.gain, in.labels), value_of(want), eg_count_of(want)));
+        const eg_expr bare = bare_layer_norm(twin.x, twin.gain, twin.labels);
+        const float *wanted = value_of(bare);
+        const uint64_t before = eg_device_counter(device, EG_COMMANDS);
+        CHECK(has_value(bare_layer_norm(in.x, in.gain, in.labels), wanted, eg_count_of(bare)));
+        /* The CPU also copies the value to the caller's array. */
+        CHECK(eg_device_counter(device, EG_COMMANDS) - before <= 2);
+    }
+}
+
 static uint64_t launches_to_read(eg_expr x)
 {
     const uint64_t before = eg_device_counter(device, EG_LAUNCHES);
@@ -234,6 +254,7 @@ static void the_checks_pass_a_devices_graph(void)
 const struct test tests[] = {TEST(values_and_gradients_have_the_cpus_bits),
                              TEST(second_derivatives_have_the_cpus_bits),
                              TEST(long_rows_have_the_cpus_bits),
+                             TEST(a_layer_norms_value_is_one_command_with_the_compositions_bits),
                              TEST(a_row_takes_one_launch),
                              TEST(batched_members_have_the_cpus_bits),
                              TEST(the_checks_pass_a_devices_graph),
