@@ -288,7 +288,7 @@ static void multiply_forwards(const struct product_method *method,
         width = width_of_next_block(method, piece->end_column - column);
         if (method->source == B_TRANSPOSED_IN_REGISTERS && width >= PANEL)
             multiply_by_transposed(piece->a.data, moved(piece->b, 0, column), piece->depth, width,
-                                   piece->out + column);
+                                   method->prefetch == PREFETCH_BLOCK, piece->out + column);
         else
             multiply_columns(method, piece, column, width, scratch);
     }

@@ -86,14 +86,18 @@ static enum prefetch choose_prefetch(const struct plan *plan)
     const struct product_layout *layout = &plan->layout;
     if (plan->method.is_flipped)
         return PREFETCH_NOTHING;
-    if (plan->piece[ROWS] > SLICED_ROWS)
-        return plan->piece[ROWS] * (layout->depth + layout->columns) > 2 * NEARBY_ELEMENTS
-                   ? PREFETCH_ROWS
-                   : PREFETCH_NOTHING;
-    return plan->method.source != B_IN_PLACE && layout->rows > 3 &&
-                   layout->depth * layout->columns > NEARBY_ELEMENTS
-               ? PREFETCH_BLOCK
-               : PREFETCH_NOTHING;
+    if (plan->piece[ROWS] > SLICED_ROWS) {
+        const int64_t nearby =
+            (layout->columns < 2 * panel_columns(plan) ? 4 : 2) * (int64_t)NEARBY_ELEMENTS;
+        return plan->piece[ROWS] * (layout->depth + layout->columns) > nearby ? PREFETCH_ROWS
+                                                                              : PREFETCH_NOTHING;
+    }
+    const int64_t weights = layout->depth * layout->columns;
+    const bool pays =
+        plan->method.source == B_TRANSPOSED_IN_REGISTERS
+            ? weights > 2 * (int64_t)NEARBY_ELEMENTS && layout->depth <= PAGE_ELEMENTS
+            : weights > NEARBY_ELEMENTS && plan->method.source != B_IN_PLACE && layout->rows > 3;
+    return pays ? PREFETCH_BLOCK : PREFETCH_NOTHING;
 }
 
 /* Each slice's columns read all of a. If that is larger than the result, and too large for the
@@ -160,6 +164,19 @@ static int dimension_to_cut(const struct plan *plan, int64_t parts)
     return is_short && piece[MATRICES] > 1 ? MATRICES : longer;
 }
 
+/* A thread gets several pieces in case another is held up. With few rows, a cut between columns
+ * costs next to nothing for as long as the pieces stay wide. */
+static int count_pieces_each(const struct product_layout *layout, double work_each, int threads)
+{
+    enum { MOST = 4, MOST_WIDE = 16, WIDE = 384 };
+    const int64_t wide = layout->rows > FEW_ROWS && layout->rows <= SLICED_ROWS
+                             ? least(layout->columns / WIDE / threads, MOST_WIDE)
+                             : 0;
+    const double pieces = wide > 1 ? fmin(work_each * 8 / BALANCED_WORK, (double)wide)
+                                   : fmin(work_each / BALANCED_WORK, MOST);
+    return pieces < 1 ? 1 : (int)pieces;
+}
+
 static void cut_into_pieces(struct plan *plan, int threads)
 {
     const struct product_layout *layout = &plan->layout;
@@ -173,7 +190,7 @@ static void cut_into_pieces(struct plan *plan, int threads)
         return;
 
     threads = work < (double)threads * THREAD_WORK ? (int)(work / THREAD_WORK) : threads;
-    int wanted = work < (double)threads * BALANCED_WORK ? threads : 4 * threads;
+    int wanted = threads * count_pieces_each(layout, work / threads, threads);
     for (int parts = 2; wanted > 1; wanted /= parts) {
         while (wanted % parts != 0)
             parts++;

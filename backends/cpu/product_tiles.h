@@ -154,8 +154,8 @@ MATH_FUNCTION void multiply_tile(const struct tile_row *tile_row, const float *b
     const struct factor a = tile_row->a;
     const int64_t b_panel = tile_row->b_panel;
     struct lookahead *ahead = tile_row->ahead;
-    const bool is_usual =
-        rows > 3 && vectors == widest_tile[rows] && a.along == 1 && tile_row->b_along == PANEL;
+    const bool is_usual = rows > 3 && vectors == widest_tile[rows] && a.along == 1 &&
+                          tile_row->b_along == PANEL && tile_row->depth > 2 * TURN_TERMS;
     if (rows > 3 && ahead && !is_usual)
         take_turns(ahead, tile_row->depth / TURN_TERMS);
 
@@ -183,19 +183,19 @@ MATH_FUNCTION void multiply_tile(const struct tile_row *tile_row, const float *b
 /* Runs the tiles from column `begin` up to `end`. */
 typedef void tile_loop(const struct tile_row *tile_row, int64_t begin, int64_t end);
 
-MATH_FUNCTION void multiply_tiles(const struct tile_row *tile_row, int64_t begin, int64_t end,
-                                  int rows, int64_t vectors)
+MATH_FUNCTION void multiply_tiles(struct tile_row tile_row, int64_t begin, int64_t end, int rows,
+                                  int64_t vectors)
 {
-    const float *b = tile_row->b + begin / PANEL * tile_row->b_panel;
+    const float *b = tile_row.b + begin / PANEL * tile_row.b_panel;
     for (int64_t passed = 0; begin < end; begin += vectors * LANES, passed += vectors / 2)
-        multiply_tile(tile_row, b + passed * tile_row->b_panel, begin, end - begin, rows, vectors);
+        multiply_tile(&tile_row, b + passed * tile_row.b_panel, begin, end - begin, rows, vectors);
 }
 
 #define DEFINE_TILES(rows, vectors)                                                         \
     static void tiles_##rows##_by_##vectors(const struct tile_row *tile_row, int64_t begin, \
                                             int64_t end)                                    \
     {                                                                                       \
-        multiply_tiles(tile_row, begin, end, rows, vectors);                                \
+        multiply_tiles(*tile_row, begin, end, rows, vectors);                               \
     }
 TILES(DEFINE_TILES)
 

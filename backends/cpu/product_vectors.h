@@ -14,10 +14,18 @@ MATH_FUNCTION vfloat continue_chains(vfloat sums, const float *a, const float *b
     return sums;
 }
 
+MATH_FUNCTION void prefetch_quads(const float *from, int64_t term)
+{
+    UNROLLED
+    for (int64_t at = 0; from && at < 4 * (int64_t)PANEL; at += LINE_ELEMENTS)
+        __builtin_prefetch(from + term * PANEL + at, 0, 2);
+}
+
 /* One block of a panel's columns. One vector runs a cache line ahead of the other, since the lines
- * of all the columns may fall in one set. */
+ * of all the columns may fall in one set. Unless `next` is NULL, as many elements as the block has
+ * are prefetched from there. */
 static void multiply_panel(const float *a, const float *b, int64_t stride, int64_t depth,
-                           float *out, bool adds)
+                           const float *next, float *out, bool adds)
 {
     const float *second = b + LANES * stride;
     vfloat low = {0}, high = {0};
@@ -25,11 +33,14 @@ static void multiply_panel(const float *a, const float *b, int64_t stride, int64
     for (k = 0; k < lead; k += 4)
         low = continue_chains(low, a + k, b + k, stride);
     for (k = 0; k + lead < quads_end; k += 4) {
+        prefetch_quads(next, k);
         low = continue_chains(low, a + k + lead, b + k + lead, stride);
         high = continue_chains(high, a + k, second + k, stride);
     }
-    for (; k < quads_end; k += 4)
+    for (; k < quads_end; k += 4) {
+        prefetch_quads(next, k);
         high = continue_chains(high, a + k, second + k, stride);
+    }
     for (; k < depth; k++) {
         low = v_fma(a[k], load_strided(b + k, stride, LANES), low);
         high = v_fma(a[k], load_strided(second + k, stride, LANES), high);
@@ -38,14 +49,18 @@ static void multiply_panel(const float *a, const float *b, int64_t stride, int64
     store_sums(out + LANES, high, adds);
 }
 
-/* A dense vector times whole panels of a b whose terms are neighbours. */
+/* A dense vector times whole panels of a b whose terms are neighbours. Memory is slow to serve so
+ * many short streams, so the next panel of a dense b may be prefetched, as one. */
 static void multiply_by_transposed(const float *a, struct factor b, int64_t depth, int64_t columns,
-                                   float *out)
+                                   bool prefetches, float *out)
 {
-    for (int64_t column = 0; column < columns; column += PANEL)
+    for (int64_t column = 0; column < columns; column += PANEL) {
+        const float *panel = b.data + column * b.across;
         for (int64_t term = 0; term < depth; term += PRODUCT_BLOCK)
-            multiply_panel(a + term, b.data + column * b.across + term, b.across,
-                           least(depth - term, PRODUCT_BLOCK), out + column, term > 0);
+            multiply_panel(a + term, panel + term, b.across, least(depth - term, PRODUCT_BLOCK),
+                           prefetches && b.across == depth ? panel + PANEL * (depth + term) : NULL,
+                           out + column, term > 0);
+    }
 }
 
 enum { CHAINS = 8 };
