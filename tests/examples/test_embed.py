@@ -17,7 +17,8 @@ except ImportError as missing:
     print(f"{missing}; pip install -r .ci/requirements.txt")
     sys.exit(1 if os.environ.get("CI") == "true" else 77)
 
-PIECES = "[PAD] [UNK] [CLS] [SEP] cafe un ##do ##able , ! 中 one two three four 1 2 3 4".split()
+PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "cafe", "un", "##do", "##able", ",", "!", "中"]
+PIECES += ["one", "two", "three", "four", "1", "2", "3", "4"]
 PAIRS = "one\t1 !\ntwo , one\t2\n\nthree\t3 , 1 !\nfour four\t4\n"
 ENCODER = """<ir_version: 8, opset_import: ["" : 17]>
 encoder (int64[b, t] input_ids, int64[b, t] attention_mask) => (float[b, t, 8] states) {
@@ -42,7 +43,8 @@ def loss_of(path: str) -> float:
     for sentence in PAIRS.replace("\n\n", "\n").replace("\t", "\n").splitlines():
         ids = np.array([[2, *map(PIECES.index, sentence.split()), 3]])
         (states,) = encoder.run(None, {"input_ids": ids, "attention_mask": np.ones_like(ids)})
-        vectors.append(states[0].mean(0) / np.linalg.norm(states[0].mean(0)))
+        mean = np.asarray(states)[0].mean(0)
+        vectors.append(mean / np.linalg.norm(mean))
     scores = 20 * np.array(vectors[0::2]) @ np.array(vectors[1::2]).T
     return float(np.mean(np.log(np.exp(scores).sum(1)) - scores.diagonal()))
 

@@ -247,8 +247,9 @@ class Commands(unittest.TestCase):
         shutil.rmtree("m", ignore_errors=True)
         port = onnx.helper.make_tensor_value_info
         kind = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        nodes, ports = [node("Identity", "x", "y")], [[port(name, kind, None)] for name in "xy"]
-        onnx.save(onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", *ports)), "m.onnx")
+        x, y = (port(name, kind, None) for name in "xy")
+        body = onnx.helper.make_graph([node("Identity", "x", "y")], "g", [x], [y])
+        onnx.save(onnx.helper.make_model(body), "m.onnx")
 
     def through_identity(self, value: frame.Array, version: tuple[int, int] = (1, 0)) -> Any:
         with open("x.npy", "wb") as file:

@@ -16,8 +16,9 @@ INTEGERS = [0, 0, 1, 1, 2, 3, 5, 8, 9, 64, -1, -1, -2, -3, -9, 2**31 - 1, -(2**3
 INTEGERS += [2**40, 2**62, 2**63 - 1, -(2**63), -(2**63) + 1]
 FLOATS = [0, -0.0, 1, -1, 0.5, 3, 1e-30, 1e9, 1e30, -1e30, np.inf, -np.inf, np.nan]
 SIZES = [0, 1, 1, 2, 2, 3, 4]
-TYPES = [TensorProto.DataType.Value(name) for name in "FLOAT INT64 INT32 BOOL UINT8 INT8".split()]
+TYPES = [TensorProto.FLOAT, TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL]
 TYPES += [TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.UINT64]
+TYPES += [TensorProto.UINT8, TensorProto.INT8]
 pick = random.choice
 
 
@@ -55,7 +56,7 @@ def change_attribute(model: onnx.ModelProto, node: onnx.NodeProto) -> None:
     if old is not None and random.random() < 0.15:
         node.attribute.remove(old)
         return
-    kind = schema.attributes[name].type.value
+    kind = int(schema.attributes[name].type)
     attribute = old or node.attribute.add(name=name, type=kind)
     if kind == AttributeProto.INT:
         attribute.i = pick(INTEGERS)
