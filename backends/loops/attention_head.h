@@ -51,7 +51,8 @@ MATH_FUNCTION struct rows float_rows(const GLOBAL float *memory, int64_t length,
 struct head {
     const struct attention_layout *layout;
     int64_t number, group, rows;
-    float factor; /* of the queries, which gives the scores as powers of 2 */
+    int64_t mask_start; /* not part of `mask`, so that a GPU need not keep that in registers */
+    float factor;       /* of the queries, which gives the scores as powers of 2 */
     struct rows keys, values;
     const GLOBAL float *queries, *mask, *results, *upstream;
     GLOBAL float *out, *to_keys, *to_values; /* for gradients, `out` gets those of the queries */
@@ -93,9 +94,11 @@ MATH_FUNCTION struct head head_at(const struct attention *all, int64_t number, b
     head.keys = stored_rows(all->keys, layout->key_type, layout->key_size, first_key);
     head.values = stored_rows(all->values, layout->value_type, layout->value_size, first_key);
     head.mask = all->mask;
+    head.mask_start = 0;
     if (layout->items_per_mask)
-        head.mask += number / layout->items_per_mask *
-                     mask_row_at(layout, layout->mask_form & MASK_HAS_HEADS ? layout->heads : 1, 0);
+        head.mask_start =
+            number / layout->items_per_mask *
+            mask_row_at(layout, layout->mask_form & MASK_HAS_HEADS ? layout->heads : 1, 0);
     head.out = all->out + number * (for_gradients ? gradients : results);
     head.results = for_gradients ? all->results + number * results : head.out;
     head.upstream = for_gradients ? all->upstream + number * results : head.out;
@@ -125,6 +128,7 @@ MATH_FUNCTION struct query query_of(const struct head *head, int64_t token, int6
     query.first = clamped(token + layout->first_seen, layout->keys);
     query.end = clamped(token + layout->end_seen, layout->keys);
     query.mask_offset =
+        head->mask_start +
         mask_row_at(layout, layout->mask_form & MASK_HAS_HEADS ? own_head : 0, token);
     return query;
 }

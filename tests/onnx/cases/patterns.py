@@ -1,6 +1,6 @@
 """Patterns that rules must match, and near misses that they must not.
 
-A case's name starts with the fast op and "yes" or "no", which test_rules.py holds it to."""
+A case's name starts with the fast op and "yes" or "no", which test_rules.c holds it to."""
 
 from typing import Any
 
