@@ -10,7 +10,8 @@ enum { MOST_STEPS = 8 }; /* before the softmax, and after it */
 
 /* scale Q K' + bias. */
 struct scores {
-    struct edge q, k; /* k is transposed */
+    struct edge q, k;
+    bool has_key_rows; /* k is K, and not yet transposed */
     double scale;
     eg_shape product, shape; /* of the MatMul, and after any Reshape */
 
@@ -114,20 +115,62 @@ static bool add_floor(struct scores *scores, struct edge floor)
     return true;
 }
 
+static eg_axes last_two_swapped(int rank)
+{
+    eg_axes order = plain_order(rank);
+    order.list[rank - 2] = rank - 1;
+    order.list[rank - 1] = rank - 2;
+    return order;
+}
+
+/* Whether a value is another with its matrices transposed, perhaps between two Reshapes. */
+static bool is_transposed(struct edge edge, struct edge *of)
+{
+    struct call node;
+    const eg_shape shape = edge_shape(edge);
+    const bool is_regrouped =
+        made_by(edge, "Reshape", &node) && has_same_matrices(input_shape(&node, 0), shape);
+    if (!made_by(is_regrouped ? edge_of(&node, 0) : edge, "Transpose", &node))
+        return false;
+    const struct integers perm = integers_attribute(&node, "perm");
+    const eg_shape inner = input_shape(&node, 0);
+    const eg_axes swapped = last_two_swapped(inner.rank);
+    bool swaps = perm.count == (size_t)inner.rank;
+    for (size_t i = 0; swaps && i < perm.count; i++)
+        swaps = perm.items[i] == swapped.list[i];
+    *of = edge_of(&node, 0);
+    if (is_regrouped && made_by(*of, "Reshape", &node) &&
+        has_same_matrices(input_shape(&node, 0), inner))
+        *of = edge_of(&node, 0);
+    return swaps && has_same_item(edge_shape(*of), with_matrices(shape, inner));
+}
+
+static void take_factor(struct edge *operand, struct scores *scores)
+{
+    struct edge unscaled;
+    double factor;
+    if (is_multiple(*operand, &unscaled, &factor)) {
+        *operand = unscaled;
+        scores->scale *= factor;
+    }
+}
+
 static bool start_scores(struct call *matmul, eg_shape shape, struct scores *scores)
 {
-    *scores =
-        (struct scores){edge_of(matmul, 0), edge_of(matmul, 1), 1, shape, shape, .grid = shape};
-    struct edge *factors[] = {&scores->q, &scores->k}, unscaled;
-    for (size_t i = 0; i < 2; i++) {
-        double factor;
-        if (is_multiple(*factors[i], &unscaled, &factor)) {
-            *factors[i] = unscaled;
-            scores->scale *= factor;
-        }
+    *scores = (struct scores){edge_of(matmul, 0), edge_of(matmul, 1), .scale = 1,
+                              .product = shape,   .shape = shape,     .grid = shape};
+    take_factor(&scores->q, scores);
+    take_factor(&scores->k, scores);
+    if (shape.rank < 3 || edge_shape(scores->q).rank != shape.rank ||
+        edge_shape(scores->k).rank != shape.rank || eg_type_is_integer(input_type(matmul, 0)))
+        return false;
+    struct edge keys;
+    scores->has_key_rows = is_transposed(scores->k, &keys);
+    if (scores->has_key_rows) {
+        scores->k = keys;
+        take_factor(&scores->k, scores);
     }
-    return shape.rank >= 3 && edge_shape(scores->q).rank == shape.rank &&
-           edge_shape(scores->k).rank == shape.rank && !eg_type_is_integer(input_type(matmul, 0));
+    return true;
 }
 
 /* Scores and weights stay in float32, whatever the model rounds them to. */
@@ -202,46 +245,15 @@ static bool find_weights(struct edge edge, struct scores *scores)
            find_scores(edge_of(&node, 0), MOST_STEPS, scores);
 }
 
-static eg_axes last_two_swapped(int rank)
-{
-    eg_axes order = plain_order(rank);
-    order.list[rank - 2] = rank - 1;
-    order.list[rank - 1] = rank - 2;
-    return order;
-}
-
-/* Whether a value is another with its matrices transposed, perhaps between two Reshapes. */
-static bool is_transposed(struct edge edge, struct edge *of)
-{
-    struct call node;
-    const eg_shape shape = edge_shape(edge);
-    const bool is_regrouped =
-        made_by(edge, "Reshape", &node) && has_same_matrices(input_shape(&node, 0), shape);
-    if (!made_by(is_regrouped ? edge_of(&node, 0) : edge, "Transpose", &node))
-        return false;
-    const struct integers perm = integers_attribute(&node, "perm");
-    const eg_shape inner = input_shape(&node, 0);
-    const eg_axes swapped = last_two_swapped(inner.rank);
-    bool swaps = perm.count == (size_t)inner.rank;
-    for (size_t i = 0; swaps && i < perm.count; i++)
-        swaps = perm.items[i] == swapped.list[i];
-    *of = edge_of(&node, 0);
-    if (is_regrouped && made_by(*of, "Reshape", &node) &&
-        has_same_matrices(input_shape(&node, 0), inner))
-        *of = edge_of(&node, 0);
-    return swaps && has_same_item(edge_shape(*of), with_matrices(shape, inner));
-}
-
 /* Whether {B, H, S, D} is {B, G, 1, S, D} with each head repeated, as for grouped queries. */
 static bool is_repeated(struct edge edge, struct edge *heads)
 {
-    struct call node;
-    if (!made_by(edge, "Reshape", &node) || !made_by(edge_of(&node, 0), "Expand", &node))
+    struct call reshape, expand;
+    if (!made_by(edge, "Reshape", &reshape) || !made_by(edge_of(&reshape, 0), "Expand", &expand))
         return false;
-    *heads = edge_of(&node, 0);
-    const eg_shape all = edge_shape(edge), own = edge_shape(*heads);
-    struct call reshape;
-    const eg_shape expanded = made_by(edge, "Reshape", &reshape) ? input_shape(&reshape, 0) : own;
+    *heads = edge_of(&expand, 0);
+    const eg_shape all = edge_shape(edge), own = edge_shape(*heads),
+                   expanded = input_shape(&reshape, 0);
     return all.rank == 4 && own.rank == 5 && expanded.rank == 5 && own.sizes[1] > 0 &&
            has_same_item(own,
                          EG_SHAPE(all.sizes[0], own.sizes[1], 1, all.sizes[2], all.sizes[3])) &&
@@ -269,18 +281,19 @@ static eg_expr spread(eg_expr x, eg_shape grid, bool keeps_heads)
 static eg_expr build(struct call *call, const struct scores *scores, struct edge values)
 {
     const eg_shape grid = scores->grid, weights = input_shape(call, 0);
-    const int rank = scores->product.rank;
-    struct edge keys, key_heads, value_heads;
+    struct edge key_heads, value_heads;
     eg_expr k, v;
     if (has_same_item(scores->product, grid) && has_same_item(weights, grid) &&
-        is_transposed(scores->k, &keys) && is_repeated(keys, &key_heads) &&
-        is_repeated(values, &value_heads) && edge_shape(keys).sizes[1] == grid.sizes[1] &&
+        scores->has_key_rows && is_repeated(scores->k, &key_heads) &&
+        is_repeated(values, &value_heads) && edge_shape(scores->k).sizes[1] == grid.sizes[1] &&
         edge_shape(values).sizes[1] == grid.sizes[1] &&
         edge_shape(key_heads).sizes[1] == edge_shape(value_heads).sizes[1]) {
         k = without_repeats(key_heads);
         v = without_repeats(value_heads);
     } else {
-        k = eg_transpose(edge_expr(scores->k), last_two_swapped(rank));
+        k = edge_expr(scores->k);
+        if (!scores->has_key_rows)
+            k = eg_transpose(k, last_two_swapped(scores->product.rank));
         k = regrouped(k, scores->product, grid);
         v = regrouped(edge_expr(values), weights, grid);
         const int heads = grid.rank - 3;

@@ -115,6 +115,11 @@ pattern(
     "j = Unsqueeze v [1]; l = Expand j [2,2,2,5,2]; w = Reshape l [2,4,5,2]; y = MatMul p w",
     operands(groups=2),
 )
+pattern(
+    "attend yes scaled keys",
+    "a = Div k 3.0; t = Transpose a perm=[0,1,3,2]; s = MatMul q t; p = Softmax s; y = MatMul p v",
+    operands(),
+)
 attention("no other axis", "p = Softmax s axis=2")
 attention("no cap", "a = Tanh s; p = Softmax a")
 attention("no weak fill", "a = Where c s -3.0; p = Softmax a", {"c": bools(3, 5)})
