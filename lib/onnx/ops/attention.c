@@ -1,74 +1,8 @@
-/* Attention, and the ops around it: RotaryEmbedding and TensorScatter. */
-#include "onnx/ops/attention.h"
+/* Attention and FlexAttention, and the ops around them: RotaryEmbedding and TensorScatter. */
+#include "onnx/builder.h"
+#include "onnx/ops/heads.h"
 
 #include <math.h>
-
-/* Exchanges the two axes before the last. */
-static eg_axes tokens_first(int rank)
-{
-    eg_axes order = plain_order(rank);
-    order.list[rank - 3] = rank - 2;
-    order.list[rank - 2] = rank - 3;
-    return order;
-}
-
-/* Moves all but the last three axes into the batch, stretched to those of `whole`. What all items
- * share stays one item. */
-static eg_expr as_items(eg_expr x, eg_shape whole)
-{
-    x = with_rank(x, whole.rank);
-    if (eg_expr_status(x) != EG_OK)
-        return x;
-    const int outer = whole.rank - 3;
-    const eg_shape own = eg_shape_of(x), item = eg_shape_from(3, own.sizes + outer);
-    if (own.batch == 1 && size_between(own, 0, outer) == 1)
-        return eg_reshape(x, item);
-    for (int axis = outer; axis < whole.rank; axis++)
-        whole.sizes[axis] = own.sizes[axis];
-    return eg_reshape(eg_broadcast(x, whole),
-                      eg_batched(item, whole.batch * size_between(whole, 0, outer)));
-}
-
-static int64_t batch_with(int64_t batch, const eg_expr *x)
-{
-    return x && batch == 1 ? eg_shape_of(*x).batch : batch;
-}
-
-eg_expr attend_by_head(struct call *call, eg_expr q, eg_expr k, eg_expr v,
-                       eg_attend_options options)
-{
-    const eg_expr *all[] = {&q, &k, &v, options.mask, options.bias};
-    eg_shape shape = eg_shape_of(q);
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
-        if (all[i] && !succeeded(call, eg_expr_status(*all[i])))
-            return *all[i];
-        shape.batch = batch_with(shape.batch, all[i]);
-    }
-    const int rank = shape.rank;
-    q = eg_broadcast(q, shape);
-    shape.sizes[rank - 1] = eg_shape_of(v).sizes[rank - 1];
-    if (eg_shape_count(shape) == 0 || eg_count_of(v) == 0)
-        return eg_constant(call->graph, shape, 0);
-
-    const eg_axes order = tokens_first(rank);
-    eg_expr mask, bias;
-    if (options.mask) {
-        mask = as_items(*options.mask, shape);
-        options.mask = &mask;
-    }
-    if (options.bias) {
-        bias = as_items(*options.bias, shape);
-        options.bias = &bias;
-    }
-    options.size = sizeof options;
-    q = as_items(eg_transpose(q, order), shape);
-    k = as_items(eg_transpose(k, order), shape);
-    v = as_items(eg_transpose(v, order), shape);
-    eg_shape stored = shape;
-    stored.sizes[rank - 3] = shape.sizes[rank - 2];
-    stored.sizes[rank - 2] = shape.sizes[rank - 3];
-    return from_order(call, eg_reshape(eg_attend(q, k, v, &options), stored), order);
-}
 
 /* Returns an input as {B, tokens, heads, size}. One of rank 3 has its heads side by side. */
 static eg_expr by_token(struct call *call, size_t number, const char *heads_name)
@@ -218,25 +152,17 @@ static void hide_by_position(struct call *call, struct attention *own)
         hide_unless(own, eg_greater_equal(ahead, plus(zero, -own->left)));
 }
 
-/* Multiplies each group of heads of `x` by its one matrix. */
-static eg_expr grouped_product(eg_expr x, eg_expr matrices)
+static eg_expr scores_of(const struct attention *own)
 {
-    if (eg_expr_status(x) != EG_OK || eg_expr_status(matrices) != EG_OK)
-        return eg_add(x, matrices);
-    const eg_shape a = eg_shape_of(x), b = eg_shape_of(matrices);
-    const eg_shape groups =
-        EG_SHAPE(a.sizes[0], b.sizes[1], a.sizes[1] / b.sizes[1], a.sizes[2], a.sizes[3]);
-    const eg_shape shared = EG_SHAPE(b.sizes[0], b.sizes[1], 1, b.sizes[2], b.sizes[3]);
-    return reshape_item(eg_matmul(reshape_item(x, groups), reshape_item(matrices, shared)),
-                        EG_SHAPE(a.sizes[0], a.sizes[1], a.sizes[2], b.sizes[3]));
+    return eg_mul_const(grouped_product(own->q, eg_transpose(own->k, EG_AXES(0, 1, 3, 2))),
+                        own->scale);
 }
 
 /* Stores every score, for a cap or for the fourth output. Returns the weights. */
 static eg_expr compose_weights(struct call *call, const struct attention *own)
 {
     eg_expr stages[4];
-    stages[0] = eg_mul_const(grouped_product(own->q, eg_transpose(own->k, EG_AXES(0, 1, 3, 2))),
-                             own->scale);
+    stages[0] = scores_of(own);
     stages[1] =
         own->cap > 0
             ? eg_mul_const(eg_tanh(eg_div(stages[0], scalar_like(own->q, own->cap))), own->cap)
@@ -283,6 +209,37 @@ static eg_expr import_attention(struct call *call)
         EG_SHAPE(sizes[0], sizes[2], size_between(EG_SHAPE(sizes[1], shape.sizes[3]), 0, 2)));
 }
 
+/* Passes scores or weights through a subgraph, if the node has it. */
+static eg_expr modified(struct call *call, const char *name, eg_expr x)
+{
+    const struct attribute *attribute = find_attribute(call->node->attributes, name);
+    if (!attribute || !succeeded(call, eg_expr_status(x)))
+        return x;
+    const struct body *body = attribute->body;
+    if (!body || body->inputs.count != 1 || body->outputs.count != 1)
+        return refuse(call, "%s must be a graph of one input and one output", name);
+    call->builder->values[body->inputs.items[0]] = plain_value(call->builder, x, EG_FLOAT32);
+    if (!run_body(call->builder, body))
+        return (eg_expr){0};
+    const eg_expr y = value_expr(call, value_at(call->builder, body->outputs.items[0]));
+    return eg_shape_equal(eg_batched(eg_shape_of(y), 1), eg_batched(eg_shape_of(x), 1))
+               ? y
+               : refuse(call, "%s changes the shape of its input", name);
+}
+
+static eg_expr import_flex_attention(struct call *call)
+{
+    struct attention own = {0};
+    if (call->input_count != 3)
+        return refuse(call, "it must have three inputs");
+    if (!read_operands(call, &own))
+        return (eg_expr){0};
+    if (!has_attribute(call, "score_mod") && !has_attribute(call, "prob_mod") && own.scale != 0)
+        return attend_by_head(call, own.q, own.k, own.v, (eg_attend_options){.scale = own.scale});
+    const eg_expr weights = eg_softmax(modified(call, "score_mod", scores_of(&own)), -1);
+    return grouped_product(modified(call, "prob_mod", weights), own.v);
+}
+
 static eg_expr import_rotary(struct call *call)
 {
     enum { COSINES = 1, SINES, POSITIONS };
@@ -299,9 +256,10 @@ static eg_expr import_rotary(struct call *call)
         return refuse(call, "its tokens' cosines have shape %s, but %" PRId64 " elements turn",
                       eg_shape_text(eg_shape_of(halves[0])).chars, turned);
     const bool is_interleaved = integer_attribute(call, "interleaved", 0);
-    const eg_shape shape = eg_shape_of(x);
-    const eg_expr y = eg_rotary(eg_broadcast(x, eg_batched(shape, batch_with(shape.batch, &table))),
-                                table, is_interleaved ? EG_ROTARY_INTERLEAVED : EG_ROTARY_HALVES);
+    eg_shape shape = eg_shape_of(x);
+    shape.batch = shape.batch == 1 ? eg_shape_of(table).batch : shape.batch;
+    const eg_expr y = eg_rotary(eg_broadcast(x, shape), table,
+                                is_interleaved ? EG_ROTARY_INTERLEAVED : EG_ROTARY_HALVES);
     return input_shape(call, 0).rank == 4 ? from_order(call, y, tokens_first(4))
                                           : reshape_item(y, input_shape(call, 0));
 }
@@ -347,5 +305,7 @@ const struct importer attention_importers[] = {
     {"RotaryEmbedding", 23, import_rotary, "interleaved num_heads rotary_embedding_dim",
      .fixed_inputs = INPUT(1) | INPUT(2)},
     {"TensorScatter", 24, import_tensor_scatter, .attributes = "axis mode=linear|circular"},
+    {"ai.onnx.preview.FlexAttention", 1, import_flex_attention,
+     "prob_mod scale score_mod softmax_precision", .flags = NEVER_FOLDED},
     {0},
 };

@@ -49,7 +49,7 @@ static bool read_sequences(struct call *call, struct recurrence *own)
     own->value_size = head_size(call, VALUES, own->heads);
     if (head_size(call, QUERIES, query_heads) != own->key_size || has_failed(call) ||
         query_heads % key_heads != 0 || own->heads % key_heads != 0 ||
-        (value_heads && query_heads != key_heads))
+        (value_heads && query_heads != key_heads) || own->value_size > INT64_MAX / query_heads)
         (void)refuse(call, "the heads of its queries, keys and values do not fit together");
     if (has_input(call, DECAY) != own->is_gated || has_input(call, RATES) != own->is_delta)
         (void)refuse(call, "just the gated rules take decay, and just the delta rules beta");

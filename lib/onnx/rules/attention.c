@@ -1,6 +1,6 @@
 /* Attention, from the ops that exporters write it with: MatMul(Softmax(scores), V), where the
  * scores are MatMul(Q, K') after any scaling, masking and regrouping of the leading axes. */
-#include "onnx/ops/attention.h"
+#include "onnx/ops/heads.h"
 #include "onnx/rules/match.h"
 
 #include <float.h>

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from frame import array, bools, const, floats, integers, op
+from frame import array, bools, const, floats, graph, integers, node, op
 
 
 def heads(queries: int = 3, keys: int = 3) -> list[Any]:
@@ -25,6 +25,15 @@ op("Attention", *heads(), floats(5, 3, 3), refused="attn_mask has shape")
 op("Attention", *heads(), None, past[0], refused="go together")
 op("Attention", floats(1, 2, 7), floats(1, 2, 7), floats(1, 2, 7), refused="num_heads is 0")
 op("Attention", floats(1, 3, 2, 6), *heads()[1:], refused="do not fit")
+
+FLEX = "ai.onnx.preview.FlexAttention"
+capped, squared = (
+    graph([node("Tanh", "s", "t")], "s", "t"),
+    graph([node("Mul", "p p", "r")], "p", "r"),
+)
+op(FLEX, *heads(), scale=0.5)
+op(FLEX, *heads(), score_mod=capped, prob_mod=squared)
+op(FLEX, *heads(), score_mod=graph([node("Flatten", "s", "t")], "s", "t"), refused="the shape")
 
 op("RotaryEmbedding", floats(2, 3, 4, 6), floats(9, 3), floats(9, 3), integers(2, 4, high=8))
 op(
