@@ -126,6 +126,11 @@ eg_status apply_model(const eg_onnx *onnx, eg_graph *graph, struct application *
     eg_graph_free(builder.host);
     free(builder.values);
     free(builder.pending.items);
+    for (struct value_list *earlier; builder.lists; builder.lists = earlier) {
+        earlier = builder.lists->earlier;
+        free(builder.lists->values.items);
+        free(builder.lists);
+    }
     if (builder.status != EG_OK)
         explain_failure(&builder);
     for (size_t i = 0; status != EG_OK && i < application->output_count; i++)

@@ -13,6 +13,16 @@ struct value {
     eg_expr stored; /* eg_transpose(expr, order); or `expr`, if the order is EG_NO_AXES */
     eg_axes order;
     eg_expr copy; /* of a constant, in the caller's graph */
+
+    /* A sequence is the first so many values of a list. Otherwise it counts as an empty constant.
+     */
+    struct value_list *list;
+    size_t length;
+};
+
+struct value_list {
+    struct value_list *earlier; /* among the builder's */
+    ARRAY(struct value) values;
 };
 
 struct builder {
@@ -26,6 +36,7 @@ struct builder {
     ARRAY(value_id) pending; /* values of the data, since the host last read any */
     size_t reads;            /* how often it has */
     struct scratch *scratch; /* a stack */
+    struct value_list *lists;
 
     /* The first failure. */
     eg_status status;
@@ -62,8 +73,10 @@ void release_scratch(struct builder *builder, const struct scratch *top);
 struct value *value_at(struct builder *builder, value_id id);
 struct value plain_value(const struct builder *builder, eg_expr expr, eg_type float_type);
 
-/* A node's input, or after a failure a value of error expressions. */
+/* A node's input, or after a failure a value of error expressions. Only the second call takes a
+ * sequence. */
 struct value *input_value(struct call *call, size_t number);
+struct value *any_input_value(struct call *call, size_t number);
 void set_output_value(struct call *call, size_t number, struct value value);
 
 /* The value in the call's graph, to which a constant is copied. */

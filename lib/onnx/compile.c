@@ -272,7 +272,7 @@ static eg_status compile_inputs(struct compiler *compiler, struct scope *scope,
         if (inputs->items[i] == NO_VALUE)
             return FAIL(EG_BAD_FILE, "an input has no name");
         onnx->values.items[inputs->items[i]].is_input = true;
-        TRY(survey_type(&compiler->survey, graph->input[i]->type));
+        TRY(survey_type(&compiler->survey, graph->input[i]->type, scope->outer));
     }
     return EG_OK;
 }
@@ -309,7 +309,7 @@ static eg_status compile_outputs(struct compiler *compiler, const struct scope *
                           &outputs->items[i]));
         if (outputs->items[i] == NO_VALUE)
             return FAIL(EG_BAD_FILE, "an output has no name");
-        TRY(survey_type(&compiler->survey, graph->output[i]->type));
+        TRY(survey_type(&compiler->survey, graph->output[i]->type, scope->outer));
     }
     return EG_OK;
 }

@@ -84,7 +84,8 @@ struct importer {
 /* Each family ends with a row of zeros, and is listed in table.c. */
 extern const struct importer activation_importers[], constant_importers[], control_importers[],
     elementwise_importers[], layout_importers[], linear_importers[], logic_importers[],
-    attention_importers[], linear_attention_importers[], norm_importers[], softmax_importers[];
+    sequence_importers[], attention_importers[], linear_attention_importers[], norm_importers[],
+    softmax_importers[];
 extern const struct importer einsum_importers[], fourier_importers[], indexing_importers[],
     loss_importers[], random_importers[], recurrent_importers[], reduction_importers[],
     search_importers[], signal_importers[];
@@ -213,6 +214,8 @@ int64_t size_between(eg_shape shape, int first, int end);
 /* As eg_reshape and eg_broadcast, but x keeps its batch, whatever that of `shape` is. */
 eg_expr reshape_item(eg_expr x, eg_shape shape);
 eg_expr broadcast_item(eg_expr x, eg_shape shape);
+
+eg_expr slice_at(eg_expr x, int axis, int64_t position); /* removes the axis */
 
 /* A vector that has each of x's `count` numbers `times` times in a row. */
 eg_expr repeat_each(eg_expr x, int64_t count, int64_t times);

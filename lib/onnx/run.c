@@ -28,7 +28,7 @@ static struct call begin_call(struct builder *builder, const struct node *node)
     for (size_t i = node->inputs.count; i-- > 0;) {
         if (!has_input(&call, i))
             continue;
-        const struct value *value = input_value(&call, i);
+        const struct value *value = any_input_value(&call, i);
         is_folded &= value->is_constant || !reads_input(node, i);
         call.float_type = eg_type_is_integer(value->type) ? call.float_type : value->type;
     }

@@ -74,6 +74,17 @@ eg_expr repeat_each(eg_expr x, int64_t count, int64_t times)
     return eg_mul_const(reshape_item(x, EG_SHAPE(count * times)), 1);
 }
 
+eg_expr slice_at(eg_expr x, int axis, int64_t position)
+{
+    const eg_expr slice = eg_slice(x, axis, position, position + 1, 1);
+    eg_shape shape = eg_shape_of(slice);
+    if (shape.rank < 0)
+        return slice;
+    for (int later = axis + 1; later < shape.rank; later++)
+        shape.sizes[later - 1] = shape.sizes[later];
+    return reshape_item(slice, eg_shape_from(shape.rank - 1, shape.sizes));
+}
+
 eg_expr scalar_like(eg_expr x, double value)
 {
     const double most = 0x1p62;

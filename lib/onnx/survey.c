@@ -74,8 +74,10 @@ const char *name_of_type(const Onnx__TypeProto *type)
     }
 }
 
-eg_status survey_type(struct survey *survey, const Onnx__TypeProto *type)
+eg_status survey_type(struct survey *survey, const Onnx__TypeProto *type, bool is_of_subgraph)
 {
+    if (is_of_subgraph && type && type->value_case == ONNX__TYPE_PROTO__VALUE_SEQUENCE_TYPE)
+        type = type->sequence_type->elem_type;
     if (!type || type->value_case == ONNX__TYPE_PROTO__VALUE__NOT_SET)
         return EG_OK;
     if (type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)

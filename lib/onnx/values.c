@@ -39,12 +39,20 @@ struct value *value_at(struct builder *builder, value_id id)
     return value;
 }
 
-struct value *input_value(struct call *call, size_t number)
+struct value *any_input_value(struct call *call, size_t number)
 {
     if (has_input(call, number))
         return value_at(call->builder, call->node->inputs.items[number]);
     (void)refuse(call, "input %zu is missing", number);
     return &call->builder->values[call->builder->onnx->values.count]; /* a spare, never set */
+}
+
+struct value *input_value(struct call *call, size_t number)
+{
+    struct value *value = any_input_value(call, number);
+    if (value->list)
+        (void)refuse(call, "input %zu is a sequence", number);
+    return value;
 }
 
 eg_expr copy_to_graph(struct call *call, eg_expr constant)
@@ -63,6 +71,8 @@ eg_expr copy_to_graph(struct call *call, eg_expr constant)
 
 eg_expr value_expr(struct call *call, struct value *value)
 {
+    if (value->list)
+        return refuse(call, "a sequence stands where a tensor must");
     if (!value->is_constant || call->graph == call->builder->host)
         return value->expr;
     if (!value->has_copy)

@@ -53,7 +53,7 @@ static bool begin_loop(struct loop *loop, size_t first_state)
     }
     loop->stack_count = call->output_count - loop->state_count;
     for (size_t i = 0; i < loop->state_count; i++)
-        loop->state[i] = *input_value(call, first_state + i);
+        loop->state[i] = *any_input_value(call, first_state + i);
     return !has_failed(call);
 }
 
@@ -190,18 +190,6 @@ static eg_expr import_loop(struct call *call)
     return end_loop(&loop, (struct integers){0}, (struct integers){0});
 }
 
-static struct value row_of(const struct builder *builder, const struct value *whole, int axis,
-                           int64_t row)
-{
-    const eg_shape old = eg_shape_of(whole->expr);
-    int64_t sizes[EG_MAX_RANK];
-    for (int i = 0; i + 1 < old.rank; i++)
-        sizes[i] = old.sizes[i + (i >= axis)];
-    const eg_expr slice = eg_slice(whole->expr, axis, row, row + 1, 1);
-    return plain_value(builder, reshape_item(slice, eg_shape_from(old.rank - 1, sizes)),
-                       whole->type);
-}
-
 static eg_expr import_scan(struct call *call)
 {
     const int64_t scanned = integer_attribute(call, "num_scan_inputs", 0);
@@ -222,11 +210,13 @@ static eg_expr import_scan(struct call *call)
     if (!scanned_axes || !has_room_for_steps(call, length) || !begin_loop(&loop, 0))
         return (eg_expr){0};
     for (int64_t row = 0; row < length && take_steps(call, scanned); row++) {
-        for (size_t i = 0; i < (size_t)scanned; i++)
+        for (size_t i = 0; i < (size_t)scanned; i++) {
+            const struct value *whole = input_value(call, loop.state_count + i);
+            const eg_expr part = slice_at(whole->expr, scanned_axes[i],
+                                          entry_or_zero(directions, i) ? length - 1 - row : row);
             set_body_input(&loop, loop.state_count + i,
-                           row_of(call->builder, input_value(call, loop.state_count + i),
-                                  scanned_axes[i],
-                                  entry_or_zero(directions, i) ? length - 1 - row : row));
+                           plain_value(call->builder, part, whole->type));
+        }
         (void)iterate(&loop);
     }
     return end_loop(&loop, integers_attribute(call, "scan_output_axes"),

@@ -129,3 +129,49 @@ model(
     functions=nesting,
     expected=[[1.0, 6.0], [-4.0, 4.0]],
 )
+
+# Two sequences grow from one, and neither sees the other's end.
+model(
+    "sequences",
+    [
+        node("SequenceConstruct", "a b", "pair"),
+        node("SequenceInsert", "pair c", "left"),
+        node("SequenceInsert", "pair a", "right"),
+        node("SequenceInsert", "right c back", "inserted"),
+        node("SequenceErase", "inserted first", "erased"),
+        node("SequenceErase", "left", "shorter"),
+        node("SequenceLength", "shorter", "length"),
+        node("SequenceAt", "left back", "last"),
+        node("ConcatFromSequence", "erased", "y", axis=-1, new_axis=1),
+    ],
+    {"a": x, "b": 2 * x, "c": const(3 * x), "back": const(-1), "first": const(0)},
+    "y last length",
+    expected=[np.stack([2 * x, 3 * x, x], -1), 3 * x, 2],
+)
+for split, attributes in (None, {"keepdims": 0}), (const(3), {}), (const([1, 3]), {}):
+    model(
+        "split and joined",
+        [
+            node("SplitToSequence", "x split" if split else "x", "parts", axis=1, **attributes),
+            node("SequenceAt", "parts back", "last"),
+            node("ConcatFromSequence", "parts", "y", axis=0 if attributes else 1),
+        ],
+        {"x": floats(2, 4), "back": const(-1)} | ({"split": split} if split else {}),
+        "y last",
+    )
+appending = graph([node("Add", "v v", "w"), node("SequenceInsert", "s w", "t")], "i c v s", "c w t")
+model(
+    "appends in a loop",
+    [
+        node("SequenceEmpty", "", "empty"),
+        node("Loop", "limit _ x empty", "last list", body=appending),
+        node("ConcatFromSequence", "list", "y", axis=0),
+    ],
+    {"limit": const(3), "x": x},
+    expected=[np.concatenate([2 * x, 4 * x, 8 * x])],
+)
+for use, cause in (
+    (node("Neg", "s", "y"), "is a sequence"),
+    (node("SequenceErase", "s", "y"), "range"),
+):
+    model("misused", [node("SequenceEmpty", "", "s"), use], {}, refused=cause)
