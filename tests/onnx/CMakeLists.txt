@@ -36,3 +36,5 @@ configuration(opencl opencl)
 add_test_of_cases(onnx_cases "${here}/check_cases.py" ${tool} cpu,opencl "${cases}")
 configuration(cuda cuda ${emulated})
 add_test_of_cases(onnx_cases "${here}/check_cases.py" ${tool} cpu,cuda "${cases}")
+
+add_subdirectory(library)

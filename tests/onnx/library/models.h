@@ -6,9 +6,14 @@
 
 #include <equigrad/onnx.h>
 
+#include <unistd.h>
+
 /* The path lasts until the next call. */
 static inline const char *model_path(const char *name)
 {
+    enum { SKIPPED = 77 };
+    if (access(MODELS_FOLDER, F_OK) != 0)
+        exit(SKIPPED);
     static char path[4096];
     (void)snprintf(path, sizeof path, "%s/%s.onnx", MODELS_FOLDER, name);
     return path;

@@ -6,9 +6,13 @@ import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper, parser
+try:
+    import numpy as np
+    import onnx
+    from onnx import TensorProto, helper, numpy_helper, parser
+except ImportError as missing:
+    print(f"{missing}; pip install -r .ci/requirements.txt")
+    sys.exit(1 if os.environ.get("CI") == "true" else 77)
 
 HEADER = '<ir_version: 10, opset_import: ["" : 18, "own" : 1]>\n'
 FUNCTION = '<domain: "own", opset_import: ["" : 18, "own" : 1]>\n'
