@@ -69,11 +69,13 @@ static double widest_row(const struct resize_filter *filter)
     return is_nearest(filter) ? 1 : ceil(2 * radius_of(filter)) + 1;
 }
 
+/* A region's ends are mostly floats, so a position may miss an end by their rounding. */
 static bool lies_within(const struct resize_filter *filter, int64_t position)
 {
-    const double source = source_of(filter, position);
+    const double source = source_of(filter, position), last = (double)(filter->from - 1);
+    const double slack = MIN(last * 0x1p-23, 0.25);
     return filter->coordinates != EG_CROP_AND_RESIZE ||
-           (source >= 0 && source <= (double)(filter->from - 1));
+           (source >= -slack && source <= last + slack);
 }
 
 eg_status filter_prepare(struct resize_filter *filter)

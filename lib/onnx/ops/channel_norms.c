@@ -53,8 +53,8 @@ static eg_expr batch_normalization(struct call *call)
     bool has_statistics = false;
     for (size_t output = 1; output < call->output_count; output++)
         has_statistics |= wants_output(call, output);
-    const bool trains = call->opset < 14 ? call->output_count > 1 && has_statistics
-                                         : integer_attribute(call, "training_mode", 0);
+    const bool trains =
+        call->opset < 14 ? has_statistics : integer_attribute(call, "training_mode", 0);
     if (has_statistics && !trains)
         return refuse(call, "the running statistics are outputs only in training_mode");
     const eg_expr y = trains ? train_batch_norm(call, x)
@@ -112,13 +112,14 @@ static eg_expr lrn(struct call *call)
     const int64_t size = integer_attribute(call, "size", 0);
     if (has_failed(call) || size < 1)
         return refuse(call, "size is %" PRId64 ", but must be at least 1", size);
+    if (eg_count_of(x) == 0)
+        return from_images(call, x);
     const eg_shape shape = eg_shape_of(x);
     const int64_t channels = shape.sizes[shape.rank - 1];
     const int64_t before = MIN((size - 1) / 2, channels), after = MIN(size / 2, channels);
     const eg_pool_options options = {
         sizeof options, 1, {before + 1 + after}, {1}, .before = {before}, .after = {after}};
-    if (channels == 0)
-        return from_images(call, x);
+
     const eg_shape lines = EG_SHAPE(size_between(shape, 0, shape.rank - 1), channels, 1);
     const eg_expr sums =
         reshape_item(eg_sum_pool(reshape_item(eg_square(x), lines), &options), shape);

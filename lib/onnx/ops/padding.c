@@ -145,7 +145,8 @@ static eg_expr list_pixels(struct call *call, const struct block_axis *axes, int
     for (int64_t i = 0; list && i < cells * blocks; i++) {
         int64_t cell = i / blocks, block = i % blocks, pixel = 0, step = 1;
         bool is_inside = true;
-        for (const struct block_axis *axis = axes + rank; axis-- > axes && is_inside;) {
+        for (int which = rank - 1; which >= 0 && is_inside; which--) {
+            const struct block_axis *axis = &axes[which];
             const int64_t at = block % axis->count * axis->stride +
                                cell % axis->span * axis->dilation - axis->before;
             is_inside = at >= 0 && at < axis->size;

@@ -1,10 +1,13 @@
 /* Sampling images at positions that are data: gathers of whole pixels, and their weights. */
-#include "onnx/importer.h"
+#include "onnx/builder.h"
 
 #include <math.h>
 
 /* Positions are floats, so every pixel of an axis must be one. */
 enum { LONGEST_SAMPLED_AXIS = 1 << 24 };
+
+/* What a gather and the nodes around it count towards the limit on a model's size. */
+enum { STEPS_PER_GATHER = 4 };
 
 static bool can_sample(struct call *call, eg_shape x)
 {
@@ -144,6 +147,11 @@ static eg_expr grid_sample(struct call *call)
         integer_attribute(call, "align_corners", 0), x.rank - 2,
         .pixels =
             reshape_item(images, EG_SHAPE(x.sizes[0], size_between(x, 2, x.rank), x.sizes[1]))};
+    int64_t gathers = 1;
+    for (int axis = 0; axis < sampler.rank; axis++)
+        gathers *= sampler.count;
+    if (!take_steps(call, STEPS_PER_GATHER * gathers))
+        return failure(call);
     const bool converts = is_integer(images) && sampler.count > 1;
     if (converts)
         sampler.pixels = eg_cast(sampler.pixels, EG_FLOAT32);
@@ -294,14 +302,16 @@ static eg_expr roi_align(struct call *call)
         return failure(call);
     const struct roi_axis rows = read_roi_axis(call, x, BIN_ROWS),
                           columns = read_roi_axis(call, x, BIN_COLUMNS);
-    if (has_failed(call))
+    if (has_failed(call) || !take_steps(call, rows.most_samples * 4 * STEPS_PER_GATHER))
         return failure(call);
     const bool takes_max = choice_attribute(call, "mode") == 1;
     const int32_t area = (int32_t)size_between(x, 2, 4), total = (int32_t)x.sizes[0] * area;
     const eg_expr pixels = reshape_item(input_in_order(call, 0, channels_last(4)),
                                         EG_SHAPE(1, 1, 1, total, x.sizes[1]));
-    eg_expr starts = eg_take(eg_arange_indices(call->graph, 0, total, area), 0, input(call, 2));
-    starts = reshape_item(starts, EG_SHAPE(rois.sizes[0], 1, 1, 1, 1));
+    /* An image that does not exist gives pixels that do not, which the gathers refuse. */
+    eg_expr starts = eg_cast(clamped(eg_cast(input(call, 2), EG_INT64), -1, x.sizes[0]), EG_INT32);
+    starts = reshape_item(eg_mul(starts, scalar_like(starts, area)),
+                          EG_SHAPE(rois.sizes[0], 1, 1, 1, 1));
 
     const struct roi_taps across = find_roi_taps(
         &columns, counting_along(call->graph, columns.most_samples, SAMPLES, ROI_RANK));
