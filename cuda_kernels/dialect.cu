@@ -85,7 +85,7 @@ MATH_FUNCTION float v_max(float a, float b)
 #define v_stream(to, x) v_store(to, x)
 
 /* With no least number of blocks, the assembler would spill in these to fit one more. */
-#if defined(BUILD_rows_tasks) || COUNTING == 64
+#if defined(BUILD_rows_tasks) || defined(BUILD_pool_tasks) || COUNTING == 64
 #define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE, 2)
 #elif defined(RESIDENT_GROUPS)
 #define ENTRY_POINT extern "C" __global__ void __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS)
