@@ -160,7 +160,7 @@ eg_expr eg_pad(eg_expr x, eg_axes axes, const int64_t *before, const int64_t *af
     x = untagged(x);
     REQUIRE_LIVE("pad", x);
     eg_shape shape = *expr_shape(x);
-    struct margins margins[MAX_DIMS];
+    struct margins margins[MAX_DIMS] = {0};
     REQUIRE("pad", plan_padding(&shape, &axes, before, after, mode, margins));
     const eg_expr filler = value_for(x, mode == EG_PAD_CONSTANT ? value : NULL);
     if (eg_expr_status(filler) != EG_OK)
@@ -170,7 +170,9 @@ eg_expr eg_pad(eg_expr x, eg_axes axes, const int64_t *before, const int64_t *af
 
     /* A batch of values goes where a padded tensor of ones has its zeros. */
     const eg_expr ones = eg_constant(x.graph_, *expr_shape(x), 1);
-    const eg_expr is_inside = eg_pad(ones, axes, before, after, mode, NULL);
-    return named("pad",
-                 eg_where(is_inside, eg_pad(tagged(x), axes, before, after, mode, NULL), filler));
+    if (!expr_is_live(ones))
+        return named("pad", ones);
+    const eg_expr is_inside = apply_margins(ones, margins, &shape, mode, value_for(ones, NULL));
+    const eg_expr with_zeros = apply_margins(x, margins, &shape, mode, value_for(x, NULL));
+    return named("pad", eg_where(is_inside, with_zeros, filler));
 }

@@ -36,7 +36,7 @@ static eg_expr pool_node(enum pool_op op, eg_expr x, eg_expr winners, struct poo
 {
     if (!expr_is_live(winners))
         return winners;
-    layout.op = op;
+    layout.op = (int)op;
     struct node node = {.op = &pool_ops[op],
                         .arguments = {x.node_, winners.node_},
                         .zero_gradient = op == POOL_WINNERS};
@@ -164,7 +164,7 @@ static eg_expr pool_as_planned(enum pool_op op, eg_expr x, const struct pooling 
 {
     const struct pool_axis *axes = pooling->axes;
     return pool_node(op, x, x,
-                     (struct pool_layout){0, pooling->channels, axes[0], axes[1], axes[2], op},
+                     (struct pool_layout){0, pooling->channels, axes[0], axes[1], axes[2], (int)op},
                      &pooling->result);
 }
 

@@ -127,7 +127,7 @@ static struct block_axis read_block_axis(struct call *call, eg_shape image, eg_s
                               listed_number(call, "dilations", count, which, 1),
                               listed_number(call, "pads", 2 * count, which, 0),
                               listed_number(call, "pads", 2 * count, count + which, 0),
-                              0};
+                              1};
     const int64_t padded = axis.before + axis.size + axis.after;
     if (axis.span < 1 || padded < 1 || axis.span - 1 > (padded - 1) / axis.dilation)
         refuse(call, "a block of %s does not fit in an image of %s", eg_shape_text(block).chars,

@@ -110,6 +110,7 @@ static void find_taps(const struct grid_sampler *sampler, eg_expr normalised, in
 }
 
 /* Interpolates along the axes from `axis` on, at an offset that the earlier ones gave. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is the number of axes */
 static eg_expr interpolate(const struct grid_sampler *sampler, int axis, eg_expr offset)
 {
     if (axis == sampler->rank)
