@@ -59,6 +59,7 @@ struct product_method {
     enum source source;
     enum prefetch prefetch;
     bool packs_a, goes_backwards;
+    bool may_lift;   /* see product_lifting.h */
     bool is_flipped; /* a and b have changed places, so the result is to be stored transposed */
     int64_t block_columns;
     int64_t

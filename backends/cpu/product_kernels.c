@@ -1,8 +1,11 @@
 /* A piece of a matrix product at one instruction set's vector width. The build names the result, as
  * PRODUCTS. */
 #include "finishing.h"
+#include "product_lifting.h"
 #include "product_vectors.h"
 #include "stored_product.h"
+
+#include <stdalign.h>
 
 /* The last two tiles share the remaining rows evenly, since a tile of few rows is slow. */
 static int rows_of_next_tile(int64_t left)
@@ -69,13 +72,45 @@ static void multiply_and_finish(struct tile_row *tile_row, int rows)
     tile_row->out += rows * tile_row->out_stride;
 }
 
-static void multiply_rows_in_place(struct tile_row *tile_row, int64_t rows, bool prefetches_rows)
+/* As multiply_and_finish, for a block of b that has been lowered; see product_lifting.h. Returns
+ * whether it still is. Out of line, for its large stack frame. */
+__attribute__((noinline)) static bool lift_and_multiply(struct tile_row *tile_row, int rows,
+                                                        float *block)
 {
+    alignas(64) float copy[TILE_ROWS * LIFTED_STRIDE];
+    const struct factor a = tile_row->a;
+    const bool fits = lift_rows(a, tile_row->depth, rows, copy);
+    if (fits)
+        tile_row->a = (struct factor){copy, 1, LIFTED_STRIDE};
+    else
+        scale_block(block, tile_row->depth, tile_row->columns, LIFT);
+    multiply_and_finish(tile_row, rows);
+    tile_row->a = a;
+    return fits;
+}
+
+/* Lowers the block that has just been packed, if that is worth it and exact. */
+static bool try_lowering(const struct tile_row *tile_row, int64_t rows, float *block)
+{
+    if (!has_subnormals(tile_row->a, tile_row->depth, rows) ||
+        !can_lower(block, tile_row->depth, tile_row->columns))
+        return false;
+    scale_block(block, tile_row->depth, tile_row->columns, 1 / LIFT);
+    return true;
+}
+
+static void multiply_rows_in_place(const struct product_method *method, struct tile_row *tile_row,
+                                   int64_t rows, float *scratch)
+{
+    bool is_lowered = method->may_lift && try_lowering(tile_row, rows, scratch);
     while (rows > 0) {
         int taken = rows_of_next_tile(rows);
-        if (prefetches_rows)
+        if (method->prefetch == PREFETCH_ROWS)
             expect_next_rows(tile_row, taken, rows);
-        multiply_and_finish(tile_row, taken);
+        if (is_lowered)
+            is_lowered = lift_and_multiply(tile_row, taken, scratch);
+        else
+            multiply_and_finish(tile_row, taken);
         rows -= taken;
         tile_row->a = moved(tile_row->a, 0, rows ? taken : 0);
         if (tile_row->chains)
@@ -263,7 +298,7 @@ static void multiply_columns(const struct product_method *method, const struct p
             expect_next_block(&ahead, method, piece, block);
             set_pace(&ahead, count_turns(&tile_row, piece->rows));
         }
-        multiply_rows_in_place(&tile_row, piece->rows, method->prefetch == PREFETCH_ROWS);
+        multiply_rows_in_place(method, &tile_row, piece->rows, scratch);
     }
     for (int64_t row = 0; method->is_flipped && row < piece->rows; row++)
         for (int64_t i = 0; i < width; i++)

@@ -125,6 +125,8 @@ void plan_method(struct plan *plan, bool is_packed)
     method->packed_columns = round_up(layout->columns, panel);
     choose_blocks(plan, depth);
     method->prefetch = choose_prefetch(plan);
+    method->may_lift = method->source == B_PACKED_BY_BLOCK && layout->a.along == 1 &&
+                       layout->rows > FEW_ROWS && method->block_columns >= 2 * panel;
     plan->span = choose_span(plan);
 
     const int64_t width = method->block_columns;

@@ -95,6 +95,26 @@ static void threads_change_no_bit(void)
     graph = own;
 }
 
+/* The CPU scales such factors, unless a large element of a or a small one of b rules that out. The
+ * first rows have only tiny terms, so their sums round as subnormals. */
+static void subnormal_terms_follow_the_order(void)
+{
+    enum { ROWS = 27, DEPTH = 300, COLUMNS = 70 };
+    for (int obstacle = 0; obstacle < 3; obstacle++) {
+        float *a = random_floats((size_t)ROWS * DEPTH, -1, 1);
+        float *b = random_floats((size_t)DEPTH * COLUMNS, -1, 1);
+        for (int i = 0; i < ROWS * DEPTH; i++)
+            a[i] = i < 2 * DEPTH || i % 11 == 0 ? ldexpf(a[i], -120 - i % 31) : a[i];
+        a[14 * DEPTH + 1] = obstacle == 1 ? 0x1p110F : 1;
+        for (int k = 0; obstacle == 2 && k < DEPTH; k++)
+            b[k * COLUMNS + 3] *= 0x1p-110F;
+        const eg_expr y = eg_matmul(eg_input(graph, EG_SHAPE(ROWS, DEPTH), a),
+                                    eg_input(graph, EG_SHAPE(DEPTH, COLUMNS), b));
+        CHECK(has_value(y, model(dense(a, DEPTH), dense(b, COLUMNS), ROWS, DEPTH, COLUMNS),
+                        (size_t)ROWS * COLUMNS));
+    }
+}
+
 static void vectors_stand_for_rows_and_columns(void)
 {
     eg_expr m = INPUT(EG_SHAPE(2, 3), 1, 2, 3, 4, 5, 6);
@@ -473,6 +493,7 @@ static void bad_arguments_are_errors(void)
 
 const struct test tests[] = {TEST(products_follow_the_order_at_every_edge),
                              TEST(threads_change_no_bit),
+                             TEST(subnormal_terms_follow_the_order),
                              TEST(vectors_stand_for_rows_and_columns),
                              TEST(a_batch_of_vectors_is_one_product_and_so_is_each_gradient),
                              TEST(the_batch_and_leading_axes_broadcast_in_every_pattern),
