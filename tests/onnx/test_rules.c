@@ -9,11 +9,13 @@
 
 enum { MOST_INPUTS = 8, SKIPPED = 77 };
 
-/* What the graph's text has for each op. */
+/* What the graph's text has for each op. A group norm shows in its statistics for each channel. */
 static const struct {
     const char *op, *text;
-} signs[] = {{"attend", "= attend("}, {"layer_norm", "= standardised("}, {"rms_norm", "= rms_norm"},
-             {"gelu", "= gelu("},     {"gelu_tanh", "= gelu_tanh("},     {"silu", "= silu("}};
+} signs[] = {{"attend", "= attend("},       {"layer_norm", "= standardised("},
+             {"rms_norm", "= rms_norm"},    {"gelu", "= gelu("},
+             {"gelu_tanh", "= gelu_tanh("}, {"silu", "= silu("},
+             {"group_norm", ": {2,1,6}"}};
 
 static eg_status apply(const eg_onnx *onnx, eg_graph *graph)
 {

@@ -41,31 +41,13 @@ op(
     refused="does not divide",
 )
 
-# Pooling leaves its result channels-last, which the rule for PyTorch's group norm needs.
+# Pooling leaves its result channels-last.
 pool = node("AveragePool", "x", "a", kernel_shape=[2, 1])
 model(
     "channels_last",
     [pool, node("InstanceNormalization", "a scale bias", "y")],
     {"x": floats(2, 3, 3, 2), "scale": floats(3), "bias": floats(3)},
 )
-for shape in [0, 6, 2, -1], [2, 4, 3, 2]:
-    model(
-        "exported_group_norm",
-        [
-            pool,
-            node("Reshape", "a groups", "b"),
-            node("InstanceNormalization", "b scale bias", "c"),
-            node("Reshape", "c shape", "y"),
-        ],
-        {
-            "x": floats(2, 6, 3, 2),
-            "groups": const([0, 3, -1]),
-            "scale": const(floats(3)),
-            "bias": const(floats(3)),
-            "shape": const(shape),
-        },
-    )
-
 for size, beta in (3, 0.75), (4, 0.5), (2**40, 0.75):
     x = floats(2, 5, 2, 2)
     channel = np.arange(5)

@@ -188,3 +188,22 @@ pattern("gelu_tanh no constant", CUBIC.replace("0.044715", "0.0447") + TANH, x)
 pattern("silu yes plain", "s = Sigmoid x; y = Mul x s", x)
 pattern("silu yes quick gelu", "a = Mul 1.702 x; s = Sigmoid a; y = Mul s x", x)
 pattern("silu no gate", "s = Sigmoid z; y = Mul x s", {**x, "z": floats(3, 7)})
+
+# Pooling leaves its result channels-last, which the rule needs.
+for fires, restored in ("yes", [0, 6, 2, -1]), ("no", [2, 4, 3, 2]):
+    model(
+        f"group_norm_{fires}_exported",
+        [
+            node("AveragePool", "x", "a", kernel_shape=[2, 1]),
+            node("Reshape", "a groups", "b"),
+            node("InstanceNormalization", "b scale bias", "c"),
+            node("Reshape", "c shape", "y"),
+        ],
+        {
+            "x": floats(2, 6, 3, 2),
+            "groups": const([0, 3, -1]),
+            "scale": const(floats(3)),
+            "bias": const(floats(3)),
+            "shape": const(restored),
+        },
+    )
