@@ -56,20 +56,6 @@ struct index_range range_of_type(eg_type type)
     return (struct index_range){lowest, lowest + values - 1, false};
 }
 
-bool find_range(eg_type type, const void *array, int64_t count, struct index_range *range)
-{
-    *range = empty_range;
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t value = load_integer(type, array, (size_t)i);
-        const int32_t word = (int32_t)value;
-        if (word != value && type != EG_UINT32)
-            return false;
-        range->lowest = word < range->lowest ? word : range->lowest;
-        range->highest = word > range->highest ? word : range->highest;
-    }
-    return true;
-}
-
 static eg_expr add_with_traits(eg_graph *graph, const eg_shape *shape, struct integer_traits traits,
                                const struct node *node)
 {

@@ -94,9 +94,6 @@ static inline struct index_range range_of_both(struct index_range a, struct inde
 /* All the words that a type can have. */
 struct index_range range_of_type(eg_type type);
 
-/* The range of an array's words, or false if some element needs a pair. */
-bool find_range(eg_type type, const void *array, int64_t count, struct index_range *range);
-
 struct index_range range_of(const int32_t *indices, int64_t count);
 
 /* Fails, naming the index, if an end of the range lies outside an axis of this size. */

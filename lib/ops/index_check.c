@@ -31,13 +31,13 @@ static eg_status check_on_host(eg_graph *graph, const struct check *check,
 {
     eg_device *device = graph->stream.device;
     TRY(ARRAY_RESERVE(&graph->fetched, (size_t)count * (indices.high.memory ? 2 : 1)));
-    int32_t *low = graph->fetched.items, *high = indices.high.memory ? low + count : NULL;
+    int32_t *low = graph->fetched.items, *high = low + count;
     TRY(stream_finish(&graph->stream));
     TRY(transfer_from(device, indices.low, low, EG_INT32, count));
-    if (high)
+    if (indices.high.memory)
         TRY(transfer_from(device, indices.high, high, EG_INT32, count));
     for (int64_t i = 0; i < count; i++) {
-        const int64_t index = high ? join_words(low[i], high[i]) : low[i];
+        const int64_t index = indices.high.memory ? join_words(low[i], high[i]) : low[i];
         const bool is_ignored = index == low[i] && index == check->ignored;
         if (!is_ignored && (index < 0 || index >= check->size))
             return refuse(check, index);

@@ -49,7 +49,7 @@ static const struct op retype_op = {"cast", 1, IS_MAP | IS_VIEW, MAP_COPY, .grad
 struct integer_step integer_step_of(enum integer_op op, eg_type type, eg_expr a)
 {
     return (struct integer_step){&elementwise_ops[op],
-                                 {.op = op,
+                                 {.op = (int)op,
                                   .width = type == EG_BOOL ? 1 : 8 * (int)type_size(type),
                                   .is_unsigned = is_unsigned(type)},
                                  {low_words(a).node_, high_node(a), NO_NODE, NO_NODE}};
@@ -60,7 +60,7 @@ static struct integer_step step_of_form(enum integer_form form, enum integer_op 
 {
     struct integer_step step = integer_step_of(op, type, a);
     step.op = &form_ops[form];
-    step.layout.form = form;
+    step.layout.form = (int)form;
     return step;
 }
 

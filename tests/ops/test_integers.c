@@ -10,9 +10,16 @@ enum { MOST = 600 };
 static const eg_type types[] = {EG_BOOL,  EG_INT8,   EG_UINT8, EG_INT16, EG_UINT16,
                                 EG_INT32, EG_UINT32, EG_INT64, EG_UINT64};
 
-#define EACH_TYPE(type)                                                                   \
-    for (const eg_type *type##_at = types; type##_at < types + COUNT(types); type##_at++) \
-        for (eg_type type = *type##_at; type; type = EG_NO_TYPE)
+static eg_type type_after(eg_type type)
+{
+    size_t next = 1;
+    while (types[next - 1] != type)
+        next++;
+    return next < COUNT(types) ? types[next] : EG_NO_TYPE;
+}
+
+#define EACH_TYPE(type) \
+    for (eg_type type = EG_BOOL; (type) != EG_NO_TYPE; (type) = type_after(type))
 
 /* An expression, and the values that it should have. */
 struct known {
@@ -52,7 +59,7 @@ static uint64_t draw(void)
 /* Values of up to `bits` bits, most of them next to a power of two. */
 static exact draw_value(eg_type type, unsigned bits)
 {
-    const exact power = (exact)1 << (draw() % 3 ? draw() % (bits + 1) : bits / 8 * 8 - draw() % 2);
+    const exact power = (exact)1 << (draw() % 3 ? draw() % (bits + 1) : bits - draw() % 2);
     const exact size = draw() % 3 ? power - (exact)(draw() % 3) : (exact)draw() % power;
     return wrapped(type, lowest_of(type) < 0 || bits == 64 ? (draw() % 2 ? size : -size) : size);
 }
@@ -170,6 +177,12 @@ static void binary_ops_are_exact(void)
     EACH_TYPE (type) {
         const struct known a = random_input(type, eg_batched(EG_SHAPE(150), 2), 64);
         const struct known b = random_input(type, EG_SHAPE(150), 64);
+        struct known words = random_input(EG_INT32, EG_SHAPE(MOST), 32),
+                     word = random_input(type, EG_SCALAR, 16);
+        words.x = eg_cast(words.x, words.type = type);
+        for (size_t i = 0; i < MOST; i++)
+            words.values[i] =
+                type == EG_BOOL ? words.values[i] != 0 : wrapped(type, words.values[i]);
         struct known edges = {.type = type, .count = 36}, others = edges;
         const exact list[] = {lowest_of(type),         end_of(type) - 1, -1, 0, 1,
                               (exact)size_of(type) * 8};
@@ -186,6 +199,7 @@ static void binary_ops_are_exact(void)
             }
             CHECK(is_right(applied(op, &a, &b), op->name));
             CHECK(is_right(applied(op, &edges, &others), op->name));
+            CHECK(is_right(applied(op, &words, &word), op->name));
         }
     }
 }
@@ -195,9 +209,9 @@ static void ranges_hold_through_chains(void)
 {
     for (int trial = 0; trial < 300; trial++) {
         const eg_type type = trial % 2 ? EG_INT64 : types[1 + draw() % (COUNT(types) - 1)];
-        struct known a = random_input(type, EG_SHAPE(2), 8 << draw() % 3);
+        struct known a = random_input(type, EG_SHAPE(2), 8U << draw() % 3);
         for (int step = 0; step < 3; step++) {
-            const struct known b = random_input(type, EG_SHAPE(1 + step % 2), 8 << draw() % 4);
+            const struct known b = random_input(type, EG_SHAPE(1 + step % 2), 8U << draw() % 4);
             a = applied(&binary_ops[draw() % (COUNT(binary_ops) - COMPARISONS)], &a, &b);
         }
         CHECK(is_right(a, "a chain"));
