@@ -34,12 +34,18 @@ static eg_expr import_matmul(struct call *call)
     return any_matmul(call, a, input(call, 1));
 }
 
+/* From opset 29, the first factor is a vector, or any stack of matrices. */
 static eg_expr factor(struct call *call, size_t number, const char *transposes)
 {
-    if (input_shape(call, number).rank != 2)
+    const int rank = input_shape(call, number).rank;
+    if (rank != 2 && (number > 0 || rank < 1 || call->opset < 29))
         return refuse(call, "input %zu is not a matrix", number);
-    return integer_attribute(call, transposes, 0) ? input_in_order(call, number, EG_AXES(1, 0))
-                                                  : input(call, number);
+    if (rank == 1 || !integer_attribute(call, transposes, 0))
+        return input(call, number);
+    eg_axes order = plain_order(rank);
+    order.list[rank - 2] = rank - 1;
+    order.list[rank - 1] = rank - 2;
+    return input_in_order(call, number, order);
 }
 
 static eg_expr scaled(eg_expr x, float scale)

@@ -168,7 +168,7 @@ static void read_activations(struct layer *layer)
     for (size_t i = 0, alpha = 0, beta = 0; i < count; i++) {
         const enum function f =
             named.count > 0 ? (enum function)named.items[i] : usual[layer->cell][i % each];
-        struct activation own = {f, 1, f == SCALED_TANH};
+        struct activation own = {f, 1, f == SCALED_TANH ? 1.0F : 0.0F};
         if (f == LEAKY_RELU || f == HARD_SIGMOID)
             own = (struct activation){f, f == LEAKY_RELU ? 0.01F : 0.2F, 0.5F};
         if (f >= LEAKY_RELU && alpha < alphas.count)

@@ -21,7 +21,7 @@ op("GatherElements", table, [[4, -1]], expected=[table[None, 4, :2]], name="shor
 op("GatherElements", table, integers(2, 4, high=4), refused="do not fit")
 
 op("GatherND", floats(3, 4, 2), [[[2, -1]], [[-3, 0]]])
-op("GatherND", bools(2, 3, 4), [[[2, 3]], [[-1, 0]]], batch_dims=1)
+op("GatherND", bools(2, 3, 4), [[[2, -3]], [[-1, 0]]], batch_dims=1)
 op("GatherND", table, const([[1], [-1]]))
 op("GatherND", table, [[0, 3]], refused="out of range", name="within the whole")
 
@@ -35,7 +35,7 @@ for reduction in ("add", "max", "mean"):
 op("ScatterElements", floats(3, 3), [[1, 2]], floats(1, 2), name="short indices")
 op("ScatterElements", [1.0, 2.0], [1, 1], [3.0, 4.0], expected=[[1.0, 4.0]], name="last wins")
 op("Scatter", [1.0, 2.0], [-1], [3.0], opset=10, expected=[[1.0, 3.0]])
-op("ScatterND", bools(2, 3), [[1, 2], [0, -3]], [True, False])
+op("ScatterND", bools(2, 3), [[1, -1], [0, -2]], [True, False])
 op("ScatterND", table, [[0, 3]], [1.0], refused="out of range")
 op("ScatterND", table, [[0]], floats(1, 2), refused="updates")
 

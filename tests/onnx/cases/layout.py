@@ -104,4 +104,6 @@ for left, right in ((2, 3), (3, 4)), ((3,), (2, 3, 4)), ((2, 1, 2, 3), (3,)), ((
 op("MatMul", integers(2, 1), integers(3, 2), refused="cannot be multiplied")
 op("Gemm", floats(3, 2), const(floats(4, 3)), floats(4), transA=1, transB=1, alpha=0.5, beta=2.0)
 op("Gemm", floats(2, 3), floats(3, 4))
+op("Gemm", floats(2, 3, 2), const(floats(4, 3)), floats(4), transA=1, transB=1)
+op("Gemm", floats(3), floats(3, 4), transA=1)
 op("Gemm", integers(2, 3), integers(3, 4), integers(2, 1))
