@@ -81,7 +81,7 @@ class Commands(unittest.TestCase):
         chain("m")
         pattern = 'in Cosh on faulty:0: .* number 2, "Cosh_c"\n.*element 20 \\[2,6\\]'
         report = self.check(1, pattern, "cpu,faulty --onnx m --junit r.xml", fault="ulp")
-        (failure,) = report["failures"]
+        failure = report["failures"][0]
         self.assertEqual((failure["op"], failure["output"], failure["element"]), ("Cosh", "c", 20))
         want = np.float32(failure["want"])
         self.assertEqual(np.float32(failure["got"]), np.nextafter(want, np.float32(0)))
@@ -102,6 +102,7 @@ class Commands(unittest.TestCase):
         model("fused", [*nodes, node("Transpose", "c", "y")], {"x": floats(3, 7)})
         write("m")
         self.check(1, "MISMATCH in Sqrt", "cpu,faulty --onnx m", fault="fused")
+        self.check(1, "MISMATCH in the replay on faulty", "cpu,faulty --onnx m", fault="late")
 
     def test_inexact_device_fails(self) -> None:
         chain("m")

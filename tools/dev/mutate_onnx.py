@@ -135,7 +135,8 @@ def main(cases: Path, out: Path, count: int) -> None:
     by_op: dict[str, list[onnx.ModelProto]] = {}
     for number, path in enumerate(sorted(cases.glob("*/*/model.onnx"))):
         model = with_fixed_integers(path.parent)
-        if model.ByteSize() < 8192 and model.graph.node:
+        has_text = any(tensor.data_type == TensorProto.STRING for tensor in model.graph.initializer)
+        if model.ByteSize() < 8192 and model.graph.node and not has_text:
             (out / f"case-{number}").write_bytes(model.SerializeToString())
             by_op.setdefault(model.graph.node[-1].op_type, []).append(model)
     groups = list(by_op.values())

@@ -51,6 +51,7 @@ struct failure {
     size_t number; /* of the trial; 0 if it has none */
     struct fault fault;
     char *title, *command;
+    bool is_of_model;
     struct blamed_node node;
 };
 

@@ -1,6 +1,8 @@
 /* The report as text for people. */
 #include "report.h"
 
+#include "harness/escape.h"
+
 #include <string.h>
 
 enum { NAME_WIDTH = 22 };
@@ -66,8 +68,13 @@ void print_row(const struct report *report, const struct row *row)
 
 void print_failure(FILE *out, const struct failure *failure)
 {
-    put(out, "MISMATCH in %s on %s: %s\n    %s\n    reproduce: %s\n", failure->fault.culprit.chars,
-        failure->runner->spec, failure->title, failure->fault.detail, failure->command);
+    put(out, "MISMATCH in %s on %s: %s\n    %s\n    reproduce: ", failure->fault.culprit.chars,
+        failure->runner->spec, failure->title, failure->fault.detail);
+    if (failure->is_of_model) /* whose path a pattern may have matched, unseen by the user */
+        write_terminal_text(out, failure->command);
+    else
+        put(out, "%s", failure->command);
+    put(out, "\n");
 }
 
 static bool is_same_blame(const struct blame *a, const struct blame *b)

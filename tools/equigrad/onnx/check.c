@@ -86,6 +86,7 @@ static void add_failure(struct run *run, const struct model_trial *trial, struct
         fault_set_culprit(&failure.fault, failure.fault.kind == NOT_REPEATABLE ? "the replay"
                                           : failure.fault.kind == DEVICE_ERROR ? "the run"
                                                                                : "the outputs");
+    failure.is_of_model = true;
     failure.title = text_end(&text);
     failure.command = reproducing_command(run, failure.runner, &failure.fault,
                                           (struct origin){.model = trial->path});
@@ -116,7 +117,10 @@ static struct runner *compare_bits(struct run *run, const struct model_trial *tr
     row->bits_compared = saved ? held > 0 : peer && held > 1;
     for (int i = 0; i < count && row->bits_compared; i++) {
         row->cells[i].compared += is_held[i];
-        if (!is_held[i] || (peer && hashes[i] == row->hash))
+        /* A fault of fusion may show only in the replay, and the search may still find its node. */
+        const bool agrees = peer && hashes[i] == row->hash;
+        if (!is_held[i] ||
+            (agrees && (peer == &runners[i] || !trial->observations[i].unsteady.kind)))
             continue;
         struct failure failure = {.runner = &runners[i]};
         if (peer)
@@ -125,7 +129,8 @@ static struct runner *compare_bits(struct run *run, const struct model_trial *tr
             blame_by_digest(trial, *saved, &failure);
         if (!peer && run->against.numerics_version != eg_numerics_version())
             failure.fault.kind = OTHER_NUMERICS;
-        add_failure(run, trial, failure);
+        if (failure.node.output || !agrees)
+            add_failure(run, trial, failure);
         row->bits_differ = true;
     }
     return peer;
