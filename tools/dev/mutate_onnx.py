@@ -105,7 +105,7 @@ def change_wiring(model: onnx.ModelProto, node: onnx.NodeProto) -> None:
     if kind == 0:
         node.input.append(pick(names))
     elif kind == 1:
-        node.input.pop()
+        del node.input[-1:]
     elif kind == 2:
         node.output.append(f"more{len(node.output)}")
         model.graph.output.add(name=node.output[-1])
