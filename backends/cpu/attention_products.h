@@ -134,6 +134,53 @@ typedef void tile_function(const struct small_product *product, int64_t row, int
 
 EACH_TILE(DEFINE_TILE)
 
+MATH_FUNCTION struct fetch *most_urgent(const struct small_product *product, struct fetch *fetch)
+{
+    while (fetch->runs <= 0 && fetch < product->fetches + FETCHES - 1)
+        fetch++;
+    return fetch;
+}
+
+MATH_FUNCTION void end_run(struct fetch *fetch)
+{
+    if (fetch->runs-- > 0)
+        fetch->from += fetch->advance;
+}
+
+/* Most of the work is in two products whose `b` and `out` have a column for each query: scores, by
+ * the rows of `a`, and sums, by its columns. */
+MATH_FUNCTION bool is_of_columns(const struct small_product *product)
+{
+    return product->b_stride == QUERY_BLOCK && product->out_stride == QUERY_BLOCK &&
+           (product->adds ? product->a_next == 1 : product->a_along == 1 && !product->joins);
+}
+
+/* Computes such a product's tallest tiles, and returns the rows that they cover. With constant
+ * strides, and no call between them, these short tiles start sooner. */
+MATH_FUNCTION int64_t multiply_columns(struct small_product product, int64_t vector, bool adds,
+                                       int width)
+{
+    product.b_stride = product.out_stride = QUERY_BLOCK;
+    product.adds = adds;
+    product.joins = adds ? product.joins : NULL;
+    *(adds ? &product.a_next : &product.a_along) = 1;
+    struct fetch *fetch = product.fetches;
+    int64_t row = 0;
+    for (; row + TALLEST_TILE <= product.height; row += TALLEST_TILE) {
+        fetch = most_urgent(&product, fetch);
+        multiply_tile(&product, row, vector, fetch, TALLEST_TILE, width);
+        end_run(fetch);
+    }
+    return row;
+}
+
+__attribute__((noinline)) static int64_t multiply_3_vectors(const struct small_product *product,
+                                                            int64_t vector)
+{
+    return product->adds ? multiply_columns(*product, vector, true, 3)
+                         : multiply_columns(*product, vector, false, 3);
+}
+
 static void multiply(const struct small_product *product)
 {
     static tile_function *const tiles[TALLEST_TILE + 1][WIDEST_TILE + 1] = {EACH_TILE(NAME_TILE)};
@@ -142,14 +189,14 @@ static void multiply(const struct small_product *product)
     for (int64_t vector = 0, width; vector < product->vectors; vector += width) {
         const int64_t left = product->vectors - vector;
         width = left == widest + 1 ? widest - 1 : lesser(left, widest);
-        for (int64_t row = 0, height; row < product->height; row += height) {
+        int64_t row =
+            width == 3 && is_of_columns(product) ? multiply_3_vectors(product, vector) : 0;
+        for (int64_t height; row < product->height; row += height) {
             height = product->height - row;
             height = height >= TALLEST_TILE ? TALLEST_TILE : lesser(height, 4);
-            while (fetch->runs <= 0 && fetch < product->fetches + FETCHES - 1)
-                fetch++;
+            fetch = most_urgent(product, fetch);
             tiles[height][width](product, row, vector, fetch);
-            if (fetch->runs-- > 0)
-                fetch->from += fetch->advance;
+            end_run(fetch);
         }
     }
 }
