@@ -1,5 +1,7 @@
 """Pooling, and its partial inverse."""
 
+from typing import Any
+
 import numpy as np
 from frame import const, floats, integers, model, node, op
 
@@ -54,7 +56,12 @@ for counts in 0, 1:
         pads=[1, 2, 0, 1],
         count_include_pad=counts,
     )
-last_window = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1, "count_include_pad": 1}
+last_window: dict[str, Any] = {
+    "kernel_shape": [2],
+    "strides": [2],
+    "ceil_mode": 1,
+    "count_include_pad": 1,
+}
 op("AveragePool", ramp, expected=[[[[1.5, 3.5, 5]]]], **last_window)
 op("AveragePool", ramp, dilations=[3], expected=[[[[2.5, 1.5]]]], **last_window)
 op("AveragePool", floats(1, 2, 5, 5), kernel_shape=[2, 3], strides=[2, 2], auto_pad="SAME_UPPER")

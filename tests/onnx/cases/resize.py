@@ -68,11 +68,11 @@ for policy in "not_larger", "not_smaller":
     )
 op(
     "Resize",
-    np.uint8([0, 255]),
+    np.array([0, 255], np.uint8),
     None,
     const([2.0]),
     mode="cubic",
-    expected=[np.uint8([0, 58, 197, 255])],
+    expected=[np.array([0, 58, 197, 255], np.uint8)],
 )
 op(
     "Resize",

@@ -1,5 +1,7 @@
 """Sampling images at positions that are data."""
 
+from typing import Any
+
 import numpy as np
 from frame import const, floats, integers, op
 
@@ -44,7 +46,7 @@ image, regions = (
     floats(2, 2, 6, 7),
     [[0.3, 0.4, 6.2, 5.3], [-3.1, 1.2, 2.3, 1.9], [4.4, 3.3, 9.1, 8.2]],
 )
-bins = {"output_height": 2, "output_width": 3}
+bins: dict[str, Any] = {"output_height": 2, "output_width": 3}
 for mode in "avg", "max":
     op("RoiAlign", image, const(regions), const([1, 0, 1]), mode=mode, **bins)
 op(
