@@ -303,11 +303,14 @@ eg_expr integer_reduce(enum integer_op op, eg_expr x, dim_set dims)
 eg_expr integer_scan(enum integer_op op, eg_expr x, dim_set dim)
 {
     enum { MOST_LEVELS = 8 };
+    x = untagged(x);
+    if (!x.graph_)
+        return x;
     const eg_type type = integer_type_of(x);
     REQUIRE("cumsum", check_type(op, type));
     const struct bounds bounds =
         bounds_of_lines(op, bounds_of(x), dim_size(expr_shape(x), only_dim(dim)));
-    eg_expr levels[MOST_LEVELS] = {untagged(x)};
+    eg_expr levels[MOST_LEVELS] = {x};
     int top = 0;
     for (eg_shape shape = *expr_shape(x); dim_size(&shape, only_dim(dim)) > INTEGER_BLOCK; top++) {
         const struct axis_shape lines = lines_along(&shape, dim);
