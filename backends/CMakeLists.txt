@@ -5,6 +5,7 @@ add_library(equigrad-host-backends OBJECT
     cpu/threads.c reference/attention.c reference/convolution.c
     reference/integers.c reference/positions.c reference/reference.c reference/rows.c reference/stored.c
     reference/spatial.c reference/update.c reference/windows.c)
+target_sources(equigrad-host-backends PRIVATE cpu/byte_product.c reference/affine.c)
 equigrad_backend_target(equigrad-host-backends)
 target_sources(equigrad PRIVATE $<TARGET_OBJECTS:equigrad-host-backends>)
 
@@ -34,7 +35,8 @@ endfunction()
 
 function(add_integer_products name vectors)
     add_cpu_kernels(equigrad-${name}-integers ${vectors} OPTIONS ${ARGN}
-        SOURCES cpu/integer_kernels.c DEFINITIONS INTEGERS=${name}_integers)
+        SOURCES cpu/byte_kernels.c cpu/integer_kernels.c
+        DEFINITIONS BYTES=${name}_bytes INTEGERS=${name}_integers)
 endfunction()
 
 add_instruction_set(portable)
@@ -105,6 +107,9 @@ function(add_gpu_module name)
         backends/loops/matvec.h backends/loops/matvec_groups.h backends/loops/matvec_transposed.h
         backends/loops/matvec_plain.h backends/loops/matvec_integers.h ${own_JOINED}
         backends/loops/matvec_entry.h backends/loops/integer_tiles.h)
+    equigrad_embed(${module}-programs affine_source lib/device/affine_layout.h
+        backends/loops/stored_rows.h backends/loops/workers.h backends/loops/quantize.h
+        backends/loops/matvec_grid.h backends/loops/byte_tiles.h)
     target_sources(${module}-programs PRIVATE gpu/product_kernels.c)
     equigrad_embed(${module}-programs product_source backends/loops/epilogue.h
         backends/loops/product_pass.h backends/loops/product_tile.h backends/loops/product_panel.h

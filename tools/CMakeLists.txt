@@ -10,6 +10,7 @@ add_library(equigrad-harness STATIC
     harness/records/convolution.c harness/records/elementwise.c harness/records/layout.c
     harness/records/integers.c
     harness/records/linear.c harness/records/losses.c harness/records/random.c
+    harness/records/quantization.c
     harness/records/reductions.c harness/records/rotary.c harness/records/spatial.c
     ../lib/base/atomic_file.c)
 equigrad_target(equigrad-harness)

@@ -2,6 +2,7 @@
  */
 #include "attention.h"
 #include "base/integer.h"
+
 #include "host_memory.h"
 #include "loops/partition.h"
 #include "replay.h"
@@ -30,7 +31,7 @@ struct isa {
     const struct product_kernels *products;
     const struct attention_kernels *attention;
     const struct stored_kernels *stored;
-    column_kernel *integers;
+    const struct integer_kernels *integers;
 };
 
 enum { MAX_ISAS = 3 };
@@ -58,8 +59,9 @@ static int find_isas(struct isa *isas)
             &avx512_products,
             &avx512_attention,
             &avx512_stored,
-            __builtin_cpu_supports("avx512vnni") ? avx512_vnni_integers : avx2_integers};
-    column_kernel *integers = count == 0 && has_avx_vnni() ? avx2_vnni_integers : avx2_integers;
+            __builtin_cpu_supports("avx512vnni") ? &avx512_vnni_integers : &avx2_integers};
+    const struct integer_kernels *integers =
+        count == 0 && has_avx_vnni() ? &avx2_vnni_integers : &avx2_integers;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         isas[count++] = (struct isa){"avx2",          &avx2_kernels, &avx2_products,
                                      &avx2_attention, &avx2_stored,  integers};
@@ -67,10 +69,10 @@ static int find_isas(struct isa *isas)
     isas[count++] = (struct isa){
         "neon",         &neon_kernels,
         &neon_products, &neon_attention,
-        &neon_stored,   getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? neon_dot_integers : neon_integers};
+        &neon_stored,   getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? &neon_dot_integers : &neon_integers};
 #endif
     isas[count++] = (struct isa){"portable",          &portable_kernels, &portable_products,
-                                 &portable_attention, &portable_stored,  portable_integers};
+                                 &portable_attention, &portable_stored,  &portable_integers};
     return count;
 }
 

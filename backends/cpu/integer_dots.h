@@ -15,6 +15,7 @@ MATH_FUNCTION vint correction_of(const int *block)
 }
 
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+#define HAS_VNNI
 
 MATH_FUNCTION vint dot_weights(int type, vuint words)
 {
@@ -28,17 +29,17 @@ MATH_FUNCTION vint dot_begin(int type, const int *block)
 }
 
 /* With the intrinsic, GCC 12 copies the sum to another register and back. */
-MATH_FUNCTION vint dot_add(int type, vint sum, vint weights, vint activations)
+MATH_FUNCTION vint add_mixed_dots(vint sum, vint unsigned_bytes, vint signed_bytes)
 {
-    (void)type;
 #ifdef VECTOR_AVX512
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights), "v"(activations));
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
 #else
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(weights), "x"(activations));
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(unsigned_bytes), "x"(signed_bytes));
 #endif
     return sum;
 }
 
+#define dot_add(type, sum, weights, activations) add_mixed_dots(sum, weights, activations)
 #define dot_end(type, sum, block) (sum)
 
 #elif defined(VECTOR_AVX2)

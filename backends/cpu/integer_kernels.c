@@ -3,6 +3,7 @@
  *
  * A few rows meet the weights as they are loaded. For more, a panel of them is packed, which stays
  * in the first-level cache while tiles of rows pass. */
+#include "byte_product.h"
 #include "integer_dots.h"
 
 enum { PANEL = PANEL_VECTORS * LANES, BLOCK_WORDS = Q_BLOCK / 4 };
@@ -262,10 +263,12 @@ MATH_FUNCTION void multiply(int type, const struct command *command, int64_t beg
     }
 }
 
-void INTEGERS(const struct command *command, int64_t begin, int64_t end)
+static void multiply_columns(const struct command *command, int64_t begin, int64_t end)
 {
     if (command->stored.format.type == ROWS_OF_Q8)
         multiply(ROWS_OF_Q8, command, begin, end);
     else
         multiply(ROWS_OF_Q4, command, begin, end);
 }
+
+const struct integer_kernels INTEGERS = {multiply_columns, &BYTES};

@@ -18,6 +18,7 @@
 #include "loops/move.h"
 #include "loops/philox.h"
 #include "loops/positions.h"
+#include "loops/quantize.h"
 #include "loops/rms_norm.h"
 #include "loops/rotary.h"
 #include "loops/rows.h"
@@ -224,6 +225,13 @@ static void run_round(const struct command *command, int64_t begin, int64_t end)
         round_task(command->conversion, begin, input_of(command, 0), command->out);
 }
 
+static void run_quantize(const struct command *command, int64_t begin, int64_t end)
+{
+    for (; begin < end; begin++)
+        quantize_alone(command->quantize, begin, input_of(command, 0), input_of(command, 1),
+                       input_of(command, 2), command->out);
+}
+
 static void run_rms_norm(const struct command *command, int64_t begin, int64_t end)
 {
     const struct rms_layout layout = command->rms;
@@ -308,13 +316,14 @@ static void run(const struct command *command, int64_t begin, int64_t end)
         [COMMAND_UNFOLD] = run_unfold,     [COMMAND_FOLD] = run_fold,
         [COMMAND_LSTM] = run_lstm,         [COMMAND_NARROW] = run_narrow,
         [COMMAND_WIDEN] = run_widen,       [COMMAND_ROUND] = run_round,
-        [COMMAND_RMS_NORM] = run_rms_norm, [COMMAND_ROTARY] = run_rotary,
-        [COMMAND_TOP] = run_top,           [COMMAND_ENTRY_SUMS] = UPDATES,
-        [COMMAND_SQUARES] = UPDATES,       [COMMAND_NORM] = UPDATES,
-        [COMMAND_UPDATE] = UPDATES,        [COMMAND_JOIN] = run_join,
-        [COMMAND_ROWS] = run_row_tasks,    [COMMAND_CHECK] = run_check,
-        [COMMAND_VERDICT] = run_verdict,   [COMMAND_POOL] = SPATIAL,
-        [COMMAND_RESAMPLE] = SPATIAL,      [COMMAND_INTEGER] = run_integers,
+        [COMMAND_QUANTIZE] = run_quantize, [COMMAND_RMS_NORM] = run_rms_norm,
+        [COMMAND_ROTARY] = run_rotary,     [COMMAND_TOP] = run_top,
+        [COMMAND_ENTRY_SUMS] = UPDATES,    [COMMAND_SQUARES] = UPDATES,
+        [COMMAND_NORM] = UPDATES,          [COMMAND_UPDATE] = UPDATES,
+        [COMMAND_JOIN] = run_join,         [COMMAND_ROWS] = run_row_tasks,
+        [COMMAND_CHECK] = run_check,       [COMMAND_VERDICT] = run_verdict,
+        [COMMAND_POOL] = SPATIAL,          [COMMAND_RESAMPLE] = SPATIAL,
+        [COMMAND_INTEGER] = run_integers,
     };
     loops[command->kind](command, begin, end);
 }

@@ -1,4 +1,5 @@
 /* Running a matrix product by its plan, and sharing it among threads. */
+#include "byte_product.h"
 #include "product_plan.h"
 #include "stored_product.h"
 #include "threads.h"
@@ -27,7 +28,7 @@ static void run_by_columns(const struct product_resources *resources, const stru
 {
     enum { THREAD_WEIGHTS = 1 << 15, BALANCED_WEIGHTS = 1 << 22 };
     struct column_call call = {command->kind == COMMAND_INTEGER_PRODUCT
-                                   ? resources->multiply_integers
+                                   ? resources->integers->multiply
                                    : resources->stored->multiply_few_rows,
                                command};
     const struct stored_product_layout *layout = &command->stored;
@@ -195,6 +196,10 @@ static bool goes_backwards(const struct plan *plan)
 
 void product_run(const struct product_resources *resources, const struct command *command)
 {
+    if (command->kind == COMMAND_BYTE_PRODUCT) {
+        byte_product_run(resources->integers->bytes, resources->threads, resources->pool, command);
+        return;
+    }
     if (runs_by_columns(command)) {
         run_by_columns(resources, command);
         return;

@@ -115,16 +115,16 @@ struct product_resources {
     int threads;
     struct thread_pool *pool; /* may be NULL for one thread */
     const struct stored_kernels *stored;
-    void (*multiply_integers)(const struct command *command, int64_t begin, int64_t end);
+    const struct integer_kernels *integers;
 };
 
 static inline bool is_product(const struct command *command)
 {
     return command->kind == COMMAND_PRODUCT || command->kind == COMMAND_STORED_PRODUCT ||
-           command->kind == COMMAND_INTEGER_PRODUCT;
+           command->kind == COMMAND_INTEGER_PRODUCT || command->kind == COMMAND_BYTE_PRODUCT;
 }
 
-/* These take any of the three. */
+/* These take any of those, but a BYTE_PRODUCT has no needs. */
 struct product_needs product_needs(const struct product_resources *resources,
                                    const struct command *command);
 void product_run(const struct product_resources *resources, const struct command *command);

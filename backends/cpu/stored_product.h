@@ -50,7 +50,12 @@ struct stored_kernels {
 extern const struct stored_kernels portable_stored, avx2_stored, avx512_stored, neon_stored;
 
 /* Integer products depend on more of the processor's features than the rest does. */
-column_kernel portable_integers, avx2_integers, avx2_vnni_integers, avx512_vnni_integers,
-    neon_integers, neon_dot_integers;
+struct integer_kernels {
+    column_kernel *multiply;
+    const struct byte_kernels *bytes;
+};
+
+extern const struct integer_kernels portable_integers, avx2_integers, avx2_vnni_integers,
+    avx512_vnni_integers, neon_integers, neon_dot_integers;
 
 #endif

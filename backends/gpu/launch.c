@@ -82,6 +82,8 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
         return plan_map(shape, &command->map);
     if (command->kind == COMMAND_MATVEC)
         return plan_matvec(shape, command);
+    if (command->kind == COMMAND_BYTE_PRODUCT)
+        return plan_byte_product(shape, command);
     const struct axis_shape *lines = &command->line.lines;
 
     int64_t tasks = shape->cores ? count_tasks(command, CORE_TILE)
@@ -94,6 +96,8 @@ struct launch plan_launch(const struct kernel_shape *shape, const struct command
     /* A group shares each task of an update, but for the sums of its rows. */
     if (!shape->cores && has_trait(command->kind, IS_OF_UPDATE) &&
         command->kind != COMMAND_ENTRY_SUMS)
+        items = tasks * shape->group_size;
+    if (!shape->cores && command->kind == COMMAND_QUANTIZE)
         items = tasks * shape->group_size;
     struct launch launch = {
         {.kind = (uint8_t)command->kind, .of_rows = of_rows, .is_cooperative = is_cooperative},

@@ -52,11 +52,14 @@ struct argument {
     size_t padded_size; /* as OpenCL takes it: a struct comes as vectors of 8 or 16 words */
 };
 
+/* A struct of more than one vector is a WIDE_KERNEL's, which takes four. */
 static inline struct argument argument_at(const void *value, size_t size)
 {
-    enum { VECTOR = 16 * sizeof(int64_t) };
-    return (struct argument){
-        value, size, size <= sizeof(int64_t) ? size : (size + VECTOR - 1) / VECTOR * VECTOR};
+    enum { VECTOR = 16 * sizeof(int64_t), WIDE = 4 * VECTOR };
+    return (struct argument){value, size,
+                             size <= sizeof(int64_t) ? size
+                             : size <= VECTOR        ? VECTOR
+                                                     : WIDE};
 }
 
 #define ARGUMENT(field) argument_at(&(field), sizeof(field))

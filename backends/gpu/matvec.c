@@ -1,4 +1,4 @@
-/* Cutting a MATVEC or an INTEGER_PRODUCT into the shares of groups. */
+/* Cutting a MATVEC, an INTEGER_PRODUCT or a BYTE_PRODUCT into the shares of groups. */
 #include "matvec.h"
 
 #include "loops/matvec_grid.h"
@@ -47,9 +47,26 @@ struct launch plan_matvec(const struct kernel_shape *shape, const struct command
     return launch;
 }
 
-int64_t count_integer_tiles(const struct stored_product_layout *layout, int group_size)
+static int64_t count_tiles(int64_t rows, int64_t columns, int group_size, int lanes)
 {
     const int64_t across = group_size < INTEGER_GROUP_WIDTH ? group_size : INTEGER_GROUP_WIDTH;
-    return divide_up(layout->rows, group_size / across * INTEGER_SQUARE) *
-           divide_up(layout->columns, across * INTEGER_SQUARE);
+    return divide_up(rows, group_size / across * INTEGER_SQUARE) *
+           divide_up(columns, across * INTEGER_SQUARE * lanes);
+}
+
+int64_t count_integer_tiles(const struct stored_product_layout *layout, int group_size)
+{
+    return count_tiles(layout->rows, layout->columns, group_size, 1);
+}
+
+struct launch plan_byte_product(const struct kernel_shape *shape, const struct command *command)
+{
+    const struct byte_product_layout *layout = &command->bytes;
+    const int lanes = shape->map_lanes == 1 ? 1 : shape->line_lanes;
+    struct launch launch = {.key = {.kind = COMMAND_BYTE_PRODUCT}};
+    launch.groups =
+        layout->count * count_tiles(layout->rows, layout->columns, shape->group_size, lanes);
+    for (int input = 0; input < BYTES_INPUTS; input++)
+        launch.offsets.of[input] = command->in[input].offset;
+    return launch;
 }

@@ -1,4 +1,4 @@
-/* The kernels of a MATVEC and of an INTEGER_PRODUCT, and their grids. */
+/* The kernels of a MATVEC and of the products of integers, and their grids. */
 #ifndef EG_GPU_MATVEC_H
 #define EG_GPU_MATVEC_H
 
@@ -8,6 +8,8 @@
 enum matvec_kernel { MATVEC_TRANSPOSED, MATVEC_PLAIN, MATVEC_INTEGERS, MATVEC_KERNEL_COUNT };
 
 struct launch plan_matvec(const struct kernel_shape *shape, const struct command *command);
+
+struct launch plan_byte_product(const struct kernel_shape *shape, const struct command *command);
 
 /* The groups of an INTEGER_PRODUCT on a GPU. */
 int64_t count_integer_tiles(const struct stored_product_layout *layout, int group_size);

@@ -151,6 +151,8 @@ static struct program assemble(const struct kernel_shape *shape, const struct ke
         (void)fprintf(text, "%s%s%s", common_source, math_source, update_source);
     else if (key->kind == COMMAND_CONVOLVE)
         (void)fprintf(text, "%s%s%s", common_source, math_source, convolution_source);
+    else if (key->kind == COMMAND_QUANTIZE || key->kind == COMMAND_BYTE_PRODUCT)
+        (void)fprintf(text, "%s%s%s", common_source, math_source, affine_source);
     else if (is_joined(key->kind))
         (void)fprintf(text, "%s%s%s%s", common_source, math_source, math_loops_source,
                       joined_source);

@@ -11,6 +11,7 @@
 #include "launch.h"
 
 /* The build embeds these in each module, in the module's own dialect. */
+extern const char affine_source[]; /* of QUANTIZE and BYTE_PRODUCT */
 extern const char joined_source[]; /* of MATVEC, INTEGER_PRODUCT and APPEND */
 extern const char common_source[], math_source[], map_source[], lines_source[];
 extern const char math_loops_source[], attention_source[], product_source[], update_source[];

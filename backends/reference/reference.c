@@ -1,5 +1,6 @@
 /* The oracle: plain loops in float64. Maps are not fused and lines are not cut into blocks, so
  * there are no chains and no partials. */
+#include "affine.h"
 #include "attention.h"
 #include "cpu/host_memory.h"
 #include "float64.h"
@@ -218,6 +219,8 @@ static eg_status reference_run(void *state, const struct command *command, struc
         [COMMAND_ROUND] = reference_round,
         [COMMAND_STORED_PRODUCT] = reference_stored_product,
         [COMMAND_INTEGER_PRODUCT] = reference_integer_product,
+        [COMMAND_QUANTIZE] = reference_quantize,
+        [COMMAND_BYTE_PRODUCT] = reference_byte_product,
         [COMMAND_RMS_NORM] = reference_rms_norm,
         [COMMAND_ROTARY] = reference_rotary,
         [COMMAND_ENTRY_SUMS] = reference_entry_sums,

@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 
 /* Raised with every change to this file or to those it includes. */
-enum { BACKEND_CONTRACT = 25 };
+enum { BACKEND_CONTRACT = 26 };
 
 enum { MAX_DEVICES = 32, DEVICE_NAME_SIZE = 160 };
 

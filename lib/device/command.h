@@ -7,6 +7,7 @@
 
 #include <equigrad/shape.h>
 
+#include "affine_layout.h"
 #include "map.h"
 #include "update_layout.h"
 
@@ -83,6 +84,9 @@ enum command_kind {
     /* Of the rounded activations in[0] and the transposed q8 or q4 rows in[1]. Only a backend that
      * `joins` gets an epilogue, of one stage, whose operand is in[2]. */
     COMMAND_INTEGER_PRODUCT,
+    /* See affine_layout.h. The scales and the biases may be NULL. */
+    COMMAND_QUANTIZE,
+    COMMAND_BYTE_PRODUCT,
     /* See matvec_layout. A backend that `joins` gets this for all products of a few vectors, and in
      * place of every STORED_PRODUCT. */
     COMMAND_MATVEC,
@@ -183,6 +187,8 @@ struct command {
                 struct lstm_layout lstm;
                 struct conversion_layout conversion;
                 struct stored_product_layout stored;
+                struct quantize_layout quantize;
+                struct byte_product_layout bytes;
                 struct matvec_layout matvec;
                 struct append_layout append;
                 struct rms_layout rms;

@@ -72,6 +72,11 @@ const struct command_type command_types[COMMAND_KIND_COUNT] = {
     [COMMAND_INTEGER_PRODUCT] =
                         {"integer_matmul", 3, USES_MATH, LAYOUT(stored_product_layout), 1,
                          stored_product_terms, stored_product_outputs, stored_product_tasks, NULL},
+    [COMMAND_QUANTIZE] = {"quantize", 3, USES_MATH | WRITES_BYTES, LAYOUT(quantize_layout), 2,
+                         quantized_elements, quantize_outputs, quantize_tasks, NULL},
+    [COMMAND_BYTE_PRODUCT] =
+                        {"byte_matmul", BYTES_INPUTS, USES_MATH, LAYOUT(byte_product_layout), 1,
+                         byte_product_terms, byte_product_outputs, NULL, NULL},
     [COMMAND_MATVEC] =  {"matvec", MATVEC_INPUTS, USES_MATH, LAYOUT(matvec_layout), 1,
                          matvec_terms, matvec_outputs, NULL, NULL},
     [COMMAND_APPEND] =  {"append", APPEND_INPUTS, USES_MATH | UPDATES_OUTPUT, LAYOUT(append_layout), 1,

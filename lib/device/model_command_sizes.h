@@ -90,6 +90,36 @@ static inline int64_t matvec_terms(const struct command *command)
     return command->matvec.rows * matvec_columns(command) * command->matvec.depth;
 }
 
+/* Affine quantisation. */
+
+static inline int64_t quantized_elements(const struct command *command)
+{
+    return command->quantize.items * command->quantize.length;
+}
+
+static inline int64_t quantize_tasks(const struct command *command, int tile)
+{
+    (void)tile;
+    return command->quantize.items * divide_up(command->quantize.length, RANGE_BLOCK);
+}
+
+static inline int64_t quantize_outputs(const struct command *command)
+{
+    return command->quantize.stage == QUANTIZE_BYTES
+               ? divide_up(quantized_elements(command), sizeof(float))
+               : 2 * quantize_tasks(command, 1);
+}
+
+static inline int64_t byte_product_outputs(const struct command *command)
+{
+    return command->bytes.count * command->bytes.rows * command->bytes.columns;
+}
+
+static inline int64_t byte_product_terms(const struct command *command)
+{
+    return byte_product_outputs(command) * command->bytes.depth;
+}
+
 /* Appends. */
 
 static inline int64_t appended_elements(const struct command *command)

@@ -93,6 +93,8 @@ extern const struct importer einsum_importers[], fourier_importers[], indexing_i
 extern const struct importer channel_norm_importers[], padding_importers[], pooling_importers[],
     resize_importers[], sampling_importers[];
 
+extern const struct importer gguf_importers[], packing_importers[], quantization_importers[];
+
 extern const struct importer convolution_importers[], deform_conv_importers[];
 
 /* A rule builds a pattern that ends at a node from a faster op. It looks back with `producer`, and

@@ -34,6 +34,9 @@ static const struct importer *const families[] = {
     pooling_importers,
     resize_importers,
     sampling_importers,
+    gguf_importers,
+    packing_importers,
+    quantization_importers,
     NULL,
 };
 

@@ -3,6 +3,8 @@
 #include "lower/index_check.h"
 #include "ops/gather.h"
 #include "ops/index_check.h"
+#include "ops/integer_nodes.h"
+#include "ops/movement.h"
 
 /* Where the range proves nothing, the indices are checked once they are computed: by the host, or
  * in a plan by the device. */
@@ -119,10 +121,35 @@ static eg_status align_take_along(const eg_shape *x, int dim, const eg_shape *in
     return x->rank == indices->rank ? EG_OK : FAIL(EG_INVALID_ARGUMENT, "their ranks differ");
 }
 
+static const struct op take_op = GATHER_OP("take", HAS_AXIS);
+
+/* A quantised table is stored packed. Where its rows are whole words, only those that are taken
+ * are unpacked. Returns a node with the value of `taken`, which is live. */
+static eg_expr take_packed_rows(eg_expr x, int axis, eg_expr indices, eg_expr taken)
+{
+    const eg_type type = integer_type_of(x);
+    const eg_shape shape = *expr_shape(taken);
+    eg_shape rows = *expr_shape(x);
+    const int kept = (axis < 0 ? axis + rows.rank : axis) + 1;
+    if (axis == EG_BATCH_AXIS || kept == rows.rank || shape_count(&shape) == 0)
+        return taken;
+    const int64_t length = lines_along(&rows, dim_bit(kept)).inner;
+    if (type_size(type) >= sizeof(int32_t) || (size_t)length * type_size(type) % sizeof(int32_t))
+        return taken;
+    rows.sizes[kept] = packed_words(type, length);
+    rows.rank = kept + 1;
+    const eg_expr words =
+        look_up(&take_op, align_take, reshape_to(packed_words_of(x), &rows), kept - 1, indices);
+    const eg_shape vector = EG_SHAPE(packed_words(type, shape_count(&shape)));
+    const struct index_range range = index_range_of(taken);
+    return tagged(unpack_words(reshape_to(untagged(words), &vector), type, &shape, &range));
+}
+
 eg_expr eg_take(eg_expr x, int axis, eg_expr indices)
 {
-    static const struct op op = GATHER_OP("take", HAS_AXIS);
-    return look_up(&op, align_take, x, axis, indices);
+    const eg_expr taken = look_up(&take_op, align_take, x, axis, indices);
+    return is_tagged(taken) && is_stored_packed(x) ? take_packed_rows(x, axis, indices, taken)
+                                                   : taken;
 }
 
 eg_expr look_up_rows(eg_expr table, eg_expr indices)

@@ -344,6 +344,11 @@ static node_id source_words(eg_expr x)
                : NO_NODE;
 }
 
+bool is_stored_packed(eg_expr x)
+{
+    return source_words(x) != NO_NODE;
+}
+
 eg_expr packed_words_of(eg_expr x)
 {
     const node_id source = source_words(x);

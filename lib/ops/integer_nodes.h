@@ -57,6 +57,7 @@ eg_expr integer_scan(enum integer_op op, eg_expr x, dim_set dim);
  * op that wants bytes makes these its argument, and its lowering reads them at argument_operand,
  * whose offset counts words. On `reference` each word is a double that holds an int32. */
 eg_expr packed_words_of(eg_expr x);
+bool is_stored_packed(eg_expr x); /* whether x is such an x */
 
 /* `range` is NULL if nothing is known. Passes an error on. */
 eg_expr unpack_words(eg_expr words, eg_type type, const eg_shape *shape,

@@ -11,7 +11,7 @@ target_sources(test_prune PRIVATE ../../backends/gpu/prune.c)
 target_sources(test_disk_cache PRIVATE ../../backends/gpu/disk_cache.c)
 
 # Test-only backends, which are never installed.
-set(host_sources ../../backends/cpu/attention.c
+set(host_sources ../../backends/cpu/attention.c ../../backends/cpu/byte_product.c
     ../../backends/cpu/host_memory.c ../../backends/cpu/product.c ../../backends/cpu/product_plan.c
     ../../backends/cpu/integers.c ../../backends/cpu/threads.c
     ../../lib/base/lock.c ../../lib/device/command_table.c $<TARGET_OBJECTS:equigrad-portable-integers>)

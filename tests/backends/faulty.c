@@ -10,7 +10,7 @@
 
 extern const struct cpu_kernels KERNELS;
 static const struct product_resources resources = {&PRODUCTS, 1, NULL, &STORED_KERNELS,
-                                                   portable_integers};
+                                                   &portable_integers};
 
 enum fault {
     NONE,

@@ -991,6 +991,58 @@ def cross_entropy_ignoring(x: Tensor, labels: Tensor, ignored: int) -> Tensor:
     )
 
 
+def quantization() -> None:
+    def whole(x: Tensor, kind: str) -> Tensor:
+        info = torch.iinfo(getattr(torch, kind))
+        return x.detach().trunc().clamp(info.min, info.max)
+
+    def quantize(x: Tensor, scale: Tensor, zero: Tensor, kind: str) -> Tensor:
+        return whole(torch.round(x / scale) + whole(zero, kind), kind)
+
+    def dequantize(x: Tensor, scale: Tensor, zero: Tensor, kind: str) -> Tensor:
+        return (whole(x, kind) - whole(zero, kind)) * scale
+
+    def fit(x: Tensor) -> Tensor:
+        low = x.min().clamp(max=0)
+        scale = (x.max().clamp(min=0) - low) / 255
+        return torch.stack([scale, torch.round(-low / scale)])
+
+    def centred(x: Tensor, zero: Tensor, sign: str) -> Tensor:
+        kind = torch.int8 if sign == "s" else torch.uint8
+        return x.detach().short().to(kind).double() - zero.detach().short().to(kind).double()
+
+    def product(a: Tensor, b: Tensor, b_zero: Tensor, a_zero: Tensor, types: str) -> Tensor:
+        return centred(a, a_zero, types[0]) @ centred(b, b_zero, types[1])
+
+    def scaled(a: Tensor, b: Tensor, zero: Tensor, scale: Tensor, bias: Tensor, t: str) -> Tensor:
+        return product(a, b, zero, given(3), t) * scale + bias
+
+    def conv(x: Tensor, w: Tensor, w_zero: Tensor, x_zero: Tensor, t: str, stride: int) -> Tensor:
+        image = functional.pad(centred(x, x_zero, t[0]).permute(2, 0, 1), (1, 0, 1, 0))
+        weight = centred(w, w_zero, t[1]).permute(3, 2, 0, 1)
+        return functional.conv2d(image, weight, stride=stride).permute(1, 2, 0)
+
+    def wide(*sizes: int, batch: int = 1) -> Tensor:
+        return drawn(*sizes, batch=batch, low=-128, high=255).trunc()
+
+    ties = given([-700, -5, -3, -1, 1, 3, 5, 1e6])
+    for kind in ["uint8", "int8", "uint16", "int16"]:
+        case("quantize", elementwise(quantize, 3), ties, given(2), given(3), exact=True, type=kind)
+        xs = wide(2, 3, batch=2), drawn(3, low=0.1), wide(2, 1)
+        case("quantize", elementwise(quantize, 3), *xs, exact=True, type=kind)
+        case("dequantize", elementwise(dequantize, 3), *xs, type=kind)
+    for low, high in (-2, 3), (1, 2), (-3, -1):
+        case("fit_quantization", each_item(fit), drawn(2, 3, batch=2, low=low, high=high))
+    for types in ["uu", "su", "ust", "sst"]:
+        factors = wide(2, 5, batch=2), wide(5, 3), wide(3)
+        case("integer_matmul", each_item(product), *factors, wide(2, 1), exact=True, types=types)
+        numbers = drawn(3, low=0.1), drawn(3)
+        case("scaled_integer_matmul", each_item(scaled), *factors, *numbers, types=types)
+    for channels, types in (2, "su"), (44, "us"):
+        operands = wide(3, 2, channels), wide(3, 2, channels, 2), wide(2), wide()
+        case("integer_conv", each_item(conv), *operands, exact=True, types=types, stride=1)
+
+
 def transformer_parts() -> None:
     values = given([-30, -4.5, -0.75, -1e-3, 0, 1e-20, 0.5, 2.25, 7, 30])
     case("gelu", functional.gelu, values)
@@ -1264,6 +1316,7 @@ def main() -> None:
         general_convolutions,
         random_tensors,
         conversions,
+        quantization,
         transformer_parts,
         attention,
         integers,

@@ -70,6 +70,11 @@ const struct attribute attribute_table[ATTRIBUTE_END] = {
                          .choices = {"mul", "minimum", "maximum", "less", "equal", "add", "sub",
                                      "div", "fmod", "remainder", "pow", "cumsum"}},
     [WITH_INTEGER_VALUE] = {"value", INTEGER, AT(n), NULL, -0x1p40, 0x1p40},
+    [WITH_QUANTIZED_TYPE] = {"type", CHOICE, AT(type), NULL,
+                             .choices = {"uint8", "int8", "uint16", "int16"}},
+    /* Each factor is unsigned or signed, and the second may be a transpose. */
+    [WITH_FACTOR_TYPES] = {"types", CHOICE, AT(type), NULL,
+                           .choices = {"uu", "su", "us", "ss", "uut", "sut", "ust", "sst"}},
     [WITH_PAIRING] = {"pairing", CHOICE, AT(pairing), "\"halves\"",
                       .choices = {"halves", "interleaved"}},
     [WITH_GENERATORS] = {"generators", CHOICE, AT(generators), "\"one\"",

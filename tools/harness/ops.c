@@ -16,7 +16,7 @@ static const struct family *const families[] = {&elementwise_family,
                                                 &attention_family,
                                                 &integer_family,
                                                 &spatial_family,
-                                                NULL};
+                                                &quantization_family, NULL};
 
 int op_count(void)
 {

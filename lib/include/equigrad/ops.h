@@ -16,6 +16,7 @@
 #include <equigrad/ops/lstm.h>
 #include <equigrad/ops/norms.h>
 #include <equigrad/ops/pooling.h>
+#include <equigrad/ops/quantization.h>
 #include <equigrad/ops/random.h>
 #include <equigrad/ops/reductions.h>
 #include <equigrad/ops/resizing.h>

@@ -67,7 +67,8 @@ static eg_expr gather(struct call *call)
 
     const struct integers at = constant_positions(call, shape.sizes[axis]);
     const int64_t step = even_step(at);
-    if (step == 0)
+    /* A slice would unpack all of a quantised table. */
+    if (step == 0 || eg_type_of(x) == EG_INT8 || eg_type_of(x) == EG_UINT8)
         return eg_take(x, axis, listed_indices(call, input_shape(call, 1), at.items));
     const int64_t stop = at.items[at.count - 1] + (step > 0 ? 1 : -1);
     return reshape_item(eg_slice(x, axis, at.items[0], stop, step),

@@ -8,10 +8,15 @@
 static const struct rule rules[] = {
     {"Reshape", match_group_norm},
     {"Add", match_norm_add},
+    {"Add", match_biased_product},
+    {"Conv", match_dequantized_conv},
     {"Div", match_norm_div},
+    {"Gemm", match_dequantized_gemm},
+    {"MatMul", match_dequantized_matmul},
     {"MatMul", match_attention_matmul},
     {"Mul", match_gelu_mul},
     {"Mul", match_norm_mul},
+    {"Mul", match_scaled_product},
     {"Mul", match_silu_mul},
     {0},
 };

@@ -9,4 +9,11 @@ bool apply_rules(struct call *call, eg_expr *result);
 
 bool match_group_norm(struct call *call, eg_expr *result);
 
+/* In quantized.c. */
+bool match_scaled_product(struct call *call, eg_expr *result);
+bool match_biased_product(struct call *call, eg_expr *result);
+bool match_dequantized_matmul(struct call *call, eg_expr *result);
+bool match_dequantized_gemm(struct call *call, eg_expr *result);
+bool match_dequantized_conv(struct call *call, eg_expr *result);
+
 #endif

@@ -15,6 +15,8 @@ extern const struct family elementwise_family, reduction_family, layout_family, 
     loss_family, attention_family, integer_family, conversion_family, convolution_family,
     random_family, rotary_family, spatial_family;
 
+extern const struct family quantization_family;
+
 /* clang-format off */
 #define ADAPTED(fewest, most, function) {fewest, most, .adapter = (function)}
 #define UNARY(function) {1, 1, call_unary, .unary = (function)}
