@@ -82,11 +82,30 @@ static int *indices_of(const struct command *command, int which)
     return operand_address(command->in[which], sizeof(int));
 }
 
+/* Returns false, and copies nothing, if the task is too small to be transposed in vectors. */
+static bool transpose_task(const struct command *command, int64_t number)
+{
+    const struct move *move = &command->move;
+    const struct move_task task = move_task_at(move, number);
+    if (task.width < LANES || task.height < 4)
+        return false;
+    for (int64_t next = 0; next < task.width; next += LANES) {
+        const struct place at =
+            place_after(&task, task.corner, 0, lesser(next, task.width - LANES));
+        transpose_columns(input_of(command, 0) + at.whole, move->whole.steps[0], task.height,
+                          (float *)command->out + at.part, move->part.steps[1]);
+    }
+    return true;
+}
+
 static void run_gather(const struct command *command, int64_t begin, int64_t end)
 {
+    const struct move *move = &command->move;
+    const bool transposes = move->layout.width >= LANES && !command->in[1].memory &&
+                            move->part.steps[0] == 1 && move->whole.steps[1] == 1;
     for (; begin < end; begin++)
-        gather_task(&command->move, begin, input_of(command, 0), indices_of(command, 1),
-                    command->out);
+        if (!transposes || !transpose_task(command, begin))
+            gather_task(move, begin, input_of(command, 0), indices_of(command, 1), command->out);
 }
 
 /* Out of line, so that the usual scatter's loop has no carries to keep in registers. */

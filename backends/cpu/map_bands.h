@@ -5,6 +5,7 @@
 #define EG_CPU_MAP_BANDS_H
 
 #include "map_tiles.h"
+#include "transposing.h"
 
 enum {
     BAND_INPUTS = 2,
@@ -69,17 +70,23 @@ struct block {
 static void transpose_block(const struct strides *strides, const float *in, struct block block,
                             float *to)
 {
-    enum { COLUMNS_AHEAD = 8 };
+    enum { COLUMNS_AHEAD = 16 };
+    const int64_t step = strides->dims[0].step;
     struct cursor cursor = cursor_at(strides, block.position);
-    for (int64_t column = 0; column < block.columns; column++) {
+    for (int64_t column = 0, width; column < block.columns; column += width) {
         if (cursor.run == 0)
             cursor = cursor_next_run(strides, cursor, block.position + column);
         const float *from = in + cursor.offset;
-        if (cursor.run > COLUMNS_AHEAD)
-            __builtin_prefetch(from + COLUMNS_AHEAD * strides->dims[0].step + block.height - 1);
-        for (int64_t row = 0; row < block.height; row++)
-            to[row * block.pitch + column] = from[row];
-        cursor = cursor_advance(strides, cursor, 1);
+        width =
+            block.height >= 4 && lesser(cursor.run, block.columns - column) >= LANES ? LANES : 1;
+        for (int64_t i = COLUMNS_AHEAD; i < lesser(COLUMNS_AHEAD + width, cursor.run); i++)
+            __builtin_prefetch(from + i * step + block.height - 1);
+        if (width == LANES)
+            transpose_columns(from, step, block.height, to + column, block.pitch);
+        else
+            for (int64_t row = 0; row < block.height; row++)
+                to[row * block.pitch + column] = from[row];
+        cursor = cursor_advance(strides, cursor, width);
     }
 }
 

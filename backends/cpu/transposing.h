@@ -68,4 +68,18 @@ MATH_FUNCTION struct quads transpose_quads(const float *from, int64_t stride)
     return transpose_words((const char *)from, stride * (int64_t)sizeof *from);
 }
 
+/* Copies LANES columns of at least 4 rows, whose rows are neighbours in `from`, so that their
+ * columns are neighbours in `to`. The last four rows may overlap those before. */
+MATH_FUNCTION void transpose_columns(const float *from, int64_t column_stride, int64_t rows,
+                                     float *to, int64_t row_stride)
+{
+    for (int64_t next = 0; next < rows; next += 4) {
+        const int64_t row = next + 4 <= rows ? next : rows - 4;
+        const struct quads quads = transpose_quads(from + row, column_stride);
+        UNROLLED
+        for (int64_t i = 0; i < 4; i++)
+            v_store(to + (row + i) * row_stride, quads.terms[i]);
+    }
+}
+
 #endif
