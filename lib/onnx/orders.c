@@ -57,7 +57,8 @@ eg_axes input_order(struct call *call, size_t number)
     return value->order.count ? value->order : plain_order(rank_of(value->expr));
 }
 
-/* Of inputs of one size, one that is not plain wins: the next convolution will want it so. */
+/* Of inputs of one size, the latest wins. In a residual block that is the branch, whose
+ * convolutions or products the next block will have too. */
 eg_axes common_order(struct call *call, size_t input_count)
 {
     const struct value *largest = NULL;
@@ -69,8 +70,7 @@ eg_axes common_order(struct call *call, size_t input_count)
         rank = rank_of(value->expr) > rank ? rank_of(value->expr) : rank;
         const size_t count = eg_count_of(value->expr),
                      most = largest ? eg_count_of(largest->expr) : 0;
-        if (!value->is_constant &&
-            (!largest || count > most || (count == most && !largest->order.count)))
+        if (!value->is_constant && (!largest || count > most || (count == most && value > largest)))
             largest = value;
     }
     return largest && largest->order.count == rank ? largest->order : plain_order(rank);
