@@ -310,7 +310,8 @@ eg_expr integer_scan(enum integer_op op, eg_expr x, dim_set dim)
     REQUIRE("cumsum", check_type(op, type));
     const struct bounds bounds =
         bounds_of_lines(op, bounds_of(x), dim_size(expr_shape(x), only_dim(dim)));
-    eg_expr levels[MOST_LEVELS] = {x};
+    eg_expr levels[MOST_LEVELS];
+    levels[0] = x;
     int top = 0;
     for (eg_shape shape = *expr_shape(x); dim_size(&shape, only_dim(dim)) > INTEGER_BLOCK; top++) {
         const struct axis_shape lines = lines_along(&shape, dim);
