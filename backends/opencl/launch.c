@@ -1,5 +1,4 @@
 /* Launching kernels, at once or in a replay. */
-#include "device/spatial_command_sizes.h"
 #include "gpu/attention.h"
 #include "opencl.h"
 #include <sys/param.h>

@@ -234,6 +234,23 @@ static inline int64_t count_unfolded(const struct window_layout *layout)
            layout->columns.span * layout->channels;
 }
 
+/* The most terms that a result has along an axis. */
+static inline int64_t most_pooled_along(const struct pool_layout *layout,
+                                        const struct pool_axis *axis)
+{
+    const bool is_back = layout->op >= POOL_SUM_BACK;
+    const int64_t most = is_back ? axis->count : axis->size;
+    const int64_t terms =
+        is_back && axis->dilation == 1 ? divide_up(axis->span, axis->stride) : axis->span;
+    return terms < most ? terms : most;
+}
+
+static inline int64_t most_pooled(const struct pool_layout *layout)
+{
+    return most_pooled_along(layout, &layout->planes) * most_pooled_along(layout, &layout->rows) *
+           most_pooled_along(layout, &layout->columns);
+}
+
 static inline bool is_attention(enum command_kind kind)
 {
     return kind == COMMAND_ATTEND || kind == COMMAND_ATTEND_GRADIENTS;

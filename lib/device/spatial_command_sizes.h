@@ -21,23 +21,6 @@ static inline int64_t pool_outputs(const struct command *command)
     return pooled_rows(layout) * pooled_size(layout, &layout->columns) * layout->channels;
 }
 
-/* The most terms that a result has along an axis. */
-static inline int64_t most_pooled_along(const struct pool_layout *layout,
-                                        const struct pool_axis *axis)
-{
-    const bool is_back = layout->op >= POOL_SUM_BACK;
-    const int64_t most = is_back ? axis->count : axis->size;
-    const int64_t terms =
-        is_back && axis->dilation == 1 ? divide_up(axis->span, axis->stride) : axis->span;
-    return terms < most ? terms : most;
-}
-
-static inline int64_t most_pooled(const struct pool_layout *layout)
-{
-    return most_pooled_along(layout, &layout->planes) * most_pooled_along(layout, &layout->rows) *
-           most_pooled_along(layout, &layout->columns);
-}
-
 /* The count stops growing where any result is worth a thread, so that it cannot overflow. */
 static inline int64_t with_terms(int64_t results, int64_t terms)
 {

@@ -3,7 +3,6 @@
 
 #include "base/options.h"
 #include "onnx/builder.h"
-#include "onnx/describe.h"
 #include "onnx/scope.h"
 #include "onnx/types.h"
 

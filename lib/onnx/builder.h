@@ -83,10 +83,6 @@ void set_output_value(struct call *call, size_t number, struct value value);
 eg_expr value_expr(struct call *call, struct value *value);
 eg_expr copy_to_graph(struct call *call, eg_expr constant);
 
-/* orders.c */
-
-bool is_same_order(eg_axes a, eg_axes b);
-
 /* run.c */
 
 /* Applies the body's nodes, whose inputs have been set. Returns false after a failure. */

@@ -1,25 +1,8 @@
 /* A model's public description. */
 #include "onnx/describe.h"
 
-#include "onnx/survey.h"
 #include "onnx/tensor_data.h"
 #include "onnx/types.h"
-
-const Onnx__TypeProto__Tensor *declared_tensor(const Onnx__ValueInfoProto *info)
-{
-    return info->type && info->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE
-               ? info->type->tensor_type
-               : NULL;
-}
-
-int64_t declared_size(const Onnx__TensorShapeProto *shape, size_t axis)
-{
-    const Onnx__TensorShapeProto__Dimension *size = shape->dim[axis];
-    return size->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE &&
-                   size->dim_value >= 0
-               ? size->dim_value
-               : -1;
-}
 
 static eg_status describe_port(eg_onnx *onnx, const Onnx__ValueInfoProto *info, eg_onnx_port *port)
 {

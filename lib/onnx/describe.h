@@ -6,10 +6,4 @@
 
 eg_status describe_model(eg_onnx *onnx);
 
-/* NULL unless the value is declared to be a tensor. */
-const Onnx__TypeProto__Tensor *declared_tensor(const Onnx__ValueInfoProto *info);
-
-/* -1 for a dynamic axis. */
-int64_t declared_size(const Onnx__TensorShapeProto *shape, size_t axis);
-
 #endif

@@ -81,22 +81,6 @@ struct importer {
     };
 };
 
-/* Each family ends with a row of zeros, and is listed in table.c. */
-extern const struct importer activation_importers[], constant_importers[], control_importers[],
-    elementwise_importers[], layout_importers[], linear_importers[], logic_importers[],
-    sequence_importers[], attention_importers[], linear_attention_importers[], norm_importers[],
-    softmax_importers[];
-extern const struct importer einsum_importers[], fourier_importers[], indexing_importers[],
-    loss_importers[], random_importers[], recurrent_importers[], reduction_importers[],
-    search_importers[], signal_importers[];
-
-extern const struct importer channel_norm_importers[], padding_importers[], pooling_importers[],
-    resize_importers[], sampling_importers[];
-
-extern const struct importer gguf_importers[], packing_importers[], quantization_importers[];
-
-extern const struct importer convolution_importers[], deform_conv_importers[];
-
 /* A rule builds a pattern that ends at a node from a faster op. It looks back with `producer`, and
  * the nodes that it replaces never run, unless something else reads them. Rules decide bits, so
  * none may depend on the device, or on the size of a batch or a sequence. */
@@ -199,6 +183,7 @@ eg_axes common_order(struct call *call, size_t input_count);
 eg_expr from_order(struct call *call, eg_expr stored, eg_axes order);
 
 int place_in_order(eg_axes order, int axis); /* where one of ONNX's axes is in the stored value */
+bool is_same_order(eg_axes a, eg_axes b);
 eg_axes inverse_order(eg_axes order);
 eg_axes places_in_order(eg_axes order, eg_axes axes);
 eg_axes plain_order(int rank);

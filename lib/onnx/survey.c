@@ -56,24 +56,6 @@ static eg_status survey_rank(struct survey *survey, size_t rank)
                                : note_missing(survey, "tensors of over %d axes", EG_MAX_RANK);
 }
 
-const char *name_of_type(const Onnx__TypeProto *type)
-{
-    switch (type ? type->value_case : ONNX__TYPE_PROTO__VALUE__NOT_SET) {
-    case ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE:
-        return name_of_number(type->tensor_type->elem_type);
-    case ONNX__TYPE_PROTO__VALUE_SEQUENCE_TYPE:
-        return "sequence";
-    case ONNX__TYPE_PROTO__VALUE_MAP_TYPE:
-        return "map";
-    case ONNX__TYPE_PROTO__VALUE_OPTIONAL_TYPE:
-        return "optional";
-    case ONNX__TYPE_PROTO__VALUE_SPARSE_TENSOR_TYPE:
-        return "sparse tensor";
-    default:
-        return name_of_number(0);
-    }
-}
-
 eg_status survey_type(struct survey *survey, const Onnx__TypeProto *type, bool is_of_subgraph)
 {
     if (is_of_subgraph && type && type->value_case == ONNX__TYPE_PROTO__VALUE_SEQUENCE_TYPE)

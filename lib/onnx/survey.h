@@ -25,7 +25,4 @@ void survey_close(struct survey *survey);
 /* Fails if we lack anything, with as much of the list as a message holds. */
 eg_status require_nothing_missing(const eg_onnx *onnx);
 
-/* "float32", "sequence" and so on. */
-const char *name_of_type(const Onnx__TypeProto *type);
-
 #endif

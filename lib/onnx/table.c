@@ -5,40 +5,33 @@
 
 #include <string.h>
 
+/* Each is defined by a file of lib/onnx/ops, and ends with a row of zeros. */
+extern const struct importer activation_importers[], attention_importers[],
+    channel_norm_importers[], constant_importers[], control_importers[], convolution_importers[],
+    deform_conv_importers[], einsum_importers[], elementwise_importers[], fourier_importers[],
+    gguf_importers[], indexing_importers[], layout_importers[], linear_attention_importers[],
+    linear_importers[], logic_importers[], loss_importers[], norm_importers[], packing_importers[],
+    padding_importers[], pooling_importers[], quantization_importers[], random_importers[],
+    recurrent_importers[], reduction_importers[], resize_importers[], sampling_importers[],
+    search_importers[], sequence_importers[], signal_importers[], softmax_importers[];
+
 static const struct importer *const families[] = {
-    activation_importers,
-    constant_importers,
-    control_importers,
-    convolution_importers,
-    deform_conv_importers,
-    elementwise_importers,
-    layout_importers,
-    linear_importers,
-    logic_importers,
-    sequence_importers,
-    attention_importers,
-    linear_attention_importers,
-    norm_importers,
-    softmax_importers,
-    einsum_importers,
-    fourier_importers,
-    indexing_importers,
-    loss_importers,
-    random_importers,
-    recurrent_importers,
-    reduction_importers,
-    search_importers,
-    signal_importers,
-    channel_norm_importers,
-    padding_importers,
-    pooling_importers,
-    resize_importers,
-    sampling_importers,
-    gguf_importers,
-    packing_importers,
-    quantization_importers,
-    NULL,
-};
+    activation_importers,   attention_importers,
+    channel_norm_importers, constant_importers,
+    control_importers,      convolution_importers,
+    deform_conv_importers,  einsum_importers,
+    elementwise_importers,  fourier_importers,
+    gguf_importers,         indexing_importers,
+    layout_importers,       linear_attention_importers,
+    linear_importers,       logic_importers,
+    loss_importers,         norm_importers,
+    packing_importers,      padding_importers,
+    pooling_importers,      quantization_importers,
+    random_importers,       recurrent_importers,
+    reduction_importers,    resize_importers,
+    sampling_importers,     search_importers,
+    sequence_importers,     signal_importers,
+    softmax_importers,      NULL};
 
 const struct importer *find_importer(const char *name)
 {

@@ -1,4 +1,4 @@
-/* The table of ONNX's element types. */
+/* The table of ONNX's element types, and reading declarations. */
 #include "onnx/types.h"
 
 #include <equigrad/stored.h>
@@ -56,4 +56,38 @@ const char *name_of_number(int64_t number)
 size_t element_bytes(eg_type type)
 {
     return eg_type_bytes(type, EG_SCALAR);
+}
+
+const char *name_of_type(const Onnx__TypeProto *type)
+{
+    switch (type ? type->value_case : ONNX__TYPE_PROTO__VALUE__NOT_SET) {
+    case ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE:
+        return name_of_number(type->tensor_type->elem_type);
+    case ONNX__TYPE_PROTO__VALUE_SEQUENCE_TYPE:
+        return "sequence";
+    case ONNX__TYPE_PROTO__VALUE_MAP_TYPE:
+        return "map";
+    case ONNX__TYPE_PROTO__VALUE_OPTIONAL_TYPE:
+        return "optional";
+    case ONNX__TYPE_PROTO__VALUE_SPARSE_TENSOR_TYPE:
+        return "sparse tensor";
+    default:
+        return name_of_number(0);
+    }
+}
+
+const Onnx__TypeProto__Tensor *declared_tensor(const Onnx__ValueInfoProto *info)
+{
+    return info->type && info->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE
+               ? info->type->tensor_type
+               : NULL;
+}
+
+int64_t declared_size(const Onnx__TensorShapeProto *shape, size_t axis)
+{
+    const Onnx__TensorShapeProto__Dimension *size = shape->dim[axis];
+    return size->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE &&
+                   size->dim_value >= 0
+               ? size->dim_value
+               : -1;
 }

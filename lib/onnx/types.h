@@ -1,8 +1,10 @@
-/* ONNX's element types, which its files give by number. */
+/* ONNX's element types, which its files give by number, and the declared types of values. */
 #ifndef EG_ONNX_TYPES_H
 #define EG_ONNX_TYPES_H
 
 #include <equigrad/device.h>
+
+#include <onnx.pb-c.h>
 
 enum { ONNX_FLOAT = 1, ONNX_INT64 = 7 };
 
@@ -11,5 +13,14 @@ const char *name_of_number(int64_t number);
 
 /* For a type that type_of_number gives. */
 size_t element_bytes(eg_type type);
+
+/* "float32", "sequence" and so on. */
+const char *name_of_type(const Onnx__TypeProto *type);
+
+/* NULL unless the value is declared to be a tensor. */
+const Onnx__TypeProto__Tensor *declared_tensor(const Onnx__ValueInfoProto *info);
+
+/* -1 for a dynamic axis. */
+int64_t declared_size(const Onnx__TensorShapeProto *shape, size_t axis);
 
 #endif

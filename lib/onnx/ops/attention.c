@@ -1,4 +1,4 @@
-/* Attention and FlexAttention, and the ops around them: RotaryEmbedding and TensorScatter. */
+/* Attention, FlexAttention and RotaryEmbedding. */
 #include "onnx/builder.h"
 #include "onnx/ops/heads.h"
 
@@ -264,39 +264,6 @@ static eg_expr import_rotary(struct call *call)
                                           : reshape_item(y, input_shape(call, 0));
 }
 
-/* Each place of the cache looks up the token that lands on it, if any. */
-static eg_expr import_tensor_scatter(struct call *call)
-{
-    enum { CACHE, UPDATE, STARTS };
-    eg_shape shape = input_shape(call, CACHE);
-    const eg_shape given = input_shape(call, UPDATE);
-    const int axis = checked_axis(call, integer_attribute(call, "axis", -2), shape.rank);
-    const int64_t capacity = shape.sizes[axis], count = given.sizes[axis];
-    shape.sizes[axis] = count;
-    if (axis == 0 || count > capacity ||
-        !eg_shape_equal(eg_batched(shape, 1), eg_batched(given, 1)))
-        return refuse(call, "an update of shape %s does not fit axis %d of the cache",
-                      eg_shape_text(given).chars, axis);
-    if (eg_shape_count(given) == 0)
-        return input(call, CACHE);
-
-    int64_t sizes[EG_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1};
-    sizes[axis] = capacity;
-    eg_expr tokens = reshape_item(positions(call, capacity), eg_shape_from(shape.rank, sizes));
-    const eg_expr zero = scalar_like(tokens, 0);
-    if (has_input(call, STARTS)) {
-        const eg_expr starts = row_numbers(call, STARTS, shape.sizes[0], shape.rank);
-        const eg_expr whole = plus(zero, capacity);
-        /* Taking a start from the list of those that fit makes any other an error. */
-        tokens = choice_attribute(call, "mode") == 1
-                     ? eg_remainder(eg_sub(tokens, eg_remainder(starts, whole)), whole)
-                     : eg_sub(tokens, eg_take(positions(call, capacity - count + 1), 0, starts));
-    }
-    const eg_expr nearest = eg_maximum(eg_minimum(tokens, plus(zero, count - 1)), zero);
-    return eg_where(eg_equal(tokens, nearest), eg_take_along(input(call, UPDATE), axis, nearest),
-                    input(call, CACHE));
-}
-
 const struct importer attention_importers[] = {
     {"Attention", 23, import_attention,
      .attributes =
@@ -304,7 +271,6 @@ const struct importer attention_importers[] = {
          "right_window_size scale softcap softmax_precision"},
     {"RotaryEmbedding", 23, import_rotary, "interleaved num_heads rotary_embedding_dim",
      .fixed_inputs = INPUT(1) | INPUT(2)},
-    {"TensorScatter", 24, import_tensor_scatter, .attributes = "axis mode=linear|circular"},
     {"ai.onnx.preview.FlexAttention", 1, import_flex_attention,
      "prob_mod scale score_mod softmax_precision", .flags = NEVER_FOLDED},
     {0},

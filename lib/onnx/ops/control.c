@@ -1,7 +1,6 @@
 /* If, Loop and Scan. A branch is chosen, and a loop unrolled, as the model is applied. */
 #include "onnx/builder.h"
 
-#include "onnx/describe.h"
 #include "onnx/types.h"
 
 #include <stdlib.h>
