@@ -61,7 +61,7 @@ list(TRANSFORM MATH_SOURCES PREPEND backends/math/)
 
 # A module that compiles kernels at run time. DIALECT and what follows list its own kernel files.
 function(add_gpu_module name)
-    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;UPDATE;MAP;LINES;PRODUCT;JOINED")
+    cmake_parse_arguments(PARSE_ARGV 1 own "" "" "SOURCES;DIALECT;UPDATE;MAP;LINES;PRODUCT;CONVOLUTION;JOINED")
     set(module equigrad-backend-${name})
     equigrad_module(${name} ${own_SOURCES} gpu/build.c gpu/parallel_build.c gpu/disk_cache.c gpu/dispatch.c
         gpu/environment.c gpu/kernel_table.c gpu/replay.c gpu/staging.c
@@ -101,7 +101,8 @@ function(add_gpu_module name)
         backends/loops/integer_math.h backends/loops/integers.h
         backends/loops/entry_points.h ${own_LINES})
     equigrad_embed(${module}-programs convolution_source backends/loops/convolution_grid.h
-        backends/loops/convolution_runs.h backends/loops/convolution.h)
+        backends/loops/convolution_runs.h backends/loops/convolution_task.h ${own_CONVOLUTION}
+        backends/loops/convolution_threads.h)
     target_sources(${module}-programs PRIVATE gpu/matvec.c)
     equigrad_embed(${module}-programs joined_source backends/loops/append.h backends/loops/matvec_grid.h
         backends/loops/matvec.h backends/loops/matvec_groups.h backends/loops/matvec_transposed.h
@@ -128,6 +129,7 @@ if(OpenCL_FOUND)
             cl_kernels/kernel.cl
         PRODUCT cl_kernels/product_core.cl cl_kernels/product.cl
         JOINED cl_kernels/matvec_core.cl cl_kernels/integer_core.cl
+        CONVOLUTION cl_kernels/convolution_core.cl
         MAP cl_kernels/map.cl
         UPDATE cl_kernels/update.cl
         LINES cl_kernels/cooperative.cl)

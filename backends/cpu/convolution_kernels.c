@@ -97,17 +97,6 @@ static void cut_into_chunks(struct plan *plan, int64_t rows, int64_t threads)
     plan->chunks = divide_up(rows, plan->chunk_rows);
 }
 
-static bool have_same_reach(const struct window_tile *a, const struct window_tile *b)
-{
-    int64_t differences = 0;
-    for (int row = 0; row < ROWS; row++)
-        differences |= (a->down[row].first ^ b->down[row].first) |
-                       (a->down[row].end ^ b->down[row].end) |
-                       (a->across[row].first ^ b->across[row].first) |
-                       (a->across[row].end ^ b->across[row].end);
-    return differences == 0;
-}
-
 static bool has_all_taps_across(const struct convolution_layout *layout, struct sweep_axis across,
                                 int64_t position)
 {
@@ -127,8 +116,7 @@ static bool slide_tile(const struct convolution_layout *layout, const struct swe
         return false;
     const int64_t source = ROWS * sweep->across.stride * layout->groups * layout->group_in;
     const int64_t out = ROWS * layout->columns.phases * layout->groups * layout->group_out;
-    EACH_ROW
-    {
+    EACH_TILE_ROW (row) {
         tile->source[row] = tile[-1].source[row] + source;
         tile->out[row] = tile[-1].out[row] + out;
     }
@@ -302,6 +290,7 @@ static void run_tasks(void *context, int64_t begin, int64_t end)
     struct tile_call call = {.source = input_of(command, CONVOLUTION_SOURCE),
                              .weights = input_of(command, CONVOLUTION_WEIGHTS),
                              .out = command->out,
+                             .swapped = command->convolution.swapped,
                              .lanes = plan->lanes,
                              .group_in = command->convolution.group_in,
                              .group_out = command->convolution.group_out};

@@ -46,6 +46,7 @@ struct tile_call {
     int64_t weight_shift;             /* from a column of the result to its weights */
     bool adds;                        /* to what the blocks before have left */
     const struct step_operand *steps; /* NULL unless the block is the last */
+    int swapped;
 
     /* The next line of weights to prefetch. Each tile moves it on. */
     uintptr_t ahead, ahead_step;
@@ -68,12 +69,12 @@ struct tile_form {
     int64_t column, source_column, weight_column;
 };
 
-#define EACH_ROW \
-    UNROLLED     \
-    for (int row = 0; row < ROWS; row++)
-#define EACH_VECTOR \
-    UNROLLED        \
-    for (int64_t v = 0; v < form.vectors; v++)
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define EACH_TILE_ROW(row) UNROLLED for (int row = 0; row < ROWS; row++)
+#define EACH_TILE_VECTOR(v) UNROLLED for (int64_t v = 0; v < form.vectors; v++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
 
 MATH_FUNCTION vfloat load_vector(struct tile_form form, const float *from, int64_t v)
 {
@@ -87,7 +88,7 @@ MATH_FUNCTION void store_vector(struct tile_form form, float *to, int64_t v, vfl
     if (!form.is_ragged || v < form.vectors - 1)
         v_store(to + v * LANES, x);
     else
-#ifdef VECTOR_AVX512
+#ifdef __AVX512F__
         _mm512_mask_storeu_ps(to + v * LANES, (__mmask16)((1U << form.last_lanes) - 1), x);
 #else
         v_store_first(to + v * LANES, x, form.last_lanes);
@@ -108,30 +109,40 @@ MATH_FUNCTION vfloat load_groups(struct tile_form form, const float *from, vint 
 #endif
 }
 
+/* An FMA that leaves a chain in its register. GCC would otherwise write over a factor and copy the
+ * sum back, and those copies take the FMAs' own ports. */
+MATH_FUNCTION vfloat extend_chain(vfloat chain, vfloat a, vfloat b)
+{
+#if defined(__AVX512F__) || (defined(VECTOR_AVX2) && defined(__FMA__))
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(chain) : "v"(a), "v"(b));
+    return chain;
+#else
+    return v_fma(a, b, chain);
+#endif
+}
+
 MATH_FUNCTION void add_term(struct tile_form form, const float *const *pixels, int64_t at,
                             const float *weights, int rows, vint lanes, struct chains *chains)
 {
     vfloat factors[MOST_VECTORS];
-    EACH_VECTOR
-    factors[v] = load_vector(form, weights, v);
-    EACH_ROW
-    {
+    EACH_TILE_VECTOR (v)
+        factors[v] = load_vector(form, weights, v);
+    EACH_TILE_ROW (row) {
         if (__builtin_expect(!(rows >> row & 1), 0))
             continue;
         const float *pixel = pixels[row] + at;
-        EACH_VECTOR
-        {
+        EACH_TILE_VECTOR (v) {
             const vfloat x = form.reading == ONE_CHANNEL    ? v_splat(*pixel)
                              : form.reading == OWN_CHANNELS ? load_vector(form, pixel, v)
                                                             : load_groups(form, pixel, lanes);
-            chains->of[row][v] = v_fma(x, factors[v], chains->of[row][v]);
+            chains->of[row][v] = extend_chain(chains->of[row][v], x, factors[v]);
         }
     }
 }
 
 /* Hides a number from the compiler, which would otherwise derive a variable from it for each row,
- * and run out of registers. */
-#define KEEP_WHOLE(number) __asm__("" : "+r"(number))
+ * or load all rows ahead of a branch, and run out of registers. */
+#define KEEP_WHOLE(number) __asm__ volatile("" : "+r"(number))
 
 /* A line of the next block's weights is prefetched for every two terms, which is no faster than
  * memory can deliver them. */
@@ -162,26 +173,29 @@ MATH_FUNCTION void add_terms(struct tile_form form, const struct tile_call *call
 }
 
 /* AVX-512 keeps a NaN with a mask, in half the instructions of the math's selection. */
-MATH_FUNCTION vfloat finish_vector(int step, vfloat sums, vfloat operand)
+MATH_FUNCTION vfloat finish_vector(int step, vfloat a, vfloat b)
 {
-#ifdef VECTOR_AVX512
+#ifdef __AVX512F__
     if (step == FINISH_MAXIMUM)
-        return _mm512_mask_max_ps(sums, _mm512_cmp_ps_mask(sums, sums, _CMP_ORD_Q), sums, operand);
+        return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
     if (step == FINISH_MINIMUM)
-        return _mm512_mask_min_ps(sums, _mm512_cmp_ps_mask(sums, sums, _CMP_ORD_Q), sums, operand);
+        return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
 #endif
-    return finish_step(step, sums, operand);
+    return finish_step(step, a, b);
 }
 
 MATH_FUNCTION void apply_step(struct tile_form form, const struct tile_call *call, int step,
-                              struct step_operand operand, struct chains *sums)
+                              bool swaps, struct chains *sums)
 {
+    const struct step_operand operand = call->steps[step];
     const float *values = operand.values + (form.column & operand.column_mask);
-    EACH_ROW
-    {
+    KEEP_WHOLE(values);
+    EACH_TILE_ROW (row) {
         const float *from = values + (call->tile->out[row] & operand.row_mask);
-        EACH_VECTOR
-        sums->of[row][v] = finish_vector(step, sums->of[row][v], load_vector(form, from, v));
+        EACH_TILE_VECTOR (v) {
+            const vfloat sum = sums->of[row][v], other = load_vector(form, from, v);
+            sums->of[row][v] = finish_vector(step, swaps ? other : sum, swaps ? sum : other);
+        }
     }
 }
 
@@ -190,11 +204,10 @@ MATH_FUNCTION void convolve_tile(struct tile_form form, struct tile_call *call)
     const struct window_tile *tile = call->tile;
     struct chains chains;
     const float *pixels[ROWS];
-    EACH_ROW
-    {
+    EACH_TILE_ROW (row) {
         pixels[row] = call->source + (tile->source[row] + form.source_column);
-        EACH_VECTOR
-        chains.of[row][v] = (vfloat){0};
+        EACH_TILE_VECTOR (v)
+            chains.of[row][v] = (vfloat){0};
     }
     uintptr_t ahead = call->ahead;
     for (const struct run *run = call->runs; run < call->end_of_runs; run++) {
@@ -207,26 +220,27 @@ MATH_FUNCTION void convolve_tile(struct tile_form form, struct tile_call *call)
 
     float *out = call->out + form.column;
     if (call->adds) {
-        EACH_ROW
-        {
-            EACH_VECTOR
-            chains.of[row][v] = load_vector(form, out + tile->out[row], v) + chains.of[row][v];
+        EACH_TILE_ROW (row) {
+            EACH_TILE_VECTOR (v)
+                chains.of[row][v] = load_vector(form, out + tile->out[row], v) + chains.of[row][v];
         }
     }
     if (call->steps) {
         UNROLLED
-        for (int step = 0; step < FINISH_STEPS; step++)
-            if (call->steps[step].values)
-                apply_step(form, call, step, call->steps[step], &chains);
+        for (int step = 0; step < FINISH_STEPS; step++) {
+            if (call->steps[step].values && is_swapped(call->swapped, step))
+                apply_step(form, call, step, true, &chains);
+            else if (call->steps[step].values)
+                apply_step(form, call, step, false, &chains);
+        }
     }
     const int height = tile->height;
-    EACH_ROW
-    {
+    EACH_TILE_ROW (row) {
         if (row >= height)
             break;
         float *to = out + tile->out[row];
-        EACH_VECTOR
-        store_vector(form, to, v, chains.of[row][v]);
+        EACH_TILE_VECTOR (v)
+            store_vector(form, to, v, chains.of[row][v]);
     }
 }
 

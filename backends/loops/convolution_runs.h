@@ -193,6 +193,18 @@ MATH_FUNCTION void take_tile(const struct convolution_layout *layout, const stru
     }
 }
 
+/* Whether two tiles have the same runs. */
+MATH_FUNCTION bool have_same_reach(const struct window_tile *a, const struct window_tile *b)
+{
+    int64_t differences = 0;
+    for (int row = 0; row < CONVOLUTION_ROWS; row++)
+        differences |= (a->down[row].first ^ b->down[row].first) |
+                       (a->down[row].end ^ b->down[row].end) |
+                       (a->across[row].first ^ b->across[row].first) |
+                       (a->across[row].end ^ b->across[row].end);
+    return differences == 0;
+}
+
 struct run {
     int64_t source; /* from a row's own offset */
     int64_t weights;
@@ -242,12 +254,18 @@ MATH_FUNCTION struct run take_run(const struct convolution_layout *layout,
     return run;
 }
 
-MATH_FUNCTION vfloat finish_step(int step, vfloat sums, vfloat operand)
+/* Only a maximum and a minimum depend on the order of their operands. */
+MATH_FUNCTION bool is_swapped(int swapped, int step)
 {
-    return step == FINISH_SCALE     ? math_mul(sums, operand)
-           : step == FINISH_MAXIMUM ? math_maximum(sums, operand)
-           : step == FINISH_MINIMUM ? math_minimum(sums, operand)
-                                    : math_add(sums, operand);
+    return step >= FINISH_MAXIMUM && (swapped >> step & 1) != 0;
+}
+
+MATH_FUNCTION vfloat finish_step(int step, vfloat a, vfloat b)
+{
+    return step == FINISH_SCALE     ? math_mul(a, b)
+           : step == FINISH_MAXIMUM ? math_maximum(a, b)
+           : step == FINISH_MINIMUM ? math_minimum(a, b)
+                                    : math_add(a, b);
 }
 
 #endif

@@ -338,7 +338,7 @@ struct convolution_axis {
 };
 
 /* The steps that may finish a convolution's sums, in their order. Each has the bits of its map
- * primitive, whose first operand is the sum. The first four add, but for FINISH_SCALE. */
+ * primitive. The first four add, but for FINISH_SCALE. */
 enum {
     FINISH_BIAS,
     FINISH_SCALE,
@@ -378,6 +378,7 @@ struct convolution_layout {
     int64_t panel;
     int is_transposed, sums_images;
     int steps[FINISH_STEPS];
+    int swapped; /* a bit for each step whose primitive takes the sum second */
     float constants[FINISH_STEPS];
 };
 
@@ -386,7 +387,8 @@ enum {
     CONVOLUTION_THREAD_ROWS = 4,
     CONVOLUTION_THREAD_COLUMNS = 4,
     CONVOLUTION_CORE_ROWS = 6,
-    CONVOLUTION_CORE_COLUMNS = 16
+    CONVOLUTION_CORE_TILES = 32, /* of those rows */
+    CONVOLUTION_CORE_COLUMNS = 32
 };
 
 /* A fault record is indices. It tells of the first step that failed, and commands that would change

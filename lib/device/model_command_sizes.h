@@ -198,7 +198,8 @@ static inline int64_t rotary_tasks(const struct command *command, int tile)
 static inline int64_t convolution_outputs(const struct command *command)
 {
     const struct convolution_layout *layout = &command->convolution;
-    return layout->sets * (layout->sums_images ? layout->parts * layout->group_in : layout->images) *
+    return layout->sets *
+           (layout->sums_images ? layout->parts * layout->group_in : layout->images) *
            layout->rows.count * layout->columns.count * layout->groups * layout->group_out;
 }
 
@@ -209,11 +210,13 @@ static inline int64_t convolution_terms(const struct command *command)
     return convolution_outputs(command) * (terms < PRODUCT_BLOCK ? terms : PRODUCT_BLOCK);
 }
 
-/* The tasks of loops/convolution.h. Each phase has as many as the first, which is the largest. */
+/* The tasks of loops/convolution_task.h. Each phase has as many as the first, which is the largest.
+ */
 static inline int64_t convolution_tasks(const struct command *command, int tile)
 {
     const struct convolution_layout *layout = &command->convolution;
-    const int64_t height = tile == 1 ? CONVOLUTION_THREAD_ROWS : CONVOLUTION_CORE_ROWS;
+    const int64_t height =
+        tile == 1 ? CONVOLUTION_THREAD_ROWS : CONVOLUTION_CORE_TILES * CONVOLUTION_CORE_ROWS;
     const int64_t width = tile == 1 ? CONVOLUTION_THREAD_COLUMNS : CONVOLUTION_CORE_COLUMNS;
     const int64_t rows = (layout->sums_images ? layout->group_in : layout->images) *
                          divide_up(layout->rows.count, layout->rows.phases) *

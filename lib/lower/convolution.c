@@ -92,6 +92,7 @@ static eg_status submit_filter_gradient(struct stream *stream, struct command *c
 
 static void set_steps(struct command *command, const struct finishing *finishing)
 {
+    command->convolution.swapped = finishing->swapped;
     for (int step = 0; step < FINISH_STEPS; step++) {
         command->convolution.steps[step] = finishing->steps[step];
         command->convolution.constants[step] = finishing->constants[step];

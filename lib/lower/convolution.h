@@ -27,7 +27,7 @@ enum convolution_result {
 
 /* The steps after a convolution, as in convolution_layout. */
 struct finishing {
-    int steps[FINISH_STEPS];
+    int steps[FINISH_STEPS], swapped;
     float constants[FINISH_STEPS];
     struct operand operands[FINISH_STEPS];
 };

@@ -234,7 +234,7 @@ static eg_expr convolve(const char *name, enum convolution_result result, eg_exp
     REQUIRE_LIVE(name, x, filter);
     if (bias)
         REQUIRE_LIVE(name, x, *bias);
-    eg_conv_options options;
+    eg_conv_options options = {0};
     REQUIRE(name, READ_OPTIONS(given, &options, groups));
     struct checked_call call = {result, x, .filter = filter};
     REQUIRE(name, check_call(&call, &options));

@@ -4,6 +4,7 @@
 #include "ops/convolution_nodes.h"
 
 #include "ops/movement.h"
+#include "ops/windows.h"
 
 static const struct op ops[TO_FILTER + 1];
 
@@ -62,14 +63,88 @@ static eg_status lower_convolution_node(eg_graph *graph, const struct node *node
     return lower_convolution_with(graph, node, NULL, out);
 }
 
-eg_expr convolution_node(enum convolution_result result, const struct convolution *convolution,
-                         eg_expr a, eg_expr b, const eg_shape *shape)
+static eg_expr add_node(enum convolution_result result, const struct convolution *convolution,
+                        eg_expr a, eg_expr b, const eg_shape *shape)
 {
     if (!expr_is_live(a) || !expr_is_live(b))
         return expr_is_live(a) ? b : a;
     struct node node = {.op = &ops[result], .arguments = {a.node_, b.node_}};
     REQUIRE(node.op->name, graph_add_attributes(a.graph_, convolution, sizeof *convolution, &node));
     return graph_add(a.graph_, shape, &node);
+}
+
+/* With a stride of 1, a convolution is the transposed one of its reversed filter. */
+static struct window_geometry reversed_axis(struct window_geometry axis)
+{
+    return (struct window_geometry){axis.count,  axis.size,     axis.span,
+                                    axis.stride, axis.dilation, axis.span - 1 - axis.before};
+}
+
+/* A fold takes only windows without gaps that each reach the image. */
+static bool can_fold(const struct window_geometry *axis)
+{
+    return axis->dilation == 1 && axis->before >= 0 && axis->before < axis->span &&
+           (axis->count - 1) * axis->stride - axis->before < axis->size;
+}
+
+/* Bits depend on this. `own` is of a transposed convolution. */
+static bool has_few_channels(const struct convolution *own)
+{
+    enum { FEW = 4, MANY = 16, MOST_GROWTH = 4 };
+    const int64_t taps = own->rows.span * own->columns.span;
+    return own->groups == 1 && own->image_channels <= FEW && own->window_channels >= MANY &&
+           taps > 1 && taps * own->image_channels <= MOST_GROWTH * own->window_channels &&
+           can_fold(&own->rows) && can_fold(&own->columns);
+}
+
+/* A result of few channels would leave most lanes idle. So each pixel of x gets a channel for each
+ * tap and channel out, from a pointwise convolution, and a fold adds those up. */
+static eg_expr fold_taps(const struct convolution *own, bool reverses, eg_expr x, eg_expr filter,
+                         const eg_shape *shape)
+{
+    const struct window_geometry *rows = &own->rows, *columns = &own->columns;
+    const int64_t in = own->window_channels, out = own->image_channels;
+    const int64_t taps = rows->span * columns->span;
+    const eg_shape split =
+        EG_SHAPE(shape_count(expr_shape(filter)) / (taps * in * out), taps, in, out);
+    filter = reshape_to(filter, &split);
+    if (reverses && expr_is_live(filter))
+        filter = slice_of(filter, dim_bit(2), taps - 1, taps, -1);
+
+    const struct window_layout layout = {
+        shape_count(shape) / (rows->size * columns->size * out),
+        out,
+        {rows->size, rows->count, rows->span, rows->stride, rows->before},
+        {columns->size, columns->count, columns->span, columns->stride, columns->before}};
+    REQUIRE("conv", windows_check(&layout));
+    const struct convolution pointwise = {{rows->count, rows->count, 1, 1, 1, 0},
+                                          {columns->count, columns->count, 1, 1, 1, 0},
+                                          own->images,
+                                          1,
+                                          in,
+                                          taps * out};
+    const eg_shape windows = EG_SHAPE(layout.images * rows->count * columns->count, taps * out);
+    filter = eg_transpose(filter, EG_AXES(0, 2, 1, 3));
+    return fold(add_node(TO_WINDOWS, &pointwise, x, filter, &windows), &layout, shape);
+}
+
+eg_expr convolution_node(enum convolution_result result, const struct convolution *convolution,
+                         eg_expr a, eg_expr b, const eg_shape *shape)
+{
+    const bool reverses =
+        result == TO_WINDOWS && convolution->rows.stride == 1 && convolution->columns.stride == 1;
+    struct convolution transposed = *convolution;
+    if (reverses)
+        transposed = (struct convolution){reversed_axis(convolution->rows),
+                                          reversed_axis(convolution->columns),
+                                          convolution->images,
+                                          convolution->groups,
+                                          convolution->window_channels,
+                                          convolution->image_channels};
+    if ((reverses || result == TO_IMAGE) && expr_is_live(a) && expr_is_live(b) &&
+        shape_count(shape) > 0 && shape_count(expr_shape(a)) > 0 && has_few_channels(&transposed))
+        return fold_taps(&transposed, reverses, a, b, shape);
+    return add_node(result, convolution, a, b, shape);
 }
 
 /* Turns filters {taps, in, groups, out} into {taps, out, groups, in}. */

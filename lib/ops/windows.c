@@ -74,3 +74,8 @@ eg_expr unfold(eg_expr x, const struct window_layout *layout, const eg_shape *sh
         return reshape_to(x, shape);
     return add_node(&unfold_op, x, layout, shape);
 }
+
+eg_expr fold(eg_expr windows, const struct window_layout *layout, const eg_shape *shape)
+{
+    return expr_is_live(windows) ? add_node(&fold_op, windows, layout, shape) : windows;
+}

@@ -17,4 +17,7 @@ eg_status windows_check(const struct window_layout *layout);
  * An error expression passes on. */
 eg_expr unfold(eg_expr x, const struct window_layout *layout, const eg_shape *shape);
 
+/* The adjoint of `unfold`: adds the windows up into images of this shape. */
+eg_expr fold(eg_expr windows, const struct window_layout *layout, const eg_shape *shape);
+
 #endif

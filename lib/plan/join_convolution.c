@@ -34,8 +34,7 @@ static bool take_step(const struct window *window, const struct node *sums, cons
     }
     const bool is_second = node_argument(graph, user, 1) == sums;
     struct node *operand = &graph->nodes.items[user->arguments[!is_second]];
-    if (is_second && step >= FINISH_MAXIMUM)
-        return false;
+    finishing->swapped |= is_second << step;
     if (operand->op == &fill_op && !operand->value && has_one_use(operand) &&
         is_in_window(window, operand)) {
         finishing->constants[step] = operand->constant;

@@ -94,7 +94,7 @@ static eg_expr folded_windows(eg_graph *on, int64_t channels, int64_t span, cons
 {
     const eg_expr image =
         eg_input(on, eg_batched(EG_SHAPE(span + 3, span + 2, channels), 2), values);
-    const eg_expr filter = eg_input(on, EG_SHAPE(span, span, channels, 1), values);
+    const eg_expr filter = eg_input(on, EG_SHAPE(span, span, channels, 16), values);
     const eg_expr y = eg_conv2d(image, filter, NULL, 2, 1, EG_SAME_PADDING);
     return eg_vjp(y, image, y);
 }

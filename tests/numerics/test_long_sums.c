@@ -274,16 +274,18 @@ static void a_failed_pass_leaves_a_long_sum_alone(void)
     CHECK(has_value(eg_use_gradient(graph, set, tried), want, WIDTH));
 }
 
-/* Rows of up to PLAIN windows, and longer ones, with one channel and with many. */
+/* Rows of up to PLAIN windows, and longer ones, with one channel and with many. The last two have
+ * enough channels out for the gradient to be a fold; only the first of those is read. */
 static void folds_of_large_windows_do_not_drift(void)
 {
-    static const int64_t sizes[][3] = {{1, 1100, 1}, {1100, 1, 1}, {19, 20, 9}};
+    static const int64_t sizes[][4] = {
+        {1, 1100, 1, 1}, {1100, 1, 1, 1}, {19, 20, 9, 1}, {1, 600, 1, 150}, {19, 20, 2, 190}};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         const int64_t rows = sizes[i][0], columns = sizes[i][1], channels = sizes[i][2];
         const int64_t width = 2 * columns - 1;
         eg_expr x = eg_constant(graph, EG_SHAPE(2 * rows - 1, width, channels), 0);
-        eg_expr filter = eg_constant(graph, EG_SHAPE(rows, columns, channels, 1), 0.1F);
-        eg_expr y = eg_conv2d(x, filter, NULL, 1, 1, EG_VALID_PADDING);
+        eg_expr filter = eg_constant(graph, EG_SHAPE(rows, columns, channels, sizes[i][3]), 0.1F);
+        eg_expr y = eg_slice(eg_conv2d(x, filter, NULL, 1, 1, EG_VALID_PADDING), -1, 0, 1, 1);
         float *want = new_floats(eg_count_of(x));
         for (int64_t at = 0; at < (int64_t)eg_count_of(x); at++) {
             const int64_t row = at / channels / width, column = at / channels % width;

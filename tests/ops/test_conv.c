@@ -153,21 +153,34 @@ static struct arrays plain_results(const struct problem *problem, bool are_whole
 }
 
 /* Small whole numbers make every order of adding exact. */
-static void values_and_gradients_match_a_plain_loop(void)
+static void check_against_loop(struct problem problem)
 {
     CHECK_OK(eg_graph_watch(graph, EG_WATCH_MEMORY));
-    for (size_t i = 0; i < 2 * COUNT(setups); i++) {
-        const struct problem problem = problem_of(&setups[i / 2], i % 2);
-        const struct arrays want = plain_results(&problem, true);
-        const eg_expr x = eg_input(graph, problem.of_x, want.x);
-        const eg_expr filter = eg_input(graph, problem.of_filter, want.filter);
-        const eg_expr upstream = eg_input(graph, problem.of_y, want.upstream);
-        const eg_expr y = convolved(&problem, x, filter);
-        CHECK(eg_shape_equal(eg_shape_of(y), problem.of_y));
-        CHECK(has_value(y, want.y, eg_shape_count(problem.of_y)));
-        CHECK(has_value(eg_vjp(y, x, upstream), want.dx, eg_count_of(x)));
-        CHECK(has_value(eg_vjp(y, filter, upstream), want.dfilter, eg_count_of(filter)));
-    }
+    const struct arrays want = plain_results(&problem, true);
+    const eg_expr x = eg_input(graph, problem.of_x, want.x);
+    const eg_expr filter = eg_input(graph, problem.of_filter, want.filter);
+    const eg_expr upstream = eg_input(graph, problem.of_y, want.upstream);
+    const eg_expr y = convolved(&problem, x, filter);
+    CHECK(eg_shape_equal(eg_shape_of(y), problem.of_y));
+    CHECK(has_value(y, want.y, eg_shape_count(problem.of_y)));
+    CHECK(has_value(eg_vjp(y, x, upstream), want.dx, eg_count_of(x)));
+    CHECK(has_value(eg_vjp(y, filter, upstream), want.dfilter, eg_count_of(filter)));
+}
+
+static void values_and_gradients_match_a_plain_loop(void)
+{
+    for (size_t i = 0; i < 2 * COUNT(setups); i++)
+        check_against_loop(problem_of(&setups[i / 2], i % 2));
+}
+
+/* These fold a pointwise convolution, so their terms come in another order. */
+static void results_of_few_channels_match_a_plain_loop(void)
+{
+    static const struct setup few[] = {{2, {5, 3, 1, 1, 2, 0}, {6, 2, 1, 1, 0, 1}, 1, 17, 3},
+                                       {1, {4, 4, 2, 1, 1, 1}, {5, 2, 3, 1, 0, -2}, 1, 16, 1},
+                                       {1, {9, 7, 2, 1, 3, 3}, {8, 3, 2, 1, 1, 1}, 1, 3, 20}};
+    for (size_t i = 0; i < 2 * COUNT(few); i++)
+        check_against_loop(problem_of(&few[i / 2], i % 2));
 }
 
 static void terms_come_in_the_documented_order(void)
@@ -260,6 +273,17 @@ static void a_norm_a_residual_and_a_clip_join(void)
     }
 }
 
+/* The sums underflow to -0, so the bound's place decides the sign. */
+static void a_joined_bound_keeps_its_place(void)
+{
+    const eg_expr x = INPUT(EG_SHAPE(2, 1), 0x1p-100F, NAN),
+                  filter = INPUT(EG_SHAPE(1, 1, 1), -0x1p-100F);
+    const eg_expr zero = VECTOR(0);
+    CHECK_VALUE(eg_maximum(eg_conv(x, filter, NULL, NULL), zero), 0, NAN);
+    CHECK_VALUE(eg_maximum(zero, eg_conv(x, filter, NULL, NULL)), -0.0F, NAN);
+    CHECK_VALUE(eg_minimum(zero, eg_conv(x, filter, NULL, NULL)), -0.0F, NAN);
+}
+
 static void gradients_have_gradients(void)
 {
     for (int i = 0; i < 6; i++) {
@@ -309,11 +333,13 @@ static void a_width_is_no_name_of_a_padding(void)
 
 const struct test tests[] = {
     TEST(values_and_gradients_match_a_plain_loop),
+    TEST(results_of_few_channels_match_a_plain_loop),
     TEST(terms_come_in_the_documented_order),
     TEST(padding_is_left_out),
     TEST(a_transposed_stride_multiplies_no_zeros),
     TEST(a_filter_in_panels_is_read_in_place),
     TEST(a_norm_a_residual_and_a_clip_join),
+    TEST(a_joined_bound_keeps_its_place),
     TEST(gradients_have_gradients),
     TEST(bad_options_are_named),
     TEST(a_width_is_no_name_of_a_padding),

@@ -1,6 +1,63 @@
 /* Ops that reshape, reorder, cut, join and repeat. */
 #include "onnx/importer.h"
 
+/* Neighbouring axes of a reshape's input and of its result, which hold the same elements. */
+struct axis_group {
+    int first, end, new_first, new_end;
+    int place; /* in memory, of the fastest axis that is longer than 1 */
+};
+
+static int group_axes(eg_shape old, eg_axes order, eg_shape shape, struct axis_group *groups)
+{
+    int count = 0;
+    for (int axis = 0, new_axis = 0; axis < old.rank; count++) {
+        struct axis_group group = {axis, .new_first = new_axis,
+                                   .place = place_in_order(order, axis)};
+        int64_t size = old.sizes[axis++], new_size = shape.sizes[new_axis++];
+        while (size != new_size || (axis == old.rank) != (new_axis == shape.rank)) {
+            if (new_axis < shape.rank && (new_size < size || axis == old.rank)) {
+                new_size *= shape.sizes[new_axis++];
+                continue;
+            }
+            if (old.sizes[axis] > 1 && (size == 1 || place_in_order(order, axis) > group.place))
+                group.place = place_in_order(order, axis);
+            size *= old.sizes[axis++];
+        }
+        group.end = axis;
+        group.new_end = new_axis;
+        groups[count] = group;
+    }
+    return count;
+}
+
+/* Keeps the groups of axes in the order in which they lie, so that an image stays channels-last
+ * through a split or a shuffle of its channels. */
+static eg_expr reshape_in_order(struct call *call, eg_shape shape)
+{
+    const eg_shape old = input_shape(call, 0);
+    const int64_t elements = size_between(old, 0, old.rank);
+    const eg_axes order = input_order(call, 0);
+    if (has_failed(call) || elements < 2 || elements != size_between(shape, 0, shape.rank) ||
+        order.list[old.rank - 1] == old.rank - 1)
+        return reshape_item(input(call, 0), shape);
+    struct axis_group groups[EG_MAX_RANK];
+    const int count = group_axes(old, order, shape, groups);
+    eg_axes from = plain_order(0), to = from;
+    eg_shape stored = shape;
+    for (int place = 0; place < old.rank; place++) {
+        for (const struct axis_group *group = groups; group < groups + count; group++) {
+            for (int axis = group->first; group->place == place && axis < group->end; axis++)
+                from.list[from.count++] = axis;
+            for (int axis = group->new_first; group->place == place && axis < group->new_end;
+                 axis++) {
+                stored.sizes[to.count] = shape.sizes[axis];
+                to.list[to.count++] = axis;
+            }
+        }
+    }
+    return from_order(call, reshape_item(input_in_order(call, 0, from), stored), to);
+}
+
 static eg_expr import_reshape(struct call *call)
 {
     const eg_shape old = input_shape(call, 0);
@@ -22,7 +79,7 @@ static eg_expr import_reshape(struct call *call)
         return refuse(call, "no size in place of -1 fits shape %s", eg_shape_text(old).chars);
     if (open >= 0)
         shape.sizes[open] = count / known;
-    return reshape_item(input(call, 0), shape);
+    return reshape_in_order(call, shape);
 }
 
 static eg_expr import_flatten(struct call *call)

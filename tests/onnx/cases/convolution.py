@@ -100,3 +100,21 @@ conv((1, 2, 4), (2, 2, 3), group=2, refused="channels in for each group")
 conv((1, 2, 2), (2, 2, 3), refused="does not fit")
 conv((2, 4), (2, 4), refused="rank of 3, 4 or 5")
 op("DeformConv", floats(1, 2, 4, 4), weights(3, 2, 2, 2), floats(1, 8, 2, 3), refused="do not fit")
+
+# Reshapes of an image that lies channels-last: a shuffle of its channels, and others.
+for last in [2, 6, 3, 2], [1, 2, 6, 6, 1], [12, 3, 2], [2, 36], [4, 9, 2]:
+    model(
+        "reshaped_image",
+        [
+            node("Conv", "x w", "image"),
+            node("Reshape", "image split", "groups"),
+            node("Transpose", "groups", "shuffled", perm=[0, 2, 1, 3, 4]),
+            node("Reshape", "shuffled last", "y"),
+        ],
+        {
+            "x": floats(2, 2, 3, 2),
+            "w": weights(6, 2, 1, 1),
+            "split": const([2, 2, 3, 3, 2]),
+            "last": const(last),
+        },
+    )

@@ -26,7 +26,7 @@ typedef struct eg_conv_options {
  *     y[i] = sum over t of x[i * stride + t * dilation - padding_before] filter[t]
  *
  * for every i whose taps lie within the padding. Terms outside x are left out, which only differs
- * from zeros if the filter is not finite. Nothing is copied out, in any derivative. */
+ * from zeros if the filter is not finite. x's windows are not copied out. */
 EG_API eg_expr eg_conv(eg_expr x, eg_expr filter, const eg_expr *bias,
                        const eg_conv_options *options);
 
