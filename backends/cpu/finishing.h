@@ -79,6 +79,7 @@ static void finish_stage(struct epilogue stage, const struct unfinished *tile)
     finish_last_columns(stage, tile);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the stages write through `tile` */
 static void finish(const struct finisher *finisher, float *sums, int64_t height, int64_t width)
 {
     const int64_t element = sums - finisher->result, columns = finisher->columns;

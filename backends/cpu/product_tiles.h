@@ -93,13 +93,12 @@ MATH_FUNCTION void begin_tile(const struct tile_row *tile_row, int64_t column, i
 
 /* v_fma, in the sum's own register. Left to itself, GCC interleaves the terms of an unrolled loop,
  * and moves the sums about until it runs out of registers. */
-MATH_FUNCTION vfloat accumulate(vfloat sum, vfloat a, vfloat b)
+MATH_FUNCTION vfloat accumulate(vfloat sum, float a, vfloat b)
 {
 #if defined(VECTOR_AVX2) || (defined(VECTOR_AVX512) && defined(__AVX512F__))
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(v_splat(a)), "v"(b));
 #elif defined(VECTOR_NEON)
-    sum = v_fma(a, b, sum);
-    __asm__ volatile("" : "+w"(sum));
+    __asm__ volatile("fmla %0.4s, %2.4s, %1.s[0]" : "+w"(sum) : "w"(a), "w"(b));
 #else
     sum = v_fma(a, b, sum);
 #endif
@@ -112,7 +111,7 @@ MATH_FUNCTION void add_term(const float *a, int64_t a_across, const float *b, in
 {
     UNROLLED
     for (int row = 0; row < rows; row++) {
-        const vfloat term = v_splat(a[row * a_across]);
+        const float term = a[row * a_across];
         UNROLLED
         for (int64_t v = 0; v < vectors; v++) {
             const vfloat other =
@@ -155,7 +154,7 @@ MATH_FUNCTION void multiply_tile(const struct tile_row *tile_row, const float *b
     const int64_t b_panel = tile_row->b_panel;
     struct lookahead *ahead = tile_row->ahead;
     const bool is_usual = rows > 3 && vectors == widest_tile[rows] && a.along == 1 &&
-                          tile_row->b_along == PANEL && tile_row->depth > 2 * TURN_TERMS;
+                          tile_row->b_along == PANEL && tile_row->depth > INT64_C(2) * TURN_TERMS;
     if (rows > 3 && ahead && !is_usual)
         take_turns(ahead, tile_row->depth / TURN_TERMS);
 
