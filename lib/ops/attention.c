@@ -254,11 +254,14 @@ eg_status check_attention(eg_expr q, eg_expr k, eg_expr v, const eg_attend_optio
     return options->bias ? check_mask("bias", *options->bias, q, k) : EG_OK;
 }
 
-static eg_status find_batch(const eg_expr *const *xs, int count, int64_t *batch)
+enum { GIVEN_OPERANDS = 5 };
+
+/* The mask and the bias may be NULL. */
+static eg_status find_batch(const eg_expr *const xs[GIVEN_OPERANDS], int64_t *batch)
 {
     static const char *const names[] = {"q", "k", "v", "mask", "bias"};
     *batch = 1;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < GIVEN_OPERANDS; i++) {
         const int64_t own = xs[i] ? expr_shape(*xs[i])->batch : 1;
         if (own != 1 && *batch != 1 && own != *batch)
             return FAIL(EG_INVALID_ARGUMENT,
@@ -318,7 +321,7 @@ eg_expr attend(eg_expr q, eg_expr k, eg_expr v, const eg_attend_options *options
     const int64_t keys = expr_shape(v)->sizes[0];
     eg_shape shape = *expr_shape(q);
     shape.sizes[2] = expr_shape(v)->sizes[2] + 2;
-    REQUIRE(call, find_batch(given, sizeof given / sizeof *given, &shape.batch));
+    REQUIRE(call, find_batch(given, &shape.batch));
     shape_mark(&shape);
     REQUIRE(call, shape_check(&shape));
     shape.sizes[2] -= 2;

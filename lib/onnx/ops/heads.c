@@ -29,9 +29,10 @@ static eg_expr as_items(eg_expr x, eg_shape whole)
 eg_expr attend_by_head(struct call *call, eg_expr q, eg_expr k, eg_expr v,
                        eg_attend_options options)
 {
-    const eg_expr *all[] = {&q, &k, &v, options.mask, options.bias};
+    enum { OPERANDS = 5 };
+    const eg_expr *all[OPERANDS] = {&q, &k, &v, options.mask, options.bias};
     eg_shape shape = eg_shape_of(q);
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
+    for (int i = 0; i < OPERANDS; i++) {
         if (all[i] && !succeeded(call, eg_expr_status(*all[i])))
             return *all[i];
         if (all[i] && shape.batch == 1)
