@@ -132,19 +132,63 @@ static eg_status read_transposed(eg_graph *graph, eg_tensor *tensor, eg_axes ord
     return eg_read_typed(x, moved->type, moved->data, eg_count_of(x));
 }
 
+/* A graph would widen each byte to a word and back, which takes ten times as long. The result's
+ * rows are written a band of columns at a time, whose sources stay in the cache. */
+static void transpose_bytes(const uint8_t *from, eg_axes order, eg_shape shape, uint8_t *to)
+{
+    enum { BAND = 32 };
+    int64_t steps[EG_MAX_RANK] = {0}, step = 1;
+    for (int axis = shape.rank; axis-- > 0;)
+        for (int place = 0; place < shape.rank; place++)
+            if (order.list[place] == axis)
+                steps[place] = step, step *= shape.sizes[place];
+    const int last = shape.rank - 1;
+    const int64_t columns = shape.sizes[last], count = step, across = steps[last];
+    for (int64_t first = 0; first < columns && count > 0; first += BAND) {
+        const int64_t width = columns - first < BAND ? columns - first : BAND;
+        int64_t digits[EG_MAX_RANK] = {0}, source = first * across;
+        for (int64_t at = first; at < count; at += columns) {
+#pragma GCC unroll 8
+            for (int64_t i = 0; i < width; i++)
+                to[at + i] = from[source + i * across];
+            for (int place = last; place-- > 0; digits[place] = 0) {
+                source += steps[place];
+                if (++digits[place] < shape.sizes[place])
+                    break;
+                source -= steps[place] * shape.sizes[place];
+            }
+        }
+    }
+}
+
+static eg_status transpose_into(eg_device *host, struct elements elements, eg_axes order,
+                                struct elements *moved)
+{
+    if (element_bytes(elements.type) == 1) {
+        moved->shape = elements.shape;
+        for (int place = 0; place < order.count; place++)
+            moved->shape.sizes[place] = elements.shape.sizes[order.list[place]];
+        transpose_bytes(elements.data, order, moved->shape, moved->data);
+        return EG_OK;
+    }
+    eg_tensor *tensor = NULL;
+    eg_graph *graph = NULL;
+    eg_status status = tensor_over(host, elements, NULL, &tensor);
+    if (status == EG_OK)
+        status = eg_graph_new(host, &graph);
+    if (status == EG_OK)
+        status = read_transposed(graph, tensor, order, moved);
+    eg_graph_free(graph);
+    eg_tensor_free(tensor);
+    return status;
+}
+
 eg_status elements_transpose(eg_device *host, struct elements *elements, eg_axes order)
 {
     const size_t bytes = eg_type_bytes(elements->type, elements->shape);
     struct elements moved = {elements->type, .data = allocate_zeroed(bytes, 1)};
-    eg_tensor *tensor = NULL;
-    eg_graph *graph = NULL;
-    eg_status status = moved.data ? tensor_over(host, *elements, NULL, &tensor) : EG_OUT_OF_MEMORY;
-    if (status == EG_OK)
-        status = eg_graph_new(host, &graph);
-    if (status == EG_OK)
-        status = read_transposed(graph, tensor, order, &moved);
-    eg_graph_free(graph);
-    eg_tensor_free(tensor);
+    const eg_status status =
+        moved.data ? transpose_into(host, *elements, order, &moved) : EG_OUT_OF_MEMORY;
     if (status == EG_OK) {
         copy_items(elements->data, moved.data, bytes);
         elements->shape = moved.shape;
