@@ -6,6 +6,7 @@
 #define TILE CORE_TILE
 
 #include "loops/integers.h"
+#include <math.h>
 
 static struct integer_operand operand_from(const struct command *command, int low)
 {
@@ -21,6 +22,11 @@ static struct integer_operand operand_from(const struct command *command, int lo
         out[i] = (formula);                                \
     }                                                      \
     return true
+
+MATH_FUNCTION int32_t saturated_int32(float x)
+{
+    return fabsf(x) < 0x1p31F ? (int32_t)x : x > 0 ? INT32_MAX : x < 0 ? INT32_MIN : 0;
+}
 
 /* Returns false for an op that has no such loop. */
 MATH_FUNCTION bool run_on_words(const struct integer_layout *layout, const uint32_t *first,
@@ -55,6 +61,9 @@ MATH_FUNCTION bool run_on_words(const struct integer_layout *layout, const uint3
             return false;
         EACH_WORD(a - b);
     case INTEGER_OF_FLOAT:
+        if (layout->width == 32 && !layout->is_unsigned) {
+            EACH_WORD((uint32_t)saturated_int32(float_of_word((int)a)));
+        }
         if (layout->width != 1)
             return false;
         EACH_WORD(float_of_word((int)a) >= 1);

@@ -54,3 +54,13 @@ eg_expr with_new_axis(struct call *call, eg_expr x, int axis)
 {
     return reshape_item(x, spliced(call, eg_shape_of(x), axis, axis, EG_SHAPE(1)));
 }
+
+eg_expr from_start(eg_expr indices, int64_t size)
+{
+    if (size > INT32_MAX)
+        indices = eg_cast(indices, EG_INT64);
+    eg_expr zero = scalar_like(indices, 0);
+    eg_expr wrapped = eg_add(indices, scalar_like(indices, (double)size));
+    return eg_where(eg_bitwise_and(eg_less(indices, zero), eg_greater_equal(wrapped, zero)),
+                    wrapped, indices);
+}

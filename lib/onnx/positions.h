@@ -40,4 +40,8 @@ static inline eg_expr joined(eg_expr first, eg_expr second, int axis)
     return eg_concat((eg_expr[]){first, second}, 2, axis);
 }
 
+/* Counts negative indices from the end. One that is out of range stays as it is, for the message.
+ */
+eg_expr from_start(eg_expr indices, int64_t size);
+
 #endif

@@ -1,18 +1,6 @@
 /* Gathers and scatters, and the masks that are built from positions. */
 #include "onnx/positions.h"
 
-/* Counts negative indices from the end. One that is out of range stays as it is, for the message.
- */
-static eg_expr from_start(eg_expr indices, int64_t size)
-{
-    if (size > INT32_MAX)
-        indices = eg_cast(indices, EG_INT64);
-    eg_expr zero = scalar_like(indices, 0);
-    eg_expr wrapped = eg_add(indices, scalar_like(indices, (double)size));
-    return eg_where(eg_bitwise_and(eg_less(indices, zero), eg_greater_equal(wrapped, zero)),
-                    wrapped, indices);
-}
-
 static eg_expr index_input(struct call *call, size_t number)
 {
     const eg_type type = input_type(call, number);

@@ -1,6 +1,7 @@
 /* Quantised products as quantisers export them. */
 #include "onnx/ops/convolution.h"
 #include "onnx/ops/quantization.h"
+#include "onnx/positions.h"
 #include "onnx/rules/rules.h"
 
 static bool is_float(struct call *call, size_t number)
@@ -121,11 +122,29 @@ bool match_biased_product(struct call *call, eg_expr *result)
     return false;
 }
 
+/* Only the rows that are taken from a table are dequantised. The bits do not change. */
+bool match_dequantized_gather(struct call *call, eg_expr *result)
+{
+    struct dequantized table;
+    if (!find_dequantized(call, 0, NO_AXIS, &table) || integer_attribute(call, "axis", 0) != 0 ||
+        input_shape(call, 0).rank == 0 ||
+        (input_type(call, 1) != EG_INT32 && input_type(call, 1) != EG_INT64))
+        return false;
+    const eg_expr indices = from_start(input(call, 1), input_shape(call, 0).sizes[0]);
+    const eg_expr rows = eg_take(input(&table.node, 0), 0, indices);
+    const eg_expr scale = reshape_item(table.scale, EG_SCALAR);
+    *result = eg_dequantize(rows, scale, reshape_item(table.zero, EG_SCALAR));
+    return true;
+}
+
+/* A short sum would run in floats in any case. */
 bool match_dequantized_conv(struct call *call, eg_expr *result)
 {
+    enum { SHORT_SUM = 256 };
     struct dequantized x, w;
     eg_conv_options options;
     if (!find_dequantized(call, 0, NO_AXIS, &x) || !find_dequantized(call, 1, 0, &w) ||
+        size_between(input_shape(call, 1), 1, input_shape(call, 1).rank) <= SHORT_SUM ||
         (has_input(call, 2) && input_shape(call, 2).rank != 1) ||
         !read_conv_options(call, input_shape(call, 0), input_shape(call, 1), &options))
         return false;

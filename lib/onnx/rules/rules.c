@@ -11,6 +11,7 @@ static const struct rule rules[] = {
     {"Add", match_biased_product},
     {"Conv", match_dequantized_conv},
     {"Div", match_norm_div},
+    {"Gather", match_dequantized_gather},
     {"Gemm", match_dequantized_gemm},
     {"MatMul", match_dequantized_matmul},
     {"MatMul", match_attention_matmul},

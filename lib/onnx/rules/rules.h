@@ -13,6 +13,7 @@ bool match_group_norm(struct call *call, eg_expr *result);
 bool match_scaled_product(struct call *call, eg_expr *result);
 bool match_biased_product(struct call *call, eg_expr *result);
 bool match_dequantized_matmul(struct call *call, eg_expr *result);
+bool match_dequantized_gather(struct call *call, eg_expr *result);
 bool match_dequantized_gemm(struct call *call, eg_expr *result);
 bool match_dequantized_conv(struct call *call, eg_expr *result);
 

@@ -88,6 +88,12 @@ model(
     gradient=False,
 )
 
+model(
+    "rows of a dequantised table",
+    [node("DequantizeLinear", "codes scale zero", "table"), node("Gather", "table ids", "y")],
+    {"ids": [[-3, 2]], "codes": const(int8(3, 100)), "scale": scales(), "zero": const(int8())},
+)
+
 for kind, x, w, axis, attributes in [
     ("MatMul", uint8(2, 3, 5), int8(5, 4), -1, {}),
     ("MatMul", uint8(3, 4), int8(4, 4), 0, {}),
