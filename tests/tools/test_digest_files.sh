@@ -25,7 +25,7 @@ also '^sin +0 +skipped: the digest does not have it'
 expect 0 '^2 passed' edited '1d; 2s/^/\xef\xbb\xbf/; s/$/\r\n\r/'
 expect 0 '^2 passed' edited 'H; $!d; x; s/\n/\r/g'
 expect 0 '^2 passed' edited 's/ +([0-9a-f]{16})/\t\U\1  # a comment/'
-expect 0 '^cumprod +0 +skipped: this version does not have it' edited 's/^ceil/cumprod/'
+expect 0 '^frobnicate +0 +skipped: this version does not have it' edited 's/^ceil/frobnicate/'
 
 # In a digest of another version, an op whose bits changed fails, and the version is named as the cause.
 expect 0 'numerics version 99, and this build' edited 's/^numerics .*/numerics 99/'
