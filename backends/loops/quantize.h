@@ -145,7 +145,8 @@ KERNEL(quantize_tasks, quantize_layout, 3)
     SHARED struct value_range ranges[GROUP_SIZE];
     const struct quantize_layout all = LAYOUT(quantize_layout);
     const int worker = thread_in_group();
-    if (all.stage == QUANTIZE_BYTES) {
+    /* Oclgrind cannot run the 256-bit shift that reading this from the copy becomes. */
+    if (LAYOUT(quantize_layout).stage == QUANTIZE_BYTES) {
         quantize_task(all, group_number(), worker, IN(0), IN(1), IN(2), (GLOBAL stored_byte *)out);
         return;
     }

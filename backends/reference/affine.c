@@ -8,7 +8,7 @@
 
 static double quantized(double x, double scale, double zero, double lowest)
 {
-    const double rounded = nearbyint((float)x / (float)scale) + zero;
+    const double rounded = nearbyintf((float)x / (float)scale) + zero;
     return isnan(rounded) ? 0 : fmin(fmax(rounded, lowest), lowest + 255);
 }
 
