@@ -45,11 +45,6 @@ op(
 )
 op("RotaryEmbedding", floats(1, 1, 2, 6), floats(1, 2, 2), floats(1, 2, 2), refused="6 elements")
 
-op("TensorScatter", floats(2, 2, 5, 3), floats(2, 2, 2, 3), [3, 0])
-op("TensorScatter", floats(2, 4, 3), floats(2, 3, 3), [2, 7], mode="circular")
-op("TensorScatter", integers(2, 4), integers(2, 1), axis=1)
-op("TensorScatter", floats(1, 4, 1), floats(1, 2, 1), [3], refused="index 3")
-
 tokens = [floats(2, 3, 8), floats(2, 3, 4, low=-1, high=1), floats(2, 3, 6)]
 gates = [floats(2, 2, 2, 3), floats(2, 3, 4, high=0), floats(2, 3, 1, low=0, high=1)]
 op("LinearAttention", *tokens, *gates, outputs=3, q_num_heads=4, kv_num_heads=2)

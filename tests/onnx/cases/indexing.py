@@ -41,6 +41,7 @@ op("ScatterND", table, [[0]], floats(1, 2), refused="updates")
 
 op("TensorScatter", floats(2, 2, 4, 3), floats(2, 2, 2, 3), [0, 2])
 op("TensorScatter", floats(2, 4, 3), floats(2, 2, 3), [3, 6], mode="circular")
+op("TensorScatter", integers(2, 4), integers(2, 1), axis=1)
 op("TensorScatter", floats(1, 4, 3), floats(1, 2, 3), [3], refused="out of range")
 
 op("ReverseSequence", floats(4, 3, 2), [4, 1, 3])
