@@ -17,13 +17,13 @@ enum { FEW_WEIGHTS = 6 << 10 };
 enum { THREAD_WORK = 1 << 19, BALANCED_WORK = 1 << 27 };
 
 struct plan {
+    vint lanes; /* as in tile_call */
     const struct command *command;
     enum reading reading;
     int64_t width; /* of the channels that bands divide: a group's, or all */
     int64_t band, bands_of_group, bands;
     int64_t tile_width; /* unless the groups are narrow */
     int64_t chunk_rows, chunks;
-    vint lanes;
     struct step_operand steps[FINISH_STEPS];
     const float *residual; /* an operand with an element for each sum, or NULL */
     float numbers[FINISH_STEPS][PANEL];

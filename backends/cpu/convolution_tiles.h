@@ -38,6 +38,10 @@ struct step_operand {
 
 /* Tiles side by side, over one block of the terms. */
 struct tile_call {
+    /* For OWN_GROUPS: each lane's channel in the source, from the first lane's. */
+    vint lanes;
+    int64_t group_in, group_out;
+
     const struct window_tile *tile;
     const struct run *runs, *end_of_runs;
     const float *source, *weights;
@@ -50,10 +54,6 @@ struct tile_call {
 
     /* The next line of weights to prefetch. Each tile moves it on. */
     uintptr_t ahead, ahead_step;
-
-    /* For OWN_GROUPS: each lane's channel in the source, from the first lane's. */
-    vint lanes;
-    int64_t group_in, group_out;
 };
 
 struct chains {

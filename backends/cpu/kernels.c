@@ -98,9 +98,40 @@ static bool transpose_task(const struct command *command, int64_t number)
     return true;
 }
 
+/* The compiler makes shuffles of this loop, once `lines` is a constant. */
+MATH_FUNCTION void interleave(const float *restrict from, int64_t stride, int lines, int64_t length,
+                              float *restrict to)
+{
+    for (int64_t i = 0; i < length; i++)
+        for (int line = 0; line < lines; line++)
+            to[i * lines + line] = from[line * stride + i];
+}
+
+/* Two or three lines, as in a shuffle of channels, or an image's colours on their way to the last
+ * axis. */
+static void run_interleaving(const struct command *command, int64_t begin, int64_t end)
+{
+    const struct move *move = &command->move;
+    for (; begin < end; begin++) {
+        const struct move_task task = move_task_at(move, begin);
+        const float *from = input_of(command, 0) + task.corner.whole;
+        float *to = (float *)command->out + task.corner.part;
+        if (task.width == 2)
+            interleave(from, move->whole.steps[0], 2, task.height, to);
+        else
+            interleave(from, move->whole.steps[0], 3, task.height, to);
+    }
+}
+
 static void run_gather(const struct command *command, int64_t begin, int64_t end)
 {
     const struct move *move = &command->move;
+    const int64_t lines = move->layout.sizes[0];
+    if ((lines == 2 || lines == 3) && move->layout.width >= lines && !command->in[1].memory &&
+        move->part.steps[0] == 1 && move->part.steps[1] == lines && move->whole.steps[1] == 1) {
+        run_interleaving(command, begin, end);
+        return;
+    }
     const bool transposes = move->layout.width >= LANES && !command->in[1].memory &&
                             move->part.steps[0] == 1 && move->whole.steps[1] == 1;
     for (; begin < end; begin++)

@@ -6,6 +6,9 @@
 
 enum { MOST_AXES = 3 };
 
+/* Each tap along the first of three axes adds nodes to the graph. */
+enum { MOST_PLANES = 1024 };
+
 /* These keep every offset in a kernel within 64 bits, though a window may lie far outside. */
 enum { LARGEST_OPTION = INT32_MAX };
 static const double largest_padded_image = 0x1p60;
@@ -128,6 +131,9 @@ static eg_status check_call(struct checked_call *call, const eg_conv_options *op
     if (x->batch != filter->batch && x->batch != 1 && filter->batch != 1)
         return FAIL(EG_INVALID_ARGUMENT, "x has shape %s and filter %s, whose batches differ",
                     SHAPE_TEXT(x), SHAPE_TEXT(filter));
+    if (call->rank == MOST_AXES && filter->sizes[0] > MOST_PLANES)
+        return FAIL(EG_INVALID_ARGUMENT, "filter %s has over %d taps along the first of three axes",
+                    SHAPE_TEXT(filter), MOST_PLANES);
     TRY(check_options(options, call->rank, is_transposed));
     call->groups = or_one(options->groups);
     TRY(check_channels(x, filter, call->groups));

@@ -40,7 +40,7 @@ static bool take_step(const struct window *window, const struct node *sums, cons
         finishing->constants[step] = operand->constant;
         finishing->steps[step] = BY_CONSTANT;
         joined->members[joined->count++] = operand;
-    } else if (is_plain_array(window, operand)) {
+    } else if (operand->value && is_plain_array(window, operand)) {
         finishing->steps[step] =
             kind_of_array(graph, operand, user, finishable_channels(graph, joined->members[0]));
         if (finishing->steps[step] != NO_STEP)

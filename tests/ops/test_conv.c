@@ -316,6 +316,8 @@ static void bad_options_are_named(void)
     CHECK_REFUSED(filter, "only for eg_conv_transpose", .output_padding = {1});
     CHECK_REFUSED(filter, "4 groups do not divide", .groups = 4);
     CHECK_REFUSED(filter, "has 4 channels in for each group", .groups = 2);
+    const eg_expr deep = eg_constant(graph, EG_SHAPE(1025, 1, 1, 1, 1), 0);
+    CHECK_ERROR(eg_conv_transpose(deep, deep, NULL, NULL), EG_INVALID_ARGUMENT, "over 1024 taps");
     CHECK_REFUSED(x, "filter has shape {3,4}", .groups = 1);
     CHECK_REFUSED(random_input(EG_SHAPE(0, 4, 6)), "no taps", .groups = 1);
     CHECK_ERROR(

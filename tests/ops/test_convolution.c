@@ -222,7 +222,7 @@ static void leading_axes_hold_more_images(void)
     CHECK(has_value(y, value_of(eg_max_pool2d(x, 2, 2, 1, 2, EG_SAME_PADDING)), eg_count_of(y)));
 }
 
-static void a_pointwise_convolution_is_one_product(void)
+static void a_pointwise_convolution_is_one_command(void)
 {
     eg_expr x = random_input(EG_SHAPE(20, 20, 40)), f = random_input(EG_SHAPE(1, 1, 40, 30));
     eg_expr y = eg_conv2d(x, f, NULL, 1, 1, EG_SAME_PADDING);
@@ -355,7 +355,7 @@ const struct test tests[] = {
     TEST(an_images_gradient_adds_its_taps_in_order),
     TEST(threads_change_no_bit),
     TEST(leading_axes_hold_more_images),
-    TEST(a_pointwise_convolution_is_one_product),
+    TEST(a_pointwise_convolution_is_one_command),
     TEST(empty_tensors_convolve),
     TEST(huge_windows_and_strides_do_not_overflow),
     TEST(filter1d_narrow_and_fold_rows_keep_the_batch),

@@ -12,14 +12,17 @@ static void read_list(struct call *call, const char *name, int count, int64_t le
         refuse(call, "%s has %zu values, but needs %d", name, given.count, count);
     for (int i = 0; i < count; i++) {
         values[i] = given.count == (size_t)count ? given.items[i] : otherwise;
-        if (values[i] < least || values[i] > LARGEST_OPTION)
+        if (values[i] < least || values[i] > LARGEST_OPTION) {
             refuse(call, "%s holds %" PRId64 ", which is out of range", name, values[i]);
+            values[i] = otherwise;
+        }
     }
 }
 
 eg_conv_options explicit_conv_options(struct call *call, eg_shape x, eg_shape weight)
 {
-    eg_conv_options options = {sizeof options, .groups = integer_attribute(call, "group", 1)};
+    eg_conv_options options = {sizeof options, .strides = {1, 1, 1},
+                               .groups = integer_attribute(call, "group", 1)};
     const int axes = x.rank - 2;
     if (axes < 1 || axes > MOST_AXES || weight.rank != x.rank) {
         refuse(call, "the input has shape %s and the weight %s, but both need a rank of 3, 4 or 5",
