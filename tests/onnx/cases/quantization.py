@@ -1,13 +1,14 @@
 """Quantised tensors, their products and convolutions, and codes that are packed into words."""
 
+from typing import Any
+
 import numpy as np
 from frame import Array, Constant, const, floats, integers, model, node, op
-from numpy.typing import DTypeLike
 from onnx import TensorProto
 
 
-def codes(dtype: DTypeLike, *shape: int) -> Array:
-    limits = np.iinfo(np.dtype(dtype))
+def codes(dtype: type[np.integer[Any]], *shape: int) -> Array:
+    limits = np.iinfo(dtype)
     return integers(*shape, low=int(limits.min), high=int(limits.max), dtype=dtype)
 
 
@@ -94,13 +95,14 @@ model(
     {"ids": [[-3, 2]], "codes": const(int8(3, 100)), "scale": scales(), "zero": const(int8())},
 )
 
-for kind, x, w, axis, attributes in [
+PRODUCTS: list[tuple[str, Array, Array, int, dict[str, Any]]] = [
     ("MatMul", uint8(2, 3, 5), int8(5, 4), -1, {}),
     ("MatMul", uint8(3, 4), int8(4, 4), 0, {}),
     ("Gemm", uint8(5, 3), int8(4, 5), 0, {"transA": 1, "transB": 1}),
     ("Conv", uint8(1, 3, 4, 4), int8(4, 3, 3, 3), 0, {"pads": [1, 1, 1, 1]}),
     ("Conv", uint8(1, 460, 3, 3), int8(4, 460, 3, 3), 0, {"pads": [1, 0, 0, 1]}),
-]:
+]
+for kind, x, w, axis, attributes in PRODUCTS:
     model(
         f"dequantised {kind}",
         [
