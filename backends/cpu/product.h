@@ -58,7 +58,7 @@ enum prefetch { PREFETCH_NOTHING, PREFETCH_BLOCK, PREFETCH_ROWS };
 struct product_method {
     enum source source;
     enum prefetch prefetch;
-    bool packs_a, goes_backwards;
+    bool packs_a, goes_backwards, is_one_block;
     bool may_lift;   /* see product_lifting.h */
     bool is_flipped; /* a and b have changed places, so the result is to be stored transposed */
     int64_t block_columns;

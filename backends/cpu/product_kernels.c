@@ -64,7 +64,7 @@ static void expect_next_rows(const struct tile_row *tile_row, int taken, int64_t
 }
 
 /* Runs a row of tiles, and moves on to the next row of the result. */
-static void multiply_and_finish(struct tile_row *tile_row, int rows)
+MATH_FUNCTION void multiply_and_finish(struct tile_row *tile_row, int rows)
 {
     multiply_tile_row(tile_row, rows);
     if (tile_row->finisher)
@@ -99,13 +99,13 @@ static bool try_lowering(const struct tile_row *tile_row, int64_t rows, float *b
     return true;
 }
 
-static void multiply_rows_in_place(const struct product_method *method, struct tile_row *tile_row,
-                                   int64_t rows, float *scratch)
+MATH_FUNCTION void multiply_rows_in_place(const struct product_method *method,
+                                          struct tile_row *tile_row, int64_t rows, float *scratch)
 {
     bool is_lowered = method->may_lift && try_lowering(tile_row, rows, scratch);
     while (rows > 0) {
         int taken = rows_of_next_tile(rows);
-        if (method->prefetch == PREFETCH_ROWS)
+        if (tile_row->ahead && method->prefetch == PREFETCH_ROWS)
             expect_next_rows(tile_row, taken, rows);
         if (is_lowered)
             is_lowered = lift_and_multiply(tile_row, taken, scratch);
@@ -167,34 +167,37 @@ static const float *packed_block(const struct product_method *method,
     return piece->b.data + block.term * method->packed_columns + block.column * block.depth;
 }
 
-/* Returns the first row of tiles for a block, and packs that if need be. */
-static struct tile_row begin_block(const struct product_method *method,
-                                   const struct product_piece *piece, struct block block,
-                                   float *scratch)
+/* Sets up the first row of tiles for a block, and packs that if need be. Clearing or copying the
+ * whole struct would take as long as a small product. */
+MATH_FUNCTION void begin_block(const struct product_method *method,
+                               const struct product_piece *piece, struct block block,
+                               float *scratch, struct tile_row *tile_row)
 {
-    struct tile_row tile_row = {moved(piece->a, block.term, 0),
-                                scratch,
-                                PANEL,
-                                PANEL * block.depth,
-                                piece->out + block.column,
-                                piece->out_stride,
-                                block.depth,
-                                block.width,
-                                .adds = piece->adds || block.term >= PRODUCT_BLOCK,
-                                .finisher = is_last(piece, block) ? piece->finisher : NULL};
+    tile_row->a = moved(piece->a, block.term, 0);
+    tile_row->b = scratch;
+    tile_row->b_along = PANEL;
+    tile_row->b_panel = PANEL * block.depth;
+    tile_row->out = piece->out + block.column;
+    tile_row->out_stride = piece->out_stride;
+    tile_row->depth = block.depth;
+    tile_row->columns = block.width;
+    tile_row->adds = piece->adds || block.term >= PRODUCT_BLOCK;
+    tile_row->chains = NULL;
+    tile_row->chains_stride = (block.width + LANES - 1) & -LANES;
+    tile_row->ahead = NULL;
+    tile_row->finisher = is_last(piece, block) ? piece->finisher : NULL;
     if (method->source == B_PACKED_WHOLE) {
-        tile_row.b = packed_block(method, piece, block);
+        tile_row->b = packed_block(method, piece, block);
     } else if (method->source == B_IN_PLACE && block.width >= LANES) {
-        tile_row.b = moved(piece->b, block.term, block.column).data;
-        tile_row.b_along = piece->b.along;
-        tile_row.b_panel = PANEL;
+        tile_row->b = moved(piece->b, block.term, block.column).data;
+        tile_row->b_along = piece->b.along;
+        tile_row->b_panel = PANEL;
     } else if (piece->stored) {
         piece->stored_kernels->pack(piece->stored, piece->first_term + block.term, block.column,
                                     block.depth, block.width, scratch);
     } else {
         pack_block(moved(piece->b, block.term, block.column), block.depth, block.width, scratch);
     }
-    return tile_row;
 }
 
 /* Expects what the block after this one is the first to touch. */
@@ -250,8 +253,9 @@ static void multiply_a_block(const struct product_method *method, const struct p
         for (int64_t column = piece->first_column, width; column < piece->end_column;
              column += width) {
             width = width_of_next_block(method, piece->end_column - column);
-            struct tile_row tile_row =
-                begin_block(method, piece, block_at(method, piece, term, column, width), scratch);
+            struct tile_row tile_row;
+            begin_block(method, piece, block_at(method, piece, term, column, width), scratch,
+                        &tile_row);
             if (column == piece->first_column)
                 pack_and_multiply_rows(tile_row, piece->rows, a_block,
                                        column + width < piece->end_column);
@@ -280,9 +284,9 @@ static void multiply_columns(const struct product_method *method, const struct p
     struct lookahead ahead;
     for (int64_t term = 0; term < piece->depth; term += method->block_terms) {
         const struct block block = block_at(method, piece, term, column, width);
-        struct tile_row tile_row = begin_block(method, piece, block, scratch);
+        struct tile_row tile_row;
+        begin_block(method, piece, block, scratch, &tile_row);
         tile_row.chains = term % PRODUCT_BLOCK ? chains : NULL;
-        tile_row.chains_stride = (width + LANES - 1) & -LANES;
         if (!ends_chains(piece, block)) {
             tile_row.out = chains;
             tile_row.out_stride = tile_row.columns = tile_row.chains_stride;
@@ -329,10 +333,23 @@ static void multiply_forwards(const struct product_method *method,
     }
 }
 
+/* A stack of small matrices would spend most of its time in the loops over blocks. */
+static void multiply_one_block(const struct product_method *method,
+                               const struct product_piece *piece, float *scratch)
+{
+    const struct block block = {0, piece->depth, piece->first_column,
+                                piece->end_column - piece->first_column};
+    struct tile_row tile_row;
+    begin_block(method, piece, block, scratch, &tile_row);
+    multiply_rows_in_place(method, &tile_row, piece->rows, scratch);
+}
+
 static void multiply(const struct product_method *method, const struct product_piece *piece,
                      float *scratch)
 {
-    if (method->packs_a)
+    if (method->is_one_block)
+        multiply_one_block(method, piece, scratch);
+    else if (method->packs_a)
         multiply_in_a_blocks(method, piece, scratch);
     else if (method->goes_backwards)
         multiply_backwards(method, piece, scratch);

@@ -111,6 +111,17 @@ static int64_t choose_span(const struct plan *plan)
     return round_up(divide_up(depth, divide_up(rows * depth, NEARBY_ELEMENTS)), PRODUCT_BLOCK);
 }
 
+/* A b that is read in place has a second block for what is left of a vector. */
+static bool is_one_block(const struct plan *plan)
+{
+    const struct product_method *method = &plan->method;
+    const int64_t columns = plan->layout.columns, lanes = plan->kernels->lanes;
+    return plan->layout.depth <= method->block_terms && columns <= method->block_columns &&
+           !method->packs_a && !method->is_flipped && method->prefetch == PREFETCH_NOTHING &&
+           method->source != B_TRANSPOSED_IN_REGISTERS &&
+           (method->source != B_IN_PLACE || columns < lanes || (columns & (lanes - 1)) == 0);
+}
+
 void plan_method(struct plan *plan, bool is_packed)
 {
     const struct product_layout *layout = &plan->layout;
@@ -127,6 +138,7 @@ void plan_method(struct plan *plan, bool is_packed)
     method->prefetch = choose_prefetch(plan);
     method->may_lift = method->source == B_PACKED_BY_BLOCK && layout->a.along == 1 &&
                        layout->rows > FEW_ROWS && method->block_columns >= 2 * panel;
+    method->is_one_block = is_one_block(plan);
     plan->span = choose_span(plan);
 
     const int64_t width = method->block_columns;
