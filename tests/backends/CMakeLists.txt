@@ -25,12 +25,14 @@ file(STRINGS /proc/cpuinfo has_avx512 REGEX "avx512dq" LIMIT_COUNT 1)
 if(SIMDE_INCLUDE_DIR AND NOT EQUIGRAD_SANITIZE AND NOT has_avx512)
     add_library(emulated-avx512 OBJECT ../../backends/cpu/kernels.c ../../backends/cpu/product_kernels.c
         ../../backends/cpu/stored_kernels.c ../../backends/cpu/attention_kernels.c
+        ../../backends/cpu/convolution_kernels.c ../../backends/cpu/spatial_kernels.c
         ../../backends/cpu/update_kernels.c)
     equigrad_backend_target(emulated-avx512)
     target_include_directories(emulated-avx512 SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
     target_compile_definitions(emulated-avx512 PRIVATE
         VECTOR_AVX512 KERNELS=avx512_kernels PRODUCTS=avx512_products STORED_KERNELS=avx512_stored
-        ATTENTION=avx512_attention UPDATES=avx512_updates)
+        ATTENTION=avx512_attention UPDATES=avx512_updates CONVOLVE=avx512_convolve
+        SPATIAL=avx512_spatial)
     target_compile_options(emulated-avx512 PRIVATE
         -O1 -w -Wno-psabi -include "${CMAKE_CURRENT_SOURCE_DIR}/cpu/emulated_avx512.h")
     equigrad_module(simde faulty.c ${host_sources} $<TARGET_OBJECTS:emulated-avx512>)

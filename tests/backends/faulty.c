@@ -221,6 +221,8 @@ static eg_status faulty_run(void *state, const struct command *command, struct m
         run_map(fault, command, command->map.layout.count);
     else if (is_product(command))
         product_run(&resources, command);
+    else if (command->kind == COMMAND_CONVOLVE)
+        KERNELS.convolve(command, 1, NULL);
     else if (is_attention(command->kind))
         attention_run(&ATTENTION, 1, NULL, command);
     else if (fault != CARRY || command->kind != COMMAND_TREE)
