@@ -341,7 +341,7 @@ static eg_expr eye_like(struct call *call)
 }
 
 const struct importer indexing_importers[] = {
-    {"Gather", 1, gather, .attributes = "axis"},
+    {"Gather", 1, gather, "axis", .flags = TAKES_WEIGHTS},
     {"GatherElements", 11, gather_elements, .attributes = "axis"},
     {"GatherND", 11, gather_nd, .attributes = "batch_dims"},
     {"Scatter", 9, scatter_elements, .attributes = "axis " REDUCTION},
