@@ -26,20 +26,21 @@ static enum exit_code read_options(int argc, char **argv, struct run_options *op
                                           {0}};
     for (int found, latest = 0;
          (found = next_option(argc, argv, table, "equigrad --help")) != END_OF_ARGUMENTS;) {
+        const char *word = optarg ? optarg : "";
         /* As in `check`, one --input may be followed by several values. */
-        if (found == OPERAND && latest == INPUT && strchr(optarg, '='))
+        if (found == OPERAND && latest == INPUT && strchr(word, '='))
             found = INPUT;
         latest = found;
         if (found == BAD_OPTION ||
-            (found == INPUT && add_input_option("run", optarg, &options->given)) ||
-            (found == SEED && read_seed_option("run", optarg, &options->given)))
+            (found == INPUT && add_input_option("run", word, &options->given)) ||
+            (found == SEED && read_seed_option("run", word, &options->given)))
             return EXIT_CANNOT_RUN;
-        if (found == OUTPUT && (options->folder || !*optarg))
+        if (found == OUTPUT && (options->folder || !*word))
             return give_up("run: --output takes one folder");
         if (found == OPERAND && options->model)
-            return give_up("run takes one model, but \"%s\" is a second", printable(optarg).chars);
-        options->folder = found == OUTPUT ? optarg : options->folder;
-        options->model = found == OPERAND ? optarg : options->model;
+            return give_up("run takes one model, but \"%s\" is a second", printable(word).chars);
+        options->folder = found == OUTPUT ? word : options->folder;
+        options->model = found == OPERAND ? word : options->model;
     }
     return options->model ? EXIT_AGREEMENT
                           : give_up("run needs a model: equigrad run MODEL.onnx --input "
