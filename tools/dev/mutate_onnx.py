@@ -7,6 +7,7 @@ attributes, ranks, types and constants. Flipped bytes seldom get so far past the
 import random
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -56,7 +57,8 @@ def change_attribute(model: onnx.ModelProto, node: onnx.NodeProto) -> None:
     if old is not None and random.random() < 0.15:
         node.attribute.remove(old)
         return
-    kind = int(schema.attributes[name].type)
+    declared: Any = schema.attributes[name].type
+    kind = declared.value
     attribute = old or node.attribute.add(name=name, type=kind)
     if kind == AttributeProto.INT:
         attribute.i = pick(INTEGERS)
