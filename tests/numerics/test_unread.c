@@ -12,7 +12,7 @@ static bool is_product(const struct op_record *op)
     (void)snprintf(word, sizeof word, " %s ", op->name);
     return strstr(
         " matmul integer_product affine contract3d_1d contract3d_1d_1d inverse logdet conv2d "
-        "conv conv_transpose "
+        "det conv conv_transpose "
         "filter1d_narrow circ_conv circ_corr lstm_gates ",
         word);
 }

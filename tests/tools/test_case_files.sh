@@ -33,7 +33,7 @@ expect 1 'element 3: got inf, want nan' edited 's/"inf"\]\]/"nan"]]/'
 expect 1 'shape \{2,2\}, but the case has \{4\}' edited '/output": {"shape/s/2, 2\]/4]/'
 
 case='edited.json: case 1 \("two rows"\): '
-expect 2 "${case}unknown op \"cumprod\"" edited 's/cumsum/cumprod/'
+expect 2 "${case}unknown op \"cumulate\"" edited 's/cumsum/cumulate/'
 expect 2 "${case}unknown key \"upstrem\"" edited 's/upstream/upstrem/'
 expect 2 "${case}unknown key \"c\" in \"attrs\"" edited 's/"axis": 1/"axis": 1, "c": 2/'
 expect 2 "${case}unknown key \"relative\"" edited 's/"rel"/"relative"/'

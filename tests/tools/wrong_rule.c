@@ -2,9 +2,9 @@
 #include <equigrad/equigrad.h>
 
 eg_expr true_tanh(eg_expr x) __asm__("__real_eg_tanh");
-eg_expr wrong_tanh(eg_expr x) __asm__("__wrap_eg_tanh");
+EG_API eg_expr wrong_tanh(eg_expr x) __asm__("__wrap_eg_tanh");
 eg_expr true_floor(eg_expr x, eg_gradient_mode mode) __asm__("__real_eg_floor");
-eg_expr wrong_floor(eg_expr x, eg_gradient_mode mode) __asm__("__wrap_eg_floor");
+EG_API eg_expr wrong_floor(eg_expr x, eg_gradient_mode mode) __asm__("__wrap_eg_floor");
 
 static eg_expr slightly_steep(const eg_rule_step *step, void *context)
 {
