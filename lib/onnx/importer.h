@@ -172,6 +172,10 @@ void set_output(struct call *call, size_t number, eg_expr y); /* unless it is no
 
 eg_axes input_order(struct call *call, size_t number); /* 0, 1, 2 ... if it is plain */
 
+/* The same, but with these axes together, in ONNX's order. The order in which a value lies may
+ * depend on the size of its batch, so the bits of a sum over several axes must not follow it. */
+eg_axes order_for_summing(struct call *call, size_t number, eg_axes axes);
+
 /* eg_transpose(input, order), after broadcasting to that rank. */
 eg_expr input_in_order(struct call *call, size_t number, eg_axes order);
 
@@ -182,6 +186,7 @@ eg_axes common_order(struct call *call, size_t input_count);
  * its next output, later nodes can reach `stored`. */
 eg_expr from_order(struct call *call, eg_expr stored, eg_axes order);
 
+bool is_among(eg_axes axes, int axis);
 int place_in_order(eg_axes order, int axis); /* where one of ONNX's axes is in the stored value */
 bool is_same_order(eg_axes a, eg_axes b);
 eg_axes inverse_order(eg_axes order);

@@ -13,6 +13,21 @@ eg_axes input_order(struct call *call, size_t number)
     return value->order.count ? value->order : plain_order(rank_of(value->expr));
 }
 
+eg_axes order_for_summing(struct call *call, size_t number, eg_axes axes)
+{
+    const eg_axes stored = input_order(call, number);
+    eg_axes order = {0};
+    for (int place = 0, passed = 0; place < stored.count; place++) {
+        if (!is_among(axes, stored.list[place]))
+            order.list[order.count++] = stored.list[place];
+        else if (++passed == axes.count)
+            for (int axis = 0; axis < stored.count; axis++)
+                if (is_among(axes, axis))
+                    order.list[order.count++] = axis;
+    }
+    return order.count == stored.count ? order : stored;
+}
+
 /* Of inputs of one size, the latest wins. In a residual block that is the branch, whose
  * convolutions or products the next block will have too. */
 eg_axes common_order(struct call *call, size_t input_count)

@@ -24,6 +24,14 @@ eg_axes channels_last(int rank)
     return order;
 }
 
+bool is_among(eg_axes axes, int axis)
+{
+    for (int i = 0; i < axes.count; i++)
+        if (axes.list[i] == axis)
+            return true;
+    return false;
+}
+
 int place_in_order(eg_axes order, int axis)
 {
     for (int place = 0; place < order.count; place++)

@@ -91,14 +91,6 @@ static eg_expr import_flatten(struct call *call)
                                                  size_between(shape, axis, shape.rank)));
 }
 
-static bool is_among(eg_axes axes, int axis)
-{
-    for (int i = 0; i < axes.count; i++)
-        if (axes.list[i] == axis)
-            return true;
-    return false;
-}
-
 static eg_expr import_squeeze(struct call *call)
 {
     const eg_shape old = input_shape(call, 0);

@@ -189,11 +189,11 @@ static eg_expr global_pool(struct call *call)
     const eg_shape shape = input_shape(call, 0);
     if (shape.rank < 2)
         return refuse(call, "X has shape %s, with no axis of channels", eg_shape_text(shape).chars);
-    const eg_axes order = input_order(call, 0);
-    const eg_expr x = input_in_order(call, 0, order);
     eg_axes axes = {.count = shape.rank - 2};
     for (int i = 0; i < axes.count; i++)
         axes.list[i] = 2 + i;
+    const eg_axes order = order_for_summing(call, 0, axes);
+    const eg_expr x = input_in_order(call, 0, order);
     axes = eg_kept_axes(places_in_order(order, axes));
     if (call->importer->variant == MAXIMUM)
         return from_order(call, eg_max(x, axes), order);

@@ -102,13 +102,11 @@ static eg_expr reduce(struct call *call)
     eg_axes axes = checked_axes(call, integers_either(call, "axes", 1), rank);
     if (axes.count == 0 && !integer_attribute(call, "noop_with_empty_axes", 0))
         axes = plain_order(rank);
-    const eg_axes order = input_order(call, 0);
+    const eg_axes order = order_for_summing(call, 0, axes);
     eg_expr x = input_in_order(call, 0, order);
     if (has_failed(call) || eg_expr_status(x) != EG_OK)
         return x;
-    eg_axes places = axes;
-    for (int i = 0; i < axes.count; i++)
-        places.list[i] = place_in_order(order, axes.list[i]);
+    const eg_axes places = places_in_order(order, axes);
     return reduced_result(call, reduce_over((enum reduction)call->importer->variant, x, places),
                           order, axes);
 }

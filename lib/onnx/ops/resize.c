@@ -80,6 +80,19 @@ static void take_region(struct call *call, struct resizing *resizing)
     resizing->options.ends = resizing->ends;
 }
 
+/* Interpolation sums along each axis that changes, one after another. */
+static eg_axes order_for_resizing(struct call *call, const struct resizing *resizing)
+{
+    const eg_resize_options *options = &resizing->options;
+    eg_axes changed = {0};
+    for (int i = 0; i < resizing->axes.count; i++)
+        if (resizing->sizes[i] != size_before(resizing, i) ||
+            (options->scales && options->scales[i] != 1) ||
+            options->coordinates >= EG_CROP_AND_RESIZE)
+            changed.list[changed.count++] = resizing->axes.list[i];
+    return order_for_summing(call, 0, changed);
+}
+
 /* x lies in `order`. Integers are interpolated as numbers, and rounded. */
 static eg_expr apply(eg_expr x, eg_axes order, const struct resizing *resizing, float fill)
 {
@@ -103,7 +116,7 @@ static eg_expr upsample(struct call *call)
     take_scales(call, has_input(call, 1) ? floats_input(call, 1) : floats_attribute(call, "scales"),
                 &all);
     const int mode = choice_attribute(call, "mode");
-    const eg_axes order = input_order(call, 0);
+    const eg_axes order = order_for_resizing(call, &all);
     eg_expr y = input_in_order(call, 0, order);
     if (has_failed(call))
         return failure(call);
@@ -150,7 +163,7 @@ static eg_expr resize(struct call *call)
         take_region(call, &resizing);
     if (has_failed(call))
         return failure(call);
-    const eg_axes order = input_order(call, 0);
+    const eg_axes order = order_for_resizing(call, &resizing);
     const float fill = float_attribute(call, "extrapolation_value", 0);
     return from_order(call, apply(input_in_order(call, 0, order), order, &resizing, fill), order);
 }

@@ -1,5 +1,6 @@
 /* PyTorch exports a group norm as an instance norm of {N, groups, rest}, between two reshapes.
- * Those would transpose channels-last images twice. */
+ * Those would transpose channels-last images twice. The rule takes images that lie otherwise too,
+ * since how they lie may depend on the size of the batch. */
 #include "onnx/rules/rules.h"
 
 /* Whether a Reshape of as many elements as x has gives x's shape. */
@@ -27,8 +28,7 @@ bool match_group_norm(struct call *call, eg_expr *result)
         return false;
     const eg_shape x = input_shape(&grouping, 0), grouped = input_shape(&norm, 0);
     if (x.rank < 3 || grouped.rank != 3 || grouped.sizes[0] != x.sizes[0] ||
-        grouped.sizes[1] == 0 || x.sizes[1] % grouped.sizes[1] != 0 || !restores_shape(call, x) ||
-        place_in_order(input_order(&grouping, 0), 1) != x.rank - 1)
+        grouped.sizes[1] == 0 || x.sizes[1] % grouped.sizes[1] != 0 || !restores_shape(call, x))
         return false;
     const int64_t groups = grouped.sizes[1], members = x.sizes[1] / groups;
     const eg_axes order = channels_last(x.rank);

@@ -5,9 +5,8 @@
 
 static bool is_copy(struct call *call, struct edge output)
 {
-    return made_by(output, "Identity", call) ||
-           (made_by(output, "Cast", call) && !eg_type_is_integer(input_type(call, 0)) &&
-            input_type(&output.reader, output.number) == EG_FLOAT32);
+    return made_by(output, "Cast", call) && !eg_type_is_integer(input_type(call, 0)) &&
+           input_type(&output.reader, output.number) == EG_FLOAT32;
 }
 
 /* The limit keeps a long chain of copies from costing time at each of its readers. */

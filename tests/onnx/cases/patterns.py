@@ -189,7 +189,7 @@ pattern("silu yes plain", "s = Sigmoid x; y = Mul x s", x)
 pattern("silu yes quick gelu", "a = Mul 1.702 x; s = Sigmoid a; y = Mul s x", x)
 pattern("silu no gate", "s = Sigmoid z; y = Mul x s", {**x, "z": floats(3, 7)})
 
-# Pooling leaves its result channels-last, which the rule needs.
+# Pooling leaves its result channels-last.
 for fires, restored in ("yes", [0, 6, 2, -1]), ("no", [2, 4, 3, 2]):
     model(
         f"group_norm_{fires}_exported",
