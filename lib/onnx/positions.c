@@ -55,12 +55,11 @@ eg_expr with_new_axis(struct call *call, eg_expr x, int axis)
     return reshape_item(x, spliced(call, eg_shape_of(x), axis, axis, EG_SHAPE(1)));
 }
 
+/* Without a sign, adding the size makes an index smaller only if it is from -size to -1. */
 eg_expr from_start(eg_expr indices, int64_t size)
 {
-    if (size > INT32_MAX)
-        indices = eg_cast(indices, EG_INT64);
-    eg_expr zero = scalar_like(indices, 0);
-    eg_expr wrapped = eg_add(indices, scalar_like(indices, (double)size));
-    return eg_where(eg_bitwise_and(eg_less(indices, zero), eg_greater_equal(wrapped, zero)),
-                    wrapped, indices);
+    const bool is_wide = size > INT32_MAX || eg_type_of(indices) == EG_INT64;
+    const eg_expr given = eg_cast(indices, is_wide ? EG_UINT64 : EG_UINT32);
+    const eg_expr wrapped = eg_add(given, scalar_like(given, (double)size));
+    return eg_cast(eg_minimum(given, wrapped), is_wide ? EG_INT64 : EG_INT32);
 }

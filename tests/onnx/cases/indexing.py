@@ -55,3 +55,9 @@ op("Trilu", integers(3, 2), upper=0)
 op("Trilu", table, const(2**62), upper=0, expected=[table])
 op("EyeLike", table, k=-1)
 op("EyeLike", table, k=1, dtype=7)
+
+# An index that is out of range is named as it was given.
+for dtype in np.int32, np.int64:
+    op("GatherElements", floats(3), np.array([-3, -1, 0, 2], dtype))
+    for index in -4, 3, np.iinfo(np.int32).min, np.iinfo(np.int32).max:
+        op("GatherElements", floats(3), np.array([index], dtype), refused=f"index {index} is out")
