@@ -5,11 +5,6 @@
 #include "onnx/builder.h"
 #include "onnx/tensor_data.h"
 
-static bool is_op(const struct node *node, const char *op)
-{
-    return node && strcmp(node->importer->name, op) == 0;
-}
-
 /* Points the list at the values behind any Identity, and notes that node `number` reads them. */
 static void note_reads(eg_onnx *onnx, value_id *ids, size_t count, uint32_t number)
 {

@@ -96,7 +96,7 @@ bool producer(const struct call *call, size_t number, const char *op, struct cal
         return false;
     const value_id id = call->node->inputs.items[number];
     const struct node *node = call->builder->onnx->values.items[id].producer;
-    if (!node || node->outputs.items[0] != id || (op && strcmp(node->importer->name, op) != 0))
+    if (!node || node->outputs.items[0] != id || (op && !is_op(node, op)))
         return false;
     *source = call_of(call->builder, node, call->graph);
     return true;

@@ -1,6 +1,7 @@
 /* Compiling graphs: naming their values, expanding their functions, and listing their tensors. */
 #include "onnx/compile.h"
 
+#include "onnx/float64.h"
 #include "onnx/functions.h"
 #include "onnx/scope.h"
 #include "onnx/sort.h"
@@ -340,6 +341,8 @@ eg_status compile_model(eg_onnx *onnx, struct block_pool *pool)
     eg_status status = functions_list(onnx, pool, &compiler.functions);
     if (status == EG_OK)
         status = compile_graph(&compiler, &scope, proto->graph);
+    if (status == EG_OK)
+        status = survey_float64(&compiler.survey, scope.body);
     onnx->main = scope.body;
     onnx->names = scope.names;
     survey_close(&compiler.survey);

@@ -49,7 +49,7 @@ static void count_initializers(eg_onnx *onnx)
         eg_shape shape;
         if (!weight->is_initializer || tensor_shape(weight->proto, &shape) != EG_OK)
             continue;
-        const eg_type type = type_of_number(weight->proto->data_type);
+        const eg_type type = type_in_file(weight->proto);
         onnx->summary.initializer_elements += eg_shape_count(shape);
         onnx->summary.initializer_bytes += type == EG_NO_TYPE
                                                ? weight->proto->raw_data.len

@@ -50,6 +50,11 @@ eg_status model_copy_text(eg_onnx *onnx, const char *text, const char **copy)
     return EG_OK;
 }
 
+bool is_op(const struct node *node, const char *op)
+{
+    return node && node->importer && strcmp(node->importer->name, op) == 0;
+}
+
 const struct attribute *find_attribute(struct attributes attributes, const char *name)
 {
     for (size_t i = 0; i < attributes.count; i++)
@@ -105,8 +110,10 @@ void eg_onnx_free(eg_onnx *onnx)
 {
     if (!onnx || atomic_fetch_sub(&onnx->users, 1) > 1)
         return;
-    for (size_t i = 0; i < onnx->weights.count; i++)
+    for (size_t i = 0; i < onnx->weights.count; i++) {
         eg_tensor_free(onnx->weights.items[i]->tensor);
+        block_free(onnx->weights.items[i]->unrounded);
+    }
     eg_model_free(onnx->parameters);
     if (onnx->owns_host)
         eg_device_close(onnx->host);

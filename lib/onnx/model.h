@@ -69,6 +69,8 @@ struct weight {
     eg_parameter *parameter;
     eg_tensor *tensor;
     bool is_on_host;
+
+    void *unrounded; /* the block of a float64 tensor's own elements, for saving */
 };
 
 struct definition {
@@ -78,6 +80,7 @@ struct definition {
     struct weight *weight; /* or NULL; an input may have one too */
     value_id same_as;      /* itself, unless it is an Identity's */
     bool is_input;
+    bool is_float64; /* of a node's output; see float64.h */
 
     /* See analysis.c. */
     bool depends_on_data, is_fixed;
@@ -124,6 +127,7 @@ eg_onnx *model_retain(eg_onnx *onnx);
 /* Fails unless the model is there, and has its weights. */
 eg_status model_check(const eg_onnx *onnx);
 
+bool is_op(const struct node *node, const char *op); /* false for NULL */
 const struct attribute *find_attribute(struct attributes attributes, const char *name);
 
 /* For tdestroy, where the model's memory holds the entries. */

@@ -70,7 +70,8 @@ eg_status survey_type(struct survey *survey, const Onnx__TypeProto *type, bool i
 
 eg_status survey_tensor(struct survey *survey, const Onnx__TensorProto *tensor)
 {
-    TRY(survey_number(survey, tensor->data_type));
+    if (tensor->data_type != ONNX_DOUBLE)
+        TRY(survey_number(survey, tensor->data_type));
     return survey_rank(survey, tensor->n_dims);
 }
 

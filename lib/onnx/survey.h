@@ -14,6 +14,8 @@ eg_status survey_node(struct survey *survey, const char *op, int64_t opset, stru
 
 /* Only the inputs and outputs of a subgraph may be sequences. */
 eg_status survey_type(struct survey *survey, const Onnx__TypeProto *type, bool is_of_subgraph);
+
+/* Leaves float64 to survey_float64. */
 eg_status survey_tensor(struct survey *survey, const Onnx__TensorProto *tensor);
 
 __attribute__((format(printf, 2, 3))) eg_status note_missing(struct survey *survey,

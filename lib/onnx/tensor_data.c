@@ -41,6 +41,8 @@ static struct list list_of(Onnx__TensorProto *tensor, eg_type type)
     switch (type) {
     case EG_FLOAT32:
         return (struct list){&tensor->float_data, &tensor->n_float_data, sizeof(float)};
+    case EG_FLOAT64:
+        return (struct list){&tensor->double_data, &tensor->n_double_data, sizeof(double)};
     case EG_INT64:
         return (struct list){&tensor->int64_data, &tensor->n_int64_data, sizeof(int64_t)};
     case EG_UINT32:
@@ -92,7 +94,7 @@ static void forget_external_data(Onnx__TensorProto *tensor)
 eg_status tensor_take(Onnx__TensorProto *tensor, struct external_files *files,
                       struct block_pool *pool, struct elements *elements)
 {
-    *elements = (struct elements){.type = type_of_number(tensor->data_type)};
+    *elements = (struct elements){.type = type_in_file(tensor)};
     if (elements->type == EG_NO_TYPE)
         return FAIL(tensor->data_type ? EG_UNAVAILABLE : EG_BAD_FILE, "its type is %s",
                     name_of_number(tensor->data_type));
@@ -200,6 +202,8 @@ eg_status elements_transpose(eg_device *host, struct elements *elements, eg_axes
 static eg_status load_tensor(eg_device *device, const char *path, Onnx__TensorProto *proto,
                              struct block_pool *pool, eg_tensor **tensor)
 {
+    if (proto->data_type == ONNX_DOUBLE)
+        return FAIL(EG_UNAVAILABLE, "its type is %s", name_of_number(ONNX_DOUBLE));
     struct external_files files = {.model_path = path};
     struct elements elements;
     const eg_status status = tensor_take(proto, &files, pool, &elements);

@@ -53,6 +53,11 @@ const char *name_of_number(int64_t number)
     return is_listed(number) ? types[number].name : "unknown";
 }
 
+eg_type type_in_file(const Onnx__TensorProto *tensor)
+{
+    return tensor->data_type == ONNX_DOUBLE ? EG_FLOAT64 : type_of_number(tensor->data_type);
+}
+
 size_t element_bytes(eg_type type)
 {
     return eg_type_bytes(type, EG_SCALAR);

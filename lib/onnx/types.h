@@ -6,12 +6,15 @@
 
 #include <onnx.pb-c.h>
 
-enum { ONNX_FLOAT = 1, ONNX_INT64 = 7 };
+enum { ONNX_FLOAT = 1, ONNX_INT64 = 7, ONNX_DOUBLE = 11 };
 
-eg_type type_of_number(int64_t number); /* EG_NO_TYPE if we lack it */
 const char *name_of_number(int64_t number);
+eg_type type_of_number(int64_t number); /* EG_NO_TYPE if we lack it */
 
-/* For a type that type_of_number gives. */
+/* The same, but EG_FLOAT64 for that type, which a model's own tensors may have; see float64.h. */
+eg_type type_in_file(const Onnx__TensorProto *tensor);
+
+/* For a type that these give. */
 size_t element_bytes(eg_type type);
 
 /* "float32", "sequence" and so on. */

@@ -21,7 +21,8 @@ static struct value weight_value(struct builder *builder, const struct weight *w
     const eg_expr held =
         weight->parameter ? eg_use(graph, weight->parameter) : eg_use_tensor(graph, weight->tensor);
     const eg_expr stored = weight->is_in_panels ? filter_of_panels(held) : held;
-    struct value value = plain_value(builder, stored, type_of_number(weight->proto->data_type));
+    const eg_type type = type_in_file(weight->proto);
+    struct value value = plain_value(builder, stored, type == EG_FLOAT64 ? EG_FLOAT32 : type);
     if (weight->order.count) {
         value.order = weight->order;
         value.expr = eg_transpose(stored, inverse_order(weight->order));

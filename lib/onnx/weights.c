@@ -2,6 +2,7 @@
 #include "onnx/weights.h"
 
 #include "base/utf8.h"
+#include "onnx/float64.h"
 #include "onnx/panels.h"
 #include "onnx/scope.h"
 #include "onnx/types.h"
@@ -105,6 +106,11 @@ static eg_status load_weight(eg_onnx *onnx, struct weight *weight, struct extern
 {
     struct elements elements;
     TRY(tensor_take(weight->proto, files, pool, &elements));
+    if (elements.type == EG_FLOAT64) {
+        weight->unrounded = elements.data;
+        weight->is_fixed = true;
+        TRY(round_float64(pool, &elements));
+    }
     bool is_trained;
     const eg_status status = prepare(onnx, weight, &elements, &is_trained);
     if (status != EG_OK) {
@@ -144,9 +150,21 @@ static eg_status read_as_stored(const struct weight *weight, struct elements *el
     return status;
 }
 
+static eg_status read_unrounded(const struct weight *weight, struct elements *elements)
+{
+    elements->shape = eg_tensor_shape(weight->tensor);
+    const size_t bytes = eg_type_bytes(elements->type, elements->shape);
+    if (!(elements->data = allocate_zeroed(bytes, 1)))
+        return EG_OUT_OF_MEMORY;
+    copy_items(elements->data, weight->unrounded, bytes);
+    return EG_OK;
+}
+
 eg_status weight_read(const eg_onnx *onnx, const struct weight *weight, struct elements *elements)
 {
-    *elements = (struct elements){.type = type_of_number(weight->proto->data_type)};
+    *elements = (struct elements){.type = type_in_file(weight->proto)};
+    if (elements->type == EG_FLOAT64)
+        return read_unrounded(weight, elements);
     eg_status status = read_as_stored(weight, elements);
     if (status == EG_OK && weight->order.count)
         status = elements_transpose(

@@ -165,6 +165,29 @@ static bool goes_on(struct loop *loop, const struct value *condition)
     return is_true;
 }
 
+/* Whether the body gives the same condition in every iteration, as in PyTorch's `for` loops. */
+static bool has_steady_condition(const struct loop *loop)
+{
+    const struct body *body = loop->body;
+    const struct definition *values = loop->call->builder->onnx->values.items;
+    value_id id = body->outputs.items[0];
+    const struct node *node = values[id].producer;
+    if (is_op(node, "Cast"))
+        id = node->inputs.items[0];
+    return id == body->inputs.items[1] || values[id].owner != body ||
+           (values[id].weight && !values[id].is_input);
+}
+
+/* Refuses at once a loop that would reach the limit, with its memory, only after seconds. */
+static bool has_room_for_iterations(const struct loop *loop, int64_t count)
+{
+    const size_t each = 1 + loop->call->output_count + loop->body->nodes.count;
+    int64_t steps;
+    return count <= 0 ||
+           has_room_for_steps(loop->call,
+                              __builtin_mul_overflow(count, each, &steps) ? INT64_MAX : steps);
+}
+
 /* Without a condition among the inputs, the body's own is ignored. */
 static eg_expr import_loop(struct call *call)
 {
@@ -175,11 +198,13 @@ static eg_expr import_loop(struct call *call)
                         .state_count = call->input_count - 2};
     const int64_t count = integer_input(call, 0, INT64_MAX);
     const bool has_condition = has_input(call, 1);
-    if (!begin_loop(&loop, 2) || !(has_condition || has_room_for_steps(call, count)))
+    if (!begin_loop(&loop, 2) || !(has_condition || has_room_for_iterations(&loop, count)))
         return (eg_expr){0};
     struct value condition =
         has_condition ? *input_value(call, 1) : host_scalar(builder, EG_BOOL, true);
     for (int64_t i = 0; i < count && (!has_condition || goes_on(&loop, &condition)); i++) {
+        if (i == 1 && has_steady_condition(&loop) && !has_room_for_iterations(&loop, count - 1))
+            break;
         set_body_input(&loop, 0, host_scalar(builder, EG_INT64, i));
         set_body_input(&loop, 1, condition);
         if (!iterate(&loop))
@@ -206,7 +231,7 @@ static eg_expr import_scan(struct call *call)
             return refuse(call, "the inputs that it scans have different lengths");
         length = shape.sizes[scanned_axes[i]];
     }
-    if (!scanned_axes || !has_room_for_steps(call, length) || !begin_loop(&loop, 0))
+    if (!scanned_axes || !begin_loop(&loop, 0) || !has_room_for_iterations(&loop, length))
         return (eg_expr){0};
     for (int64_t row = 0; row < length && take_steps(call, scanned); row++) {
         for (size_t i = 0; i < (size_t)scanned; i++) {

@@ -64,10 +64,45 @@ def network() -> onnx.ModelProto:
     return made
 
 
+def moved_images() -> onnx.ModelProto:
+    """A sum lies in memory as its first term does, but with a batch of 1 as its second does."""
+    return model(
+        """g (float[n, 7, 6, 9] x) => (float[n, m] y) {
+            images = Transpose <perm = [0, 2, 3, 1]> (x)
+            positions = Tanh (p)
+            z = Add (images, positions)
+            sums = ReduceSum (z, axes)
+            means = GlobalAveragePool (z)
+            resized = Resize <mode = "cubic"> (z, , scales)
+            last = Transpose <perm = [0, 3, 1, 2]> (x)
+            more = Tanh (q)
+            both = Add (last, more)
+            groups = Reshape (both, grouped)
+            normal = InstanceNormalization (groups, one, one)
+            shape = Shape (both)
+            restored = Reshape (normal, shape)
+            a = Flatten (sums)
+            b = Flatten (means)
+            c = Flatten (resized)
+            d = Flatten (restored)
+            y = Concat <axis = 1> (a, b, c, d)
+        }""",
+        {
+            "p": normal(6, 9, 7),
+            "q": normal(9, 7, 6),
+            "axes": np.int64([1, 3]),
+            "scales": np.float32([1, 1, 1.5, 1.5]),
+            "grouped": np.int64([0, 1, -1]),
+            "one": np.float32([1]),
+        },
+    )
+
+
 def sound() -> dict[str, onnx.ModelProto]:
     chain = "".join(f"v{i + 1} = Neg (v{i})\n" for i in reversed(range(20000)))
     return {
         "network": network(),
+        "moved_images": moved_images(),
         "images": model(
             """g (float[n, 3, 5, 5] x) => (float[n, 700, 3, 3] y) {
                 tied = Identity (w)
@@ -99,6 +134,22 @@ def sound() -> dict[str, onnx.ModelProto]:
         ),
         "determinant": model("g (float[2, 2] x) => (float y) { y = Det (x) }"),
         "unsorted": model(f"g (float[1] v0) => (float[1] v20000) {{ {chain} }}"),
+        "float64": model(
+            """g (float[2] x) => (float[2] y) {
+                narrow = Cast <to = 1> (w)
+                y = Add (x, narrow)
+            }""",
+            {"w": np.float64([0.1, 1e-300])},
+        ),
+        "steady": model(
+            """g (float[1] x) => (float[1] y) {
+                go = Constant <value = bool {1}> ()
+                y = Loop (, go, x) <body = b (int64 i, bool c, float[1] v) => (bool d, float[1] r) {
+                    d = Cast <to = 9> (c)
+                    r = Neg (v)
+                }>
+            }"""
+        ),
         "endless": model(
             """g (float[1] x) => (float[1] y) {
                 many = Constant <value_int = 9223372036854775807> ()

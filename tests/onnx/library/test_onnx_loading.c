@@ -153,6 +153,24 @@ static void inputs_are_checked(void)
                 "(Loop): the model would apply more than");
 }
 
+static void count_step(const eg_onnx_step *step, void *count)
+{
+    (void)step;
+    ++*(int *)count;
+}
+
+static void a_loop_that_cannot_end_is_refused_early(void)
+{
+    eg_onnx *onnx = loaded("steady");
+    int steps = 0;
+    const eg_onnx_options options = {sizeof options, .visit = count_step, .context = &steps};
+    CHECK_FAILS(eg_onnx_apply(onnx, graph, &(eg_onnx_expr){"x", VECTOR(1)}, 1,
+                              &(eg_onnx_expr){.name = "y"}, 1, &options),
+                EG_INVALID_ARGUMENT, "(Loop): the model would apply more than");
+    CHECK(steps == 1);
+    eg_onnx_free(onnx);
+}
+
 static void an_input_may_have_a_default(void)
 {
     eg_onnx *onnx = loaded("default");
@@ -173,5 +191,6 @@ const struct test tests[] = {TEST(damaged_files_are_refused),
                              TEST(what_we_lack_can_be_inspected),
                              TEST(only_weights_become_parameters),
                              TEST(inputs_are_checked),
+                             TEST(a_loop_that_cannot_end_is_refused_early),
                              TEST(an_input_may_have_a_default),
                              {0}};

@@ -79,7 +79,8 @@ static void draws_go_on_from_run_to_run(void)
     for (int i = 0; i < 4; i++) {
         const eg_expr earlier = y.expr;
         CHECK_OK(eg_onnx_apply(onnx, graph, &x, 1, &y, 1, &options));
-        CHECK(have_one_value(ran(session, x.expr), y.expr) && value_of(earlier)[0] != value_of(y.expr)[0]);
+        CHECK(have_one_value(ran(session, x.expr), y.expr) &&
+              value_of(earlier)[0] != value_of(y.expr)[0]);
     }
     eg_onnx_session_free(session);
     eg_onnx_free(onnx);
@@ -134,7 +135,7 @@ static void tuned_weights_reach_sessions_and_files(void)
 
 static void an_untouched_model_is_saved_as_it_was(void)
 {
-    const char *const names[] = {"network", "images", "half", "branch"};
+    const char *const names[] = {"network", "images", "half", "branch", "float64"};
     for (size_t i = 0; i < COUNT(names); i++) {
         eg_onnx *onnx = loaded(names[i]);
         CHECK_FAILS(eg_onnx_save(onnx, scratch("no/such/folder.onnx")), EG_FILE_FAILED, "folder");
@@ -171,6 +172,15 @@ static void many_applications_are_batched(void)
     eg_onnx_free(onnx);
 }
 
+static void a_row_has_its_bits_however_values_lie(void)
+{
+    eg_onnx *onnx = loaded("moved_images");
+    const eg_expr x = random_input(EG_SHAPE(2, 7, 6, 9));
+    CHECK(have_one_value(applied(onnx, eg_slice(x, 0, 0, 1, 1)),
+                         eg_slice(applied(onnx, x), 0, 0, 1, 1)));
+    eg_onnx_free(onnx);
+}
+
 const struct test tests[] = {TEST(a_session_keeps_a_bounded_set_of_plans),
                              TEST(what_no_plan_can_replay_still_runs),
                              TEST(draws_go_on_from_run_to_run),
@@ -179,4 +189,5 @@ const struct test tests[] = {TEST(a_session_keeps_a_bounded_set_of_plans),
                              TEST(an_untouched_model_is_saved_as_it_was),
                              TEST(a_half_model_trains_in_float32_and_is_saved_narrow),
                              TEST(many_applications_are_batched),
+                             TEST(a_row_has_its_bits_however_values_lie),
                              {0}};
