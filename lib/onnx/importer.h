@@ -16,6 +16,7 @@
 #include <inttypes.h>
 
 enum { NEWEST_OPSET = 29 };
+enum { MOST_WINDOW_AXES = 3 }; /* of a convolution or a pooling */
 
 /* A node that is being applied. */
 struct call {
@@ -59,7 +60,8 @@ struct importer {
     eg_expr (*import)(struct call *call);
 
     /* Those of any opset from `since` on, with spaces between; a model with another is refused.
-     * "mode=a|b" and "flag=0|1" allow only these values, and "to:type" only a type that we have. */
+     * "mode=a|b" and "flag=0|1" allow only these values, "to:type" only a type that we have, and
+     * "kernel_shape:axes" only a list of up to MOST_WINDOW_AXES. */
     const char *attributes;
 
     unsigned flags;
@@ -192,7 +194,8 @@ bool is_same_order(eg_axes a, eg_axes b);
 eg_axes inverse_order(eg_axes order);
 eg_axes places_in_order(eg_axes order, eg_axes axes);
 eg_axes plain_order(int rank);
-eg_axes channels_last(int rank); /* 0, 2, 3 ... 1 */
+eg_axes channels_last(int rank);    /* 0, 2, 3 ... 1 */
+eg_axes last_two_swapped(int rank); /* for a rank of 2 or more */
 
 /* Axes, shapes and scalars */
 
@@ -231,6 +234,7 @@ static inline eg_expr as_numbers(eg_expr x)
 
 eg_expr scalar_like(eg_expr x, double value); /* of x's type, in x's graph */
 eg_expr cast_like(eg_expr x, eg_expr like);   /* to an integer type, or to numbers */
+eg_expr clamped(eg_expr x, double low, double high);
 
 eg_random *call_random(struct call *call);
 

@@ -24,6 +24,14 @@ eg_axes channels_last(int rank)
     return order;
 }
 
+eg_axes last_two_swapped(int rank)
+{
+    eg_axes order = plain_order(rank);
+    order.list[rank - 2] = rank - 1;
+    order.list[rank - 1] = rank - 2;
+    return order;
+}
+
 bool is_among(eg_axes axes, int axis)
 {
     for (int i = 0; i < axes.count; i++)

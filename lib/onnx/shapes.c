@@ -102,6 +102,11 @@ eg_expr cast_like(eg_expr x, eg_expr like)
     return is_integer(like) ? eg_cast(x, eg_type_of(like)) : as_numbers(x);
 }
 
+eg_expr clamped(eg_expr x, double low, double high)
+{
+    return eg_minimum(eg_maximum(x, scalar_like(x, low)), scalar_like(x, high));
+}
+
 eg_expr with_rank(eg_expr x, int rank)
 {
     const eg_shape given = eg_shape_of(x);

@@ -84,6 +84,11 @@ static eg_status survey_choice(struct survey *survey, const struct importer *imp
                               quote((const char *)value.data, value.len).chars);
 }
 
+static bool is_of_kind(const char *rest, const char *kind)
+{
+    return strncmp(rest, kind, strlen(kind)) == 0;
+}
+
 static eg_status survey_attribute(struct survey *survey, const struct importer *importer,
                                   const struct attribute *attribute)
 {
@@ -92,8 +97,10 @@ static eg_status survey_attribute(struct survey *survey, const struct importer *
     if (!rest)
         return note_missing(survey, "%s with attribute %s", importer->name,
                             QUOTED(attribute->name));
-    if (*rest == ':')
+    if (is_of_kind(rest, ":type"))
         return survey_number(survey, proto->i);
+    if (is_of_kind(rest, ":axes") && proto->n_ints > MOST_WINDOW_AXES)
+        return note_missing(survey, "%s along more than %d axes", importer->name, MOST_WINDOW_AXES);
     if (*rest != '=')
         return EG_OK;
     if (proto->type == ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INT) {

@@ -22,7 +22,7 @@ def listed_ops(program: str) -> list[list[str]]:
 
 
 def attribute_text(attribute: str) -> str:
-    name, _, values = attribute.removesuffix(":type").partition("=")
+    name, _, values = attribute.removesuffix(":type").removesuffix(":axes").partition("=")
     return f"`{name}` ({values.replace('|', ', ')})" if values else f"`{name}`"
 
 

@@ -2,7 +2,7 @@
 #include "onnx/ops/convolution.h"
 
 enum { NOT_SET, VALID, SAME_UPPER, SAME_LOWER };
-enum { MOST_AXES = 3, LARGEST_OPTION = INT32_MAX };
+enum { LARGEST_OPTION = INT32_MAX };
 
 static void read_list(struct call *call, const char *name, int count, int64_t least,
                       int64_t otherwise, int64_t *values)
@@ -24,14 +24,14 @@ eg_conv_options explicit_conv_options(struct call *call, eg_shape x, eg_shape we
     eg_conv_options options = {sizeof options, .strides = {1, 1, 1},
                                .groups = integer_attribute(call, "group", 1)};
     const int axes = x.rank - 2;
-    if (axes < 1 || axes > MOST_AXES || weight.rank != x.rank) {
+    if (axes < 1 || axes > MOST_WINDOW_AXES || weight.rank != x.rank) {
         refuse(call, "the input has shape %s and the weight %s, but both need a rank of 3, 4 or 5",
                eg_shape_text(x).chars, eg_shape_text(weight).chars);
         return options;
     }
     if (options.groups < 1)
         refuse(call, "group is %" PRId64 ", but must be positive", options.groups);
-    int64_t pads[2 * MOST_AXES], kernel[MOST_AXES];
+    int64_t pads[2 * MOST_WINDOW_AXES], kernel[MOST_WINDOW_AXES];
     read_list(call, "strides", axes, 1, 1, options.strides);
     read_list(call, "dilations", axes, 1, 1, options.dilations);
     read_list(call, "pads", 2 * axes, 0, 0, pads);
@@ -86,7 +86,7 @@ static eg_conv_options transposed_options(struct call *call, eg_shape x, eg_shap
     /* Some exporters list the batch and the channels too. */
     const struct integers wanted = integers_attribute(call, "output_shape");
     const int listed = wanted.count == (size_t)x.rank ? x.rank : axes;
-    int64_t sizes[MOST_AXES + 2];
+    int64_t sizes[MOST_WINDOW_AXES + 2];
     read_list(call, "output_shape", listed, 0, 0, sizes);
     for (int axis = 0; (wanted.count || mode != NOT_SET) && !has_failed(call) && axis < axes;
          axis++) {
@@ -118,9 +118,10 @@ eg_axes filter_order(int rank)
 static eg_axes stored_order(struct call *call, size_t input, eg_shape shape)
 {
     enum { LARGE_FILTER = 1 << 16 };
-    if (input != 1 || shape.rank < 3 || shape.rank > MOST_AXES + 2)
+    if (input != 1 || shape.rank < 3 || shape.rank > MOST_WINDOW_AXES + 2)
         return EG_NO_AXES;
-    call->wants_panels = eg_shape_count(shape) >= LARGE_FILTER && shape.rank < MOST_AXES + 2 &&
+    call->wants_panels = eg_shape_count(shape) >= LARGE_FILTER &&
+                         shape.rank < MOST_WINDOW_AXES + 2 &&
                          integer_attribute(call, "group", 1) == 1;
     return call->importer->variant ? taps_and_then(shape.rank, 0, 1) : filter_order(shape.rank);
 }

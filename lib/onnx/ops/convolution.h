@@ -5,7 +5,7 @@
 #include "onnx/importer.h"
 
 #define CONVOLUTION_ATTRIBUTES \
-    "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape pads strides"
+    "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape:axes pads strides"
 
 /* Reads those attributes, for an image and a weight with these shapes in ONNX's layouts. Returns
  * false after a failure. Otherwise the ranks are equal, and no stride, dilation or `groups` is 0.

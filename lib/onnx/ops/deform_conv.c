@@ -2,7 +2,7 @@
  * Unlike a plain convolution, this stores every window. */
 #include "onnx/ops/convolution.h"
 
-enum { X, WEIGHT, OFFSET, BIAS, MASK, MOST_AXES = 3 };
+enum { X, WEIGHT, OFFSET, BIAS, MASK };
 
 /* Samples are {images, windows, taps, offset groups, 1 or the channels of such a group}. */
 struct sampling {
@@ -12,7 +12,7 @@ struct sampling {
     eg_expr table; /* x as {images * pixels * offset groups, their channels} */
 
     /* Along each axis: the pixel before each sample, and how far the sample is past that. */
-    eg_expr lower[MOST_AXES], fraction[MOST_AXES];
+    eg_expr lower[MOST_WINDOW_AXES], fraction[MOST_WINDOW_AXES];
 };
 
 /* The number of each position along one of the axes from 2 on, as those axes count through. */
@@ -149,7 +149,7 @@ static eg_expr import_deform_conv(struct call *call)
 }
 
 const struct importer deform_conv_importers[] = {
-    {"DeformConv", 19, import_deform_conv, "dilations group kernel_shape offset_group pads strides",
-     .flags = TAKES_WEIGHTS},
+    {"DeformConv", 19, import_deform_conv,
+     "dilations group kernel_shape:axes offset_group pads strides", .flags = TAKES_WEIGHTS},
     {0},
 };

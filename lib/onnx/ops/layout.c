@@ -180,7 +180,7 @@ static eg_expr import_split(struct call *call)
     return (eg_expr){0};
 }
 
-static int64_t clamped(int64_t position, int64_t size, int64_t least, int64_t most)
+static int64_t slice_bound(int64_t position, int64_t size, int64_t least, int64_t most)
 {
     position = position < 0 ? position + size : position;
     position = position < least ? least : position;
@@ -190,8 +190,8 @@ static int64_t clamped(int64_t position, int64_t size, int64_t least, int64_t mo
 static eg_expr slice_axis(eg_expr x, int axis, int64_t start, int64_t end, int64_t step)
 {
     const int64_t size = eg_shape_of(x).sizes[axis], last = step > 0 ? size : size - 1;
-    start = clamped(start, size, 0, last);
-    end = clamped(end, size, step > 0 ? 0 : -1, last);
+    start = slice_bound(start, size, 0, last);
+    end = slice_bound(end, size, step > 0 ? 0 : -1, last);
     if (step > 0 ? end <= start : end >= start)
         return eg_slice(x, axis, 0, 0, 1);
     if (step == 1 && end - start == size)

@@ -42,10 +42,7 @@ static eg_expr factor(struct call *call, size_t number, const char *transposes)
         return refuse(call, "input %zu is not a matrix", number);
     if (rank == 1 || !integer_attribute(call, transposes, 0))
         return input(call, number);
-    eg_axes order = plain_order(rank);
-    order.list[rank - 2] = rank - 1;
-    order.list[rank - 1] = rank - 2;
-    return input_in_order(call, number, order);
+    return input_in_order(call, number, last_two_swapped(rank));
 }
 
 static eg_expr scaled(eg_expr x, float scale)

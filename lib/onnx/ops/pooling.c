@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-enum { POOLED_AXES = 3, LARGEST_WINDOW_NUMBER = 1 << 30 };
+enum { LARGEST_WINDOW_NUMBER = 1 << 30 };
 enum { NOTSET, VALID, SAME_UPPER, SAME_LOWER };
 
 /* Reads a list of `count` numbers, which are `least` if it is left out. */
@@ -44,7 +44,7 @@ static struct windows read_windows(struct call *call, eg_shape x, int most_axes)
 /* Returns false after a failure. */
 static bool read_pooling(struct call *call, eg_shape x, eg_pool_options *options)
 {
-    const struct windows windows = read_windows(call, x, POOLED_AXES);
+    const struct windows windows = read_windows(call, x, MOST_WINDOW_AXES);
     if (has_failed(call))
         return false;
     *options = (eg_pool_options){sizeof *options, .dimensions = x.rank - 2};
@@ -235,8 +235,8 @@ static eg_expr max_unpool(struct call *call)
                         y);
 }
 
-#define WINDOWS                                          \
-    "kernel_shape strides pads dilations ceil_mode=0|1 " \
+#define WINDOWS                                               \
+    "kernel_shape:axes strides pads dilations ceil_mode=0|1 " \
     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER"
 
 const struct importer pooling_importers[] = {

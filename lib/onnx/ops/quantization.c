@@ -10,7 +10,7 @@ eg_expr zero_points_of(struct call *call, size_t integers, size_t zero)
                : eg_constant_integer(call->graph, EG_SCALAR, input_type(call, integers), 0);
 }
 
-static bool is_single(eg_shape shape)
+bool is_single(eg_shape shape)
 {
     return shape.rank == 0 || (shape.rank == 1 && shape.sizes[0] == 1);
 }

@@ -10,4 +10,6 @@ eg_expr zero_points_of(struct call *call, size_t integers, size_t zero);
 /* The product of a MatMulInteger node, times `scale`, plus `bias` unless that is NULL. */
 eg_expr scaled_matmul_integer(struct call *call, eg_expr scale, const eg_expr *bias);
 
+bool is_single(eg_shape shape); /* a scalar, or a vector of one */
+
 #endif

@@ -57,11 +57,6 @@ struct state {
     eg_expr h, c;
 };
 
-static eg_expr clamped(eg_expr x, float low, float high)
-{
-    return eg_minimum(eg_maximum(x, scalar_like(x, low)), scalar_like(x, high));
-}
-
 static eg_expr activate(struct activation by, eg_expr x)
 {
     switch (by.function) {

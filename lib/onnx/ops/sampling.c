@@ -20,11 +20,6 @@ static bool can_sample(struct call *call, eg_shape x)
     return !has_failed(call);
 }
 
-static eg_expr clamped(eg_expr x, int64_t low, int64_t high)
-{
-    return eg_minimum(eg_maximum(x, scalar_like(x, (double)low)), scalar_like(x, (double)high));
-}
-
 static eg_expr lies_between(eg_expr x, double low, double high)
 {
     return eg_mul(eg_greater_equal(x, scalar_like(x, low)), eg_less_equal(x, scalar_like(x, high)));
@@ -94,7 +89,7 @@ static void find_taps(const struct grid_sampler *sampler, eg_expr normalised, in
     at = eg_mul_const(sampler->aligns_corners ? at : eg_add_const(at, -1), 0.5F);
     /* Further out all taps are padding, and an infinity would have no fraction. */
     if (sampler->padding != REFLECTION)
-        at = clamped(at, -MOST_TAPS, size + MOST_TAPS);
+        at = clamped(at, -MOST_TAPS, (double)(size + MOST_TAPS));
     const eg_expr base = (sampler->count == 1 ? eg_round_even : eg_floor)(at, EG_ZERO_GRADIENT);
     if (sampler->count > 1)
         find_weights(sampler->count, eg_sub(at, base), taps->weights);
@@ -105,7 +100,7 @@ static void find_taps(const struct grid_sampler *sampler, eg_expr normalised, in
             taps->are_inside[tap] = lies_between(position, 0, (double)(size - 1));
         if (sampler->padding == REFLECTION)
             position = reflected(position, size, sampler->aligns_corners);
-        taps->offsets[tap] = offset_of(clamped(position, 0, size - 1), step);
+        taps->offsets[tap] = offset_of(clamped(position, 0, (double)(size - 1)), step);
     }
 }
 
@@ -263,9 +258,9 @@ static struct roi_taps find_roi_taps(const struct roi_axis *axis, eg_expr number
     eg_expr at = eg_div(eg_mul(eg_add_const(numbers, 0.5F), axis->bin_size), count);
     at = eg_add(axis->bin_starts, at);
     const eg_expr is_near = lies_between(at, -1, (double)axis->size);
-    at = clamped(at, 0, axis->size - 1);
+    at = clamped(at, 0, (double)(axis->size - 1));
     const eg_expr low = eg_floor(at, EG_ZERO_GRADIENT), fraction = eg_sub(at, low);
-    const eg_expr high = clamped(eg_add_const(low, 1), 0, axis->size - 1);
+    const eg_expr high = clamped(eg_add_const(low, 1), 0, (double)(axis->size - 1));
     return (struct roi_taps){
         {offset_of(low, axis->step), offset_of(high, axis->step)},
         {eg_mul(eg_const_sub(1, fraction), is_near), eg_mul(fraction, is_near)},
@@ -310,7 +305,8 @@ static eg_expr roi_align(struct call *call)
     const eg_expr pixels = reshape_item(input_in_order(call, 0, channels_last(4)),
                                         EG_SHAPE(1, 1, 1, total, x.sizes[1]));
     /* An image that does not exist gives pixels that do not, which the gathers refuse. */
-    eg_expr starts = eg_cast(clamped(eg_cast(input(call, 2), EG_INT64), -1, x.sizes[0]), EG_INT32);
+    eg_expr starts =
+        eg_cast(clamped(eg_cast(input(call, 2), EG_INT64), -1, (double)x.sizes[0]), EG_INT32);
     starts = reshape_item(eg_mul(starts, scalar_like(starts, area)),
                           EG_SHAPE(rois.sizes[0], 1, 1, 1, 1));
 

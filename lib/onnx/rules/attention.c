@@ -115,14 +115,6 @@ static bool add_floor(struct scores *scores, struct edge floor)
     return true;
 }
 
-static eg_axes last_two_swapped(int rank)
-{
-    eg_axes order = plain_order(rank);
-    order.list[rank - 2] = rank - 1;
-    order.list[rank - 1] = rank - 2;
-    return order;
-}
-
 /* Whether a value is another with its matrices transposed, perhaps between two Reshapes. */
 static bool is_transposed(struct edge edge, struct edge *of)
 {

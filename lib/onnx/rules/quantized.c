@@ -47,12 +47,6 @@ struct dequantized {
     eg_expr scale, zero;
 };
 
-static bool is_single(struct call *call, size_t number)
-{
-    const eg_shape shape = input_shape(call, number);
-    return shape.rank == 0 || (shape.rank == 1 && shape.sizes[0] == 1);
-}
-
 enum { NO_AXIS = -1 };
 
 /* The scales may vary along `axis`, and no other. */
@@ -64,7 +58,8 @@ static bool find_dequantized(struct call *call, size_t number, int axis, struct 
         integer_attribute(node, "block_size", 0) != 0)
         return false;
     const int64_t own = integer_attribute(node, "axis", 1);
-    const bool is_one = is_single(node, 1) && (!has_input(node, 2) || is_single(node, 2));
+    const bool is_one =
+        is_single(input_shape(node, 1)) && (!has_input(node, 2) || is_single(input_shape(node, 2)));
     if (!is_one && (own < 0 ? own + input_shape(node, 0).rank : own) != axis)
         return false;
     found->scale = input(node, 1);

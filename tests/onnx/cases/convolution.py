@@ -118,3 +118,4 @@ for last in [2, 6, 3, 2], [1, 2, 6, 6, 1], [12, 3, 2], [2, 36], [4, 9, 2]:
             "last": const(last),
         },
     )
+op("Conv", *[floats(*[1] * 6)] * 2, kernel_shape=[1] * 4, refused="lacks: Conv along more than 3")

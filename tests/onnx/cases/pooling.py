@@ -94,3 +94,4 @@ model(
 )
 op("MaxUnpool", floats(1, 1, 2), const([[[4, 1]]]), const([1, 1, 5]), kernel_shape=[2], strides=[2])
 op("MaxUnpool", floats(1, 1, 2), const([[[4, 1]]]), kernel_shape=[2], refused="out of range")
+op("MaxPool", floats(*[1] * 6), kernel_shape=[1] * 4, refused="lacks: MaxPool along more than 3")
