@@ -1,9 +1,10 @@
-/* Two sweeps over a program. The forward one follows the data, and the backward one the values that
- * must stay fixed. */
+/* Two sweeps over a program. The forward one follows the data. The backward one follows the values
+ * that must stay fixed, and those that become angles. */
 #include "onnx/analysis.h"
 
 #include "onnx/builder.h"
 #include "onnx/tensor_data.h"
+#include "onnx/types.h"
 
 /* Points the list at the values behind any Identity, and notes that node `number` reads them. */
 static void note_reads(eg_onnx *onnx, value_id *ids, size_t count, uint32_t number)
@@ -52,20 +53,34 @@ static void note_weight_use(eg_onnx *onnx, const struct node *node, size_t input
         (node->importer->flags & TAKES_WEIGHTS) || adds_to_product(onnx, node, input);
 }
 
+static bool is_embedding(const eg_onnx *onnx, const struct node *node)
+{
+    if (!is_op(node, "Gather") || node->inputs.count != 2 || !reads_input(node, 0) ||
+        !reads_input(node, 1))
+        return false;
+    return !onnx->values.items[node->inputs.items[0]].depends_on_data &&
+           onnx->values.items[node->inputs.items[1]].depends_on_data;
+}
+
 static void follow_node(eg_onnx *onnx, const struct node *node)
 {
     bool depends_on_data = node->importer->flags & NEVER_FOLDED;
+    bool is_activation = depends_on_data || is_embedding(onnx, node);
     for (size_t i = 0; i < node->inputs.count; i++) {
         if (!reads_input(node, i))
             continue;
         const struct definition *value = &onnx->values.items[node->inputs.items[i]];
         depends_on_data |= value->depends_on_data;
+        is_activation |= value->is_activation;
         if (value->weight)
             note_weight_use(onnx, node, i, value->weight);
     }
-    for (size_t i = 0; i < node->outputs.count; i++)
-        if (node->outputs.items[i] != NO_VALUE)
-            onnx->values.items[node->outputs.items[i]].depends_on_data = depends_on_data;
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        if (node->outputs.items[i] == NO_VALUE)
+            continue;
+        onnx->values.items[node->outputs.items[i]].depends_on_data = depends_on_data;
+        onnx->values.items[node->outputs.items[i]].is_activation = is_activation;
+    }
 }
 
 static eg_status drop_identity(eg_onnx *onnx, const struct node *node)
@@ -81,7 +96,11 @@ static eg_status sweep_forward(eg_onnx *onnx, struct body *body, uint32_t *numbe
 {
     for (size_t i = 0; i < body->inputs.count; i++) {
         struct definition *value = &onnx->values.items[body->inputs.items[i]];
+        const Onnx__TypeProto__Tensor *declared = declared_tensor(body->proto->input[i]);
         value->depends_on_data = !value->weight;
+        value->is_activation =
+            !value->weight &&
+            !(declared && eg_type_is_integer(type_of_number(declared->elem_type)));
     }
     size_t kept = 0;
     for (size_t i = 0; i < body->nodes.count; i++) {
@@ -113,6 +132,23 @@ static bool has_fixed_output(const eg_onnx *onnx, const struct node *node)
     return false;
 }
 
+/* Finds the frequencies of rotary and sinusoidal embeddings, which multiply positions. */
+static void follow_angle(eg_onnx *onnx, const struct node *node)
+{
+    bool is_in_angle = is_op(node, "Sin") || is_op(node, "Cos");
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (node->outputs.items[i] != NO_VALUE)
+            is_in_angle |= onnx->values.items[node->outputs.items[i]].is_in_angle;
+    for (size_t i = 0; is_in_angle && i < node->inputs.count; i++) {
+        if (!reads_input(node, i))
+            continue;
+        struct definition *value = &onnx->values.items[node->inputs.items[i]];
+        value->is_in_angle = !value->is_activation;
+        if (value->weight)
+            value->weight->is_in_angle = true;
+    }
+}
+
 /* Fixing stops at the data, so a model that predicts a length can still be trained. */
 static void sweep_backward(eg_onnx *onnx, const struct body *body)
 {
@@ -121,6 +157,7 @@ static void sweep_backward(eg_onnx *onnx, const struct body *body)
         for (size_t j = 0; j < node->attributes.count; j++)
             if (node->attributes.items[j].body)
                 sweep_backward(onnx, node->attributes.items[j].body);
+        follow_angle(onnx, node);
         const bool is_fixed = has_fixed_output(onnx, node);
         for (size_t j = 0; j < node->inputs.count; j++) {
             if (!reads_input(node, j) || !(is_fixed || has_bit(node->importer->fixed_inputs, j)))

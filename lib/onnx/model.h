@@ -61,7 +61,7 @@ struct weight {
     bool is_initializer;
 
     /* How the model uses it; see analysis.c. */
-    bool is_used, is_fixed, is_weight;
+    bool is_used, is_fixed, is_weight, is_in_angle;
     eg_axes order;     /* in which it is stored, or EG_NO_AXES */
     bool is_in_panels; /* see panels.h */
 
@@ -84,6 +84,8 @@ struct definition {
 
     /* See analysis.c. */
     bool depends_on_data, is_fixed;
+    bool is_activation;    /* it depends on more of the data than integers, such as positions */
+    bool is_in_angle;      /* it is no activation, and leads to a Sin or a Cos through none */
     uint32_t needed_until; /* the number of the last node that reads it */
 };
 

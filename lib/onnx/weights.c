@@ -20,10 +20,21 @@ enum {
     MAX_DOTS = 30
 };
 
-/* Exporters fold masks into initializers, which hide by adding this much or more. */
-static const float least_mask = 1e4F;
+/* Exporters fold masks into initializers. Most hide by adding -10,000 or less, and Swin's hold only
+ * 0 and -100. */
+static eg_status read_if_mask(eg_expr x, bool *is_mask)
+{
+    const eg_expr largest = eg_max(eg_abs(x), EG_ALL_AXES);
+    const eg_expr gaps = eg_minimum(eg_abs(x), eg_abs(eg_add(x, largest)));
+    float size, gap = 1;
+    TRY(eg_read(largest, &size, 1));
+    if (size >= 100)
+        TRY(eg_read(eg_max(gaps, EG_ALL_AXES), &gap, 1));
+    *is_mask = !(size < 1e4F) || gap == 0;
+    return EG_OK;
+}
 
-static eg_status find_largest(eg_device *host, struct elements elements, float *largest)
+static eg_status find_if_mask(eg_device *host, struct elements elements, bool *is_mask)
 {
     eg_tensor *tensor;
     eg_graph *graph = NULL;
@@ -32,7 +43,7 @@ static eg_status find_largest(eg_device *host, struct elements elements, float *
     if (status == EG_OK)
         status = eg_graph_watch(graph, 0);
     if (status == EG_OK)
-        status = eg_read(eg_max(eg_abs(eg_use_tensor(graph, tensor)), EG_ALL_AXES), largest, 1);
+        status = read_if_mask(eg_use_tensor(graph, tensor), is_mask);
     eg_graph_free(graph);
     eg_tensor_free(tensor);
     return status;
@@ -48,9 +59,9 @@ static eg_status decide_if_trained(const eg_onnx *onnx, const struct weight *wei
                   count > (weight->is_weight ? 0U : 1U);
     if (!*is_trained || weight->is_weight || count > MAX_MASK_ELEMENTS)
         return EG_OK;
-    float largest;
-    TRY(find_largest(onnx->host, elements, &largest));
-    *is_trained = largest < least_mask;
+    bool is_mask;
+    TRY(find_if_mask(onnx->host, elements, &is_mask));
+    *is_trained = !is_mask;
     return EG_OK;
 }
 
@@ -83,6 +94,9 @@ static eg_status make_parameter(eg_onnx *onnx, struct weight *weight)
     weight->parameter = eg_model_add_tensor(onnx->parameters, name, weight->tensor);
     eg_tensor_free(weight->tensor);
     weight->tensor = NULL;
+    /* A few models do learn their frequencies, so the caller may undo this. */
+    if (weight->parameter && weight->is_in_angle)
+        eg_parameter_freeze(weight->parameter, true);
     return eg_model_status(onnx->parameters);
 }
 

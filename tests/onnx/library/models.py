@@ -134,6 +134,26 @@ def sound() -> dict[str, onnx.ModelProto]:
         ),
         "determinant": model("g (float[2, 2] x) => (float y) { y = Det (x) }"),
         "unsorted": model(f"g (float[1] v0) => (float[1] v20000) {{ {chain} }}"),
+        "rotary": model(
+            """g (int64[n, 1] positions, int64[n] x) => (float[n, 3] y) {
+                times = Cast <to = 1> (positions)
+                angles = Mul (times, frequencies)
+                cosines = Cos (angles)
+                rows = Gather (table, x)
+                stretched = Mul (rows, alpha)
+                waves = Sin (stretched)
+                turned = Mul (waves, cosines)
+                gained = Mul (turned, gain)
+                y = Add (gained, window)
+            }""",
+            {
+                "frequencies": normal(3),
+                "table": normal(5, 3),
+                "alpha": normal(3),
+                "gain": np.float32([0, -100, -200]),
+                "window": np.float32([0, -100, -100]),
+            },
+        ),
         "float64": model(
             """g (float[2] x) => (float[2] y) {
                 narrow = Cast <to = 1> (w)

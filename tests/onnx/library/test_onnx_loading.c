@@ -128,6 +128,19 @@ static void only_weights_become_parameters(void)
     eg_onnx_free(onnx);
 }
 
+static void frequencies_and_shallow_masks_are_not_trained(void)
+{
+    eg_onnx *onnx = loaded("rotary");
+    CHECK(eg_parameter_is_frozen(eg_onnx_parameter(onnx, "frequencies")));
+    CHECK(!eg_onnx_parameter(onnx, "window"));
+    const char *const weights[] = {"table", "alpha", "gain"};
+    for (size_t i = 0; i < COUNT(weights); i++) {
+        const eg_parameter *weight = eg_onnx_parameter(onnx, weights[i]);
+        CHECK(weight && !eg_parameter_is_frozen(weight));
+    }
+    eg_onnx_free(onnx);
+}
+
 static eg_status try_inputs(const char *name, eg_onnx_expr input, const char *output)
 {
     eg_onnx *onnx = loaded(name);
@@ -190,6 +203,7 @@ const struct test tests[] = {TEST(damaged_files_are_refused),
                              TEST(a_model_describes_itself),
                              TEST(what_we_lack_can_be_inspected),
                              TEST(only_weights_become_parameters),
+                             TEST(frequencies_and_shallow_masks_are_not_trained),
                              TEST(inputs_are_checked),
                              TEST(a_loop_that_cannot_end_is_refused_early),
                              TEST(an_input_may_have_a_default),
