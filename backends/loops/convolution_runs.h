@@ -27,9 +27,14 @@ MATH_FUNCTION struct sweep_axis sweep_along(struct convolution_axis axis, bool i
     if (!is_transposed)
         return sweep;
     const int64_t candidates = lesser(axis.span, axis.period);
+    /* Each turn skips to the next multiple of the stride, so there are few for a long filter. */
     int64_t tap = 0;
-    while (tap < candidates && (phase + axis.before - tap * axis.dilation) % axis.stride != 0)
-        tap++;
+    while (tap < candidates) {
+        const int64_t rest = (phase + axis.before - tap * axis.dilation) % axis.stride;
+        if (rest == 0)
+            break;
+        tap += (rest + (rest < 0 ? axis.stride : 0) - 1) / axis.dilation + 1;
+    }
     sweep.count = (axis.count - phase - 1) / axis.phases + 1;
     sweep.span = tap < candidates ? (axis.span - tap - 1) / axis.period + 1 : 0;
     sweep.origin = (phase + axis.before - tap * axis.dilation) / axis.stride;

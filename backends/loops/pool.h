@@ -45,11 +45,20 @@ MATH_FUNCTION struct pool_terms windows_of_pixel(struct pool_axis axis, int pixe
         terms.count = terms.first <= last ? last - terms.first + 1 : 0;
         return terms;
     }
-    /* The first window is the one that holds the pixel in the latest cell. */
-    int cell = padded / axis.dilation < axis.span ? padded / axis.dilation : axis.span - 1;
-    while (cell >= 0 && (padded - cell * axis.dilation) % axis.stride != 0)
-        cell--;
-    terms.first = cell < 0 ? axis.count : (padded - cell * axis.dilation) / axis.stride;
+    /* Every cell lies at a multiple of the greatest common divisor of the stride and dilation. */
+    if (padded % (axis.dilation / axis.step) != 0)
+        return terms;
+
+    /* From the first window that reaches the pixel, each turn skips to the next that may have a
+     * cell there. */
+    const int earliest = padded - (axis.span - 1) * axis.dilation;
+    terms.first = earliest > 0 ? (earliest - 1) / axis.stride + 1 : 0;
+    while (terms.first <= last) {
+        const int rest = (padded - terms.first * axis.stride) % axis.dilation;
+        if (rest == 0)
+            break;
+        terms.first += (rest - 1) / axis.stride + 1;
+    }
     terms.count = terms.first <= last ? (last - terms.first) / axis.step + 1 : 0;
     return terms;
 }

@@ -203,13 +203,28 @@ static struct pool_axis counted_axis(const struct pooling *pooling, int i)
 }
 
 /* The counted cells of each window along an axis, with `trailing` axes of size 1 after it. */
-static eg_expr count_cells(eg_graph *graph, struct pool_axis axis, int trailing)
+static eg_expr count_pixels(eg_graph *graph, struct pool_axis axis, int trailing)
 {
     const struct pooling pooling = {
         .axes = {missing_axis, missing_axis, axis},
         .channels = 1,
         .result = eg_shape_from(1 + trailing, (int64_t[]){axis.count, 1, 1, 1})};
     return pool_as_planned(POOL_SUM, eg_constant(graph, EG_SHAPE(axis.size), 1), &pooling);
+}
+
+/* Likewise where padding counts, which may be far longer than the image. Only the last window can
+ * then lack cells. */
+static eg_expr count_cells(eg_graph *graph, struct pool_axis axis, int trailing)
+{
+    const int64_t whole = MAX(axis.count - 1, 0);
+    const int64_t inside = divide_up(axis.size - whole * axis.stride, axis.dilation);
+    eg_expr parts[2];
+    parts[0] = eg_constant(graph, eg_shape_from(1 + trailing, (int64_t[]){whole, 1, 1, 1}),
+                           host_float(axis.span));
+    parts[1] =
+        eg_constant(graph, eg_shape_from(1 + trailing, (int64_t[]){axis.count - whole, 1, 1, 1}),
+                    host_float(MIN(inside, axis.span)));
+    return eg_concat(parts, 2, 0);
 }
 
 eg_expr eg_average_pool(eg_expr x, const eg_pool_options *options)
@@ -229,7 +244,8 @@ eg_expr eg_average_pool(eg_expr x, const eg_pool_options *options)
             uniform *= axis.span;
             continue;
         }
-        const eg_expr own = count_cells(x.graph_, axis, dimensions - i);
+        const eg_expr own = (pooling.options.exclude_padding ? count_pixels : count_cells)(
+            x.graph_, axis, dimensions - i);
         cells = varies ? eg_mul(cells, own) : own;
         varies = true;
     }

@@ -183,6 +183,16 @@ static void results_of_few_channels_match_a_plain_loop(void)
         check_against_loop(problem_of(&few[i / 2], i % 2));
 }
 
+static void a_transpose_finds_its_taps_at_any_stride_and_dilation(void)
+{
+    for (int64_t stride = 2; stride <= 7; stride++) {
+        for (int64_t dilation = 1; dilation <= 7; dilation++) {
+            const struct setup setup = {1, ONE, {4, 5, stride, dilation, dilation - 4, 0}, 1, 1, 1};
+            check_against_loop(problem_of(&setup, true));
+        }
+    }
+}
+
 static void terms_come_in_the_documented_order(void)
 {
     eg_graph *one = graph_on("cpu", "EQUIGRAD_THREADS", "1");
@@ -336,6 +346,7 @@ static void a_width_is_no_name_of_a_padding(void)
 const struct test tests[] = {
     TEST(values_and_gradients_match_a_plain_loop),
     TEST(results_of_few_channels_match_a_plain_loop),
+    TEST(a_transpose_finds_its_taps_at_any_stride_and_dilation),
     TEST(terms_come_in_the_documented_order),
     TEST(padding_is_left_out),
     TEST(a_transposed_stride_multiplies_no_zeros),

@@ -61,6 +61,36 @@ static void long_windows_add_in_blocks(void)
     CHECK_VALUE(eg_sum_pool(eg_input(graph, EG_SHAPE(512, 1), xs), POOL(1, {512})), 0x1p24F + 256);
 }
 
+/* Window w has the upstream 2^w, so a pixel's gradient names the windows that hold it. */
+static void a_pixel_finds_its_windows_at_any_stride_and_dilation(void)
+{
+    enum { SIZE = 24, SPAN = 3, BEFORE = 2, LARGEST = 7 };
+    eg_expr x = eg_constant(graph, EG_SHAPE(SIZE, 1), 1);
+    for (int stride = 1; stride <= LARGEST; stride++) {
+        for (int dilation = 2; dilation <= LARGEST; dilation++) {
+            eg_expr y = eg_sum_pool(x, POOL(1, {SPAN}, {stride}, {dilation}, .before = {BEFORE}));
+            float upstream[SIZE], want[SIZE] = {0};
+            for (int window = 0; window < (int)eg_count_of(y); window++) {
+                upstream[window] = (float)(1 << window);
+                for (int cell = 0; cell < SPAN; cell++)
+                    if (window * stride + cell * dilation >= BEFORE)
+                        want[window * stride + cell * dilation - BEFORE] += upstream[window];
+            }
+            CHECK(has_value(eg_vjp(y, x, eg_input(graph, eg_shape_of(y), upstream)), want, SIZE));
+        }
+    }
+}
+
+static void an_average_stores_no_padding(void)
+{
+    enum { LONG = 1 << 24 };
+    eg_expr y = eg_average_pool(COLUMN(1, 2, 3, 6), POOL(1, {LONG}, .before = {2 * (int64_t)LONG},
+                                                         .after = {2}, .ceil_mode = true));
+    const uint64_t before = eg_device_counter(device, EG_BYTES_HELD);
+    CHECK_VALUE(y, 0, 0, 2);
+    CHECK(eg_device_counter(device, EG_BYTES_HELD) < before + LONG);
+}
+
 static void bad_pooling_is_refused(void)
 {
     eg_expr x = COLUMN(1, 2, 3);
@@ -219,6 +249,8 @@ const struct test tests[] = {
     TEST(pooling_is_one_command_and_its_gradient_two),
     TEST(max_pooling_has_three_orders),
     TEST(long_windows_add_in_blocks),
+    TEST(a_pixel_finds_its_windows_at_any_stride_and_dilation),
+    TEST(an_average_stores_no_padding),
     TEST(bad_pooling_is_refused),
     TEST(margins_may_be_longer_than_the_axis),
     TEST(cropping_comes_first),
