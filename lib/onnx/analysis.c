@@ -92,6 +92,7 @@ static eg_status drop_identity(eg_onnx *onnx, const struct node *node)
     return EG_OK;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): compiling has bounded the depth */
 static eg_status sweep_forward(eg_onnx *onnx, struct body *body, uint32_t *number)
 {
     for (size_t i = 0; i < body->inputs.count; i++) {
@@ -150,6 +151,7 @@ static void follow_angle(eg_onnx *onnx, const struct node *node)
 }
 
 /* Fixing stops at the data, so a model that predicts a length can still be trained. */
+/* NOLINTNEXTLINE(misc-no-recursion): compiling has bounded the depth */
 static void sweep_backward(eg_onnx *onnx, const struct body *body)
 {
     for (size_t i = body->nodes.count; i-- > 0;) {

@@ -168,6 +168,7 @@ static eg_status return_results(eg_onnx *onnx, const struct scope *scope,
     return EG_OK;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it. */
 static eg_status expand_in(struct compiler *compiler, struct scope *scope,
                            const Onnx__FunctionProto *function, const struct node *call)
 {
@@ -329,6 +330,7 @@ static eg_status compile_graph(struct compiler *compiler, struct scope *scope,
     TRY(compile_outputs(compiler, scope, graph));
     return sort_nodes(onnx, scope->body);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 eg_status compile_model(eg_onnx *onnx, struct block_pool *pool)
 {

@@ -106,7 +106,7 @@ static eg_expr stack(const struct loop *loop, size_t which, int64_t axis, bool i
 {
     struct call *call = loop->call;
     const size_t number = loop->skipped_outputs + loop->state_count + which;
-    if (loop->iterations == 0)
+    if (!loop->rows.items)
         return empty_stack(loop, number, axis);
     eg_expr *rows = scratch(call, (int64_t)loop->iterations, sizeof *rows);
     if (!rows)

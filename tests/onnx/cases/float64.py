@@ -3,7 +3,7 @@
 import numpy as np
 from frame import const, floats, graph, integers, model, node, op
 
-wide = np.float64([0.1, -1e-300, 1 / 3])
+wide = np.array([0.1, -1e-300, 1 / 3], np.float64)
 inputs = {"w": const(wide), "x": floats(3)}
 scale = [node("Cast", "d", "f", to=1), node("Mul", "x f", "y")]
 

@@ -50,10 +50,10 @@ def network() -> onnx.ModelProto:
             "b": normal(3),
             "v": normal(3, 1),
             "c": normal(1),
-            "low": np.float32([-5]),
-            "mask": np.float32([0, 0, -1e9]),
+            "low": np.array([-5], np.float32),
+            "mask": np.array([0, 0, -1e9], np.float32),
             "half": np.array(0.5, np.float32),
-            "single": np.float32([3]),
+            "single": np.array([3], np.float32),
             "unused": normal(2),
         },
     )
@@ -90,10 +90,10 @@ def moved_images() -> onnx.ModelProto:
         {
             "p": normal(6, 9, 7),
             "q": normal(9, 7, 6),
-            "axes": np.int64([1, 3]),
-            "scales": np.float32([1, 1, 1.5, 1.5]),
-            "grouped": np.int64([0, 1, -1]),
-            "one": np.float32([1]),
+            "axes": np.array([1, 3], np.int64),
+            "scales": np.array([1, 1, 1.5, 1.5], np.float32),
+            "grouped": np.array([0, 1, -1], np.int64),
+            "one": np.array([1], np.float32),
         },
     )
 
@@ -119,7 +119,7 @@ def sound() -> dict[str, onnx.ModelProto]:
         ),
         "default": model(
             "g (float[2] x, float[2] w) => (float[2] y) { y = Add (x, w) }",
-            {"w": np.float32([1, 2])},
+            {"w": np.array([1, 2], np.float32)},
         ),
         "draws": model("g (float[n] x) => (float[n] y) { y = RandomUniformLike (x) }"),
         "branch": model(
@@ -150,8 +150,8 @@ def sound() -> dict[str, onnx.ModelProto]:
                 "frequencies": normal(3),
                 "table": normal(5, 3),
                 "alpha": normal(3),
-                "gain": np.float32([0, -100, -200]),
-                "window": np.float32([0, -100, -100]),
+                "gain": np.array([0, -100, -200], np.float32),
+                "window": np.array([0, -100, -100], np.float32),
             },
         ),
         "float64": model(
@@ -159,7 +159,7 @@ def sound() -> dict[str, onnx.ModelProto]:
                 narrow = Cast <to = 1> (w)
                 y = Add (x, narrow)
             }""",
-            {"w": np.float64([0.1, 1e-300])},
+            {"w": np.array([0.1, 1e-300], np.float64)},
         ),
         "steady": model(
             """g (float[1] x) => (float[1] y) {
@@ -253,7 +253,7 @@ def external(location: str, offset: int = 8, tensors: int = 1) -> bytes:
         tensor.data_location = TensorProto.EXTERNAL
         tensor.external_data.add(key="location", value=location)
         tensor.external_data.add(key="offset", value=str(offset))
-    return made.SerializeToString()
+    return bytes(made.SerializeToString())
 
 
 def write_external(root: Path) -> None:
@@ -261,7 +261,7 @@ def write_external(root: Path) -> None:
     for each in folder / "inner", root / "external2", blobs, snapshot:
         each.mkdir(parents=True)
     for path in folder / "inner/data", root / "secret", root / "external2/data", blobs / "2":
-        path.write_bytes(np.float32([0, 0, 1, 2]).tobytes())
+        path.write_bytes(np.array([0, 0, 1, 2], np.float32).tobytes())
     (folder / "link").symlink_to(root / "secret")
     (folder / "sibling").symlink_to(root / "external2")
     os.mkfifo(folder / "pipe")
