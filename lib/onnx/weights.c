@@ -59,7 +59,7 @@ static eg_status decide_if_trained(const eg_onnx *onnx, const struct weight *wei
                   count > (weight->is_weight ? 0U : 1U);
     if (!*is_trained || weight->is_weight || count > MAX_MASK_ELEMENTS)
         return EG_OK;
-    bool is_mask;
+    bool is_mask = false;
     TRY(find_if_mask(onnx->host, elements, &is_mask));
     *is_trained = !is_mask;
     return EG_OK;
