@@ -36,9 +36,12 @@ MATH_FUNCTION int64_t join_columns(const struct join_layout *layout, struct join
     else if (LANES > 1)
         for (; done + LANES <= count; done += LANES)
             v_store(to + done, zero);
+    /* LLVM would make a selection into x + -0, which changes integers that look like NaNs. */
+    const unsigned of_sum = 0u - (unsigned)layout->adds;
     for (; done < count; done += LANES) {
         const vfloat x = in ? load_up_to(in + from + done, count - done, 0.0f) : zero;
-        store_up_to(to + done, layout->adds ? zero + x : x, count - done);
+        store_up_to(to + done, v_from_bits((v_bits(zero + x) & of_sum) | (v_bits(x) & ~of_sum)),
+                    count - done);
     }
     return task.column + count;
 }

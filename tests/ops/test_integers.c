@@ -384,6 +384,39 @@ static void layout_ops_move_every_type(void)
     }
 }
 
+/* As floats, these words are signalling NaNs, other NaNs, subnormals and -0, which any arithmetic
+ * on the way might change. Lengths reach the scalar, the vector and the ragged loops. */
+static void moves_keep_words_that_look_like_nans(void)
+{
+    static const int32_t words[] = {0x7f800001, -0x7fffff, -0x400001, -1, 1, INT32_MIN, 0x7fa00000};
+    for (int64_t n = 1; n < 300; n = 4 * n + 1) {
+        int32_t *given = (int32_t *)new_floats(2 * (size_t)n),
+                *got = (int32_t *)new_floats(2 * (size_t)n);
+        for (size_t i = 0; i < 2 * (size_t)n; i++)
+            given[i] = words[i % COUNT(words)];
+        const eg_expr x = eg_input_indices(graph, EG_SHAPE(2, n), given);
+        const eg_expr turned = eg_transpose(x, EG_AXES(1, 0));
+        const eg_expr rows[] = {eg_pick(turned, 1, eg_index(graph, 0)),
+                                eg_pick(turned, 1, eg_index(graph, 1))};
+        const eg_expr columns[] = {eg_slice(x, 1, 0, n / 2, 1), eg_slice(x, 1, n / 2, n, 1)};
+        const eg_expr padded =
+            eg_pad(x, EG_AXES(1), (int64_t[]){3}, (int64_t[]){2}, EG_PAD_EDGE, NULL);
+        const eg_expr same[] = {
+            eg_stack(rows, 2, 0),
+            eg_concat(columns, 2, 1),
+            eg_transpose(eg_stack(rows, 2, 1), EG_AXES(1, 0)),
+            eg_slice(padded, 1, 3, 3 + n, 1),
+            eg_slice(eg_concat((eg_expr[]){turned, turned}, 2, 1), 1, 1, 2, 1),
+            eg_max(eg_broadcast(x, EG_SHAPE(3, 2, n)), EG_AXES(0)),
+            eg_scatter_slices(eg_neg(x), 0, INDEX_LIST(0, 1), x, EG_SCATTER_REPLACE)};
+        for (size_t i = 0; i < COUNT(same); i++) {
+            const size_t count = eg_count_of(same[i]);
+            CHECK_OK(eg_read_indices(same[i], got, count));
+            CHECK(memcmp(got, given + 2 * (size_t)n - count, count * sizeof *got) == 0);
+        }
+    }
+}
+
 static void a_wide_index_is_never_truncated(void)
 {
     const eg_expr table = VECTOR(1, 2, 3);
@@ -637,6 +670,7 @@ const struct test tests[] = {
     TEST(remainders_of_numbers_are_exact),
     TEST(lines_are_reduced_scanned_and_sorted),
     TEST(layout_ops_move_every_type),
+    TEST(moves_keep_words_that_look_like_nans),
     TEST(a_wide_index_is_never_truncated),
     TEST(types_must_match),
     TEST(sixteen_bit_numbers_come_and_go),
