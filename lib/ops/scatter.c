@@ -66,6 +66,8 @@ static eg_expr overwrite(struct scattering of, const struct index_range *range)
 /* The indices from `start` up to `stop` along the axis, and repeated along the indices' others. */
 static eg_expr count_up(struct scattering of, int64_t start, int64_t stop)
 {
+    if (!of.indices.graph_)
+        return of.indices;
     eg_shape shape = eg_shape_of(of.indices);
     set_dim_size(&shape, of.dim, stop - start);
     const eg_shape line = shape_flattened(&shape, (dim_set)~dim_bit(of.dim));
