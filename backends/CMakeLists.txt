@@ -71,7 +71,7 @@ function(add_gpu_module name)
         ../lib/device/command_table.c)
     equigrad_backend_target(${module}-programs)
     equigrad_embed(${module}-programs common_source
-        ${own_DIALECT} backends/loops/parameters.h backends/loops/task.h)
+        ${own_DIALECT} lib/device/spatial_layout.h backends/loops/parameters.h backends/loops/task.h)
     equigrad_embed(${module}-programs math_source ${MATH_SOURCES})
     equigrad_embed(${module}-programs map_source backends/loops/cursor.h ${own_MAP})
     equigrad_embed(${module}-programs math_loops_source backends/loops/lstm.h backends/loops/team.h

@@ -29,7 +29,8 @@ struct cpu_kernels {
     convolution_kernel *convolve;
 };
 
-/* Each instruction set's update_kernels.c and convolution_kernels.c, under the names that the build gives them. */
+/* Each instruction set's update_kernels.c and convolution_kernels.c, under the names that the build
+ * gives them. */
 #ifdef UPDATES
 cpu_kernel UPDATES;
 convolution_kernel CONVOLVE;

@@ -2,6 +2,7 @@
  * there are no chains and no partials. */
 #include "affine.h"
 #include "attention.h"
+#include "convolution.h"
 #include "cpu/host_memory.h"
 #include "float64.h"
 #include "integers.h"
@@ -13,7 +14,6 @@
 #include "total.h"
 #include "update.h"
 #include "windows.h"
-#include "convolution.h"
 
 #define FORMULA_NAME(constant, name, operands, cost) float64_##name,
 static double (*const formulas[MAP_OP_COUNT])(double, double) = {MAP_OPS(FORMULA_NAME)};

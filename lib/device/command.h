@@ -9,6 +9,7 @@
 
 #include "affine_layout.h"
 #include "map.h"
+#include "spatial_layout.h"
 #include "update_layout.h"
 
 _Static_assert(MAX_DIMS == EG_MAX_RANK + 1, "a layout holds every axis and the batch");

@@ -204,5 +204,5 @@ static eg_status batch_scatter(eg_graph *graph, const struct batch_info *info, s
 }
 
 const struct op scatter_op = {
-    "scatter",        VARIADIC,         MOVES_ELEMENTS, .lower = lower_scatter_node,
+    "scatter_add",    VARIADIC,         MOVES_ELEMENTS, .lower = lower_scatter_node,
     scatter_gradient, combine_scatters, batch_scatter};

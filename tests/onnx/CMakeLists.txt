@@ -32,7 +32,8 @@ add_configured_test(onnx_page "${here}/op_table.py" page $<TARGET_FILE:list_onnx
     "${PROJECT_SOURCE_DIR}/docs/onnx.md")
 add_configured_test(onnx_commands "${here}/test_commands.py" ${tool})
 
-configuration(opencl opencl)
+# PoCL would take minutes to compile the chains of all these plans. They are fused on `cuda`.
+configuration(opencl opencl EQUIGRAD_FUSION=never)
 add_test_of_cases(onnx_cases "${here}/check_cases.py" ${tool} cpu,opencl "${cases}")
 configuration(cuda cuda ${emulated})
 add_test_of_cases(onnx_cases "${here}/check_cases.py" ${tool} cpu,cuda "${cases}")

@@ -97,7 +97,7 @@ static void many_slices_cost_one_dense_gradient(void)
     for (int i = 0; i < ROWS; i++)
         rows[i] = eg_slice(x, 0, ROWS - 1 - i, ROWS - i, 1);
     eg_expr flipped = eg_concat(rows, ROWS, 0), gradient = eg_vjp(flipped, x, flipped);
-    CHECK(strncmp(eg_expr_text(gradient), "scatter(", 8) == 0);
+    CHECK(strncmp(eg_expr_text(gradient), "scatter_add(", 12) == 0);
     CHECK(value_of(flipped)[1] == (ROWS - 1) * COLUMNS + 1);
     CHECK(has_value(gradient, value_of(x), (size_t)ROWS * COLUMNS));
     CHECK(has_value(eg_vjp(gradient, x, x), value_of(x), (size_t)ROWS * COLUMNS));

@@ -88,7 +88,7 @@ static bool check_replays(struct trial *trial, struct runner *plain, size_t numb
     if (status != EG_OK)
         CHECK(status == EG_UNAVAILABLE &&
               (strstr(eg_last_error(), "random") || strstr(eg_last_error(), "inverse") ||
-               strstr(eg_last_error(), "logdet") || is_ok(status)));
+               strstr(eg_last_error(), "det (") || is_ok(status)));
     for (int run = 0; status == EG_OK && run < 3; run++) {
         set_inputs(&replica, trial);
         if (!runner_run(plain, trial, 0))

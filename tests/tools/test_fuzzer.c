@@ -5,7 +5,7 @@
 #include "harness/index_views.h"
 #include "harness/view_draws.h"
 
-enum { GRAPHS = 1500, OFTEN = GRAPHS / 50 };
+enum { GRAPHS = 3000, OFTEN = GRAPHS / 50 };
 
 struct census {
     int pairs[VIEW_KINDS][VIEW_KINDS]; /* by the kinds of a view's argument and of the view */

@@ -4,18 +4,12 @@
 
 #include <string.h>
 
-static const struct family *const families[] = {&elementwise_family,
-                                                &reduction_family,
-                                                &layout_family,
-                                                &linear_family,
-                                                &loss_family,
-                                                &convolution_family,
-                                                &random_family,
-                                                &rotary_family,
-                                                &conversion_family,
-                                                &attention_family,
-                                                &integer_family,
-                                                &spatial_family,
+static const struct family *const families[] = {&elementwise_family,  &reduction_family,
+                                                &layout_family,       &linear_family,
+                                                &loss_family,         &convolution_family,
+                                                &random_family,       &rotary_family,
+                                                &conversion_family,   &attention_family,
+                                                &integer_family,      &spatial_family,
                                                 &quantization_family, NULL};
 
 int op_count(void)

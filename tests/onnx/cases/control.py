@@ -1,7 +1,7 @@
 """If, Loop, Scan and functions."""
 
 import numpy as np
-from frame import const, floats, function, graph, model, node
+from frame import array, const, floats, function, graph, model, node
 from onnx import AttributeProto, helper, parser
 
 inner = node(
@@ -35,7 +35,7 @@ doubling = graph(
     "again next row",
     {"most": 20.0},
 )
-x = np.float32([1, 2])
+x = array([1, 2], np.float32)
 for limit, steps in (9, 3), (2, 2):
     model(
         "while",

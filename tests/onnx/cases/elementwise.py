@@ -1,7 +1,7 @@
 """Arithmetic, functions of one number, and activations."""
 
 import numpy as np
-from frame import bfloat16, const, floats, integers, model, node, op
+from frame import array, bfloat16, const, floats, integers, model, node, op
 
 NAN, INF = float("nan"), float("inf")
 
@@ -48,8 +48,8 @@ op("Pow", floats(4, low=0.5), floats(4))
 op("Pow", floats(4), const(2.0))
 op("Pow", floats(4), const(3))
 op("Pow", floats(4), const([[2.0]]), name="broadcast by its exponent")
-op("Pow", [3, -2, 7], np.int32([39, 5, 0]))
-op("Pow", np.int32([4, 9]), [0.5, 2.0])
+op("Pow", [3, -2, 7], array([39, 5, 0], np.int32))
+op("Pow", array([4, 9], np.int32), [0.5, 2.0])
 
 op("Clip", floats(8), const(-1.0), const(0.5))
 op("Clip", floats(8), const(1.0), const(-1.0), name="crossed bounds")
@@ -88,7 +88,7 @@ op("ThresholdedRelu", floats(8), alpha=0.3)
 op("Shrink", floats(8), bias=0.2, lambd=0.7)
 
 # Only the output is rounded, so the sum does not overflow on the way.
-halves = {"x": np.float16([60000, 3]), "two": const(2, np.float16)}
+halves = {"x": array([60000, 3], np.float16), "two": const(2, np.float16)}
 average = [node("Add", "x x", "sum"), node("Div", "sum two", "y")]
 model("float16", average, halves, expected=[halves["x"]], gradient=False)
 op("Mul", floats(4, dtype=bfloat16), const(floats(4, dtype=bfloat16)), gradient=False)

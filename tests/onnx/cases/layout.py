@@ -1,7 +1,7 @@
 """Shapes, constants, the ops that move elements, and products."""
 
 import numpy as np
-from frame import bools, const, floats, integers, model, node, op
+from frame import array, bools, const, floats, integers, model, node, op
 
 LARGEST = 2**63 - 1
 
@@ -11,7 +11,11 @@ op("Size", floats(2, 0, 4))
 op("Identity", floats(2))
 op("OptionalGetElement", floats(2))
 op("OptionalHasElement", floats(2))
-for value in {"value": np.float32([[1, 2]])}, {"value_float": 2.0}, {"value_floats": [1.0, 2.0]}:
+for value in (
+    {"value": array([[1, 2]], np.float32)},
+    {"value_float": 2.0},
+    {"value_floats": [1.0, 2.0]},
+):
     model(
         "constant", [node("Constant", "", "c", **value), node("Add", "x c", "y")], {"x": floats(2)}
     )
@@ -20,7 +24,7 @@ for numbers in {"value_int": 2**40}, {"value_ints": [1, -2]}:
         "constant", [node("Constant", "", "c", **numbers), node("Add", "x c", "y")], {"x": [1, 2]}
     )
 op("ConstantOfShape", [2, 3], batch=False)
-op("ConstantOfShape", const([2, 0]), value=np.int64([7]))
+op("ConstantOfShape", const([2, 0]), value=array([7], np.int64))
 op("ConstantOfShape", const([-1]), refused="negative")
 op("Range", const(10), const(-3), const(-4))
 op(

@@ -1,13 +1,13 @@
 """Comparisons, logic, bits and casts."""
 
 import numpy as np
-from frame import bfloat16, bools, const, floats, integers, model, node, op
+from frame import array, bfloat16, bools, const, floats, integers, model, node, op
 from onnx import TensorProto
 
 EDGES = [0.0, -0.0, 1.5, float("nan"), float("inf"), float("-inf")]
 
 for name in ["Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"]:
-    op(name, np.float32(EDGES)[:, None], EDGES)
+    op(name, array(EDGES, np.float32)[:, None], EDGES)
     op(name, [[2**53], [2**53 + 1], [-(2**63)]], [2**53, 2**32, -1])
 op("Equal", bools(4), bools(4))
 for name in ["And", "Or", "Xor"]:
@@ -17,7 +17,7 @@ for name in ["BitwiseAnd", "BitwiseOr", "BitwiseXor"]:
     op(name, integers(4, low=-(2**62), high=2**62), integers(4, low=-(2**62), high=2**62))
 op("BitwiseNot", integers(4, high=255, dtype=np.uint8))
 for direction in "LEFT", "RIGHT":
-    op("BitShift", np.uint8([255, 129, 3]), np.uint8([1, 7, 8]), direction=direction)
+    op("BitShift", array([255, 129, 3], np.uint8), array([1, 7, 8], np.uint8), direction=direction)
 op("BitShift", [1], [1], refused="direction")
 op("IsNaN", EDGES)
 for positive in 0, 1:
@@ -39,5 +39,5 @@ there_and_back = [
 ]
 model("rounds", there_and_back, {"x": [0.1, 1e5]}, rtol=0, atol=0, gradient=False)
 op("BitCast", floats(3), to=TensorProto.INT32)
-op("BitCast", np.int8([-1, 5]), to=TensorProto.UINT8)
-op("BitCast", np.int16([1]), to=TensorProto.FLOAT16, refused="lacks: BitCast with to")
+op("BitCast", array([-1, 5], np.int8), to=TensorProto.UINT8)
+op("BitCast", array([1], np.int16), to=TensorProto.FLOAT16, refused="lacks: BitCast with to")
