@@ -16,8 +16,10 @@ MATH_FUNCTION vfloat continue_chains(vfloat sums, const float *a, const float *b
 
 MATH_FUNCTION void prefetch_quads(const float *from, int64_t term)
 {
+    if (!from)
+        return;
     UNROLLED
-    for (int64_t at = 0; from && at < 4 * (int64_t)PANEL; at += LINE_ELEMENTS)
+    for (int64_t at = 0; at < 4 * (int64_t)PANEL; at += LINE_ELEMENTS)
         __builtin_prefetch(from + term * PANEL + at, 0, 2);
 }
 
