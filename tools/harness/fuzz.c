@@ -124,13 +124,32 @@ static int add_views_of(struct fuzzer *fuzzer, int step)
     return step;
 }
 
+/* Other views would spoil a matrix's dominant diagonal, so it is only transposed. */
+static int add_transposes_of(struct fuzzer *fuzzer, int step)
+{
+    const bool has_every_view = fuzzer->view_count == VIEW_KINDS;
+    for (int left = has_every_view ? view_chain_length(fuzzer) : 0; left > 0; left--) {
+        const eg_shape shape = shape_of(fuzzer, step);
+        struct step view = draw_view_of(TRANSPOSE_VIEW, shape, &fuzzer->random);
+        eg_axes *order = &view.attributes.axes;
+        for (order->count = 0; order->count < shape.rank; order->count++)
+            order->list[order->count] = order->count;
+        order->list[shape.rank - 2] = shape.rank - 1;
+        order->list[shape.rank - 1] = shape.rank - 2;
+        step = add_view(fuzzer, view, step);
+    }
+    return step;
+}
+
 /* Adds an input, and views of it that end in the argument's shape. They are drawn last first. */
 static int add_viewed_input(struct fuzzer *fuzzer, const struct draw *draw, int which)
 {
+    if (draw->diagonal != 0)
+        return add_transposes_of(fuzzer, add_input(fuzzer, draw, which));
     struct step views[LONGEST_VIEW_CHAIN];
     struct draw source = *draw;
     int count = 0;
-    for (int left = draw->diagonal != 0 ? 0 : view_chain_length(fuzzer); left > 0; left--) {
+    for (int left = view_chain_length(fuzzer); left > 0; left--) {
         eg_shape shape = source.shapes[which];
         views[count] = draw_view_giving(random_view(fuzzer), &shape, &fuzzer->random);
         if (eg_shape_count(shape) <= MAX_ELEMENTS) {
