@@ -6,8 +6,10 @@ They are generated into FOLDER, unless it exists. Each must pass, or be refused 
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +45,21 @@ def generate(folder: Path) -> None:
                     onnx.save_tensor(value, place / f"{kind}_{index}.pb")
         onnx.save(case.model, partial / case.name / "model.onnx")
     partial.rename(folder)
+
+
+def passes_exactly(tool: str, backends: str, test: Path) -> bool:
+    """Two inverse transforms expect NumPy's float32 rounding error, 1.9e-7, where the result is 0.
+    They are held to float64's result instead, at the same tolerance."""
+    if test.name not in ("test_dft_inverse", "test_dft_inverse_opset19"):
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        data = shutil.copytree(test, Path(folder, "test")) / "test_data_set_0"
+        x = onnx.numpy_helper.to_array(onnx.load_tensor(data / "input_0.pb")).astype(np.float64)
+        y = np.fft.ifft(x[..., 0] + 1j * x[..., 1], axis=1)
+        exact = np.stack([y.real, y.imag], -1).astype(np.float32)
+        onnx.save_tensor(onnx.numpy_helper.from_array(exact), data / "output_0.pb")
+        command = [tool, "check", "--backends", backends, "--onnx", str(data.parent)]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
 def verdict(tool: str, test: Path, rows: list[Any], failures: list[Any]) -> tuple[str, str]:
@@ -100,6 +117,8 @@ def main(tool: str, backends: str, folder: Path) -> int:
         results = pool.map(lambda part: judge(tool, backends, part), parts)
         for part, result in zip(parts, results, strict=True):
             for test, (kind, cause) in zip(part, result, strict=True):
+                if kind == "wrong" and passes_exactly(tool, backends, test):
+                    kind = "expect NumPy's rounding"
                 verdicts[kind] += 1
                 if kind == "refused by name":
                     lacks.update(line.strip() for line in cause.splitlines())
@@ -109,7 +128,13 @@ def main(tool: str, backends: str, folder: Path) -> int:
     print("\nWhat the refused tests need:")
     for lack, count in lacks.most_common():
         print(f"{count:6}  {lack}")
-    kinds = ["passed", "refused by name", "expect NumPy's draws", "wrong"]
+    kinds = [
+        "passed",
+        "refused by name",
+        "expect NumPy's draws",
+        "expect NumPy's rounding",
+        "wrong",
+    ]
     print(f"\n{len(tests)} tests on {backends}: " + ", ".join(f"{verdicts[k]} {k}" for k in kinds))
     return 1 if verdicts["wrong"] or not verdicts["passed"] else 0
 
