@@ -1,6 +1,8 @@
 /* An imported model in sessions, in training, and saved again. */
 #include "models.h"
 
+#include <pthread.h>
+
 static eg_status run_on(eg_onnx_session *session, eg_expr x, eg_expr *y)
 {
     eg_onnx_tensor input = {.name = "x"}, output = {.name = "y"};
@@ -181,6 +183,50 @@ static void a_row_has_its_bits_however_values_lie(void)
     eg_onnx_free(onnx);
 }
 
+struct worker {
+    eg_onnx *onnx;
+    eg_tensor *x;
+    const float *want;
+    bool agrees;
+};
+
+enum { IMAGE_RESULTS = 700 * 3 * 3 };
+
+static void *run_in_own_session(void *context)
+{
+    struct worker *worker = context;
+    eg_onnx_session *session;
+    float got[IMAGE_RESULTS];
+    worker->agrees = eg_onnx_session_new(worker->onnx, NULL, &session) == EG_OK;
+    for (int run = 0; run < 10 && worker->agrees; run++) {
+        eg_onnx_tensor y = {.name = "y"};
+        worker->agrees =
+            eg_onnx_run(session, &(eg_onnx_tensor){"x", worker->x}, 1, &y, 1) == EG_OK &&
+            eg_tensor_read(y.tensor, got, IMAGE_RESULTS) == EG_OK &&
+            same_floats(got, worker->want, IMAGE_RESULTS);
+        eg_tensor_free(y.tensor);
+    }
+    eg_onnx_session_free(session);
+    return NULL;
+}
+
+static void threads_may_share_a_model(void)
+{
+    const eg_expr x = random_input(EG_SHAPE(1, 3, 5, 5));
+    struct worker workers[3] = {{.onnx = loaded("images")}};
+    workers->want = value_of(applied(workers->onnx, x));
+    CHECK_OK(eg_tensor_of(x, &workers->x));
+    workers[1] = workers[2] = workers[0];
+    pthread_t threads[COUNT(workers)];
+    for (size_t i = 0; i < COUNT(workers); i++)
+        CHECK(pthread_create(&threads[i], NULL, run_in_own_session, &workers[i]) == 0);
+    CHECK_OK(eg_onnx_save(workers->onnx, scratch("shared.onnx")));
+    for (size_t i = 0; i < COUNT(workers); i++)
+        CHECK(pthread_join(threads[i], NULL) == 0 && workers[i].agrees);
+    eg_tensor_free(workers->x);
+    eg_onnx_free(workers->onnx);
+}
+
 const struct test tests[] = {TEST(a_session_keeps_a_bounded_set_of_plans),
                              TEST(what_no_plan_can_replay_still_runs),
                              TEST(draws_go_on_from_run_to_run),
@@ -189,5 +235,6 @@ const struct test tests[] = {TEST(a_session_keeps_a_bounded_set_of_plans),
                              TEST(an_untouched_model_is_saved_as_it_was),
                              TEST(a_half_model_trains_in_float32_and_is_saved_narrow),
                              TEST(many_applications_are_batched),
+                             TEST(threads_may_share_a_model),
                              TEST(a_row_has_its_bits_however_values_lie),
                              {0}};
