@@ -269,11 +269,12 @@ MATH_FUNCTION void pool_task(int op, bool in_blocks, struct pool_layout layout, 
                            task.element;
     for (int column = task.first; column < task.end;) {
         const int64_t target = (task.row * width + column) * layout.channels + task.element;
+        GLOBAL float *results = out + target;
         const struct pool_arrays arrays = {in + source,
                                            op == POOL_PICK        ? winners + target
                                            : op == POOL_PICK_BACK ? winners + source
                                                                   : in + source,
-                                           out + target, layout.channels,
+                                           results, layout.channels,
                                            (plane * height + row) * width + column};
         const int joined = count_joined_windows(op, layout, task, column);
         box.columns = pool_terms_of(op, layout.columns, column);

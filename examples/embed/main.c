@@ -73,7 +73,7 @@ static bool has_input(const eg_onnx *onnx, const char *name)
 static eg_expr embed(const eg_onnx *onnx, const struct run *run, const struct pairs *pairs,
                      size_t side)
 {
-    size_t length = 0;
+    size_t length = 1;
     for (size_t row = 0; row < run->batch_size; row++) {
         const size_t count = pairs->sentences[2 * run->batch[row] + side].count;
         length = count > length ? count : length;

@@ -93,10 +93,13 @@ static eg_status parse_source(const struct source *source,
         return FAIL(EG_BAD_FILE, "it has %" PRIu64 " bytes, but protobuf's limit is 2 GiB",
                     source->size);
     struct arena *file = NULL;
-    if (!source->bytes)
+    const char *bytes = source->bytes;
+    if (!bytes) {
         TRY(arena_of_file(source->descriptor, source->size, &file));
-    const eg_status status = parse((struct parser){pool, .file = file}, descriptor,
-                                   file ? file->start : source->bytes, source->size, message);
+        bytes = file->start;
+    }
+    const eg_status status =
+        parse((struct parser){pool, .file = file}, descriptor, bytes, source->size, message);
     arena_release(file);
     return status;
 }

@@ -145,11 +145,13 @@ static void drop_plan(eg_onnx_session *session, struct entry *entry)
 
 static struct entry *least_recent(eg_onnx_session *session, bool needs_plan)
 {
-    struct entry *oldest = NULL;
-    for (struct entry *entry = session->entries; entry < session->entries + session->entry_count;
-         entry++)
-        if ((entry->plan || !needs_plan) && (!oldest || entry->latest_run < oldest->latest_run))
+    struct entry *oldest = session->entries;
+    for (size_t i = 1; i < session->entry_count; i++) {
+        struct entry *entry = &session->entries[i];
+        if ((needs_plan && !oldest->plan) ||
+            ((entry->plan || !needs_plan) && entry->latest_run < oldest->latest_run))
             oldest = entry;
+    }
     return oldest;
 }
 

@@ -8,9 +8,9 @@ enum { KEY_BLOCK = 64, QUERY_BLOCK = 48 };
 struct sizes {
     int queries, keys, heads, key_heads, key_size, value_size;
     bool causal;
-    int window;
-    int mask[3];  /* the sizes of the mask, or zeros */
     bool is_bias; /* the mask is given as a bias, with -inf for its zeros */
+    int window;
+    int mask[3]; /* the sizes of the mask, or zeros */
 };
 
 /* The operands of one item, and an upstream. */
@@ -282,8 +282,9 @@ static void hidden_and_unread_rows_may_hold_anything(void)
     enum { TOKENS = 100, HEADS = 4, SIZE = 8, FIRST = 70, END = 81, WINDOW = 20, PADDING = 66 };
     enum { QUERY = HEADS * SIZE, KEY = 2 * SIZE };
     static const float spoilers[] = {NAN, INFINITY, -INFINITY, FLT_MAX};
-    struct problem p = new_problem(
-        (struct sizes){TOKENS, TOKENS, HEADS, 2, SIZE, SIZE, true, WINDOW, .mask = {1, 1, TOKENS}});
+    struct problem p =
+        new_problem((struct sizes){TOKENS, TOKENS, HEADS, 2, SIZE, SIZE, .causal = true,
+                                   .window = WINDOW, .mask = {1, 1, TOKENS}});
     p.mask[PADDING] = 0;
     fill_rows(p.upstream, 0, FIRST, QUERY, 0);
     fill_rows(p.upstream, END, TOKENS, QUERY, 0);

@@ -239,7 +239,7 @@ static void a_large_product_takes_three_stages_on_the_cpu(void)
         CHECK_OK(open_with("EQUIGRAD_THREADS", threads == 1 ? "1" : "3", "cpu", &device));
         CHECK_OK(eg_graph_new(device, &graph));
         for (size_t i = 0; i < 2 * COUNT(sizes); i++) {
-            struct trial trial = trial_of(i % 2, sizes[i / 2], i * (size_t)threads);
+            struct trial trial = trial_of((int)(i % 2), sizes[i / 2], i * (size_t)threads);
             trial.joins_on_cpu = true;
             compare(layer_of_three_stages, trial, 2);
         }

@@ -14,8 +14,10 @@ static struct value_list *new_list(struct call *call)
 {
     struct builder *builder = call->builder;
     struct value_list *list = allocate_zeroed(1, sizeof *list);
-    if (!succeeded(call, list ? EG_OK : EG_OUT_OF_MEMORY))
+    if (!list) {
+        (void)succeeded(call, EG_OUT_OF_MEMORY);
         return NULL;
+    }
     list->earlier = builder->lists;
     return builder->lists = list;
 }

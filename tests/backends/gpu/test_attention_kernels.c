@@ -4,10 +4,9 @@
 
 struct attention_case {
     int64_t queries, keys, heads, key_heads, key_size, value_size;
-    bool causal;
+    bool causal, has_bias;
     int64_t window;
     int64_t padding; /* a mask hides this many of the first keys, and every seventh */
-    bool has_bias;
 };
 
 enum { VALUE, TO_Q, TO_K, TO_V, RESULTS };

@@ -168,7 +168,7 @@ static bool is_signed(eg_type type)
 /* The value of an element's low bytes, in 64 bits. */
 static uint64_t extended(uint64_t bits, eg_type type, size_t size)
 {
-    const size_t spare = 64 - 8 * size;
+    const size_t spare = (64 - 8 * size) % 64;
     if (type == EG_BOOL)
         return (uint8_t)bits != 0;
     return is_signed(type) ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits << spare >> spare;

@@ -79,7 +79,7 @@ static eg_status run_again(struct repetition *repetition, eg_onnx_session *sessi
     struct arrays outputs;
     const eg_status status =
         run_to_arrays(repetition->onnx, session, repetition->device, repetition->inputs, &outputs);
-    struct fault fault = {NO_FAULT};
+    struct fault fault = {.kind = NO_FAULT};
     for (size_t i = 0; i < outputs.count && status == EG_OK && !fault.kind; i++)
         (void)find_difference(&fault, NOT_REPEATABLE, &outputs.items[i],
                               &repetition->first.items[i], NULL, source);
