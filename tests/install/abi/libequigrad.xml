@@ -18,12 +18,21 @@
     <elf-symbol name='eg_attend' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_attend_cached' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_attention_apply' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_average_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_axes_from' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_backward' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_backward_into' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_batch_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_batch_statistics' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_batched' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_binary_log_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_bit_cast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_bitwise_and' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_bitwise_not' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_bitwise_or' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_bitwise_xor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_broadcast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_cast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_ceil' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_check_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_check_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -33,10 +42,13 @@
     <elf-symbol name='eg_concat' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_const_sub' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_constant' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_constant_integer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_constrained_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_contract3d_1d' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_contract3d_1d_1d' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_conv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_conv2d' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_conv_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_convert' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cos' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cosh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -44,8 +56,11 @@
     <elf-symbol name='eg_cross_entropy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cross_entropy_ignoring' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cube' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_cumprod' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cumsum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_default_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_dequantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_det' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_device_blas' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_device_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_device_counter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -85,7 +100,9 @@
     <elf-symbol name='eg_file_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_tensor_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_filter1d_narrow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_fit_quantization' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_floor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_fmod' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_fold_rows' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_gelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_gelu_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -112,6 +129,7 @@
     <elf-symbol name='eg_graph_watch' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_greater' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_greater_equal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_group_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_hinge' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_huber_distance' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_hypot' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -127,7 +145,11 @@
     <elf-symbol name='eg_input' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_input_double' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_input_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_input_typed' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_input_view' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_instance_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_integer_conv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_integer_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_integer_product' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_inverse' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_kept_axes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -162,7 +184,9 @@
     <elf-symbol name='eg_lstm_output' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_max' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_max_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_max_pool2d' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_max_pool_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_maximum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_maximum_n' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_mean' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -178,6 +202,7 @@
     <elf-symbol name='eg_model_add_lstm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_add_simple_rnn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_add_table' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_add_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_add_tree_lstm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_element_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -203,6 +228,7 @@
     <elf-symbol name='eg_not_equal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_numerics_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_one_hot' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_pad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_pairwise_rank_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_clone' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -226,18 +252,23 @@
     <elf-symbol name='eg_plan_graph' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_input' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_input_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_input_typed' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_random' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_read_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_record' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_record_training' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_run' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_set' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_set_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_plan_set_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_plan_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_poisson_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_pow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_prod' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_quantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_random_bernoulli' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_random_gumbel' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_random_normal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -246,10 +277,13 @@
     <elf-symbol name='eg_read_double' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_read_many' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_read_typed' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_recompute' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_remainder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_reshape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_restricted_log_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_rms_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_rnn_step' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -257,8 +291,12 @@
     <elf-symbol name='eg_rotary_frequencies' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_rotary_table' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_round' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_round_even' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_sample' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_scale_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_scaled_integer_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_scatter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_scatter_slices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_selu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_set_last_error' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_shape_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -266,7 +304,10 @@
     <elf-symbol name='eg_shape_from' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_shape_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_shape_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_shift_left' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_shift_right' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_sigmoid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_sign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_silu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_sin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_sinh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -285,6 +326,7 @@
     <elf-symbol name='eg_stop_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_sub' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_sum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_sum_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_take' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_take_along' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tan' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -297,6 +339,7 @@
     <elf-symbol name='eg_tensor_of_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_tensor_read_typed' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_retain' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_shape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tensor_type' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -324,6 +367,7 @@
     <elf-symbol name='eg_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_tree_lstm_step' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_type_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_type_is_integer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_type_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_type_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_use' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -339,7 +383,7 @@
   <abi-instr address-size='64' path='attention_kernels.c' language='LANG_C11'>
     <class-decl name='attention_kernels' size-in-bits='256' is-struct='yes' visibility='default' id='27907340'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='attend' type-id='0de3dbca' visibility='default'/>
+        <var-decl name='attend' type-id='3f403a75' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='record_blocks' type-id='705ed315' visibility='default'/>
@@ -373,8 +417,8 @@
     <pointer-type-def type-id='69b234b5' size-in-bits='64' id='0288d64d'/>
     <pointer-type-def type-id='ca7da800' size-in-bits='64' id='443e7b7a'/>
     <pointer-type-def type-id='8e7a1c8b' size-in-bits='64' id='d1133a97'/>
-    <pointer-type-def type-id='37b62c80' size-in-bits='64' id='0de3dbca'/>
     <pointer-type-def type-id='934a3129' size-in-bits='64' id='705ed315'/>
+    <pointer-type-def type-id='58182821' size-in-bits='64' id='3f403a75'/>
     <var-decl name='avx2_attention' type-id='ee3c9167' visibility='default'/>
     <var-decl name='avx512_attention' type-id='ee3c9167' visibility='default'/>
     <var-decl name='portable_attention' type-id='ee3c9167' visibility='default'/>
@@ -390,13 +434,6 @@
       <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-type>
-    <function-type size-in-bits='64' id='37b62c80'>
-      <parameter type-id='0288d64d'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='361f7a7d'/>
-      <return type-id='48b5725f'/>
-    </function-type>
     <function-type size-in-bits='64' id='934a3129'>
       <parameter type-id='0288d64d'/>
       <parameter type-id='9da381c4'/>
@@ -405,11 +442,36 @@
       <parameter type-id='361f7a7d'/>
       <return type-id='48b5725f'/>
     </function-type>
+    <function-type size-in-bits='64' id='58182821'>
+      <parameter type-id='0288d64d'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='361f7a7d'/>
+      <parameter type-id='361f7a7d'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='byte_kernels.c' language='LANG_C11'>
+    <qualified-type-def type-id='f377247a' const='yes' id='08bb57c3'/>
+    <class-decl name='byte_kernels' is-struct='yes' visibility='default' is-declaration-only='yes' id='f377247a'/>
+    <var-decl name='avx2_bytes' type-id='08bb57c3' visibility='default'/>
+    <var-decl name='avx2_vnni_bytes' type-id='08bb57c3' visibility='default'/>
+    <var-decl name='avx512_vnni_bytes' type-id='08bb57c3' visibility='default'/>
+    <var-decl name='portable_bytes' type-id='08bb57c3' visibility='default'/>
   </abi-instr>
   <abi-instr address-size='64' path='cpu.c' language='LANG_C11'>
     <qualified-type-def type-id='5a10b027' const='yes' id='4cdd5be4'/>
     <class-decl name='backend' is-struct='yes' visibility='default' is-declaration-only='yes' id='5a10b027'/>
     <var-decl name='cpu_backend' type-id='4cdd5be4' visibility='default'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='integer_kernels.c' language='LANG_C11'>
+    <qualified-type-def type-id='16997494' const='yes' id='cc27b303'/>
+    <class-decl name='integer_kernels' is-struct='yes' visibility='default' is-declaration-only='yes' id='16997494'/>
+    <var-decl name='avx2_integers' type-id='cc27b303' visibility='default'/>
+    <var-decl name='avx2_vnni_integers' type-id='cc27b303' visibility='default'/>
+    <var-decl name='portable_integers' type-id='cc27b303' visibility='default'/>
+    <var-decl name='avx512_vnni_integers' type-id='cc27b303' visibility='default'/>
   </abi-instr>
   <abi-instr address-size='64' path='kernels.c' language='LANG_C11'>
     <qualified-type-def type-id='c873d190' const='yes' id='6b73a523'/>
@@ -561,8 +623,8 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='types.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='1f28ca44' id='f3846df6'>
-      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
+    <array-type-def dimensions='1' type-id='1f28ca44' id='fda69521'>
+      <subrange length='16' type-id='f0981eec' id='848d0938'/>
     </array-type-def>
     <array-type-def dimensions='1' type-id='1f28ca44' size-in-bits='infinite' id='294b4cb0'>
       <subrange length='infinite' id='031f2035'/>
@@ -668,12 +730,12 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='command_table.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='12543e9e' id='080f49b1'>
-      <subrange length='36' type-id='f0981eec' id='ae666bde'/>
+    <array-type-def dimensions='1' type-id='12543e9e' id='9645526c'>
+      <subrange length='42' type-id='f0981eec' id='cb7c937f'/>
     </array-type-def>
     <qualified-type-def type-id='7097d4d7' const='yes' id='12543e9e'/>
     <class-decl name='command_type' is-struct='yes' visibility='default' is-declaration-only='yes' id='7097d4d7'/>
-    <var-decl name='command_types' type-id='080f49b1' visibility='default'/>
+    <var-decl name='command_types' type-id='9645526c' visibility='default'/>
   </abi-instr>
   <abi-instr address-size='64' path='device.c' language='LANG_C11'>
     <enum-decl name='eg_blas' id='97aaa927'>
@@ -703,6 +765,14 @@
       <enumerator name='EG_FLOAT16' value='5'/>
       <enumerator name='EG_Q8' value='6'/>
       <enumerator name='EG_Q4' value='7'/>
+      <enumerator name='EG_BOOL' value='8'/>
+      <enumerator name='EG_INT8' value='9'/>
+      <enumerator name='EG_UINT8' value='10'/>
+      <enumerator name='EG_INT16' value='11'/>
+      <enumerator name='EG_UINT16' value='12'/>
+      <enumerator name='EG_UINT32' value='13'/>
+      <enumerator name='EG_INT64' value='14'/>
+      <enumerator name='EG_UINT64' value='15'/>
     </enum-decl>
     <typedef-decl name='eg_blas' type-id='97aaa927' id='a4a87fbb'/>
     <typedef-decl name='eg_counter' type-id='63408633' id='034a088f'/>
@@ -1390,6 +1460,10 @@
       <parameter type-id='80f4b756'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='eg_model_add_tensor' mangled-name='eg_model_add_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_add_tensor'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='eg_model_add' mangled-name='eg_model_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_add'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='9fc455f2'/>
@@ -1665,7 +1739,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='attention.c' language='LANG_C11'>
-    <class-decl name='eg_attend_options' size-in-bits='256' is-struct='yes' visibility='default' id='25ae41cb'>
+    <class-decl name='eg_attend_options' size-in-bits='320' is-struct='yes' visibility='default' id='25ae41cb'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1680,6 +1754,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='mask' type-id='bcdb8628' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='bias' type-id='bcdb8628' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='eg_attend_options' type-id='25ae41cb' id='691126a8'/>
@@ -1720,6 +1797,38 @@
     <function-decl name='eg_binary_log_loss' mangled-name='eg_binary_log_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_binary_log_loss'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='channel_norms.c' language='LANG_C11'>
+    <function-decl name='eg_batch_norm' mangled-name='eg_batch_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_batch_norm'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a6c45d85'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_batch_statistics' mangled-name='eg_batch_statistics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_batch_statistics'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_group_norm' mangled-name='eg_group_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_group_norm'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a6c45d85'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_instance_norm' mangled-name='eg_instance_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_instance_norm'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a6c45d85'/>
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
@@ -1789,22 +1898,56 @@
     <enum-decl name='eg_padding' id='03dc4046'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='EG_VALID_PADDING' value='0'/>
-      <enumerator name='EG_SAME_PADDING' value='1'/>
+      <enumerator name='EG_SAME_PADDING' value='1073741824'/>
     </enum-decl>
+    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='192' id='e9ef7fc0'>
+      <subrange length='3' type-id='f0981eec' id='56f209d2'/>
+    </array-type-def>
+    <class-decl name='eg_conv_options' size-in-bits='1088' is-struct='yes' visibility='default' id='0e12c929'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='strides' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='dilations' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='padding_before' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='padding_after' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='output_padding' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='groups' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='eg_conv_options' type-id='0e12c929' id='40173ea2'/>
     <typedef-decl name='eg_padding' type-id='03dc4046' id='907a592a'/>
+    <qualified-type-def type-id='40173ea2' const='yes' id='7bf88892'/>
+    <pointer-type-def type-id='7bf88892' size-in-bits='64' id='e03f39a8'/>
+    <function-decl name='eg_conv' mangled-name='eg_conv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_conv'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='bcdb8628'/>
+      <parameter type-id='e03f39a8'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_conv_transpose' mangled-name='eg_conv_transpose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_conv_transpose'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='bcdb8628'/>
+      <parameter type-id='e03f39a8'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
     <function-decl name='eg_conv2d' mangled-name='eg_conv2d' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_conv2d'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='36d390e2'/>
       <parameter type-id='bcdb8628'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='907a592a'/>
-      <return type-id='36d390e2'/>
-    </function-decl>
-    <function-decl name='eg_max_pool2d' mangled-name='eg_max_pool2d' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_max_pool2d'>
-      <parameter type-id='36d390e2'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='907a592a'/>
@@ -1826,10 +1969,10 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='derivatives.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='dd40687b' id='e6b9e5d0'>
-      <subrange length='87' type-id='f0981eec' id='74056f0a'/>
+    <array-type-def dimensions='1' type-id='dd40687b' id='a694b037'>
+      <subrange length='88' type-id='f0981eec' id='7425c2b5'/>
     </array-type-def>
-    <var-decl name='map_ops' type-id='e6b9e5d0' visibility='default'/>
+    <var-decl name='map_ops' type-id='a694b037' visibility='default'/>
     <var-decl name='elu_slope_op' type-id='dd40687b' visibility='default'/>
     <function-decl name='eg_add_const' mangled-name='eg_add_const' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_add_const'>
       <parameter type-id='36d390e2'/>
@@ -1933,6 +2076,10 @@
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
     </function-decl>
+    <function-decl name='eg_sign' mangled-name='eg_sign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_sign'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
     <function-decl name='eg_square' mangled-name='eg_square' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_square'>
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
@@ -1982,6 +2129,11 @@
       <return type-id='36d390e2'/>
     </function-decl>
     <function-decl name='eg_round' mangled-name='eg_round' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_round'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='3880d659'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_round_even' mangled-name='eg_round_even' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_round_even'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='3880d659'/>
       <return type-id='36d390e2'/>
@@ -2071,10 +2223,6 @@
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
     </function-decl>
-    <function-decl name='eg_to_float' mangled-name='eg_to_float' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_to_float'>
-      <parameter type-id='36d390e2'/>
-      <return type-id='36d390e2'/>
-    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='input.c' language='LANG_C11'>
     <qualified-type-def type-id='a0eb0f08' const='yes' id='c80c3491'/>
@@ -2106,9 +2254,104 @@
       <parameter type-id='3ff5601b'/>
       <return type-id='36d390e2'/>
     </function-decl>
+    <function-decl name='eg_input_typed' mangled-name='eg_input_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_input_typed'>
+      <parameter type-id='9fc455f2'/>
+      <parameter type-id='c2d2f909'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='integer_conv.c' language='LANG_C11'>
+    <function-decl name='eg_integer_conv' mangled-name='eg_integer_conv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_integer_conv'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='e03f39a8'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='integer_matmul.c' language='LANG_C11'>
+    <function-decl name='eg_integer_matmul' mangled-name='eg_integer_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_integer_matmul'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_scaled_integer_matmul' mangled-name='eg_scaled_integer_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_scaled_integer_matmul'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='bcdb8628'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='integers.c' language='LANG_C11'>
+    <function-decl name='eg_constant_integer' mangled-name='eg_constant_integer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_constant_integer'>
+      <parameter type-id='9fc455f2'/>
+      <parameter type-id='c2d2f909'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_cast' mangled-name='eg_cast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_cast'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='c2d2f909'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_bit_cast' mangled-name='eg_bit_cast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_bit_cast'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='c2d2f909'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_fmod' mangled-name='eg_fmod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_fmod'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_remainder' mangled-name='eg_remainder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_remainder'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_bitwise_and' mangled-name='eg_bitwise_and' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_bitwise_and'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_bitwise_or' mangled-name='eg_bitwise_or' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_bitwise_or'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_bitwise_xor' mangled-name='eg_bitwise_xor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_bitwise_xor'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_bitwise_not' mangled-name='eg_bitwise_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_bitwise_not'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_shift_left' mangled-name='eg_shift_left' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_shift_left'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_shift_right' mangled-name='eg_shift_right' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_shift_right'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='inverse.c' language='LANG_C11'>
     <function-decl name='eg_inverse' mangled-name='eg_inverse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_inverse'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_det' mangled-name='eg_det' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_det'>
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
     </function-decl>
@@ -2269,10 +2512,122 @@
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='pad.c' language='LANG_C11'>
+    <enum-decl name='eg_pad_mode' id='3fe44b38'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='EG_PAD_CONSTANT' value='0'/>
+      <enumerator name='EG_PAD_REFLECT' value='1'/>
+      <enumerator name='EG_PAD_EDGE' value='2'/>
+      <enumerator name='EG_PAD_WRAP' value='3'/>
+    </enum-decl>
+    <typedef-decl name='eg_pad_mode' type-id='3fe44b38' id='21aa86a4'/>
+    <function-decl name='eg_pad' mangled-name='eg_pad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_pad'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a9c8f52c'/>
+      <parameter type-id='505bed1a'/>
+      <parameter type-id='505bed1a'/>
+      <parameter type-id='21aa86a4'/>
+      <parameter type-id='bcdb8628'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='pooling.c' language='LANG_C11'>
+    <class-decl name='eg_pool_options' size-in-bits='1152' is-struct='yes' visibility='default' id='244e11e1'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='dimensions' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='window' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='stride' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='dilation' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='before' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='after' type-id='e9ef7fc0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1088'>
+        <var-decl name='ceil_mode' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1096'>
+        <var-decl name='exclude_padding' type-id='c894953d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='eg_pool_options' type-id='244e11e1' id='37fceb96'/>
+    <qualified-type-def type-id='37fceb96' const='yes' id='3e0fdf86'/>
+    <pointer-type-def type-id='3e0fdf86' size-in-bits='64' id='5efd1bc4'/>
+    <function-decl name='eg_max_pool' mangled-name='eg_max_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_max_pool'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='5efd1bc4'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_max_pool_indices' mangled-name='eg_max_pool_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_max_pool_indices'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='5efd1bc4'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_sum_pool' mangled-name='eg_sum_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_sum_pool'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='5efd1bc4'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_average_pool' mangled-name='eg_average_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_average_pool'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='5efd1bc4'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_max_pool2d' mangled-name='eg_max_pool2d' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_max_pool2d'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='907a592a'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='prod.c' language='LANG_C11'>
+    <function-decl name='eg_prod' mangled-name='eg_prod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_prod'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a9c8f52c'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_cumprod' mangled-name='eg_cumprod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_cumprod'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='product.c' language='LANG_C11'>
     <var-decl name='product_op' type-id='dd40687b' visibility='default'/>
     <var-decl name='product_sum_op' type-id='dd40687b' visibility='default'/>
     <function-decl name='eg_matmul' mangled-name='eg_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_matmul'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='quantization.c' language='LANG_C11'>
+    <function-decl name='eg_fit_quantization' mangled-name='eg_fit_quantization' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_fit_quantization'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_quantize' mangled-name='eg_quantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_quantize'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_dequantize' mangled-name='eg_dequantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_dequantize'>
+      <parameter type-id='36d390e2'/>
       <parameter type-id='36d390e2'/>
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
@@ -2325,6 +2680,71 @@
     <function-decl name='eg_reshape' mangled-name='eg_reshape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_reshape'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='9fc455f2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='resize.c' language='LANG_C11'>
+    <enum-decl name='eg_coordinates' id='742a4b38'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='EG_HALF_PIXEL' value='0'/>
+      <enumerator name='EG_ALIGN_CORNERS' value='1'/>
+      <enumerator name='EG_ASYMMETRIC' value='2'/>
+      <enumerator name='EG_PYTORCH_HALF_PIXEL' value='3'/>
+      <enumerator name='EG_HALF_PIXEL_SYMMETRIC' value='4'/>
+      <enumerator name='EG_CROP_AND_RESIZE' value='5'/>
+      <enumerator name='EG_TF_HALF_PIXEL_FOR_NN' value='6'/>
+    </enum-decl>
+    <enum-decl name='eg_interpolation' id='f66657cd'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='EG_LINEAR' value='0'/>
+      <enumerator name='EG_CUBIC' value='1'/>
+      <enumerator name='EG_NEAREST_HALF_UP' value='2'/>
+      <enumerator name='EG_NEAREST_HALF_DOWN' value='3'/>
+      <enumerator name='EG_NEAREST_FLOOR' value='4'/>
+      <enumerator name='EG_NEAREST_CEIL' value='5'/>
+    </enum-decl>
+    <class-decl name='eg_resize_options' size-in-bits='512' is-struct='yes' visibility='default' id='a7b5392b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='interpolation' type-id='3ee74fc1' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='coordinates' type-id='230f81ec' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='scales' type-id='a6370261' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='cubic_a' type-id='bc47ccdc' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='antialias' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='264'>
+        <var-decl name='exclude_outside' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='starts' type-id='a6370261' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='ends' type-id='a6370261' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='fill' type-id='bcdb8628' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='eg_coordinates' type-id='742a4b38' id='230f81ec'/>
+    <typedef-decl name='eg_interpolation' type-id='f66657cd' id='3ee74fc1'/>
+    <typedef-decl name='eg_resize_options' type-id='a7b5392b' id='5f82ca68'/>
+    <qualified-type-def type-id='5f82ca68' const='yes' id='3cedd158'/>
+    <pointer-type-def type-id='3cedd158' size-in-bits='64' id='5c60b676'/>
+    <function-decl name='eg_resize' mangled-name='eg_resize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_resize'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='a9c8f52c'/>
+      <parameter type-id='505bed1a'/>
+      <parameter type-id='5c60b676'/>
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
@@ -2417,6 +2837,33 @@
       <parameter type-id='a6c45d85'/>
       <parameter type-id='c74cc749'/>
       <parameter type-id='b59d7dce'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='scatter.c' language='LANG_C11'>
+    <enum-decl name='eg_scatter_mode' id='208812f1'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='EG_SCATTER_REPLACE' value='0'/>
+      <enumerator name='EG_SCATTER_ADD' value='1'/>
+      <enumerator name='EG_SCATTER_MULTIPLY' value='2'/>
+      <enumerator name='EG_SCATTER_MAX' value='3'/>
+      <enumerator name='EG_SCATTER_MIN' value='4'/>
+    </enum-decl>
+    <typedef-decl name='eg_scatter_mode' type-id='208812f1' id='d84c1e2d'/>
+    <function-decl name='eg_scatter' mangled-name='eg_scatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_scatter'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='d84c1e2d'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_scatter_slices' mangled-name='eg_scatter_slices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_scatter_slices'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='d84c1e2d'/>
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
@@ -2546,6 +2993,12 @@
     <function-decl name='eg_sum' mangled-name='eg_sum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_sum'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='a9c8f52c'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='to_float.c' language='LANG_C11'>
+    <function-decl name='eg_to_float' mangled-name='eg_to_float' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_to_float'>
+      <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
     </function-decl>
   </abi-instr>
@@ -2680,6 +3133,11 @@
       <parameter type-id='9fc455f2'/>
       <return type-id='36d390e2'/>
     </function-decl>
+    <function-decl name='eg_plan_input_typed' mangled-name='eg_plan_input_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_input_typed'>
+      <parameter type-id='9fc455f2'/>
+      <parameter type-id='c2d2f909'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
     <function-decl name='eg_plan_record' mangled-name='eg_plan_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_record'>
       <parameter type-id='bcdb8628'/>
       <parameter type-id='b59d7dce'/>
@@ -2693,6 +3151,14 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='run.c' language='LANG_C11'>
+    <function-decl name='eg_plan_run' mangled-name='eg_plan_run' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_run'>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_wait' mangled-name='eg_plan_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_wait'>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='values.c' language='LANG_C11'>
     <function-decl name='eg_plan_set' mangled-name='eg_plan_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_set'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='bc47ccdc'/>
@@ -2705,10 +3171,8 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
-    <function-decl name='eg_plan_run' mangled-name='eg_plan_run' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_run'>
-      <return type-id='4d549603'/>
-    </function-decl>
-    <function-decl name='eg_plan_wait' mangled-name='eg_plan_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_wait'>
+    <function-decl name='eg_plan_set_tensor' mangled-name='eg_plan_set_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_set_tensor'>
+      <parameter type-id='36d390e2'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_plan_read' mangled-name='eg_plan_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_read'>
@@ -2721,6 +3185,10 @@
       <parameter type-id='36d390e2'/>
       <parameter type-id='4aafb922'/>
       <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_plan_read_tensor' mangled-name='eg_plan_read_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_read_tensor'>
+      <parameter type-id='36d390e2'/>
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
@@ -2758,6 +3226,13 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
+    <function-decl name='eg_read_typed' mangled-name='eg_read_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_read_typed'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='c2d2f909'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
     <function-decl name='eg_read_many' mangled-name='eg_read_many' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_read_many'>
       <parameter type-id='bcdb8628'/>
       <parameter type-id='812570e8'/>
@@ -2778,6 +3253,12 @@
     </function-decl>
     <function-decl name='eg_tensor_read_indices' mangled-name='eg_tensor_read_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_read_indices'>
       <parameter type-id='4aafb922'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_tensor_read_typed' mangled-name='eg_tensor_read_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_read_typed'>
+      <parameter type-id='c2d2f909'/>
+      <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
@@ -2860,6 +3341,10 @@
     <function-decl name='eg_type_name' mangled-name='eg_type_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_type_name'>
       <parameter type-id='c2d2f909'/>
       <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='eg_type_is_integer' mangled-name='eg_type_is_integer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_type_is_integer'>
+      <parameter type-id='c2d2f909'/>
+      <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='eg_type_bytes' mangled-name='eg_type_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_type_bytes'>
       <parameter type-id='c2d2f909'/>
