@@ -1,11 +1,11 @@
 /* DequantizePacked: GGUF's blocks of small codes, each with its own scales. The formats that need
- * large codebooks are left out. */
+ * a fitted codebook are left out. */
 #include "onnx/importer.h"
 
 #include <string.h>
 
 /* In the order of the importer's row. */
-enum { Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q8_1, IQ4_NL, MXFP4, Q2_K, Q3_K, Q4_K, Q5_K, Q6_K, Q8_K };
+enum { Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q8_1, MXFP4, Q2_K, Q3_K, Q4_K, Q5_K, Q6_K, Q8_K };
 
 /* Some of a block's bytes, which hold numbers of `bits` each. Each run of bytes gives first the
  * lowest bits of all its bytes, then the next, and so on. Numbers of 8 bits are signed. */
@@ -27,7 +27,6 @@ static const struct block_format {
     [Q5_1] = {32, 24, 0, 2, 0, .low = {8, 16, 16, 4}, {4, 4, 1, 1}},
     [Q8_0] = {32, 34, 0, NO_OFFSET, 0, .low = {2, 32, 32, 8}},
     [Q8_1] = {32, 36, 0, NO_OFFSET, 0, .low = {4, 32, 32, 8}},
-    [IQ4_NL] = {32, 18, 0, NO_OFFSET, 0, .low = {2, 16, 16, 4}},
     [MXFP4] = {32, 17, 0, NO_OFFSET, 0, .low = {1, 16, 16, 4}},
     [Q2_K] = {256, 84, 80, 82, 0, .low = {16, 64, 32, 2}},
     [Q3_K] = {256, 110, 108, NO_OFFSET, 4, .low = {32, 64, 32, 2}, {0, 32, 32, 1}},
@@ -39,8 +38,6 @@ static const struct block_format {
 
 enum { TABLE_CODES = 16 };
 
-static const float nonlinear_codes[TABLE_CODES] = {-127, -104, -83, -65, -49, -35, -22, -10,
-                                                   1,    13,   25,  38,  53,  69,  89,  113};
 static const float doubled_e2m1[TABLE_CODES] = {0, 1,  2,  3,  4,  6,  8,  12,
                                                 0, -1, -2, -3, -4, -6, -8, -12};
 
@@ -115,8 +112,8 @@ static eg_expr code_values(eg_expr blocks, int choice)
     eg_expr codes = read_field(blocks, format->low);
     if (format->high.bits > 0)
         codes = join_bits(codes, format->low.bits, read_field(blocks, format->high));
-    if (choice == IQ4_NL || choice == MXFP4)
-        return look_up(codes, choice == IQ4_NL ? nonlinear_codes : doubled_e2m1, TABLE_CODES);
+    if (choice == MXFP4)
+        return look_up(codes, doubled_e2m1, TABLE_CODES);
     return eg_add_const(eg_cast(codes, EG_FLOAT32), (float)-format->zero);
 }
 
@@ -187,7 +184,7 @@ static eg_expr import_dequantize_packed(struct call *call)
 
 const struct importer gguf_importers[] = {
     {"DequantizePacked", 29, import_dequantize_packed,
-     .attributes = "format=gguf:q4_0|gguf:q4_1|gguf:q5_0|gguf:q5_1|gguf:q8_0|gguf:q8_1|gguf:iq4_nl|"
+     .attributes = "format=gguf:q4_0|gguf:q4_1|gguf:q5_0|gguf:q5_1|gguf:q8_0|gguf:q8_1|"
                    "gguf:mxfp4|gguf:q2_k|gguf:q3_k|gguf:q4_k|gguf:q5_k|gguf:q6_k|gguf:q8_k "
                    "output_dtype:type shape"},
     {0},

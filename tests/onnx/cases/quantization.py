@@ -139,7 +139,7 @@ op("Pack", uint8(3), radix=2, group_size=63, refused="beyond 2")
 op("Unpack", uint8(3), const(2**62), bits=2, refused="cannot have")
 op("Unpack", uint8(3), const(3), bits=2, refused="do not take 3 words")
 
-SHORT = {"q4_0": 18, "q4_1": 20, "q5_0": 22, "q5_1": 24, "q8_0": 34, "q8_1": 36, "iq4_nl": 18}
+SHORT = {"q4_0": 18, "q4_1": 20, "q5_0": 22, "q5_1": 24, "q8_0": 34, "q8_1": 36}
 LONG = {"q2_k": 84, "q3_k": 110, "q4_k": 144, "q5_k": 176, "q6_k": 210, "q8_k": 292}
 for name, size in {**SHORT, "mxfp4": 17, **LONG}.items():
     shape = [3, 256 if name in LONG else 32]
