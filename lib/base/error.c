@@ -38,16 +38,6 @@ void eg_set_last_error(const char *format, ...)
     memcpy(current.text, message.text, strlen(message.text) + 1);
 }
 
-void error_add_context(const char *format, ...)
-{
-    struct message context;
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(context.text, sizeof context.text, format, arguments);
-    va_end(arguments);
-    eg_set_last_error("%s: %s", context.text, current.text);
-}
-
 eg_expr error_expr(eg_status status)
 {
     shared_lock();

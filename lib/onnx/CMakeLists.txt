@@ -13,7 +13,7 @@ add_custom_command(OUTPUT onnx.pb-c.c onnx.pb-c.h additions.pb-c.c additions.pb-
     DEPENDS ${schemas} VERBATIM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-set(helpers arena array atomic_file options quote source)
+set(helpers arena array atomic_file error_context options quote source)
 list(TRANSFORM helpers REPLACE ".+" "../base/\\0.c")
 add_library(equigrad-onnx SHARED ${sources} ${helpers} onnx.pb-c.c additions.pb-c.c)
 add_library(equigrad::onnx ALIAS equigrad-onnx)

@@ -3,6 +3,7 @@
 #include "ops/convolution_nodes.h"
 #include "ops/gather.h"
 #include "ops/movement.h"
+#include "ops/windows.h"
 
 enum { MOST_AXES = 3 };
 
@@ -268,16 +269,7 @@ eg_expr eg_conv_transpose(eg_expr x, eg_expr filter, const eg_expr *bias,
 static eg_status pad_by_name(eg_conv_options *options, int axis, int64_t size, int64_t span,
                              int64_t stride, eg_padding padding)
 {
-    const char *name = axis == 0 ? "rows" : "columns";
-    if (span < 1 || stride < 1)
-        return FAIL(EG_INVALID_ARGUMENT,
-                    "a window of %" PRId64 " %s with a stride of %" PRId64
-                    ": both must be positive",
-                    span, name, stride);
-    if (padding == EG_VALID_PADDING && span > size)
-        return FAIL(EG_INVALID_ARGUMENT,
-                    "a window of %" PRId64 " %s does not fit in an image of %" PRId64, span, name,
-                    size);
+    TRY(named_padding_check(axis, size, span, stride, padding));
 
     /* All longer strides give the same one window. */
     options->strides[axis] = stride = stride > size ? size + 1 : stride;

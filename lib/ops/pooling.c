@@ -6,6 +6,7 @@
 #include "graph/indices.h"
 #include "ops/compose.h"
 #include "ops/movement.h"
+#include "ops/windows.h"
 
 #include <sys/param.h>
 
@@ -260,18 +261,9 @@ eg_expr eg_average_pool(eg_expr x, const eg_pool_options *options)
 static eg_status describe_axis(eg_pool_options *options, int i, int64_t size, eg_padding padding)
 {
     const int64_t span = options->window[i], given = options->stride[i];
-    const char *name = i == 0 ? "rows" : "columns";
-    if (span < 1 || given < 1)
-        return FAIL(EG_INVALID_ARGUMENT,
-                    "a window of %" PRId64 " %s with a stride of %" PRId64
-                    ": both must be positive",
-                    span, name, given);
+    TRY(named_padding_check(i, size, span, given, padding));
     if (padding == EG_VALID_PADDING)
-        return span <= size
-                   ? EG_OK
-                   : FAIL(EG_INVALID_ARGUMENT,
-                          "a window of %" PRId64 " %s does not fit in an image of %" PRId64, span,
-                          name, size);
+        return EG_OK;
     if (size == 0) {
         options->window[i] = 1;
         return EG_OK;

@@ -79,3 +79,19 @@ eg_expr fold(eg_expr windows, const struct window_layout *layout, const eg_shape
 {
     return expr_is_live(windows) ? add_node(&fold_op, windows, layout, shape) : windows;
 }
+
+eg_status named_padding_check(int axis, int64_t size, int64_t span, int64_t stride,
+                              eg_padding padding)
+{
+    const char *name = axis == 0 ? "rows" : "columns";
+    if (span < 1 || stride < 1)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "a window of %" PRId64 " %s with a stride of %" PRId64
+                    ": both must be positive",
+                    span, name, stride);
+    if (padding == EG_VALID_PADDING && span > size)
+        return FAIL(EG_INVALID_ARGUMENT,
+                    "a window of %" PRId64 " %s does not fit in an image of %" PRId64, span, name,
+                    size);
+    return EG_OK;
+}

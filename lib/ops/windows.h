@@ -1,4 +1,4 @@
-/* Copying out the windows of images, for the ops on sequences. */
+/* Checking the windows of images, and copying them out. */
 #ifndef EG_OPS_WINDOWS_H
 #define EG_OPS_WINDOWS_H
 
@@ -12,6 +12,10 @@ static inline struct window_axis sliding(int64_t size, int64_t span)
 
 /* Fails if the windows have too many elements to count. */
 eg_status windows_check(const struct window_layout *layout);
+
+/* Checks the rows (axis 0) or the columns of a window of eg_conv2d or eg_max_pool2d. */
+eg_status named_padding_check(int axis, int64_t size, int64_t span, int64_t stride,
+                              eg_padding padding);
 
 /* Copies out x's windows. The layout has passed windows_check, and `shape` has the windows' count.
  * An error expression passes on. */

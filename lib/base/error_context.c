@@ -1,4 +1,4 @@
-/* FAIL_IN of base/error.h, through the public API. */
+/* FAIL_IN, through the public API, so that libequigrad-onnx can compile it in too. */
 #include "base/error.h"
 
 void error_add_context(const char *format, ...)
