@@ -11,7 +11,6 @@ struct chunk {
     alignas(max_align_t) char bytes[];
 };
 
-/* The limit is about a million nodes. */
 enum { CHUNK_BYTES = 64 << 10, MAX_PROGRAM_BYTES = 256 << 20 };
 
 eg_status model_charge(eg_onnx *onnx, size_t bytes)
