@@ -50,7 +50,10 @@ static void note_names(struct names *names, const char *text, const char *end)
             const size_t bit = bit_of(start, text);
             names->bits[bit / 8] |= (unsigned char)(1U << bit % 8);
         } else {
-            const char *comment_end = text[0] == '/' && text[1] == '*' ? strstr(text, "*/") : NULL;
+            /* AddressSanitizer's strstr would measure the rest of the source at each comment. */
+            const char *comment_end = text[0] == '/' && text[1] == '*'
+                                          ? memmem(text, (size_t)(end - text), "*/", 2)
+                                          : NULL;
             text = comment_end ? comment_end : text + 1;
         }
     }
