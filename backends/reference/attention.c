@@ -36,16 +36,29 @@ static int64_t row_met(struct row row, int64_t key)
            row.head / (layout->heads / layout->key_heads) * layout->head_step;
 }
 
-static double element_met(struct row row, int which, int64_t key, int64_t column)
+/* A row of keys or of values. */
+struct stored_row {
+    eg_type type;
+    int64_t length;
+    const void *elements;
+};
+
+static struct stored_row stored_row_met(struct row row, int which, int64_t key)
 {
     const struct attention_layout *layout = &row.command->attention;
     const int64_t length = which == ATTENTION_KEYS ? layout->key_size : layout->value_size;
     const int64_t number = row.item * layout->item_step + row_met(row, key);
     const eg_type type = (eg_type)(which == ATTENTION_KEYS ? layout->key_type : layout->value_type);
     if (!is_narrow(type))
-        return input_of(row.command, which)[number * length + column];
+        return (struct stored_row){type, length, input_of(row.command, which) + number * length};
     const char *rows = row.command->in[which].memory;
-    return load_element(type, rows + (size_t)number * row_bytes(type, length), length, column);
+    return (struct stored_row){type, length, rows + (size_t)number * row_bytes(type, length)};
+}
+
+static inline double element_of(struct stored_row row, int64_t column)
+{
+    return is_narrow(row.type) ? load_element(row.type, row.elements, row.length, column)
+                               : ((const double *)row.elements)[column];
 }
 
 static double mask_met(struct row row, int64_t key)
@@ -75,9 +88,10 @@ static double score_of(struct row row, int64_t key)
 {
     const struct attention_layout *layout = &row.command->attention;
     const double *query = query_of(row);
+    const struct stored_row keys = stored_row_met(row, ATTENTION_KEYS, key);
     double sum = 0;
     for (int64_t i = 0; i < layout->key_size; i++)
-        sum += query[i] * layout->scale * element_met(row, ATTENTION_KEYS, key, i);
+        sum += query[i] * layout->scale * element_of(keys, i);
     return (layout->mask_form & MASK_IS_BIAS ? sum + mask_met(row, key) : sum) * M_LOG2E;
 }
 
@@ -99,9 +113,10 @@ static void attend_row(struct row row, double *results)
         if (!is_visible(row, key))
             continue;
         const double weight = weight_of(row, key, peak);
+        const struct stored_row values = stored_row_met(row, ATTENTION_VALUES, key);
         total += weight;
         for (int64_t i = 0; i < layout->value_size; i++)
-            out[i] += weight * element_met(row, ATTENTION_VALUES, key, i);
+            out[i] += weight * element_of(values, i);
     }
     for (int64_t i = 0; total != 0 && i < layout->value_size; i++)
         out[i] /= total;
@@ -138,16 +153,16 @@ static void add_row_gradients(struct row row, double *to_queries)
         if (!is_visible(row, key))
             continue;
         const double probability = record[1] == 0 ? 0 : weight_of(row, key, record[0]) / record[1];
+        const struct stored_row keys = stored_row_met(row, ATTENTION_KEYS, key);
+        const struct stored_row values = stored_row_met(row, ATTENTION_VALUES, key);
         double slope = 0;
         for (int64_t i = 0; i < size; i++) {
-            slope += upstream[i] *
-                     (element_met(row, ATTENTION_VALUES, key, i) - results[row.number * size + i]);
+            slope += upstream[i] * (element_of(values, i) - results[row.number * size + i]);
             to_values[row_met(row, key) * size + i] += probability * upstream[i];
         }
         slope *= probability * layout->scale;
         for (int64_t i = 0; i < layout->key_size; i++) {
-            to_queries[row.number * layout->key_size + i] +=
-                slope * element_met(row, ATTENTION_KEYS, key, i);
+            to_queries[row.number * layout->key_size + i] += slope * element_of(keys, i);
             to_keys[row_met(row, key) * layout->key_size + i] += slope * query_of(row)[i];
         }
     }

@@ -34,27 +34,55 @@ static int dim_of(int axis)
     return axis == EG_BATCH_AXIS ? 0 : axis + 1;
 }
 
-/* The element of its argument that a view's element shows. */
-static size_t model_view(const struct step *view, eg_shape from, eg_shape to, size_t element)
+/* How a dimension of a view walks along one of its argument's. */
+struct walk {
+    int64_t size, start, step, source_size, source_stride;
+};
+
+static struct walk model_walk(const struct step *view, eg_shape from, eg_shape to, int dim)
 {
     const struct attributes *with = &view->attributes;
     const enum view_kind kind = view_kind_of(view->op);
-    if (kind == RESHAPE_VIEW)
-        return element;
-    int64_t at[EG_MAX_RANK + 1] = {0}, rest = (int64_t)element, position = 0;
-    for (int dim = to.rank; dim >= 0; rest /= *size_at(&to, dim--)) {
-        const int64_t digit = rest % *size_at(&to, dim);
+    struct walk walk = {*size_at(&to, dim), .step = 1, .source_stride = 1};
+    int along = dim;
+    if (kind == SLICE_VIEW && dim == dim_of(with->axis)) {
+        walk.start = with->start;
+        walk.step = with->step;
+    } else if (kind == TRANSPOSE_VIEW) {
         const int listed = dim - (to.rank + 1 - with->axes.count);
-        if (kind == SLICE_VIEW)
-            at[dim] = dim == dim_of(with->axis) ? with->start + digit * with->step : digit;
-        else if (kind == TRANSPOSE_VIEW)
-            at[listed < 0 ? 0 : dim_of(with->axes.list[listed])] = digit;
-        else if (dim == 0 || dim > to.rank - from.rank)
-            at[dim == 0 ? 0 : dim - (to.rank - from.rank)] = digit;
+        along = listed < 0 ? 0 : dim_of(with->axes.list[listed]);
+    } else if (kind == BROADCAST_VIEW && dim > to.rank - from.rank) {
+        along = dim - (to.rank - from.rank);
+    } else if (kind == BROADCAST_VIEW && dim > 0) { /* an axis that the argument lacks */
+        along = 0;
+        walk.step = 0;
     }
-    for (int dim = 0; dim <= from.rank; dim++)
-        position = position * *size_at(&from, dim) + at[dim] % *size_at(&from, dim);
-    return (size_t)position;
+    walk.source_size = *size_at(&from, along);
+    while (along < from.rank)
+        walk.source_stride *= *size_at(&from, ++along);
+    return walk;
+}
+
+/* Turns elements of a view into the elements of its argument that they show. */
+static void model_view(const struct step *view, eg_shape from, eg_shape to, size_t *elements,
+                       size_t count)
+{
+    if (view_kind_of(view->op) == RESHAPE_VIEW)
+        return;
+    struct walk walks[EG_MAX_RANK + 1];
+    const int rank = to.rank;
+    for (int dim = 0; dim <= rank; dim++)
+        walks[dim] = model_walk(view, from, to, dim);
+    for (size_t i = 0; i < count; i++) {
+        int64_t rest = (int64_t)elements[i], position = 0;
+        for (int dim = rank; dim >= 0; dim--) {
+            const struct walk walk = walks[dim];
+            position +=
+                (walk.start + rest % walk.size * walk.step) % walk.source_size * walk.source_stride;
+            rest /= walk.size;
+        }
+        elements[i] = (size_t)position;
+    }
 }
 
 /* views[i] makes shapes[i] of shapes[i + 1], so the source has the shape shapes[length]. */
@@ -80,18 +108,19 @@ static struct chain draw_chain(eg_shape shape, struct range range)
     }
     chain.source_count = eg_shape_count(shape);
     chain.source = must_resize(NULL, chain.source_count, sizeof(float));
+    const bool is_whole = has_vendor();
     for (size_t i = 0; i < chain.source_count; i++)
-        chain.source[i] = has_vendor() ? (float)(1 + below(3))
-                                       : random_between(&generator, range.low, range.high);
+        chain.source[i] =
+            is_whole ? (float)(1 + below(3)) : random_between(&generator, range.low, range.high);
     chain.places = must_resize(NULL, chain.count, sizeof *chain.places);
     chain.values = must_resize(NULL, chain.count, sizeof(float));
-    for (size_t i = 0; i < chain.count; i++) {
-        size_t place = i;
-        for (int link = 0; link < chain.length; link++)
-            place =
-                model_view(&chain.views[link], chain.shapes[link + 1], chain.shapes[link], place);
-        chain.values[i] = chain.source[chain.places[i] = place];
-    }
+    for (size_t i = 0; i < chain.count; i++)
+        chain.places[i] = i;
+    for (int link = 0; link < chain.length; link++)
+        model_view(&chain.views[link], chain.shapes[link + 1], chain.shapes[link], chain.places,
+                   chain.count);
+    for (size_t i = 0; i < chain.count; i++)
+        chain.values[i] = chain.source[chain.places[i]];
     return chain;
 }
 

@@ -150,8 +150,12 @@ void draw_values(const struct draw *draw, int input, struct tensor *tensor)
 {
     struct range range = draw->ranges[input];
     tensor_resize(tensor, draw->shapes[input]);
-    for (size_t i = 0; i < tensor->count; i++)
-        tensor->data[i] = random_between(draw->random, range.low, range.high);
+    /* Copies, which stay in registers. */
+    struct random random = *draw->random;
+    double *data = tensor->data;
+    for (size_t i = 0, count = tensor->count; i < count; i++)
+        data[i] = random_between(&random, range.low, range.high);
+    *draw->random = random;
     if (input > 0 || draw->diagonal == 0)
         return;
     size_t side = (size_t)*size_along(&tensor->shape, -1);
