@@ -52,13 +52,34 @@ need_to_build() {
         "${for_onnx[@]}" "${driver[@]}"
 }
 
+# configure FOLDER [CMAKE_OPTION...]. Make would start a process for each line of progress, which
+# these scripts discard.
+configure() {
+    cmake -S . -B "$1" -DCMAKE_RULE_MESSAGES=OFF "${@:2}" >/dev/null
+}
+
+# build_targets FOLDER TARGET...
+build_targets() {
+    cmake --build "$1" --parallel "$(nproc)" --target "${@:2}" >/dev/null
+}
+
 # build_project [CMAKE_OPTION...]
 build_project() {
     echo "Building in $build"
-    cmake -S . -B "$build" "$@" >/dev/null
-    cmake --build "$build" --parallel "$(nproc)" >/dev/null
+    configure "$build" "$@"
+    build_targets "$build" all
 }
 
 # For CMake: as if the machine had no OpenCL headers and no CUDA toolkit.
-# shellcheck disable=SC2034 # the scripts use it
 without_sdks=(-DCMAKE_DISABLE_FIND_PACKAGE_{OpenCL,CUDAToolkit}"=ON")
+
+# For the compiler, where speed is not what is checked: the CPU's kernels take several times as long
+# to compile when their helpers are forced inline.
+no_forced_inlining=-Dalways_inline=
+
+# build_unoptimised COMPILER TARGET...: in $build/unoptimised/COMPILER, which several checks share.
+build_unoptimised() {
+    CC=$1 CFLAGS="-g -O0 $no_forced_inlining" configure "$build/unoptimised/$1" -DCMAKE_BUILD_TYPE=None \
+        -DEQUIGRAD_TOOL=OFF -DMPI_EXECUTABLE_SUFFIX=.mpich "${without_sdks[@]}"
+    build_targets "$build/unoptimised/$1" "${@:2}"
+}
