@@ -59,12 +59,14 @@ static eg_status request_outputs(struct batcher *batcher, size_t *requested)
     for (size_t i = 0; i < graph->requests.count; i++)
         TRY(request_batched(batcher, graph->requests.items[i]));
     *requested = batcher->outputs.count;
-    for (size_t i = 0; !batcher->seeks_gradients && i < graph->visited.count; i++) {
+    for (size_t i = 0; i < graph->visited.count; i++) {
         struct node *node = &graph->nodes.items[graph->visited.items[i]];
-        node->pending_uses = 0;
+        if (!batcher->seeks_gradients)
+            node->pending_uses = 0;
         if (is_external(node))
             continue;
-        count_computation(node);
+        if (!batcher->seeks_gradients)
+            count_computation(node);
         if (node->keep_after_pass)
             TRY(request_batched(batcher, (struct request){.node = graph->visited.items[i]}));
     }

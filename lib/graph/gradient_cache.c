@@ -21,16 +21,20 @@ node_id find_gradient(const eg_graph *graph, node_id id, struct origin origin)
     return NO_NODE;
 }
 
-eg_status displace_gradient(eg_graph *graph, node_id id)
+eg_status add_displaced(eg_graph *graph, struct displaced_gradient entry)
 {
-    const struct node *node = &graph->nodes.items[id];
     if (graph->displaced.count == INT32_MAX)
         return FAIL(EG_OUT_OF_MEMORY, "the graph has reached its limit of %d gradients", INT32_MAX);
     TRY(ARRAY_MAKE_ROOM(&graph->displaced));
-    TRY(hash_add(&graph->displaced_index, hash_of(id, node->gradient_of)));
-    graph->displaced.items[graph->displaced.count++] =
-        (struct displaced_gradient){id, node->gradient, node->gradient_of};
+    TRY(hash_add(&graph->displaced_index, hash_of(entry.node, entry.origin)));
+    graph->displaced.items[graph->displaced.count++] = entry;
     return EG_OK;
+}
+
+eg_status displace_gradient(eg_graph *graph, node_id id)
+{
+    const struct node *node = &graph->nodes.items[id];
+    return add_displaced(graph, (struct displaced_gradient){id, node->gradient, node->gradient_of});
 }
 
 void restore_gradients(eg_graph *graph, size_t count)

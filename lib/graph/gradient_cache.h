@@ -29,6 +29,8 @@ static inline node_id gradient_node(const struct node *node, struct origin origi
 /* Returns the node's gradient, displaced or not, or NO_NODE if it has not been built. */
 node_id find_gradient(const eg_graph *graph, node_id id, struct origin origin);
 
+eg_status add_displaced(eg_graph *graph, struct displaced_gradient entry);
+
 /* Copies the node's gradient to the table, before it is overwritten. */
 eg_status displace_gradient(eg_graph *graph, node_id id);
 

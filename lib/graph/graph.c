@@ -15,11 +15,22 @@ void graph_truncate(eg_graph *graph, size_t count)
     }
     graph->nodes.count = count;
     graph->generation++;
+    graph->checked = graph->checked < count ? graph->checked : (node_id)count;
+    graph->flushed = graph->flushed < count ? graph->flushed : (node_id)count;
     while (graph->memos.count > 0 && graph->memos.items[graph->memos.count - 1].node >= count)
         graph->memos.count--;
     while (graph->recomputed.count > 0 &&
            graph->recomputed.items[graph->recomputed.count - 1].end > count)
         graph->recomputed.count--;
+}
+
+void rules_truncate(eg_graph *graph, size_t count)
+{
+    while (graph->rules.count > count) {
+        const struct rule *rule = &graph->rules.items[--graph->rules.count];
+        if (rule->release)
+            rule->release(rule->context);
+    }
 }
 
 size_t eg_graph_size(const eg_graph *graph)

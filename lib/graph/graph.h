@@ -9,6 +9,7 @@
 #include "graph/node.h"
 #include "store/borrowed.h"
 
+#include <equigrad/binding.h>
 #include <equigrad/rule.h>
 
 /* Bounds on an index tensor's values, known without computing it. An empty range has `lowest` above
@@ -56,6 +57,7 @@ struct parameter_use {
 /* A user's gradient rule. See ops/rule.c. */
 struct rule {
     eg_expr (*gradient)(const eg_rule_step *step, void *context);
+    void (*release)(void *context);
     void *context;
     size_t name; /* where the name starts in the graph's `names` */
     node_id first_node;
@@ -145,6 +147,11 @@ struct eg_graph {
     bool is_planned;          /* the graph is a plan's, and has passes only while that records */
     const char *rule_misdeed; /* what a gradient rule did there that no run could repeat, or NULL */
 
+    /* See equigrad/binding.h. The nodes before these numbers have had their indices checked, and
+     * their tokens written. */
+    eg_binding_options binding;
+    node_id checked, flushed;
+
     /* See graph/values.h. */
     ARRAY(struct view_slot) view_slots;
     ARRAY(uint32_t) slot_of_node;
@@ -207,6 +214,12 @@ static inline const eg_shape *node_shape(const eg_graph *graph, const struct nod
 static inline const void *node_attributes(const eg_graph *graph, const struct node *node)
 {
     return graph->attributes.items + node->index;
+}
+
+/* Whether the node's `index` leads to attributes, none of which start at 0. */
+static inline bool has_attributes(const struct node *node)
+{
+    return node->index && !(node->op->flags & (IS_MAP | HAS_CONSTANT | HAS_PARAMETER | HAS_TYPE));
 }
 
 static inline node_id argument_id(const eg_graph *graph, const struct node *node, int which)
@@ -344,11 +357,18 @@ void tables_truncate(eg_graph *graph, struct table_lengths lengths);
 eg_status tables_copy(eg_graph *to, const eg_graph *from); /* to a new graph */
 void tables_free(eg_graph *graph);
 
+/* Drops the shapes and the attributes that no node uses, and renumbers the rest. `scratch` has room
+ * for a number for each shape. */
+void tables_compact(eg_graph *graph, uint32_t *scratch);
+
 /* Gives a new input its value. If `input` is an error expression, releases the value. */
 eg_expr graph_set_value(eg_graph *graph, eg_expr input, struct buffer *value);
 
 /* Drops all but the first `count` nodes. The caller truncates the graph's other tables. */
 void graph_truncate(eg_graph *graph, size_t count);
+
+/* Likewise for its rules, whose owners are told. */
+void rules_truncate(eg_graph *graph, size_t count);
 
 static inline const char *rule_name(const eg_graph *graph, const struct node *rule_node)
 {

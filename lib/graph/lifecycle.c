@@ -1,5 +1,6 @@
 /* Making, clearing and freeing graphs. */
 #include "base/lock.h"
+#include "base/options.h"
 #include "device/loan.h"
 #include "graph/modes.h"
 #include "graph/parameter_uses.h"
@@ -53,6 +54,17 @@ eg_status eg_graph_new(eg_device *device, eg_graph **graph)
     return eg_graph_watch(fresh, watches);
 }
 
+eg_status eg_graph_bind(eg_graph *graph, const eg_binding_options *options)
+{
+    TRY(graph_check(graph, "graph_bind"));
+    eg_binding_options chosen = {0};
+    const eg_status status = READ_OPTIONS(options, &chosen, context);
+    if (status != EG_OK)
+        return FAIL_IN(status, "graph_bind");
+    graph->binding = chosen;
+    return EG_OK;
+}
+
 void eg_graph_clear(eg_graph *graph)
 {
     if (!graph || graph->running_rules || graph->is_planned)
@@ -62,7 +74,8 @@ void eg_graph_clear(eg_graph *graph)
     borrowed_truncate(&graph->borrowed, 0);
     graph->remembers_gradients = false;
     tables_truncate(graph, (struct table_lengths){0});
-    graph->rules.count = graph->names.count = graph->shape_changes = 0;
+    rules_truncate(graph, 0);
+    graph->names.count = graph->shape_changes = 0;
     hash_truncate(&graph->displaced_index, graph->displaced.count = 0);
     graph->reverts.count = graph->latest_mark = 0;
     graph->first_stamp = graph->stamp += 2;

@@ -101,9 +101,13 @@ enum op_flag {
     MAY_HAVE_GAPS = 1 << 23,    /* a strided tensor's memory: what its view skips may be anything */
 
     /* For stored types. */
-    READS_NARROW = 1 << 24,  /* the lowering takes operands whose buffers are narrow */
-    HAS_TYPE = 1 << 25,      /* the value is stored in the narrow type that `index` holds */
-    NEEDS_INTEGERS = 1 << 26 /* the second operand must stay the q8 or q4 node that it is */
+    READS_NARROW = 1 << 24,   /* the lowering takes operands whose buffers are narrow */
+    HAS_TYPE = 1 << 25,       /* the value is stored in the narrow type that `index` holds */
+    NEEDS_INTEGERS = 1 << 26, /* the second operand must stay the q8 or q4 node that it is */
+
+    /* For collection. */
+    SERVES_NEXT = 1 << 27,     /* the node after it needs its buffer, even if it is no argument */
+    LISTS_ATTRIBUTES = 1 << 28 /* each attribute, unless negative, is the index of others */
 };
 
 /* A batch of `count` nodes, which one node computes. Each operand and the result hold the members'

@@ -93,3 +93,20 @@ void parameter_uses_truncate(eg_graph *graph, size_t count)
         parameter_release(use->parameter);
     }
 }
+
+void parameter_uses_compact(eg_graph *graph, const node_id *moved_to)
+{
+    struct parameter_use *uses = graph->parameter_uses.items;
+    uint32_t count = 0;
+    for (size_t i = 0; i < graph->parameter_uses.count; i++) {
+        if ((uses[i].node = moved_to[uses[i].node]) == NO_NODE) {
+            parameter_release(uses[i].parameter);
+            continue;
+        }
+        graph->nodes.items[uses[i].node].index = count;
+        uses[count++] = uses[i];
+    }
+    graph->parameter_uses.count = count;
+    if (graph->parameter_slots.count > 0)
+        fill_slots(graph);
+}

@@ -17,4 +17,7 @@ void parameter_uses_truncate(eg_graph *graph, size_t count);
 eg_status parameter_uses_make_room(eg_graph *graph);
 eg_expr graph_use_parameter(eg_graph *graph, eg_parameter *parameter);
 
+/* Drops the uses whose nodes are gone. `moved_to` has each node's new number, or NO_NODE. */
+void parameter_uses_compact(eg_graph *graph, const node_id *moved_to);
+
 #endif

@@ -66,7 +66,7 @@ eg_status eg_graph_revert(eg_graph *graph, eg_mark mark)
     parameter_uses_truncate(graph, lengths.parameter_uses);
     borrowed_truncate(&graph->borrowed, lengths.borrowed);
     tables_truncate(graph, lengths.tables);
-    graph->rules.count = lengths.rules;
+    rules_truncate(graph, lengths.rules);
     graph->names.count = lengths.names;
     note_revert(graph);
     pool_tidy(graph->stream.device);

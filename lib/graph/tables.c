@@ -1,5 +1,6 @@
 /* The tables for what does not fit in a node: shapes, lists of arguments and attributes. Equal
- * shapes and equal attributes are stored once, so that nodes can be compared by their indices. */
+ * shapes and equal attributes are stored once, so that nodes can be compared by their indices. The
+ * word before a node's attributes holds their length. */
 #include "graph/graph.h"
 
 #include <stdlib.h>
@@ -79,7 +80,7 @@ eg_status graph_add_list(eg_graph *graph, size_t count, struct node *node, node_
     return EG_OK;
 }
 
-/* Keeps the block, which lies just past the end of the attributes, unless an equal block exists. */
+/* Keeps the block, which follows the last attributes, unless an equal block exists. */
 static eg_status share_block(eg_graph *graph, struct attribute_block block, struct node *node)
 {
     const int64_t *attributes = graph->attributes.items, *words = attributes + block.start;
@@ -100,7 +101,7 @@ static eg_status share_block(eg_graph *graph, struct attribute_block block, stru
     TRY(ARRAY_MAKE_ROOM(&graph->blocks));
     TRY(hash_add(index, hash));
     graph->blocks.items[graph->blocks.count++] = block;
-    graph->attributes.count += block.length;
+    graph->attributes.count = block.start + block.length;
     return EG_OK;
 }
 
@@ -108,11 +109,12 @@ eg_status graph_add_attributes(eg_graph *graph, const void *attributes, size_t b
                                struct node *node)
 {
     const size_t words = (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
-    TRY(check_room(graph->attributes.count, words));
-    TRY(ARRAY_RESERVE(&graph->attributes, graph->attributes.count + words));
-    node->index = (uint32_t)graph->attributes.count;
+    TRY(check_room(graph->attributes.count, words + 1));
+    TRY(ARRAY_RESERVE(&graph->attributes, graph->attributes.count + words + 1));
+    node->index = (uint32_t)graph->attributes.count + 1;
+    graph->attributes.items[node->index - 1] = (int64_t)words;
     if (!attributes || words == 0) {
-        graph->attributes.count += words;
+        graph->attributes.count += words + 1;
         return EG_OK;
     }
     graph->attributes.items[node->index + words - 1] = 0;
@@ -132,6 +134,116 @@ void tables_truncate(eg_graph *graph, struct table_lengths lengths)
     hash_truncate(&graph->block_index, graph->blocks.count = lengths.blocks);
     graph->lists.count = lengths.lists;
     graph->attributes.count = lengths.attributes;
+}
+
+/* Empties the index of a table that is being compacted. Its links keep their hashes, and adding
+ * some of those again allocates nothing. */
+static const struct hash_link *unlink_all(struct hash_index *index)
+{
+    hash_truncate(index, 0);
+    return index->links.items;
+}
+
+static void compact_shapes(eg_graph *graph, uint32_t *moved_to)
+{
+    struct counted_shape *shapes = graph->shapes.items;
+    for (size_t i = 0; i < graph->shapes.count; i++)
+        moved_to[i] = NO_ENTRY;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const uint32_t shape = graph->nodes.items[i].shape;
+        moved_to[shape] = moved_to[shapes[shape].plain] = 0;
+    }
+    const struct hash_link *links = unlink_all(&graph->shape_index);
+    uint32_t count = 0;
+    for (size_t i = 0; i < graph->shapes.count; i++) {
+        if (moved_to[i] == NO_ENTRY)
+            continue;
+        shapes[moved_to[i] = count] = shapes[i];
+        shapes[count].plain = moved_to[shapes[count].plain];
+        (void)hash_add(&graph->shape_index, links[i].hash);
+        count++;
+    }
+    graph->shapes.count = count;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        graph->nodes.items[i].shape = moved_to[graph->nodes.items[i].shape];
+}
+
+/* The word before some attributes, while they are compacted. */
+struct attribute_header {
+    uint64_t length : 31, is_used : 1, is_list : 1, moved_to : 31;
+} __attribute__((may_alias));
+
+static struct attribute_header *header_of(const eg_graph *graph, size_t start)
+{
+    return (struct attribute_header *)&graph->attributes.items[start - 1];
+}
+
+static void mark_attributes(const eg_graph *graph, const struct node *node)
+{
+    struct attribute_header *header = header_of(graph, node->index);
+    header->is_used = true;
+    header->is_list = (node->op->flags & LISTS_ATTRIBUTES) != 0;
+    const int64_t *listed = node_attributes(graph, node);
+    for (size_t i = 0; header->is_list && i < header->length; i++)
+        if (listed[i] >= 0)
+            header_of(graph, (size_t)listed[i])->is_used = true;
+}
+
+/* Gives each header its new place, and returns the new end. Lists refer only to earlier ones. */
+static size_t place_attributes(const eg_graph *graph)
+{
+    size_t end = 0;
+    for (size_t start = 1; start <= graph->attributes.count;) {
+        struct attribute_header *header = header_of(graph, start);
+        int64_t *listed = graph->attributes.items + start;
+        for (size_t i = 0; header->is_list && i < header->length; i++)
+            if (listed[i] >= 0)
+                listed[i] = header_of(graph, (size_t)listed[i])->moved_to;
+        header->moved_to = (end + 1) & INT32_MAX;
+        end += header->is_used ? header->length + 1U : 0;
+        start += header->length + 1U;
+    }
+    return end;
+}
+
+static void compact_attributes(eg_graph *graph)
+{
+    struct node *nodes = graph->nodes.items;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        if (has_attributes(&nodes[i]))
+            mark_attributes(graph, &nodes[i]);
+    const size_t end = place_attributes(graph);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        if (has_attributes(&nodes[i]))
+            nodes[i].index = header_of(graph, nodes[i].index)->moved_to;
+
+    const struct hash_link *links = unlink_all(&graph->block_index);
+    size_t blocks = 0;
+    for (size_t i = 0; i < graph->blocks.count; i++) {
+        const struct attribute_header header = *header_of(graph, graph->blocks.items[i].start);
+        if (!header.is_used)
+            continue;
+        graph->blocks.items[blocks++] = (struct attribute_block){header.moved_to, header.length};
+        (void)hash_add(&graph->block_index, links[i].hash);
+    }
+    graph->blocks.count = blocks;
+
+    int64_t *words = graph->attributes.items;
+    for (size_t start = 1; start <= graph->attributes.count;) {
+        const struct attribute_header header = *header_of(graph, start);
+        if (header.is_used) {
+            words[header.moved_to - 1] = header.length;
+            memmove(words + header.moved_to, words + start, header.length * sizeof *words);
+        }
+        start += header.length + 1U;
+    }
+    graph->attributes.count = end;
+}
+
+void tables_compact(eg_graph *graph, uint32_t *scratch)
+{
+    compact_shapes(graph, scratch);
+    compact_attributes(graph);
 }
 
 eg_status tables_copy(eg_graph *to, const eg_graph *from)

@@ -137,7 +137,7 @@ bool is_append(const struct node *node)
     return node->op->lower == lower_append_node;
 }
 
-static bool is_to_be_written(const eg_graph *graph, const struct node *node)
+bool is_to_be_written(const eg_graph *graph, const struct node *node)
 {
     const struct append *append = node_attributes(graph, node);
     return append->graph == graph->serial &&
@@ -223,7 +223,7 @@ static eg_expr append_gradient(const struct backward_step *step)
 static eg_expr add_leaf(eg_graph *graph, const struct token_log *log, int64_t length,
                         struct buffer *buffer)
 {
-    static const struct op op = {.name = "cache"};
+    static const struct op op = {.name = "cache", .flags = SERVES_NEXT};
     const eg_shape shape = {3, 1, {length, log->heads, log->size}};
     const eg_expr leaf = graph_add(graph, &shape, &(struct node){.op = &op});
     return (length == 0 ? graph_set_value : leaf_with_value)(graph, leaf, buffer);

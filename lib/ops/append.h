@@ -15,6 +15,9 @@ enum { EARLIER_TOKENS, NEW_TOKENS };
 
 bool is_append(const struct node *node);
 
+/* Whether such a node's log still waits for its tokens. */
+bool is_to_be_written(const eg_graph *graph, const struct node *node);
+
 /* Sets the token at which an APPEND, a NARROW or a SCATTER writes to a log of tokens {heads, size}.
  */
 void set_first_token(struct command *command, int64_t token, int64_t heads, int64_t size);

@@ -161,6 +161,13 @@ eg_expr eg_stop_gradient(eg_expr x)
     return with_constant(&op, x, 0);
 }
 
+const struct op detach_op = {"detach", 1, IS_MAP | IS_VIEW, MAP_COPY, .gradient = NULL};
+
+eg_expr eg_detach(eg_expr x)
+{
+    return with_constant(&detach_op, x, 0);
+}
+
 eg_expr eg_scale_gradient(eg_expr x, float factor)
 {
     static const struct op op = {"scale_gradient", 1,

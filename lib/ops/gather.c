@@ -203,6 +203,10 @@ static eg_status batch_scatter(eg_graph *graph, const struct batch_info *info, s
     return EG_OK;
 }
 
-const struct op scatter_op = {
-    "scatter_add",    VARIADIC,         MOVES_ELEMENTS, .lower = lower_scatter_node,
-    scatter_gradient, combine_scatters, batch_scatter};
+const struct op scatter_op = {"scatter_add",
+                              VARIADIC,
+                              MOVES_ELEMENTS | LISTS_ATTRIBUTES,
+                              .lower = lower_scatter_node,
+                              scatter_gradient,
+                              combine_scatters,
+                              batch_scatter};

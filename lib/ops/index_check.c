@@ -60,6 +60,11 @@ static eg_status lower_check_node(eg_graph *graph, const struct node *node, void
                : check_on_host(graph, &check, indices, layout.count, out);
 }
 
+bool is_index_check(const struct node *node)
+{
+    return node->op->lower == lower_check_node;
+}
+
 #define CHECK_OP(name, arity)                                     \
     {                                                             \
         name, arity, SHARES_NO_OPERAND, .lower = lower_check_node \

@@ -11,4 +11,6 @@ eg_expr checked_indices(const char *call, eg_expr indices, struct check_layout l
 /* Makes the error for a label that is neither in range nor ignored. */
 eg_status refuse_label(int64_t label, int64_t size, int64_t ignored);
 
+bool is_index_check(const struct node *node);
+
 #endif

@@ -340,9 +340,11 @@ static node_id source_words(eg_expr x)
     const struct node *node = node_of(x);
     while (is_reshape(node))
         node = node_argument(graph, node, 0);
-    return node->op == &form_ops[INTEGER_UNPACK] && integer_type_of(x) != EG_BOOL
-               ? argument_id(graph, node, 0)
-               : NO_NODE;
+    if (node->op != &form_ops[INTEGER_UNPACK] || integer_type_of(x) == EG_BOOL)
+        return NO_NODE;
+    /* A kept value may outlast the parameters that its words were computed from. */
+    return node_of(x)->kept && !node_argument(graph, node, 0)->kept ? NO_NODE
+                                                                    : argument_id(graph, node, 0);
 }
 
 bool is_stored_packed(eg_expr x)

@@ -105,6 +105,17 @@ static eg_expr moved_logits(eg_expr p, struct search search, bool *is_partial)
     return graph_add_like(p, &node);
 }
 
+static eg_status list_path(const eg_graph *graph, node_id id, struct search search, node_list *path)
+{
+    const struct node *node = &graph->nodes.items[id];
+    if (!leads_to_sigmoid(graph, node, search))
+        return EG_OK;
+    const struct sources sources = sources_of(graph, node, search);
+    for (int which = sources.first; which < sources.end; which++)
+        TRY(list_path(graph, argument_id(graph, node, which), below(node, search), path));
+    return ARRAY_APPEND(path, id);
+}
+
 /* NOLINTEND(misc-no-recursion) */
 
 bool has_logits(eg_expr p)
@@ -115,4 +126,9 @@ bool has_logits(eg_expr p)
 eg_expr logits_of(eg_expr p, bool *is_partial)
 {
     return moved_logits(p, (struct search){0}, is_partial);
+}
+
+eg_status list_path_to_logits(eg_expr p, node_list *path)
+{
+    return list_path(p.graph_, p.node_, (struct search){0}, path);
 }

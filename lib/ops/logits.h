@@ -12,4 +12,7 @@ bool has_logits(eg_expr p);
  * `*is_partial`. */
 eg_expr logits_of(eg_expr p, bool *is_partial);
 
+/* Adds to the list the nodes whose arguments that would read, from p down to the sigmoids. */
+eg_status list_path_to_logits(eg_expr p, node_list *path);
+
 #endif

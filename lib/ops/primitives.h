@@ -47,4 +47,6 @@ extern const struct op elu_slope_op;
 eg_expr neg_gradient(const struct backward_step *step);
 eg_expr mul_const_gradient(const struct backward_step *step);
 
+extern const struct op detach_op;
+
 #endif

@@ -118,9 +118,9 @@ static eg_status add_rule(eg_graph *graph, const eg_rule *rule, void *context, s
     TRY(ARRAY_RESERVE(&graph->names, start + size));
     memcpy(graph->names.items + start, name, size);
     graph->names.count += size;
-    return ARRAY_APPEND(&graph->rules,
-                        (struct rule){rule->gradient, context, start, (node_id)graph->nodes.count,
-                                      (uint32_t)n, rule->flags & EG_RULE_IS_ESTIMATE});
+    return ARRAY_APPEND(&graph->rules, (struct rule){rule->gradient, NULL, context, start,
+                                                     (node_id)graph->nodes.count, (uint32_t)n,
+                                                     rule->flags & EG_RULE_IS_ESTIMATE});
 }
 
 eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_rule *rule,
@@ -139,11 +139,18 @@ eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_ru
     if (status != EG_OK)
         return error_expr(FAIL_IN(status, "%s", rule_op.name));
 
-    uint32_t index = (uint32_t)y.graph_->rules.count - 1;
+    eg_graph *graph = y.graph_;
+    const uint32_t index = (uint32_t)graph->rules.count - 1;
     for (size_t i = 0; i < n && expr_is_live(y); i++)
         y = graph_add_like(y, &(struct node){.op = &rule_op,
                                              .arguments = {y.node_, inputs[i].node_},
                                              .index = index,
                                              .zero_gradient = i == 0});
+    if (expr_is_live(y)) {
+        graph->rules.items[index].release = known.release;
+    } else {
+        graph_truncate(graph, graph->rules.items[index].first_node);
+        rules_truncate(graph, index);
+    }
     return y;
 }

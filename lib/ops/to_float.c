@@ -29,8 +29,9 @@ eg_expr eg_to_float(eg_expr indices)
     if (status != EG_OK)
         return error_expr(status);
     eg_graph *graph = indices.graph_;
-    /* A comparison of numbers goes on as it is, so that it fuses with its readers. */
-    if (node_of(indices)->op == &to_bool_op)
+    /* A comparison of numbers goes on as it is, so that it fuses with its readers. Once
+     * the bools are kept, its operands may be gone. */
+    if (node_of(indices)->op == &to_bool_op && !node_of(indices)->kept)
         return expr_at(graph, argument_id(graph, node_of(indices), 0));
     const eg_type type = integer_type_of(indices);
     const eg_shape shape = *expr_shape(indices);

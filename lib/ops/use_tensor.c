@@ -19,7 +19,8 @@ static eg_expr add_leaf(eg_graph *graph, const struct op *op, const eg_tensor *t
 {
     const struct index_range range =
         is_packed(tensor->integers) ? ANY_INDEX : range_of_tensor(tensor);
-    const struct node node = {.op = op, .index = tensor->buffer->storage.type};
+    const struct node node = {.op = op,
+                              .index = op == &narrow_op ? tensor->buffer->storage.type : 0};
     const eg_expr leaf = tensor->integers ? graph_add_indices(graph, shape, range, &node)
                                           : graph_add(graph, shape, &node);
     return leaf_with_value(graph, leaf, buffer_share(tensor->buffer));

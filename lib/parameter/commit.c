@@ -25,8 +25,8 @@ static void note_addition(struct gradient *gradient, const eg_graph *graph)
 {
     const struct last_change last = gradient->last_change;
     const uint64_t thread = thread_serial();
-    const bool follows =
-        !last.was_addition || last.thread == thread || (graph && last.graph == graph->serial);
+    const bool follows = !last.was_addition || last.thread == thread ||
+                         (graph && !graph->binding.is_shared && last.graph == graph->serial);
     gradient->last_change =
         (struct last_change){thread, graph ? graph->serial : 0, gradient->parameter->version,
                              .was_addition = true, .is_unordered = last.is_unordered || !follows};

@@ -78,6 +78,8 @@ static eg_status run_needed(eg_graph *graph, bool fuses)
         if (has_tiny_path && clear_tiny_path(graph, &fuser.nodes[needed[left - 1]]) &&
             (left = compute_tiny(graph, left)) == 0)
             break;
+        if (graph->binding.is_interrupted && graph->binding.is_interrupted(graph->binding.context))
+            return FAIL(EG_INTERRUPTED, "the pass was interrupted");
         if ((joins && may_join(graph, &fuser.nodes[needed[left - 1]])) ||
             (fuses && may_join_convolution(graph, &fuser.nodes[needed[left - 1]]))) {
             TRY(run_next_joined(&fuser, &left));

@@ -28,7 +28,8 @@ typedef enum eg_status {
     EG_NOT_FINITE = 7,       /* a trainer met an infinite or NaN gradient */
     EG_FILE_FAILED = 8,      /* the system could not open, read or write a file */
     EG_BAD_FILE = 9,         /* a file is truncated or malformed, or does not fit the model */
-    EG_MPI_FAILED = 10       /* MPI reported an error */
+    EG_MPI_FAILED = 10,      /* MPI reported an error */
+    EG_INTERRUPTED = 11      /* the caller asked a pass to stop: see binding.h */
 } eg_status;
 
 /* The cause of this thread's latest failure, or "". Valid until the thread's next failure. */

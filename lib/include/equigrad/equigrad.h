@@ -4,6 +4,7 @@
 #define EQUIGRAD_EQUIGRAD_H
 
 #include <equigrad/base.h>
+#include <equigrad/binding.h>
 #include <equigrad/check.h>
 #include <equigrad/device.h>
 #include <equigrad/files.h>
