@@ -7,6 +7,7 @@ project(equigrad VERSION ${version} LANGUAGES C
 
 option(EQUIGRAD_TOOL "Build the equigrad command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(EQUIGRAD_TESTS "Build the tests, if CUnit is found" ${PROJECT_IS_TOP_LEVEL})
+option(EQUIGRAD_PYTHON "Build the Python package, if Python is found" ${PROJECT_IS_TOP_LEVEL})
 option(EQUIGRAD_WERROR "Treat compiler warnings as errors" OFF)
 set(EQUIGRAD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
@@ -34,6 +35,9 @@ else()
     message(STATUS "Equigrad: no MPI, so no libequigrad-mpi")
 endif()
 add_subdirectory(lib/onnx)
+if(EQUIGRAD_PYTHON AND NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(lib/python)
+endif()
 include(cmake/package.cmake)
 
 if(EQUIGRAD_TOOL)

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-list(FILTER sources EXCLUDE REGEX "/(mpi|onnx)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(mpi|onnx|python)/[^/]*$")
 add_library(equigrad SHARED ${sources})
 add_library(equigrad::equigrad ALIAS equigrad)
 equigrad_target(equigrad)

@@ -24,7 +24,7 @@ FLOORS = [
 ]
 
 # The folders of lib that are libraries of their own.
-LIBRARIES = {"mpi", "onnx"}
+LIBRARIES = {"mpi", "onnx", "python"}
 
 # The files of lib/device that make up the backend contract.
 CONTRACT = ["backend", "command", "command_table", "layout", "map", "map_ops", "strips"]

@@ -1,0 +1,285 @@
+"""The extension module. call.h explains the signatures, which stand beside the C functions."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, final
+
+from ._device import Device
+from ._tensor import Operand, Tensor
+
+_D = TypeVar("_D", bound=Scope)
+_Op: TypeAlias = Callable[..., Tensor]
+_Command: TypeAlias = Callable[..., None]
+
+version: str
+numerics_version: int
+
+@final
+class Handle: ...
+
+class Scope: ...
+
+class TensorBase:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def device(self) -> Device: ...
+    @property
+    def _type(self) -> int: ...
+    @property
+    def _is_temporary(self) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __neg__(self) -> Tensor: ...
+    def __add__(self, other: Operand, /) -> Tensor: ...
+    def __radd__(self, other: Operand, /) -> Tensor: ...
+    def __sub__(self, other: Operand, /) -> Tensor: ...
+    def __rsub__(self, other: Operand, /) -> Tensor: ...
+    def __mul__(self, other: Operand, /) -> Tensor: ...
+    def __rmul__(self, other: Operand, /) -> Tensor: ...
+    def __truediv__(self, other: Operand, /) -> Tensor: ...
+    def __rtruediv__(self, other: Operand, /) -> Tensor: ...
+    def __mod__(self, other: Operand, /) -> Tensor: ...
+    def __rmod__(self, other: Operand, /) -> Tensor: ...
+    def __pow__(self, other: Operand, /) -> Tensor: ...
+    def __rpow__(self, other: Operand, /) -> Tensor: ...
+    def __matmul__(self, other: Operand, /) -> Tensor: ...
+    def __rmatmul__(self, other: Operand, /) -> Tensor: ...
+    def __and__(self, other: Operand, /) -> Tensor: ...
+    def __rand__(self, other: Operand, /) -> Tensor: ...
+    def __or__(self, other: Operand, /) -> Tensor: ...
+    def __ror__(self, other: Operand, /) -> Tensor: ...
+    def __xor__(self, other: Operand, /) -> Tensor: ...
+    def __rxor__(self, other: Operand, /) -> Tensor: ...
+    def __lshift__(self, other: Operand, /) -> Tensor: ...
+    def __rlshift__(self, other: Operand, /) -> Tensor: ...
+    def __rshift__(self, other: Operand, /) -> Tensor: ...
+    def __rrshift__(self, other: Operand, /) -> Tensor: ...
+    def __lt__(self, other: Operand, /) -> Tensor: ...
+    def __le__(self, other: Operand, /) -> Tensor: ...
+    def __gt__(self, other: Operand, /) -> Tensor: ...
+    def __ge__(self, other: Operand, /) -> Tensor: ...
+    def __eq__(self, other: object, /) -> Tensor: ...  # type: ignore[override]
+    def __ne__(self, other: object, /) -> Tensor: ...  # type: ignore[override]
+
+# module.c
+set_hooks: _Command
+before_fork: _Command
+after_fork: _Command
+before_exit: _Command
+
+# scope.c
+def open_device(cls: type[_D], spec: str | None, /) -> _D: ...
+
+collect: _Command
+count_nodes: Callable[..., int]
+new_scope: Callable[..., Scope]
+swap_scope: Callable[[Scope | None], Scope | None]
+current_scope: Callable[[], Scope | None]
+end_scope: _Command
+
+# devices.c
+device_name: Callable[..., str]
+device_wait: _Command
+device_trim: _Command
+device_counter: Callable[..., int]
+device_blas: Callable[..., int]
+device_set_blas: _Command
+device_autobatch: Callable[..., int]
+device_set_autobatch: _Command
+device_watch: _Command
+list_devices: Callable[[], list[tuple[bytes, bytes | None, bytes | None]]]
+
+# values.c
+input: _Op
+read: _Command
+read_number: Callable[..., float]
+evaluate: _Command
+type_name: Callable[[int], str]
+type_bytes: Callable[..., int]
+
+# gradients.c
+grad: _Op
+vjp: _Op
+backward: _Command
+detach: _Op
+swap_grad_mode: Callable[[bool], bool]
+is_grad_enabled: Callable[[], bool]
+with_gradient: _Op
+recompute: Callable[..., Any]
+
+# random.c
+new_generators: Callable[[int], Handle]
+generator_state: Callable[..., tuple[int, int, int]]
+set_generator_state: _Command
+
+# The ops.
+abs: _Op
+acos: _Op
+acosh: _Op
+add: _Op
+add_n: _Op
+affine: _Op
+arange: _Op
+arange_indices: _Op
+argmax: _Op
+argmax_index: _Op
+asin: _Op
+asinh: _Op
+atan: _Op
+atanh: _Op
+attend: _Op
+average_pool: _Op
+batch_norm: _Op
+batch_statistics: _Op
+binary_log_loss: _Op
+bit_cast: _Op
+bitwise_and: _Op
+bitwise_not: _Op
+bitwise_or: _Op
+bitwise_xor: _Op
+broadcast: _Op
+cast: _Op
+ceil: _Op
+circ_conv: _Op
+circ_corr: _Op
+concat: _Op
+constant: _Op
+constant_integer: _Op
+constrained_softmax: _Op
+contract3d_1d: _Op
+contract3d_1d_1d: _Op
+conv: _Op
+conv2d: _Op
+convert: _Op
+cos: _Op
+cosh: _Op
+cross_entropy: _Op
+cross_entropy_ignoring: _Op
+cube: _Op
+cumprod: _Op
+cumsum: _Op
+dequantize: _Op
+det: _Op
+div: _Op
+dot: _Op
+dropout: _Op
+elu: _Op
+equal: _Op
+erf: _Op
+exp: _Op
+expm1: _Op
+filter1d_narrow: _Op
+fit_quantization: _Op
+floor: _Op
+fmod: _Op
+fold_rows: _Op
+gelu: _Op
+gelu_tanh: _Op
+greater: _Op
+greater_equal: _Op
+group_norm: _Op
+hinge: _Op
+huber_distance: _Op
+hypot: _Op
+instance_norm: _Op
+integer_conv: _Op
+integer_matmul: _Op
+integer_product: _Op
+inverse: _Op
+kmax_pool: _Op
+kmh_ngram: _Op
+l1_distance: _Op
+l2_norm: _Op
+layer_norm: _Op
+less: _Op
+less_equal: _Op
+lgamma: _Op
+log: _Op
+log1p: _Op
+log_sigmoid: _Op
+log_softmax: _Op
+logdet: _Op
+logsumexp: _Op
+logsumexp_n: _Op
+lstm_cell: _Op
+lstm_fused_cell: _Op
+lstm_fused_output: _Op
+lstm_gates: _Op
+lstm_output: _Op
+matmul: _Op
+max: _Op
+max_pool: _Op
+max_pool2d: _Op
+max_pool_indices: _Op
+maximum: _Op
+maximum_n: _Op
+mean: _Op
+mean_n: _Op
+min: _Op
+minimum: _Op
+moment: _Op
+mul: _Op
+neg: _Op
+noise: _Op
+not_equal: _Op
+one_hot: _Op
+pad: _Op
+pairwise_rank_loss: _Op
+pick: _Op
+poisson_loss: _Op
+pow: _Op
+prod: _Op
+quantize: _Op
+random_bernoulli: _Op
+random_gumbel: _Op
+random_normal: _Op
+random_uniform: _Op
+relu: _Op
+remainder: _Op
+reshape: _Op
+reshape_to_batch: _Op
+resize: _Op
+restricted_log_softmax: _Op
+rms_norm: _Op
+rotary: _Op
+rotary_frequencies: _Op
+rotary_table: _Op
+round: _Op
+round_even: _Op
+sample: _Op
+scale_gradient: _Op
+scaled_integer_matmul: _Op
+scatter: _Op
+scatter_slices: _Op
+selu: _Op
+shift_left: _Op
+shift_right: _Op
+sigmoid: _Op
+sign: _Op
+silu: _Op
+sin: _Op
+sinh: _Op
+slice: _Op
+softmax: _Op
+softsign: _Op
+sparse: _Op
+sparsemax: _Op
+sparsemax_loss: _Op
+sqrt: _Op
+square: _Op
+squared_distance: _Op
+squared_norm: _Op
+stack: _Op
+std: _Op
+stop_gradient: _Op
+sub: _Op
+sum: _Op
+sum_pool: _Op
+take: _Op
+take_along: _Op
+tan: _Op
+tanh: _Op
+top_indices: _Op
+transpose: _Op
+truncating_div: _Op
+weight_norm: _Op
+where: _Op

@@ -1,0 +1,143 @@
+/* The lock, and what happens while the GIL is released. */
+#include "python/lock.h"
+
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <time.h>
+
+static struct {
+    int depth, waiters;
+    bool is_kept;
+    bool is_handed_over; /* to the next waiter that wakes */
+    bool has_computed;
+    sem_t turns;
+} lock;
+
+static _Thread_local struct {
+    bool holds_lock, ignores_interrupts;
+    int64_t next_poll;
+} thread;
+
+static _Atomic(struct release *) releases;
+
+__attribute__((constructor)) void lock_forget_waiters(void)
+{
+    lock.waiters = 0;
+    sem_init(&lock.turns, 0, 0);
+}
+
+static void wait_for_turn(void)
+{
+    do {
+        lock.waiters++;
+        PyThreadState *state = PyEval_SaveThread();
+        while (sem_wait(&lock.turns) != 0)
+            continue;
+        PyEval_RestoreThread(state);
+    } while (lock.depth > 0);
+    lock.is_handed_over = false;
+}
+
+void lock_enter(void)
+{
+    if (!thread.holds_lock && (lock.depth > 0 || lock.is_handed_over))
+        wait_for_turn();
+    thread.holds_lock = true;
+    lock.depth++;
+}
+
+/* A thread that computes gives up the GIL only under the lock, so it would starve the others unless
+ * it handed the lock over. Doing so after every short call would switch threads at each op. */
+void lock_leave(void)
+{
+    if (--lock.depth > 0)
+        return;
+    thread.holds_lock = false;
+    if (lock.waiters > 0) {
+        lock.waiters--;
+        lock.is_handed_over = lock.has_computed;
+        sem_post(&lock.turns);
+    }
+    lock.has_computed = false;
+    if (atomic_load_explicit(&releases, memory_order_relaxed))
+        run_releases();
+}
+
+void lock_keep(void)
+{
+    if (lock.is_kept)
+        return;
+    lock_enter();
+    lock.is_kept = true;
+}
+
+bool lock_is_held(void)
+{
+    return thread.holds_lock;
+}
+
+bool lock_is_nested(void)
+{
+    return lock.depth > 1 + lock.is_kept;
+}
+
+enum { MILLISECONDS_BETWEEN_POLLS = 50 };
+
+static int64_t milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void compute_begin(void)
+{
+    lock.has_computed = true;
+    thread.next_poll = milliseconds() + MILLISECONDS_BETWEEN_POLLS;
+    (void)PyEval_SaveThread();
+}
+
+eg_status compute_end(eg_status status)
+{
+    PyEval_RestoreThread(PyGILState_GetThisThreadState());
+    return status;
+}
+
+bool is_interrupted(void *unused)
+{
+    (void)unused;
+    if (thread.ignores_interrupts || milliseconds() < thread.next_poll)
+        return false;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    const bool has_signal = PyOS_InterruptOccurred();
+    if (has_signal)
+        PyErr_SetInterrupt();
+    PyGILState_Release(state);
+    thread.next_poll = milliseconds() + MILLISECONDS_BETWEEN_POLLS;
+    return has_signal;
+}
+
+void allow_interrupts(bool allows)
+{
+    thread.ignores_interrupts = !allows;
+}
+
+void release_later(void *release)
+{
+    struct release *added = release;
+    added->next = atomic_load(&releases);
+    while (!atomic_compare_exchange_weak(&releases, &added->next, added))
+        continue;
+}
+
+void run_releases(void)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    for (struct release *release = atomic_exchange(&releases, NULL), *next; release;
+         release = next) {
+        next = release->next;
+        release->run(release);
+    }
+    PyErr_Restore(type, value, traceback);
+}
