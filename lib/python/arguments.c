@@ -1,5 +1,6 @@
 /* Converting a call's arguments, by the letters of its signature. */
 #include "python/operands.h"
+#include "python/recording.h"
 #include <stdalign.h>
 
 /* Memory, an object or a buffer that lasts for the call. */
@@ -181,6 +182,24 @@ static bool refuse_type(const struct call *call, PyObject *object, const char *w
                         Py_TYPE(object));
 }
 
+/* For a call that gives the library a parameter, or with NULL a handle that may have some. */
+static bool note_parameters(eg_parameter *parameter)
+{
+    const struct recording *recording = current_recording();
+    call_lineage = call_lineage > FROM_PARAMETERS ? call_lineage : FROM_PARAMETERS;
+    return !recording || recording_allows_use(recording, parameter);
+}
+
+static bool convert_handle(char kind, struct argument *argument)
+{
+    if (!(argument->handle = handle_pointer(argument->object, kind)))
+        return false;
+    argument->count = ((struct handle *)argument->object)->count;
+    if (kind == 'R' && current_recording())
+        return (argument->handle = recording_generators(current_recording(), argument->object));
+    return kind == 'R' || kind == 'K' || note_parameters(NULL);
+}
+
 bool call_convert(struct call *call, char letter, PyObject *object, struct argument *argument)
 {
     argument->object = object;
@@ -197,7 +216,8 @@ bool call_convert(struct call *call, char letter, PyObject *object, struct argum
                                  : refuse_type(call, object, "Tensor");
     case 't':
         argument->parameter = is_tensor(object) ? ((struct tensor *)object)->parameter : NULL;
-        return argument->parameter || refuse_type(call, object, "Parameter");
+        return argument->parameter ? note_parameters(argument->parameter)
+                                   : refuse_type(call, object, "Parameter");
     case 'b': {
         const int truth = PyObject_IsTrue(object);
         argument->b = truth > 0;
@@ -234,10 +254,7 @@ bool call_convert(struct call *call, char letter, PyObject *object, struct argum
     case 'y':
         return true;
     default:
-        if (!(argument->handle = handle_pointer(object, letter)))
-            return false;
-        argument->count = ((struct handle *)object)->count;
-        return true;
+        return convert_handle(letter, argument);
     }
 }
 

@@ -1,6 +1,8 @@
 /* The dispatcher. */
 #include "python/call.h"
 
+#include "python/recording.h"
+
 static struct function *declared;
 static _Thread_local bool was_interrupted;
 
@@ -108,6 +110,9 @@ static bool find_scope(struct call *call, const char *signature, PyObject *const
     if (!home)
         return false;
     struct scope *temporary = modes.temporary;
+    if (temporary && temporary->recording && temporary->home != home && !only_reads)
+        return recording_refuses("use a second device; give it a tensor of the device that it "
+                                 "should run on, or call it under `with device:`");
     call->scope = only_reads ? found : temporary && temporary->home == home ? temporary : home;
     Py_INCREF((PyObject *)call->scope);
     call->scope->calls++;
@@ -118,6 +123,8 @@ static bool prepare(struct call *call, PyObject *const *objects, size_t count)
 {
     const char *signature = call->function->signature;
     const bool changes_parameters = *signature == '!';
+    if (current_recording() && !recording_allows_call(call->function->name, signature))
+        return false;
     if (changes_parameters && lock_is_nested())
         return PyErr_Format(PyExc_RuntimeError,
                             "%s: parameters cannot change inside a gradient rule or a recomputed "
@@ -137,6 +144,8 @@ static PyObject *call_once(const struct function *function, PyObject *const *obj
     call.scratch = NULL;
     call.has_indices = false;
     lock_enter();
+    const enum lineage outer = call_lineage;
+    call_lineage = FROM_NOTHING;
     PyObject *result =
         prepare(&call, objects, count) ? function->body(&call, call.arguments) : NULL;
     if (result && PyErr_Occurred()) /* the library has got over a callback's failure */
@@ -146,6 +155,7 @@ static PyObject *call_once(const struct function *function, PyObject *const *obj
     if (call.scope)
         call.scope->calls--;
     Py_XDECREF((PyObject *)call.scope);
+    call_lineage = outer;
     lock_leave();
     return result;
 }

@@ -1,5 +1,6 @@
 /* Gradients, rules that are written in Python, and cutting history. */
 #include "python/call.h"
+#include "python/recording.h"
 
 static bool has_history(const struct call *call, const struct argument *y)
 {
@@ -9,21 +10,43 @@ static bool has_history(const struct call *call, const struct argument *y)
                         call->function->name);
 }
 
+/* A recorded function may differentiate by its arguments, whatever lies behind those. */
+static bool stays_within_plan(const struct call *call, PyObject *y, PyObject *x)
+{
+    if (!is_tensor(y) || lineage_in((struct tensor *)y, call->scope) != ACROSS_PLAN)
+        return true;
+    if (!call->scope->recording)
+        return PyErr_Format(PyExc_RuntimeError,
+                            "%s: no gradient passes through a recorded function's result; take the "
+                            "gradient inside that function, or detach its result",
+                            call->function->name);
+    return (x && !(is_tensor(x) && ((struct tensor *)x)->parameter)) ||
+           recording_refuses("pass a gradient on to the parameters behind a tensor from outside "
+                             "it; detach that tensor, or compute it inside");
+}
+
 CALL(grad, "xx")
 {
-    return has_history(call, &a[0]) ? op_result(call, eg_grad(a[0].x, a[1].x)) : NULL;
+    return has_history(call, &a[0]) && stays_within_plan(call, a[0].object, a[1].object)
+               ? op_result(call, eg_grad(a[0].x, a[1].x))
+               : NULL;
 }
 
 CALL(vjp, "xxf")
 {
-    return has_history(call, &a[0]) ? op_result(call, eg_vjp(a[0].x, a[1].x, a[2].x)) : NULL;
+    return has_history(call, &a[0]) && stays_within_plan(call, a[0].object, a[1].object)
+               ? op_result(call, eg_vjp(a[0].x, a[1].x, a[2].x))
+               : NULL;
 }
 
 /* The handles of kind G are gradient sets. */
 CALL(backward, "x?G")
 {
-    if (!has_history(call, &a[0]) || !scope_keep_tensors(call->scope))
+    if (!has_history(call, &a[0]) || !stays_within_plan(call, a[0].object, NULL) ||
+        !scope_keep_tensors(call->scope))
         return NULL;
+    if (call->scope->recording && !a[1].is_given)
+        return recording_backward(call->scope->recording, a[0].x) ? Py_NewRef(Py_None) : NULL;
     scope_note_pass(call->scope);
     return none_or_error(
         COMPUTE(a[1].is_given ? eg_backward_into(a[0].x, a[1].handle) : eg_backward(a[0].x)));

@@ -130,6 +130,14 @@ void release_later(void *release)
         continue;
 }
 
+void release_in_turn(struct release *release)
+{
+    if (thread.holds_lock)
+        release_later(release);
+    else
+        release->run(release);
+}
+
 void run_releases(void)
 {
     PyObject *type, *value, *traceback;

@@ -41,6 +41,10 @@ struct release {
 
 /* Takes a struct release. Any thread may call it, with the GIL or without. */
 void release_later(void *release);
+
+/* Runs a release that takes the lock: now, unless this thread is within a call. It needs the GIL.
+ */
+void release_in_turn(struct release *release);
 void run_releases(void);
 
 #endif

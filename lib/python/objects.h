@@ -27,6 +27,7 @@ struct scope {
     /* Of a temporary scope. */
     PyObject *owner;    /* the handle that keeps the graph */
     PyObject *captured; /* from the device's tensors to the bytes of their expressions here */
+    struct recording *recording; /* if the graph is a plan's */
 };
 
 enum history {
@@ -35,12 +36,25 @@ enum history {
     DETACHED
 };
 
+/* The most that lies behind a tracked tensor. A replay keeps no history, so a gradient that would
+ * have to cross a plan's edge is refused, where it would otherwise be silently zero. */
+enum lineage {
+    FROM_NOTHING,
+    FROM_ARGUMENTS, /* in a recording: from tensors that the function was given, or refers to */
+    FROM_PARAMETERS,
+    ACROSS_PLAN /* from a replay's result; in a recording, from parameters by way of an argument */
+};
+
+/* The greatest lineage of the operands of the call under way. The lock guards it. */
+extern enum lineage call_lineage;
+
 struct tensor {
     PyObject_HEAD struct link link;
     struct scope *scope;
     eg_expr expr;
     eg_type narrow_type; /* or EG_NO_TYPE */
     enum history history;
+    enum lineage lineage;
 
     /* A parameter has no expression, and is in no list. Its owner is its model's handle. */
     eg_parameter *parameter;

@@ -1,6 +1,7 @@
 /* Generators, which are handles of kind R to arrays of eg_random, and the ops that draw from them.
  */
 #include "python/call.h"
+#include "python/recording.h"
 
 CALL(new_generators, "n")
 {
@@ -15,6 +16,8 @@ CALL(new_generators, "n")
 
 static eg_random *generator_at(const struct argument *a)
 {
+    if (current_recording() && !recording_refuses("make or seed a generator, or read its state"))
+        return NULL;
     if ((uint64_t)a[1].n >= a[0].count)
         return (void *)PyErr_Format(PyExc_IndexError, "there is no generator %R", a[1].object);
     return (eg_random *)a[0].handle + a[1].n;

@@ -22,7 +22,9 @@ static void list_roots(struct link *list, struct roots *roots, size_t *untracked
 {
     for (struct link *link = list->next; link != list; link = link->next) {
         struct tensor *tensor = tensor_at(link);
-        const size_t place = tensor->history == UNTRACKED ? --*untracked : roots->tracked++;
+        const bool needs_no_history =
+            tensor->history == UNTRACKED || tensor->lineage == ACROSS_PLAN;
+        const size_t place = needs_no_history ? --*untracked : roots->tracked++;
         roots->tensors[place] = (struct tensor *)Py_NewRef((PyObject *)tensor);
         roots->xs[place] = tensor->expr;
     }
@@ -264,6 +266,7 @@ CALL(end_scope, "y")
         return PyErr_Format(PyExc_RuntimeError, "the scope is in use");
     end_tensors(&scope->tensors[NEW]);
     scope->graph = NULL;
+    scope->recording = NULL;
     Py_CLEAR(scope->owner);
     Py_RETURN_NONE;
 }

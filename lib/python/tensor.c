@@ -1,7 +1,9 @@
 /* The base of the class Tensor: its life, its expression, and what describes it. */
 #include "python/operators.h"
+#include "python/recording.h"
 
 PyTypeObject *tensor_type;
+enum lineage call_lineage;
 
 static struct tensor *allocate(PyObject *class, struct scope *scope)
 {
@@ -22,6 +24,8 @@ PyObject *tensor_new(struct scope *scope, eg_expr x)
         return NULL;
     tensor->expr = x;
     tensor->history = modes.skips_gradients ? UNTRACKED : TRACKED;
+    if (call_lineage && !eg_type_is_integer(eg_type_of(x)))
+        tensor->lineage = call_lineage;
     link_last(&scope->tensors[NEW], &tensor->link);
     return (PyObject *)tensor;
 }
@@ -58,6 +62,8 @@ bool refuse_ended_tensor(void)
 
 bool tensor_value(struct tensor *tensor, eg_expr *x)
 {
+    if (tensor->parameter && current_recording())
+        return recording_refuses("read a parameter's values");
     *x = tensor->parameter ? eg_use(tensor->scope->graph, tensor->parameter) : tensor->expr;
     if (!tensor->parameter && !x->graph_)
         return refuse_ended_tensor();
@@ -117,8 +123,11 @@ bool tensor_operand(struct tensor *tensor, struct scope *scope, eg_expr *x)
         return PyErr_Format(PyExc_ValueError,
                             "the operands are on two devices, %s and %s; move one with to()",
                             eg_device_name(scope->device), eg_device_name(tensor->scope->device));
+    const enum lineage lineage = lineage_in(tensor, scope);
+    call_lineage = lineage > call_lineage ? lineage : call_lineage;
     if (tensor->parameter)
-        return succeeds(eg_expr_status(*x = eg_use(scope->graph, tensor->parameter)));
+        return (!scope->recording || recording_allows_use(scope->recording, tensor->parameter)) &&
+               succeeds(eg_expr_status(*x = eg_use(scope->graph, tensor->parameter)));
     if (tensor->scope != scope)
         return tensor->scope == scope->home ? capture(tensor, scope, x) : refuse_ended_tensor();
     if (!tensor->expr.graph_)

@@ -28,6 +28,7 @@ from ._autodiff import (
     vjp,
     with_gradient,
 )
+from ._cache import KVCache, attend_cached
 from ._conversion import asarray, tensor
 from ._device import Device, current_device, devices
 from ._dtypes import (
@@ -49,6 +50,7 @@ from ._dtypes import (
     uint64,
 )
 from ._errors import AxisError, BadFileError, CheckError, DeviceError, StaleError, UnavailableError
+from ._record import record
 from .ops import *
 
 __version__: str = _core.version
@@ -61,6 +63,7 @@ __all__ = [  # noqa: RUF022
     "DType", "Device", "Tensor", "asarray", "current_device", "devices", "tensor",
     "custom_gradient", "enable_grad", "evaluate", "grad", "is_grad_enabled", "no_grad", "recompute",
     "vjp", "with_gradient",
+    "KVCache", "attend_cached", "record",
     "bfloat16", "bool", "float16", "float32", "float64", "int8", "int16", "int32", "int64", "q4",
     "q8", "uint8", "uint16", "uint32", "uint64",
     "e", "inf", "nan", "newaxis", "numerics_version", "pi",

@@ -76,6 +76,29 @@ swap_scope: Callable[[Scope | None], Scope | None]
 current_scope: Callable[[], Scope | None]
 end_scope: _Command
 
+# plans.c
+new_plan: Callable[..., Scope]
+is_recording: Callable[[], bool]
+replay_mode: Callable[[], bool | None]
+argument_key: Callable[..., bytes | None]
+plan_input: _Op
+plan_step: _Command
+plan_zero_grad: _Command
+plan_assign: _Command
+finish_plan: _Command
+run_plan: Callable[..., tuple[Tensor, ...] | None]
+
+# watch.c
+find_change: Callable[..., int]
+
+# caches.c
+new_cache: Callable[..., Handle]
+cache_length: Callable[..., int]
+cache_cut: _Command
+cache_branch: Callable[..., Handle]
+cache_positions: _Op
+attend_cached: _Op
+
 # devices.c
 device_name: Callable[..., str]
 device_wait: _Command
