@@ -213,7 +213,7 @@ static eg_status record_update(const struct recorder *recorder)
     const uint64_t slot_changes = trainer->slot_changes;
     TRY(update_prepare(trainer, recorder->set));
     if (trainer->slot_changes != slot_changes)
-        return FAIL(EG_STALE, "the trainer has new slots");
+        return EG_STALE; /* with no message, since the next try follows and finds the slots */
     plan->update_structure = update_structure(trainer);
     return update_submit_in_place(trainer, recorder->set, &plan->graph->stream,
                                   plan->ledger->fault->memory, trainer->replayed_norm->memory);
