@@ -1,6 +1,6 @@
-# The folders mirror lib, backends, tools and examples. Four more cut across them: numerics (values
+# The folders mirror lib, backends, tools and examples. Five more cut across them: numerics (values
 # that float32 makes hard to get), faults (each allocation fails in turn), floors (who depends on
-# whom) and fuzz (the readers).
+# whom), fuzz (the readers) and docs (the manual's snippets and links).
 find_path(CUNIT_INCLUDE_DIR CUnit/CUnit.h)
 find_library(CUNIT_LIBRARY cunit)
 if(NOT CUNIT_INCLUDE_DIR OR NOT CUNIT_LIBRARY)
@@ -44,6 +44,6 @@ add_suites(${suites})
 configuration(cuda cuda ${emulated})
 add_suites(${suites})
 
-foreach(folder IN ITEMS backends device io mpi onnx tools examples install faults floors fuzz)
+foreach(folder IN ITEMS backends device io mpi onnx tools examples docs install faults floors fuzz)
     add_subdirectory(${folder})
 endforeach()

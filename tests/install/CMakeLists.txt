@@ -6,8 +6,6 @@ endif()
 function(add_install_tests)
     add_configured_test(install "${tests}/install/test_install.sh"
         "${PROJECT_BINARY_DIR}" "${CMAKE_INSTALL_LIBDIR}" "${CMAKE_C_COMPILER}")
-    add_configured_test(docs env EQUIGRAD_FUSION=never
-        "${tests}/install/test_docs.sh" "${PROJECT_BINARY_DIR}" "${CMAKE_C_COMPILER}")
 endfunction()
 
 configuration(cpu cpu)

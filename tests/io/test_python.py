@@ -126,7 +126,7 @@ def sharded(equigrad: str, resave: str, folder: Path) -> None:
 
 
 def widened(rows: Any, note: str) -> Any:
-    """Decodes q8 or q4 as docs/files.md describes them."""
+    """Decodes q8 or q4 as docs/types.md describes them."""
     kind, sizes = note.split()
     length = json.loads(sizes)[-1]
     blocks = -(-length // 32)
