@@ -115,10 +115,11 @@ static eg_status keep_layer_options(struct making *making, const eg_file_note *n
     if (!parameter)
         return EG_OK;
     const size_t size = strlen(note->value) + 1;
-    char *kept = model_allocate(making->model, size);
-    if (kept)
-        parameter->layer_options = memcpy(kept, note->value, size);
-    return kept ? EG_OK : EG_OUT_OF_MEMORY;
+    free(parameter->layer_options);
+    if (!(parameter->layer_options = allocate_zeroed(size, 1)))
+        return EG_OUT_OF_MEMORY;
+    memcpy(parameter->layer_options, note->value, size);
+    return EG_OK;
 }
 
 /* All that the header can get wrong is found before any data is read. */

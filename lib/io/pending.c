@@ -45,13 +45,14 @@ static bool awaits_elsewhere(eg_parameter *parameter)
 
 /* Refuses a gradient that a load could not restore: one in another set, or one from another thread,
  * whose progress the resumed program could not know. */
-static eg_status check_restorable(eg_parameter *parameter, const struct gradient *gradient)
+static eg_status check_restorable(eg_parameter *parameter, const char *name,
+                                  const struct gradient *gradient)
 {
     if (awaits_elsewhere(parameter))
         return FAIL(EG_INVALID_ARGUMENT,
                     "the gradient of %s awaits an update in a set other than the default one; "
                     "first update from that set, clear it, or merge it into the default",
-                    QUOTED(parameter->name));
+                    QUOTED(name));
     if (!gradient)
         return EG_OK;
     TRY(gradient_check_order(gradient));
@@ -59,7 +60,7 @@ static eg_status check_restorable(eg_parameter *parameter, const struct gradient
         return FAIL(EG_INVALID_ARGUMENT,
                     "another thread is in the middle of a step, and its gradient of %s awaits an "
                     "update; save from that thread, or after the update",
-                    QUOTED(parameter->name));
+                    QUOTED(name));
     return EG_OK;
 }
 
@@ -125,8 +126,8 @@ eg_status pending_save(struct save *save, const eg_model *model)
         shared_lock();
         struct gradient *gradient = gradients_find(parameter->device->default_gradients, parameter);
         shared_unlock();
-        TRY(check_restorable(parameter, gradient));
         const char *name = name_within(model, parameter);
+        TRY(check_restorable(parameter, full_name_in(model, parameter), gradient));
         if (gradient && gradient->dense.value)
             TRY(save_dense(save, name, gradient));
         if (gradient && gradient->lookups.count > 0)

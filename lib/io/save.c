@@ -45,7 +45,7 @@ void save_ties(struct save *save, const eg_model *model, const eg_file_note *not
     for (size_t i = 0; i < top->ties.count; i++) {
         const struct tie *tie = &top->ties.items[i];
         if (!has_prefix(tie->name, model->prefix) ||
-            !has_prefix(tie->parameter->name, model->prefix))
+            !has_prefix(full_name_in(model, tie->parameter), model->prefix))
             continue;
         const eg_file_note note = {tie->name + strlen(model->prefix),
                                    name_within(model, tie->parameter)};

@@ -70,7 +70,7 @@ eg_status propose_weights(eg_trainer *trainer, const struct schedule *schedule, 
             continue;
         const eg_status status = propose(trainer, target, -schedule->rate * clipping);
         if (status != EG_OK)
-            return FAIL_IN(status, "\"%.200s\"", target->parameter->name);
+            return FAIL_IN(status, "\"%.200s\"", full_name_in(trainer->model, target->parameter));
     }
     return EG_OK;
 }

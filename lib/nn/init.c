@@ -223,9 +223,12 @@ eg_status initialise(eg_parameter *parameter, const struct initialiser *initiali
     float_mode_leave(&callers);
     eg_graph_free(graph);
     parameter->version = 0;
-    if (in_pieces && initialiser->init.kind_ != VALUES)
-        parameter->initialiser = initialiser;
-    return status;
+    if (status != EG_OK || !in_pieces || initialiser->init.kind_ == VALUES)
+        return status;
+    if (!(parameter->initialiser = allocate_zeroed(1, sizeof *initialiser)))
+        return EG_OUT_OF_MEMORY;
+    *parameter->initialiser = *initialiser;
+    return EG_OK;
 }
 
 eg_status initialise_again(const eg_parameter *parameter, struct buffer *value)

@@ -13,7 +13,7 @@ struct initialiser {
 };
 
 /* Fills a new parameter. If that is large, and its values follow from the initialiser alone, it
- * keeps a pointer to the initialiser. */
+ * keeps a copy of the initialiser. */
 eg_status initialise(eg_parameter *parameter, const struct initialiser *initialiser);
 
 /* Computes version 0 of such a parameter again, into a buffer that the caller has claimed. */

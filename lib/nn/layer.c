@@ -44,16 +44,17 @@ void *add_layer(eg_model *model, const char *name, size_t bytes, int64_t inputs,
 /* Loading compares this text with the file's, so its form must not change. */
 bool record_option(const struct layer_base *base, const char *name, float value)
 {
-    const char **options = &base->model->parameters.items[0]->layer_options;
+    char **options = &base->model->parameters.items[0]->layer_options;
     struct text text = {0};
     text_add(&text, "%s%s%s=", *options ? *options : "", *options ? " " : "", name);
     text_add(&text, "%s", float_text(value == 0 ? 0 : value).chars);
-    char *kept = text_result(&text) ? model_allocate(base->model, text.chars.count + 1)
-                                    : model_fail(base->model, EG_OUT_OF_MEMORY);
-    if (kept)
-        *options = memcpy(kept, text.chars.items, text.chars.count);
-    free(text.chars.items);
-    return kept != NULL;
+    if (!text_result(&text)) {
+        free(text.chars.items);
+        return model_fail(base->model, EG_OUT_OF_MEMORY);
+    }
+    free(*options);
+    *options = text.chars.items;
+    return true;
 }
 
 eg_parameter *add_zeros(eg_model *model, const char *name, int64_t width)

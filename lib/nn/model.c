@@ -15,10 +15,11 @@ struct allocation {
 
 struct model_root {
     eg_device *device;
-    uint64_t seed;
+    uint64_t seed, skipped_positions;
     atomic_size_t users;
     eg_model *top;
     ARRAY(eg_model *) models;
+    void *shared; /* a tsearch tree of the parts whose parameters were made elsewhere */
     struct allocation *allocations;
     eg_status status;
     struct message cause;
@@ -30,7 +31,6 @@ struct part {
     const char *name;
     size_t length, repeats;
     eg_parameter *parameter;
-    struct initialiser initialiser;
     eg_model *model;
 };
 
@@ -100,6 +100,7 @@ static void free_root(struct model_root *root)
         tdestroy(root->models.items[i]->names, keep_part);
         free(root->models.items[i]->parameters.items);
     }
+    tdestroy(root->shared, keep_part);
     for (struct allocation *next; root->allocations; root->allocations = next) {
         next = root->allocations->next;
         free(root->allocations);
@@ -280,7 +281,6 @@ static eg_status make_room_for_parameter(eg_model *model)
 
 static void list_parameter(eg_model *model, eg_parameter *parameter)
 {
-    parameter->has_owner = true;
     for (; model; model = model->parent)
         model->parameters.items[model->parameters.count++] = parameter;
 }
@@ -297,9 +297,10 @@ static eg_status make_parameter(eg_model *model, struct part *part, eg_shape sha
     part->parameter->is_table = is_table;
 
     /* These streams lie far from those that a user would pick with the same seed. */
-    const uint64_t stream = (UINT64_C(1) << 63) + root->top->parameters.count;
-    part->initialiser = (struct initialiser){init, {root->seed, .stream = stream}};
-    const eg_status status = initialise(part->parameter, &part->initialiser);
+    const uint64_t stream =
+        (UINT64_C(1) << 63) + root->top->parameters.count + root->skipped_positions;
+    const eg_status status =
+        initialise(part->parameter, &(struct initialiser){init, {root->seed, .stream = stream}});
     return status == EG_OK ? enter_part(model, part) : status;
 }
 
@@ -320,6 +321,7 @@ static eg_parameter *finish_adding(const char *call, eg_model *model, struct par
         eg_parameter_free(part->parameter);
         return model_fail(model, FAIL_IN(status, "%s: \"%.200s\"", call, full_name(part)));
     }
+    part->parameter->has_owner = true;
     list_parameter(model, part->parameter);
     return part->parameter;
 }
@@ -373,6 +375,7 @@ eg_status model_adopt(eg_model *model, eg_parameter *parameter)
     TRY(descend(&model, &name));
     TRY(make_room_for_parameter(model));
     TRY(find_or_enter(model, name, strlen(name), &part));
+    parameter->has_owner = true;
     list_parameter(model, part->parameter = parameter);
     return EG_OK;
 }
@@ -386,6 +389,69 @@ eg_status model_tie(eg_model *model, const char *name, eg_parameter *parameter)
     TRY(ARRAY_APPEND(&model->ties, (struct tie){full_name(part), parameter}));
     part->parameter = parameter;
     return EG_OK;
+}
+
+static int compare_parameters(const void *a, const void *b)
+{
+    const uintptr_t first = (uintptr_t)((const struct part *)a)->parameter,
+                    second = (uintptr_t)((const struct part *)b)->parameter;
+    return (first > second) - (first < second);
+}
+
+static const struct part *find_shared(const struct model_root *root, const eg_parameter *parameter)
+{
+    const struct part key = {.parameter = (eg_parameter *)parameter};
+    void *found = tfind(&key, &root->shared, compare_parameters);
+    return found ? *(struct part **)found : NULL;
+}
+
+const char *full_name_in(const eg_model *model, const eg_parameter *parameter)
+{
+    const struct part *part = find_shared(model->root, parameter);
+    return part ? full_name(part) : parameter->name;
+}
+
+static eg_status share(eg_model *model, const char *name, eg_parameter *parameter)
+{
+    struct model_root *root = model->root;
+    if (!name || !*name)
+        return FAIL(EG_INVALID_ARGUMENT, "a shared parameter needs a name");
+    struct part *part;
+    TRY(descend(&model, &name));
+    TRY(make_room_for_parameter(model));
+    TRY(find_or_enter(model, name, strlen(name), &part));
+    if (part->parameter)
+        return FAIL(EG_INVALID_ARGUMENT, "\"%.200s\" names a parameter already", full_name(part));
+    if (eg_model_find(root->top, full_name_in(model, parameter)) == parameter) {
+        TRY(ARRAY_APPEND(&root->top->ties, (struct tie){full_name(part), parameter}));
+        part->parameter = parameter;
+        return EG_OK;
+    }
+    part->parameter = parameter;
+    if (!tsearch(part, &root->shared, compare_parameters)) {
+        part->parameter = NULL;
+        return FAIL(EG_OUT_OF_MEMORY, "out of host memory");
+    }
+    list_parameter(model, parameter_retain(parameter));
+    return EG_OK;
+}
+
+eg_parameter *eg_model_share(eg_model *model, const char *name, eg_parameter *parameter)
+{
+    static const char call[] = "model_share";
+    if (!model)
+        return NULL;
+    eg_status status = parameter_check(parameter, model->root->device, call, "the model");
+    if (status != EG_OK)
+        return model_fail(model, status);
+    status = share(model, name, parameter);
+    return status == EG_OK ? parameter : model_fail(model, FAIL_IN(status, "%s", call));
+}
+
+void eg_model_set_position(eg_model *model, uint64_t position)
+{
+    if (model)
+        model->root->skipped_positions = position - model->root->top->parameters.count;
 }
 
 size_t eg_model_parameter_count(const eg_model *model)

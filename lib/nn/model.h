@@ -25,10 +25,13 @@ struct eg_model {
 eg_model *model_retain(eg_model *model);
 void model_release(eg_model *model);
 
-/* The parameter's name from `model` down. */
+/* The first name of one of the model's parameters, from the top model down. */
+const char *full_name_in(const eg_model *model, const eg_parameter *parameter);
+
+/* The same from `model` down. */
 static inline const char *name_within(const eg_model *model, const eg_parameter *parameter)
 {
-    return parameter->name + strlen(model->prefix);
+    return full_name_in(model, parameter) + strlen(model->prefix);
 }
 
 eg_status model_check_name(const eg_model *model, const char *name);

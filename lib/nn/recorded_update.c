@@ -125,9 +125,10 @@ void update_count_step(eg_trainer *trainer)
 
 eg_status update_fault(const eg_trainer *trainer, const int32_t fault[FAULT_WORDS])
 {
-    return FAIL(EG_NOT_FINITE, "the gradient of \"%.200s\" holds %s",
-                trainer->model->parameters.items[fault[FAULT_CULPRIT]]->name,
-                fault[FAULT_KIND] == NAN_GRADIENT ? "a NaN" : "an infinity");
+    return FAIL(
+        EG_NOT_FINITE, "the gradient of \"%.200s\" holds %s",
+        full_name_in(trainer->model, trainer->model->parameters.items[fault[FAULT_CULPRIT]]),
+        fault[FAULT_KIND] == NAN_GRADIENT ? "a NaN" : "an infinity");
 }
 
 double norm_of(const double *words)

@@ -172,7 +172,8 @@ eg_status change_targets(eg_trainer *trainer, const struct update_context *conte
              next++, end++) {
             status = begin_changes(trainer, context, end, &copied);
             if (status != EG_OK)
-                status = FAIL_IN(status, "\"%.200s\"", end->parameter->name);
+                status =
+                    FAIL_IN(status, "\"%.200s\"", full_name_in(trainer->model, end->parameter));
         }
         if (status == EG_OK)
             status = run_changes(trainer, context, first, end);

@@ -3,6 +3,8 @@
 #include "device/loan.h"
 #include "parameter/parameter.h"
 
+#include <equigrad/model.h>
+
 #include <stdlib.h>
 
 /* The link to the set's entry in the parameter's list, or the list's end. The caller holds the
@@ -226,6 +228,15 @@ void eg_gradients_clear(eg_gradients *set)
         gradient_empty(gradients_find(set, parameter));
     shared_unlock();
     gradients_unlock(set);
+}
+
+eg_status eg_parameter_clear_gradient(eg_parameter *parameter, eg_gradients *set)
+{
+    TRY(gradients_check(set, parameter, "parameter_clear_gradient"));
+    gradients_lock(set);
+    gradient_reset(set, parameter);
+    gradients_unlock(set);
+    return EG_OK;
 }
 
 static void free_default(eg_gradients *set)

@@ -224,6 +224,8 @@ void parameter_release(eg_parameter *parameter)
     parameter->device->forget_gradients(parameter);
     pool_release_weights(parameter->device, parameter->value, shape_count(&parameter->shape));
     eg_device_close(parameter->device);
+    free(parameter->layer_options);
+    free(parameter->initialiser);
     free(parameter);
 }
 

@@ -14,10 +14,10 @@ struct eg_parameter {
     bool is_table;
     bool has_owner; /* a model, so the user holds no handle */
     atomic_bool is_frozen;
-    const char *layer_options; /* see record_option; in its model's memory, or NULL */
+    char *layer_options; /* see record_option; or NULL */
 
-    /* If not NULL, version 0 can be computed again from this, which is in its model's memory. */
-    const struct initialiser *initialiser;
+    /* If not NULL, version 0 can be computed again from this. */
+    struct initialiser *initialiser;
 
     /* Under the shared lock. */
     struct buffer *value;

@@ -61,6 +61,17 @@ EG_API bool eg_parameter_is_table(const eg_parameter *parameter);
 /* A parameter of the model that starts as a tensor of its device, as eg_parameter_of_tensor's. */
 EG_API eg_parameter *eg_model_add_tensor(eg_model *model, const char *name, eg_tensor *tensor);
 
+/* Lists a parameter of the model's device under a name that no parameter of the model has yet, and
+ * returns it. The model trains, saves and loads it as its own, and keeps it alive. If the top model
+ * lists it already, the name is only a further one, as of a tied weight. eg_parameter_name stays.
+ */
+EG_API eg_parameter *eg_model_share(eg_model *model, const char *name, eg_parameter *parameter);
+
+/* Initial values depend on the seed and on the parameter's position in the top model. This gives
+ * the next parameter `position`, and the rest those that follow. So models that are built apart can
+ * start as the parts of one would. NULL is ignored. */
+EG_API void eg_model_set_position(eg_model *model, uint64_t position);
+
 /* Replaces one entry, in time that does not depend on the table's size. That makes a new version.
  * Only one thread at a time may write a table's entries or train it. */
 EG_API eg_status eg_parameter_write_entry(eg_parameter *table, int64_t entry, const float *values,
@@ -85,6 +96,9 @@ EG_API size_t eg_model_element_count(const eg_model *model);
 EG_API void eg_parameter_freeze(eg_parameter *parameter, bool frozen);
 EG_API bool eg_parameter_is_frozen(const eg_parameter *parameter);
 EG_API void eg_model_freeze(eg_model *model, bool frozen);
+
+/* Sets one gradient to zero, where eg_gradients_clear would also drop those of other models. */
+EG_API eg_status eg_parameter_clear_gradient(eg_parameter *parameter, eg_gradients *set);
 
 /* A hash of every weight's bits at one moment, in order: 64-bit FNV-1a over their little-endian
  * bytes, with any NaN as 0x7fc00000. A narrow weight counts as its widened copy. */
