@@ -147,6 +147,9 @@ PyObject *handle_new(char kind, void *pointer, void (*free)(void *pointer), PyOb
 /* The pointer of a handle of this kind. */
 void *handle_pointer(PyObject *object, char kind);
 
+/* The scope of a device that Python has opened. */
+struct scope *scope_of_device(const eg_device *device);
+
 /* The next two need there to be no expression outside the tensors. */
 bool scope_collect_if_due(struct scope *scope);
 

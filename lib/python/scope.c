@@ -191,6 +191,15 @@ CALL(open_device, "y?s")
     return Py_NewRef((PyObject *)scope);
 }
 
+struct scope *scope_of_device(const eg_device *device)
+{
+    for (struct scope *scope = devices; scope; scope = scope->next)
+        if (scope->device == device)
+            return scope;
+    return (void *)PyErr_Format(PyExc_ValueError, "%s was not opened as a Device",
+                                eg_device_name(device));
+}
+
 CALL(collect, "g")
 {
     return lock_is_nested() || collect(a[0].scope) ? Py_NewRef(Py_None) : NULL;

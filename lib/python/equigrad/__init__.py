@@ -16,7 +16,7 @@ from . import _core
 from ._tensor import Tensor
 
 # isort: split
-from . import _conversion, _errors, ops
+from . import _conversion, _errors, nn, ops, optim
 from ._autodiff import (
     custom_gradient,
     enable_grad,
@@ -50,6 +50,8 @@ from ._dtypes import (
     uint64,
 )
 from ._errors import AxisError, BadFileError, CheckError, DeviceError, StaleError, UnavailableError
+from ._files import TensorFile, TensorInfo, load, save
+from ._parameter import Gradients, Parameter
 from ._record import record
 from .ops import *
 
@@ -64,6 +66,7 @@ __all__ = [  # noqa: RUF022
     "custom_gradient", "enable_grad", "evaluate", "grad", "is_grad_enabled", "no_grad", "recompute",
     "vjp", "with_gradient",
     "KVCache", "attend_cached", "record",
+    "Gradients", "Parameter", "TensorFile", "TensorInfo", "load", "nn", "optim", "save",
     "bfloat16", "bool", "float16", "float32", "float64", "int8", "int16", "int32", "int64", "q4",
     "q8", "uint8", "uint16", "uint32", "uint64",
     "e", "inf", "nan", "newaxis", "numerics_version", "pi",

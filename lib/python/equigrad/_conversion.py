@@ -70,13 +70,24 @@ def _input(array: NDArray[Any], device: Device) -> Tensor:
     return _core.input(device, array.shape, _CODES[array.dtype], array)
 
 
-def tensor(data: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Tensor:
+def tensor(
+    data: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike = None,
+    requires_grad: bool = False,
+) -> Tensor:
     """A new tensor with no history, and a copy of the data.
 
     The data is a number, nested lists, or anything with DLPack or the buffer protocol. float64 is
     rounded to the nearest float32. Other types stay, and Python's integers are int64. An element
-    that does not fit a `dtype` of integers is an OverflowError.
+    that does not fit a `dtype` of integers is an OverflowError. With `requires_grad`, it is a
+    `Parameter`.
     """
+    if requires_grad:
+        from ._parameter import Parameter  # which needs this module
+
+        return Parameter(tensor(data, dtype, device=device))
     if isinstance(data, Tensor) or _holds_tensors(data):
         return asarray(data, dtype, device=device).detach()
     wanted = None if dtype is None else as_dtype(dtype)

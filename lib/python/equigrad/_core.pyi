@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, final
 
 from ._device import Device
+from ._parameter import Parameter
 from ._tensor import Operand, Tensor
 
 _D = TypeVar("_D", bound=Scope)
@@ -128,6 +129,76 @@ swap_grad_mode: Callable[[bool], bool]
 is_grad_enabled: Callable[[], bool]
 with_gradient: _Op
 recompute: Callable[..., Any]
+
+# models.c
+seed_parameters: _Command
+new_parameter: Callable[..., Handle]
+new_parameter_of: Callable[..., Handle]
+list_parameters: Callable[..., Handle]
+parameter_names: Callable[[Handle], tuple[str, ...]]
+parameter_at: Callable[..., Parameter]
+swap_parameters: _Command
+model_hash: Callable[[Handle], int]
+is_table: Callable[..., bool]
+is_frozen: Callable[..., bool]
+freeze: _Command
+parameter_version: Callable[..., int]
+parameter_value: _Op
+assign: _Command
+write_entry: _Command
+convert_parameter: _Command
+
+# layers.c
+new_linear: Callable[..., Handle]
+new_embedding: Callable[..., Handle]
+new_layer_norm: Callable[..., Handle]
+new_rnn: Callable[..., Handle]
+new_tree_lstm: Callable[..., Handle]
+new_attention: Callable[..., Handle]
+linear: _Op
+lookup: _Op
+rnn_step: Callable[..., tuple[Tensor, tuple[Tensor | None, ...], tuple[Tensor | None, ...] | None]]
+tree_lstm_step: Callable[..., tuple[Tensor, ...]]
+attention: _Op
+
+# trainers.c
+new_trainer: Callable[..., Handle]
+trainer_method: Callable[..., int]
+trainer_set: _Command
+trainer_get: Callable[..., float]
+trainer_set_note: _Command
+trainer_set_piecewise: _Command
+trainer_update: _Command
+trainer_steps: Callable[..., int]
+trainer_norm: Callable[..., float]
+trainer_restart: _Command
+trainer_use_average: _Command
+trainer_uses_average: Callable[..., bool]
+trainer_save: _Command
+trainer_load: _Command
+trainer_load_bytes: _Command
+new_gradients: Callable[..., Handle]
+default_gradients: Callable[..., Handle]
+clear_gradients: _Command
+clear_gradient: _Command
+clear_trainer_gradients: _Command
+merge_gradients: _Command
+gradient_form: Callable[..., int]
+use_gradient: _Op
+use_gradient_rows: Callable[..., tuple[Tensor, Tensor]]
+assign_gradient: _Command
+add_gradient_rows: _Command
+
+# files.c
+model_save: _Command
+model_load: _Command
+open_file: Callable[..., Handle]
+file_format: Callable[..., str]
+file_tensor_at: Callable[..., tuple[bytes, bytes, tuple[int, ...] | None, int, int, int] | None]
+file_note_at: Callable[..., tuple[bytes, bytes] | None]
+file_find: Callable[..., int | None]
+tensor_of_file: _Op
+model_of_file: Callable[..., Handle]
 
 # random.c
 new_generators: Callable[[int], Handle]

@@ -16,6 +16,7 @@ from ._dtypes import DType, DTypeLike, as_dtype
 
 if TYPE_CHECKING:
     from ._indexing import Updater
+    from ._parameter import Gradients
 
 Operand: TypeAlias = "Tensor | ArrayLike"
 Shape: TypeAlias = "int | Sequence[int]"
@@ -88,9 +89,9 @@ class Tensor(_core.TensorBase):
         """The same values, with no history."""
         return _core.detach(self)
 
-    def backward(self) -> None:
-        """Adds this loss's gradient to that of each parameter that it depends on."""
-        _core.backward(self, None)
+    def backward(self, *, into: Gradients | None = None) -> None:
+        """Adds this loss's gradient for each parameter to its `grad`, or into another set."""
+        _core.backward(self, None if into is None else into._handle)
 
     def astype(self, dtype: DTypeLike) -> Tensor:
         """See `equigrad.astype`."""
