@@ -1,5 +1,5 @@
 /* The extension module, equigrad._core, under the package's typed Python. */
-#include "python/call.h"
+#include "python/exchange.h"
 
 struct hooks hooks;
 _Thread_local struct modes modes;
@@ -60,6 +60,7 @@ PyMODINIT_FUNC PyInit__core(void)
     PyObject *module = PyModule_Create(&definition);
     if (module && add_type(module, &handle_spec, &handle_type) &&
         add_type(module, &scope_spec, &scope_type) &&
+        add_type(module, &memory_spec, &memory_type) &&
         add_type(module, &tensor_spec, &tensor_type) && add_functions(module) &&
         PyModule_AddStringConstant(module, "version", eg_version()) == 0 &&
         PyModule_AddIntConstant(module, "numerics_version", eg_numerics_version()) == 0)

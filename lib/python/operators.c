@@ -54,7 +54,7 @@ static bool is_operand(PyObject *object)
 {
     return PyFloat_CheckExact(object) || PyLong_Check(object) || is_tensor(object) ||
            PyFloat_Check(object) || PyList_Check(object) || PyTuple_Check(object) ||
-           PyObject_HasAttrString(object, "__array__") ||
+           PyObject_CheckBuffer(object) || PyObject_HasAttrString(object, "__array__") ||
            PyObject_HasAttrString(object, "__dlpack__");
 }
 

@@ -1,4 +1,5 @@
 /* The base of the class Tensor: its life, its expression, and what describes it. */
+#include "python/exchange.h"
 #include "python/operators.h"
 #include "python/recording.h"
 
@@ -218,6 +219,7 @@ PyType_Spec tensor_spec = {"equigrad._core.TensorBase", sizeof(struct tensor), 0
                            (PyType_Slot[]){{Py_tp_dealloc, tensor_dealloc},
                                            {Py_tp_getset, attributes},
                                            {Py_tp_hash, tensor_hash},
+                                           {Py_bf_getbuffer, tensor_get_buffer},
                                            {Py_tp_richcompare, comparison_operator},
                                            {Py_nb_power, power_operator},
                                            {Py_nb_negative, negative_operator},

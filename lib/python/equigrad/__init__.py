@@ -29,7 +29,7 @@ from ._autodiff import (
     with_gradient,
 )
 from ._cache import KVCache, attend_cached
-from ._conversion import asarray, tensor
+from ._conversion import asarray, from_dlpack, tensor
 from ._device import Device, current_device, devices
 from ._dtypes import (
     DType,
@@ -62,7 +62,7 @@ newaxis = None
 # fmt: off
 __all__ = [  # noqa: RUF022
     "AxisError", "BadFileError", "CheckError", "DeviceError", "StaleError", "UnavailableError",
-    "DType", "Device", "Tensor", "asarray", "current_device", "devices", "tensor",
+    "DType", "Device", "Tensor", "asarray", "current_device", "devices", "from_dlpack", "tensor",
     "custom_gradient", "enable_grad", "evaluate", "grad", "is_grad_enabled", "no_grad", "recompute",
     "vjp", "with_gradient",
     "KVCache", "attend_cached", "record",

@@ -28,6 +28,7 @@ class TensorBase:
     def _type(self) -> int: ...
     @property
     def _is_temporary(self) -> bool: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
     def __hash__(self) -> int: ...
     def __neg__(self) -> Tensor: ...
     def __add__(self, other: Operand, /) -> Tensor: ...
@@ -119,6 +120,23 @@ read_number: Callable[..., float]
 evaluate: _Command
 type_name: Callable[[int], str]
 type_bytes: Callable[..., int]
+
+# exchange.c
+@final
+class Memory:
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+View: TypeAlias = tuple[Memory, int, tuple[int, ...], int, tuple[int, ...]]
+share: Callable[..., View | None]
+wrap: Callable[..., Tensor | None]
+move: _Op
+
+# dlpack.c
+dlpack_export: Callable[..., object]
+cuda_stream: Callable[..., tuple[int, int] | None]
+dlpack_take: Callable[[object], tuple[Handle, bool]]
+dlpack_view: Callable[[Handle], View]
+dlpack_adopt: Callable[..., Tensor | None]
 
 # gradients.c
 grad: _Op

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -292,10 +293,34 @@ class Tensor(_core.TensorBase):
             notes.append(f"device={self.device.name.partition(' ')[0]!r}")
         return f"{name}({', '.join([text, *notes])})"
 
+    def _buffer(self, order: Literal["C", "F"] | None) -> NDArray[Any]:
+        return _exchange.buffer_of(self, order)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise ValueError("the tensor cannot be shared as an array")
-        return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
+        return _exchange.array_of(self, dtype, copy)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | EllipsisType | None = ...,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | EllipsisType | None = ...,
+        copy: bool | None = None,
+    ) -> Any:
+        """A capsule with the tensor's memory, if the consumer will not write to that, or a copy."""
+        return _exchange.capsule_of(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _exchange.dlpack_device(self)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return _exchange.reduce(self, operator.index(protocol))
+
+    def __copy__(self) -> Tensor:
+        return self.detach()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        return self.detach()
 
 
 # These modules need the class.

@@ -112,9 +112,19 @@ CUresult cuEventDestroy(CUevent hEvent)
     return CUDA_SUCCESS;
 }
 
+/* Other libraries name their default streams, which are empty here and so wait at once. */
+static bool is_default(CUstream stream)
+{
+    return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
     BEGIN_CALL(NEEDS_CONTEXT);
+    if (is_default(hStream)) {
+        hEvent->stream = NULL;
+        return CUDA_SUCCESS;
+    }
     if (!hStream || hStream->context != hEvent->context)
         return CUDA_ERROR_INVALID_HANDLE;
     *hEvent = (struct CUevent_st){hStream, hStream->enqueued, hEvent->context};
@@ -137,6 +147,8 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (!hEvent->stream)
         return CUDA_SUCCESS;
+    if (is_default(hStream))
+        return run_until(hEvent->stream, hEvent->position);
     struct wait *wait = malloc(sizeof *wait);
     if (wait)
         *wait = (struct wait){{.run = run_wait}, *hEvent};
