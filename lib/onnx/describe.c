@@ -37,6 +37,10 @@ static eg_status describe_ports(eg_onnx *onnx, const Onnx__GraphProto *graph)
     for (size_t i = 0; i < graph->n_input; i++)
         if (!onnx->values.items[onnx->main->inputs.items[i]].weight)
             TRY(describe_port(onnx, graph->input[i], &onnx->inputs[summary->inputs++]));
+    eg_onnx_port *optional = onnx->inputs + summary->inputs;
+    for (size_t i = 0; i < graph->n_input; i++)
+        if (onnx->values.items[onnx->main->inputs.items[i]].weight)
+            TRY(describe_port(onnx, graph->input[i], &optional[summary->optional_inputs++]));
     for (size_t i = 0; i < graph->n_output; i++)
         TRY(describe_port(onnx, graph->output[i], &onnx->outputs[summary->outputs++]));
     return EG_OK;
@@ -65,6 +69,10 @@ eg_status describe_model(eg_onnx *onnx)
     summary->producer = text_of(proto->producer_name);
     summary->producer_version = text_of(proto->producer_version);
     summary->ir_version = proto->ir_version;
+    summary->domain = text_of(proto->domain);
+    summary->description = text_of(proto->doc_string);
+    summary->graph_description = text_of(proto->graph->doc_string);
+    summary->version = proto->has_model_version ? proto->model_version : -1;
     count_initializers(onnx);
     TRY(model_allocate(onnx, proto->n_metadata_props, sizeof *onnx->notes, &onnx->notes));
     for (size_t i = 0; i < proto->n_metadata_props; i++)
@@ -81,6 +89,13 @@ const eg_onnx_summary *eg_onnx_summarize(const eg_onnx *onnx)
 const eg_onnx_port *eg_onnx_input_at(const eg_onnx *onnx, size_t number)
 {
     return onnx && number < onnx->summary.inputs ? &onnx->inputs[number] : NULL;
+}
+
+const eg_onnx_port *eg_onnx_optional_input_at(const eg_onnx *onnx, size_t number)
+{
+    return onnx && number < onnx->summary.optional_inputs
+               ? &onnx->inputs[onnx->summary.inputs + number]
+               : NULL;
 }
 
 const eg_onnx_port *eg_onnx_output_at(const eg_onnx *onnx, size_t number)

@@ -121,6 +121,33 @@ void eg_onnx_free(eg_onnx *onnx)
     free(onnx);
 }
 
+static eg_status list_weights(const eg_onnx *onnx, void (*visit)(eg_tensor *weight, void *context),
+                              void *context)
+{
+    TRY(model_check(onnx));
+    if (!visit)
+        return FAIL(EG_INVALID_ARGUMENT, "visit is NULL");
+    for (size_t i = 0; i < onnx->weights.count; i++) {
+        const struct weight *weight = onnx->weights.items[i];
+        eg_tensor *tensor;
+        if (weight->parameter)
+            TRY(eg_tensor_of_parameter(weight->parameter, &tensor));
+        else
+            tensor = eg_tensor_retain(weight->tensor);
+        if (tensor)
+            visit(tensor, context);
+        eg_tensor_free(tensor);
+    }
+    return EG_OK;
+}
+
+eg_status eg_onnx_list_weights(const eg_onnx *onnx, void (*visit)(eg_tensor *weight, void *context),
+                               void *context)
+{
+    const eg_status status = list_weights(onnx, visit, context);
+    return status == EG_OK ? EG_OK : FAIL_IN(status, "onnx_list_weights");
+}
+
 eg_model *eg_onnx_model(const eg_onnx *onnx)
 {
     return onnx ? onnx->parameters : NULL;

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "onnx/scope.h"
 
+#include <equigrad/binding.h>
 #include <equigrad/plan.h>
 
 #include <stdlib.h>
@@ -65,6 +66,9 @@ static eg_status new_session(eg_onnx *onnx, const eg_onnx_session_options *given
     session->max_plans = plans;
     session->entry_count = entries;
     TRY(eg_graph_new(device_of(session), &session->graph));
+    const eg_binding_options binding = {sizeof binding, .is_interrupted = options.is_interrupted,
+                                        .context = options.context};
+    TRY(eg_graph_bind(session->graph, &binding));
     return eg_graph_set_autobatch(session->graph, EG_AUTOBATCH_OFF);
 }
 
@@ -260,7 +264,10 @@ static eg_status run_session(eg_onnx_session *session, const struct run *run)
         TRY(try_recording(session, entry, run));
     if (entry->plan)
         return replay(entry, run);
+    const eg_random before = session->random;
     const eg_status status = compute(session, entry, run);
+    if (status == EG_INTERRUPTED)
+        session->random = before;
     eg_graph_clear(session->graph);
     return status;
 }

@@ -7,12 +7,16 @@ endif()
 set(package "${PROJECT_BINARY_DIR}/site/equigrad")
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(NOT TARGET equigrad-onnx)
+    list(FILTER sources EXCLUDE REGEX "/onnx[^/]*$")
+endif()
 add_library(equigrad-python MODULE ${sources})
 equigrad_target(equigrad-python)
 set_target_properties(equigrad-python PROPERTIES
     PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY "${package}")
 target_include_directories(equigrad-python PRIVATE ..)
 target_link_libraries(equigrad-python PRIVATE equigrad Python::Module Threads::Threads)
+target_link_libraries(equigrad-python PRIVATE $<TARGET_NAME_IF_EXISTS:equigrad-onnx>)
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/equigrad"
     equigrad/*.py equigrad/*.pyi equigrad/py.typed)

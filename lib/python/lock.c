@@ -11,6 +11,10 @@ static struct {
     bool is_handed_over; /* to the next waiter that wakes */
     bool has_computed;
     sem_t turns;
+
+    int outsiders; /* threads that compute without the lock */
+    bool awaits_outsiders;
+    sem_t returns;
 } lock;
 
 static _Thread_local struct {
@@ -24,16 +28,22 @@ __attribute__((constructor)) void lock_forget_waiters(void)
 {
     lock.waiters = 0;
     sem_init(&lock.turns, 0, 0);
+    sem_init(&lock.returns, 0, 0);
+}
+
+static void wait_without_gil(sem_t *semaphore)
+{
+    PyThreadState *state = PyEval_SaveThread();
+    while (sem_wait(semaphore) != 0)
+        continue;
+    PyEval_RestoreThread(state);
 }
 
 static void wait_for_turn(void)
 {
     do {
         lock.waiters++;
-        PyThreadState *state = PyEval_SaveThread();
-        while (sem_wait(&lock.turns) != 0)
-            continue;
-        PyEval_RestoreThread(state);
+        wait_without_gil(&lock.turns);
     } while (lock.depth > 0);
     lock.is_handed_over = false;
 }
@@ -48,10 +58,10 @@ void lock_enter(void)
 
 /* A thread that computes gives up the GIL only under the lock, so it would starve the others unless
  * it handed the lock over. Doing so after every short call would switch threads at each op. */
-void lock_leave(void)
+static bool end_turn(void)
 {
     if (--lock.depth > 0)
-        return;
+        return false;
     thread.holds_lock = false;
     if (lock.waiters > 0) {
         lock.waiters--;
@@ -59,15 +69,28 @@ void lock_leave(void)
         sem_post(&lock.turns);
     }
     lock.has_computed = false;
-    if (atomic_load_explicit(&releases, memory_order_relaxed))
+    return true;
+}
+
+void lock_leave(void)
+{
+    if (end_turn() && atomic_load_explicit(&releases, memory_order_relaxed))
         run_releases();
+}
+
+void lock_enter_alone(void)
+{
+    lock_enter();
+    lock.awaits_outsiders = lock.outsiders > 0;
+    if (lock.awaits_outsiders)
+        wait_without_gil(&lock.returns);
 }
 
 void lock_keep(void)
 {
     if (lock.is_kept)
         return;
-    lock_enter();
+    lock_enter_alone();
     lock.is_kept = true;
 }
 
@@ -100,6 +123,25 @@ void compute_begin(void)
 eg_status compute_end(eg_status status)
 {
     PyEval_RestoreThread(PyGILState_GetThisThreadState());
+    return status;
+}
+
+void compute_outside_begin(void)
+{
+    lock.outsiders++;
+    (void)end_turn();
+    thread.next_poll = milliseconds() + MILLISECONDS_BETWEEN_POLLS;
+    (void)PyEval_SaveThread();
+}
+
+eg_status compute_outside_end(eg_status status)
+{
+    (void)compute_end(status);
+    if (--lock.outsiders == 0 && lock.awaits_outsiders) {
+        lock.awaits_outsiders = false;
+        sem_post(&lock.returns);
+    }
+    lock_enter();
     return status;
 }
 

@@ -11,6 +11,9 @@ void lock_enter(void);
 /* The last to leave also runs the releases that were put off. */
 void lock_leave(void);
 
+/* Enters, and waits until no thread computes outside the lock. */
+void lock_enter_alone(void);
+
 /* Takes the lock for good, as the interpreter exits. Python would otherwise end a daemon thread in
  * the middle of its turn. */
 void lock_keep(void);
@@ -27,6 +30,11 @@ void lock_forget_waiters(void);
 #define COMPUTE(status) (compute_begin(), compute_end(status))
 void compute_begin(void);
 eg_status compute_end(eg_status status);
+
+/* The same, and lets other threads have the lock meanwhile. For work that uses no scope. */
+#define COMPUTE_OUTSIDE(status) (compute_outside_begin(), compute_outside_end(status))
+void compute_outside_begin(void);
+eg_status compute_outside_end(eg_status status);
 
 /* A graph's hook, which finds a SIGINT. Its handler is left to run once the call has ended. */
 bool is_interrupted(void *unused);

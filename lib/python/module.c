@@ -17,7 +17,7 @@ CALL(set_hooks, "yyyy")
 static PyObject *before_fork(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
-    lock_enter();
+    lock_enter_alone();
     Py_RETURN_NONE;
 }
 

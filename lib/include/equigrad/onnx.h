@@ -36,6 +36,12 @@ EG_API eg_model *eg_onnx_model(const eg_onnx *onnx);
 /* The parameter of the main graph's initializer of this name, or NULL if it is none. */
 EG_API eg_parameter *eg_onnx_parameter(const eg_onnx *onnx, const char *name);
 
+/* Calls `visit` for each parameter and constant that the model holds, whose memory an output may
+ * share. `weight` lasts for that call. */
+EG_API eg_status eg_onnx_list_weights(const eg_onnx *onnx,
+                                      void (*visit)(eg_tensor *weight, void *context),
+                                      void *context);
+
 /* An input or an output, as the file declares it. */
 typedef struct eg_onnx_port {
     const char *name;
@@ -52,6 +58,9 @@ typedef struct eg_onnx_summary {
     size_t inputs, outputs;
     size_t nodes; /* with functions expanded, and those of subgraphs */
     uint64_t initializer_elements, initializer_bytes;
+    const char *domain, *description, *graph_description;
+    int64_t version;        /* of the model, or -1 if the file has none */
+    size_t optional_inputs; /* which have an initializer, and are not among `inputs` */
 } eg_onnx_summary;
 
 typedef struct eg_onnx_op_count {
@@ -59,11 +68,12 @@ typedef struct eg_onnx_op_count {
     size_t nodes;
 } eg_onnx_op_count;
 
-/* The calls that take a number give NULL after the last. Inputs that have an initializer are not
- * listed, though they may be given. Ops are sorted by name. What we lack is one phrase for each op,
+/* The calls that take a number give NULL after the last. An optional input has an initializer,
+ * which it replaces if it is given. Ops are sorted by name. What we lack is one phrase for each op,
  * attribute or type, safe to print. */
 EG_API const eg_onnx_summary *eg_onnx_summarize(const eg_onnx *onnx);
 EG_API const eg_onnx_port *eg_onnx_input_at(const eg_onnx *onnx, size_t number);
+EG_API const eg_onnx_port *eg_onnx_optional_input_at(const eg_onnx *onnx, size_t number);
 EG_API const eg_onnx_port *eg_onnx_output_at(const eg_onnx *onnx, size_t number);
 EG_API const eg_file_note *eg_onnx_note_at(const eg_onnx *onnx, size_t number);
 EG_API const eg_onnx_op_count *eg_onnx_op_count_at(const eg_onnx *onnx, size_t number);
@@ -106,6 +116,10 @@ typedef struct eg_onnx_session_options {
     size_t size;   /* of this struct */
     size_t plans;  /* the most to keep; 8 by default */
     uint64_t seed; /* of the model's draws, which go on from run to run */
+
+    /* Unless NULL, may stop a plain pass, as in binding.h. A replay runs to its end. */
+    bool (*is_interrupted)(void *context);
+    void *context;
 } eg_onnx_session_options;
 
 /* `options` may be NULL. */

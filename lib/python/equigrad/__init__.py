@@ -9,7 +9,9 @@ EQUIGRAD_BACKEND names the device.
 """
 
 import atexit as _atexit
+import importlib as _importlib
 import os as _os
+import typing as _typing
 from math import e, inf, nan, pi
 
 from . import _core
@@ -73,6 +75,18 @@ __all__ = [  # noqa: RUF022
 ]
 # fmt: on
 __all__ += ops.__all__
+
+_LAZY_SUBMODULES = ("onnx",)
+
+if _typing.TYPE_CHECKING:
+    from . import onnx as onnx
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY_SUBMODULES:
+            raise AttributeError(f"module 'equigrad' has no attribute {name!r}")
+        return _importlib.import_module(f".{name}", __name__)
+
 
 _core.set_hooks(Tensor, _conversion.convert, current_device, _errors.error_of)
 _atexit.register(_core.before_exit)

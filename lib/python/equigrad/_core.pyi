@@ -218,6 +218,18 @@ file_find: Callable[..., int | None]
 tensor_of_file: _Op
 model_of_file: Callable[..., Handle]
 
+# onnx.c and onnx_session.c, in a build with libequigrad-onnx
+onnx_load: Callable[..., Handle]
+onnx_load_bytes: Callable[..., Handle]
+onnx_inspect: Callable[..., Handle]
+onnx_save: _Command
+onnx_model: Callable[[Handle], Handle]
+onnx_describe: Callable[[Handle], dict[str, Any]]
+onnx_parameter_name: Callable[[Handle, str], str | None]
+onnx_apply: Callable[..., list[Tensor]]
+onnx_session: Callable[[Handle, int], Handle]
+onnx_run: Callable[..., list[tuple[tuple[int, ...], int, Any]]]
+
 # random.c
 new_generators: Callable[[int], Handle]
 generator_state: Callable[..., tuple[int, int, int]]

@@ -88,6 +88,11 @@ static void nodes_may_come_in_any_order(void)
     eg_onnx_free(onnx);
 }
 
+static void add_elements(eg_tensor *weight, void *total)
+{
+    *(size_t *)total += eg_shape_count(eg_tensor_shape(weight));
+}
+
 static void a_model_describes_itself(void)
 {
     eg_onnx *onnx = loaded("network");
@@ -97,6 +102,9 @@ static void a_model_describes_itself(void)
     const eg_onnx_port *x = eg_onnx_input_at(onnx, 0);
     CHECK(x->type == EG_FLOAT32 && x->rank == 2 && x->sizes[0] == -1 && x->sizes[1] == 4);
     CHECK_TEXT(x->size_names[0], "n");
+    size_t elements = 0;
+    CHECK_OK(eg_onnx_list_weights(onnx, add_elements, &elements));
+    CHECK(elements >= summary->initializer_elements);
     CHECK_TEXT(eg_onnx_output_at(onnx, 0)->name, "y");
     CHECK_TEXT(eg_onnx_note_at(onnx, 0)->key, "licence");
     CHECK_TEXT(eg_onnx_op_count_at(onnx, 0)->op, "Add");
@@ -187,7 +195,9 @@ static void a_loop_that_cannot_end_is_refused_early(void)
 static void an_input_may_have_a_default(void)
 {
     eg_onnx *onnx = loaded("default");
-    CHECK(eg_onnx_summarize(onnx)->inputs == 1);
+    CHECK(eg_onnx_summarize(onnx)->inputs == 1 && eg_onnx_summarize(onnx)->optional_inputs == 1);
+    CHECK_TEXT(eg_onnx_optional_input_at(onnx, 0)->name, "w");
+    CHECK(!eg_onnx_optional_input_at(onnx, 1));
     CHECK_VALUE(applied(onnx, VECTOR(10, 20)), 11, 22);
     const eg_onnx_expr inputs[] = {{"w", VECTOR(5, 6)}, {"x", VECTOR(10, 20)}};
     eg_onnx_expr y = {.name = "y"};
