@@ -232,15 +232,6 @@ bool wrap_array(eg_device *device, const struct strided *array, PyObject *owner,
     return succeeds(status);
 }
 
-PyObject *value_result(struct call *call, eg_tensor *value)
-{
-    scope_note_memory(call->scope, eg_tensor_memory(value)->bytes);
-    PyObject *result =
-        typed_result(call, eg_use_tensor(call->scope->graph, value), eg_tensor_memory(value)->type);
-    eg_tensor_free(value);
-    return result;
-}
-
 /* Fills in the array's place and strides from a buffer that should hold its shape and type. */
 static bool describe_buffer(const Py_buffer *view, struct strided *array, bool *is_in_words)
 {

@@ -2,7 +2,7 @@
 #ifndef EG_PYTHON_EXCHANGE_H
 #define EG_PYTHON_EXCHANGE_H
 
-#include "python/call.h"
+#include "python/models.h"
 
 struct strided {
     eg_memory_kind kind;
@@ -38,8 +38,5 @@ bool can_wrap(const struct strided *array);
 
 /* A tensor over such an array, which holds `owner` for as long as it needs the memory. */
 bool wrap_array(eg_device *device, const struct strided *array, PyObject *owner, eg_tensor **value);
-
-/* A Python tensor in the call's scope. Frees the value. */
-PyObject *value_result(struct call *call, eg_tensor *value);
 
 #endif
