@@ -37,9 +37,11 @@ static void run_map(const struct command *command)
     const struct map *map = &command->map;
     const struct map_step *step = map->chain.steps;
     double *out = map->out[0];
-    for (int64_t i = 0; i < map->layout.count; i++)
-        out[i] = formulas[step->op](value_of_operand(map, step->operands[0], i),
-                                    value_of_operand(map, step->operands[1], i));
+    const int first = step->operands[0], second = step->operands[1];
+    for (int64_t i = 0; i < map->layout.count; i++) {
+        const double a = value_of_operand(map, first, i);
+        out[i] = formulas[step->op](a, second == first ? a : value_of_operand(map, second, i));
+    }
 }
 
 static double sum(const double *in, int64_t length, int64_t stride)
