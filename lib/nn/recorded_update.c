@@ -86,7 +86,7 @@ bool update_amend(const eg_trainer *trainer, struct command *command)
     if (command->kind != COMMAND_UPDATE)
         return false;
     const struct schedule schedule = next_schedule(trainer);
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison) */
     if (memcmp(&command->update.rule, &schedule.rule, sizeof schedule.rule) == 0)
         return false;
     set_rule(&command->update, &schedule.rule);

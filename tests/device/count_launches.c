@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 eg_status __real_eg_graph_new(eg_device *device, eg_graph **graph);
 void __real_eg_graph_clear(eg_graph *graph);
 eg_status __real_eg_trainer_update(eg_trainer *trainer);
@@ -44,4 +44,4 @@ eg_status __wrap_eg_plan_record_training(void)
 {
     return EG_UNAVAILABLE;
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # needs.sh EQUIGRAD SPEC COMMAND...: runs the command if that device opens.
-# Otherwise the test is skipped (77), or fails if CI is true.
+# Otherwise the test is skipped (77). If CI is true, nothing is skipped, so a missing device fails
+# the tests that use it.
 set -eu
-if ! missing=$("$1" check --backends "$2" --ops add_const --stride 4294967295 2>&1) &&
+if [ "${CI:-}" != true ] &&
+    ! missing=$("$1" check --backends "$2" --ops add_const --stride 4294967295 2>&1) &&
     grep -q device_open <<<"$missing"; then
     echo "$missing"
-    [ "${CI:-}" = true ] && exit 1
     exit 77
 fi
 shift 2

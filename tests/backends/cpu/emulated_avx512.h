@@ -3,7 +3,7 @@
 #ifndef EG_TESTS_EMULATED_AVX512_H
 #define EG_TESTS_EMULATED_AVX512_H
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): stands in for them */
+/* NOLINTBEGIN(bugprone-reserved-identifier): stands in for them */
 
 /* Keeps the compiler's own <immintrin.h> out. */
 #define _IMMINTRIN_H_INCLUDED
@@ -38,6 +38,6 @@ static inline simde__m512 masked_load(simde__m512 x, unsigned mask, const float 
 #define _mm512_fmadd_ps fused_multiply_add
 #define _mm512_mask_loadu_ps masked_load
 
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 #endif

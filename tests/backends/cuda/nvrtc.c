@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Each is a file in memory. */
-struct _nvrtcProgram { /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+struct _nvrtcProgram { /* NOLINT(bugprone-reserved-identifier) */
     int source, log, object;
 };
 
