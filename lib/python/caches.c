@@ -56,7 +56,7 @@ static struct cache *cache_in(PyObject *handle)
 static bool is_outside_recording(void)
 {
     return !current_recording() ||
-           recording_refuses("make, copy or cut a cache, or read its length; see positions");
+           recording_refuses("copy or cut a cache, or read its length; see positions");
 }
 
 static bool has_its_tokens(const struct cache *cache)
@@ -71,8 +71,7 @@ static bool has_its_tokens(const struct cache *cache)
 CALL(new_cache, "gnin")
 {
     eg_kv_cache *kv;
-    return is_outside_recording() &&
-                   succeeds(eg_kv_cache_new(a[0].scope->device, a[1].n, a[2].i, a[3].n, &kv))
+    return succeeds(eg_kv_cache_new(a[0].scope->device, a[1].n, a[2].i, a[3].n, &kv))
                ? handle_of_cache(kv, a[1].n, false)
                : NULL;
 }

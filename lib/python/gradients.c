@@ -45,8 +45,11 @@ CALL(backward, "x?G")
     if (!has_history(call, &a[0]) || !stays_within_plan(call, a[0].object, NULL) ||
         !scope_keep_tensors(call->scope))
         return NULL;
-    if (call->scope->recording && !a[1].is_given)
-        return recording_backward(call->scope->recording, a[0].x) ? Py_NewRef(Py_None) : NULL;
+    if (call->scope->recording)
+        return (a[1].is_given ? recording_refuses("add to stored gradients; use eg.grad")
+                              : recording_backward(call->scope->recording, a[0].x))
+                   ? Py_NewRef(Py_None)
+                   : NULL;
     scope_note_pass(call->scope);
     return none_or_error(
         COMPUTE(a[1].is_given ? eg_backward_into(a[0].x, a[1].handle) : eg_backward(a[0].x)));

@@ -16,7 +16,7 @@ CALL(new_generators, "n")
 
 static eg_random *generator_at(const struct argument *a)
 {
-    if (current_recording() && !recording_refuses("make or seed a generator, or read its state"))
+    if (current_recording() && !recording_refuses("seed a generator, or read its state"))
         return NULL;
     if ((uint64_t)a[1].n >= a[0].count)
         return (void *)PyErr_Format(PyExc_IndexError, "there is no generator %R", a[1].object);

@@ -19,16 +19,37 @@ bool add_port(struct ports *ports, struct port port)
     return true;
 }
 
+static bool is_one_of(const char *name, const char *const *names)
+{
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names;
+}
+
+/* What a function of the module would do that no run repeats; or NULL. */
+static const char *misdeed_of(const char *name, const char *signature)
+{
+    static const char *const harmless[] = {"backward", "new_scope", NULL};
+    static const char *const of_state[] = {"freeze", "is_frozen", "parameter_version", NULL};
+    if (is_one_of(name, harmless))
+        return NULL;
+    if (is_one_of(name, of_state))
+        return "freeze a parameter, or read whether it is frozen or its version";
+    if (strncmp(name, "new_", strlen("new_")) == 0)
+        return "make a parameter, a layer, an optimizer, a generator or a cache";
+    if (strchr(signature, 'G'))
+        return "read or change stored gradients; use eg.grad";
+    if (*signature == '!')
+        return "change parameters in this way";
+    if (strchr(signature, 'T'))
+        return "read or change an optimizer's settings or state";
+    return strpbrk(signature, "MFJw") ? "use a whole model, a file or other processes" : NULL;
+}
+
 bool recording_allows_call(const char *name, const char *signature)
 {
-    const bool has_set = strchr(signature, 'G') && strcmp(name, "backward") != 0;
-    const char *what = *signature == '!'        ? "change parameters in this way"
-                       : strchr(signature, 'T') ? "read or change an optimizer's settings or state"
-                       : has_set                ? "read or change stored gradients; use eg.grad"
-                       : strpbrk(signature, "Jw") ? "use files or other processes"
-                                                  : NULL;
-    return !what ||
-           PyErr_Format(PyExc_RuntimeError, "%s: a recorded function cannot %s", name, what);
+    const char *what = misdeed_of(name, signature);
+    return !what || recording_refuses(what);
 }
 
 bool recording_allows_use(const struct recording *recording, eg_parameter *parameter)

@@ -262,7 +262,7 @@ def test_sampling_with_a_generator_for_each_line(rng):
         (lambda x: x if x.sum() > 0 else -x, "cannot read its values"),
         (lambda x: x[x > 0], "cannot read its values"),
         (lambda x: eg.manual_seed(1), "seed a generator"),
-        (lambda x: eg.dropout(x, generator=eg.Generator(1)), "seed a generator"),
+        (lambda x: eg.dropout(x, generator=eg.Generator(1)), "cannot make"),
         (lambda x: eg.inverse(x), "cannot be replayed"),
         (lambda x: x.sum().backward(), "without an optimizer's step"),
         (lambda x: eg.ones(1, device="reference"), "second device"),

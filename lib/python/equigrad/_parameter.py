@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import operator
 import weakref
 from collections.abc import Iterable, Mapping
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import _core, _dtypes, ops
+from . import _core, _dtypes, _record, ops
 from ._conversion import asarray
 from ._device import Device, DeviceLike, as_device
 from ._dtypes import DTypeLike, as_dtype
@@ -78,6 +79,7 @@ class Origin:
             _core.swap_parameters(old, new)
         self.device, self.handle = device, moved.handle
         Origin.moves += 1
+        _record.outdate_plans()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Origin, (self.maker, self.arguments, self.device)
@@ -142,7 +144,7 @@ class Parameter(Tensor):
     @property
     def data(self) -> Tensor:
         """The current value, with no history and no copy. Setting it assigns."""
-        return _core.parameter_value(self.device, self)
+        return self.detach() if _record.current() else _core.parameter_value(self.device, self)
 
     @data.setter
     def data(self, value: Operand) -> None:
@@ -187,7 +189,10 @@ class Parameter(Tensor):
 
     def assign(self, value: Operand) -> Self:
         """Takes a value of its shape, in that value's stored type; or one number for all."""
-        _core.assign(self.device, self, _shaped_like(self, value))
+        if plan := _record.current():
+            plan.note_assign(self, _shaped_like(self, value))
+        else:
+            _core.assign(self.device, self, _shaped_like(self, value))
         return self
 
     def convert(self, dtype: DTypeLike) -> Self:
@@ -297,7 +302,9 @@ class Gradients:
 
     def __setitem__(self, parameter: Parameter, value: Operand | None) -> None:
         """None clears it. After any other value, a table's next update is dense."""
-        if value is None:
+        if value is None and (plan := _record.current()):
+            plan.note_zero_grad(functools.partial(_core.clear_gradient, self._handle, parameter))
+        elif value is None:
             _core.clear_gradient(self._handle, parameter)
         else:
             value = _shaped_like(parameter, value)

@@ -50,7 +50,10 @@ def _map(function: Callable[[Any], Any], x: Any) -> Any:
 
 
 def _is_array(x: object) -> bool:
-    return isinstance(x, np.ndarray)
+    """Whether x is an array of NumPy, or of another library."""
+    return isinstance(x, np.ndarray) or (
+        hasattr(type(x), "__dlpack__") and not isinstance(x, Tensor)
+    )
 
 
 class _Call:
@@ -85,6 +88,9 @@ class _Call:
             elif _is_nest(x):
                 key += (kind, len(x))
                 self.add(itertools.chain.from_iterable(x.items()) if kind is dict else x)
+            elif _is_array(x):
+                self.inputs.append(x)
+                key += (kind, x.dtype, tuple(x.shape))
             else:
                 self.add_object(x)
 
@@ -136,7 +142,7 @@ class Plan:
         self.holds: list[object] = []
         self.template: Any = None
         self.results: list[Tensor] = []
-        self.optimizer: Any = None
+        self.has_stepped = False
         self.clears_before: list[Callable[[], None]] = []
         self.clears_after: list[Callable[[], None]] = []
         self.assignments: list[tuple[Any, _Result]] = []
@@ -145,23 +151,25 @@ class Plan:
         if hasattr(self, "scope"):
             end_scope(self.scope)
 
-    def note_step(self, optimizer: Any) -> None:
-        _core.plan_step(optimizer._handle)
-        self.optimizer = optimizer
+    def note_step(self, trainer: _core.Handle) -> None:
+        _core.plan_step(trainer)
+        self.has_stepped = True
 
     def note_zero_grad(self, clear: Callable[[], None]) -> None:
         _core.plan_zero_grad()
-        (self.clears_before if self.optimizer is None else self.clears_after).append(clear)
+        (self.clears_after if self.has_stepped else self.clears_before).append(clear)
 
     def note_assign(self, parameter: Any, value: Tensor) -> None:
-        value = _core.reshape(value, value.shape)  # a tensor of the plan, even for a constant
+        if value.shape != parameter.shape:
+            raise ValueError(f"the value has shape {value.shape}, and not {parameter.shape}")
+        result = self.add_result(value)
         _core.plan_assign(parameter)
-        self.assignments.append((parameter, self.add_result(value)))
+        self.assignments.append((parameter, result))
 
     def add_result(self, x: Tensor) -> _Result:
         if x.dtype in _BLOCKS:
             raise TypeError(f"a recorded function cannot return a tensor of {x.dtype}")
-        self.results.append(x)
+        self.results.append(x if x._is_temporary else x.detach())
         is_narrow = x.dtype in (_dtypes.bfloat16, _dtypes.float16)
         return _Result(len(self.results) - 1, x.dtype if is_narrow else None, False)
 
@@ -244,6 +252,13 @@ class _Active(threading.local):
 
 
 _active = _Active()
+_epoch = 0
+
+
+def outdate_plans() -> None:
+    """Has every function record again, as when a Parameter has come to stand for another."""
+    global _epoch
+    _epoch += 1
 
 
 def current() -> Plan | None:
@@ -285,7 +300,7 @@ class Recorded(Wrapper, Generic[P, R]):
         if kwargs:
             call.key.append(None)
             call.add((kwargs,))
-        key = (grad_mode, current_device(), *call.key)
+        key = (_epoch, grad_mode, current_device(), *call.key)
         change = None
         for plan in self._plans.get(key, ()):
             change = plan.watch.change()
@@ -318,10 +333,12 @@ class Recorded(Wrapper, Generic[P, R]):
         self._recordings += 1
         self._misses += 1
         if self._misses == _MISSES_BEFORE_WARNING:
+            change = change or watch.change()
             cause = repr(change) if change else "a shape, or an argument that is no tensor,"
             message = f"{self.__qualname__} is recorded at every call, as {cause} keeps changing"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
-        self._keep(key, plan, call)
+        if watch.change() is None:  # or else the function changes a variable, and must run again
+            self._keep(key, plan, call)
         return plan
 
     def _keep(self, key: tuple[Any, ...], plan: Plan, call: _Call) -> None:

@@ -8,6 +8,7 @@ apart from the layers.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
 import types
@@ -37,6 +38,15 @@ def _is_searched(module: object) -> bool:
     )
 
 
+def _is_foreign(function: types.FunctionType) -> bool:
+    """Whether it belongs to an installed package that makes no use of this one."""
+    return "-packages" in function.__code__.co_filename and not any(
+        str(getattr(x, "__module__", None) or getattr(x, "__name__", "")).startswith("equigrad")
+        for x in list(function.__globals__.values())
+        if isinstance(x, (types.ModuleType, types.FunctionType, type))
+    )
+
+
 def _names_in(code: types.CodeType) -> Iterator[str]:
     """The names of globals and attributes. A string may be one too, for getattr."""
     yield from code.co_names
@@ -45,6 +55,13 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
             yield from _names_in(constant)
         elif isinstance(constant, str) and constant.isidentifier():
             yield constant
+
+
+def _is_part(x: object) -> bool:
+    """Whether x is a tensor or a module, or a container that starts with one."""
+    if isinstance(x, (list, tuple, dict)):
+        return _is_part(next(iter(x.values() if isinstance(x, dict) else x), None))
+    return isinstance(x, _core.TensorBase) or hasattr(type(x), "named_parameters")
 
 
 def _may_change(array: object) -> bool:
@@ -129,6 +146,10 @@ class _Search:
         elif isinstance(value, np.ndarray):
             if _may_change(value):
                 self.arrays.append((label, value))
+        elif hasattr(type(value), "__dlpack__"):
+            with contextlib.suppress(BufferError, RuntimeError):  # unless NumPy can view it
+                self.arrays.append((label, np.from_dlpack(value)))
+            return
         elif isinstance(value, (set, bytearray)):
             self.sets.append((label, value))
         elif isinstance(value, (list, tuple, dict)):
@@ -151,7 +172,7 @@ class _Search:
             return
         names = set(_names_in(code))
         self.names |= names
-        if str(module).startswith("equigrad."):
+        if str(module).startswith("equigrad.") or _is_foreign(function):
             return
         self.calls_next |= "next" in names
         for name in names & function.__globals__.keys():
@@ -194,9 +215,7 @@ class _Search:
         self.objects.append((value, {*own, *(name for kind in kinds for name in vars(kind))}))
         # A module's children are often reached by a loop, and not by name.
         if hasattr(type(value), "named_parameters"):
-            for name, child in own.items():
-                if isinstance(child, _core.TensorBase) or hasattr(type(child), "named_parameters"):
-                    self.names.add(name)
+            self.names.update(name for name, child in own.items() if _is_part(child))
 
     def follow_attribute(self, value: Any, name: str) -> None:
         """Notes an instance's dict and not the instance, which can then still be freed."""

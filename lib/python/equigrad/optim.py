@@ -6,12 +6,13 @@ A method that PyTorch has takes PyTorch's keywords and defaults, and so none cli
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypedDict, Unpack
 
-from . import _core
+from . import _core, _record
 from ._parameter import Gradients, Origin, Parameter, model_of
 from .nn._module import Module, Parameters, Path
 from .ops.random import Generator, handle_of
@@ -175,11 +176,18 @@ class Optimizer:
         step, call `zero_grad`.
         """
         self._check_device()
-        _core.trainer_update(self._handle, None if gradients is None else gradients._handle)
+        if gradients is None and (plan := _record.current()):
+            plan.note_step(self._handle)
+        else:
+            _core.trainer_update(self._handle, None if gradients is None else gradients._handle)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Clears the gradients of its own parameters, as `step` also does."""
-        _core.clear_trainer_gradients(self._gradients._handle, self._handle)
+        handles = self._gradients._handle, self._handle
+        if plan := _record.current():
+            plan.note_zero_grad(functools.partial(_core.clear_trainer_gradients, *handles))
+        else:
+            _core.clear_trainer_gradients(*handles)
 
     def restart(self) -> None:
         """Forgets the moments, and counts steps from 0. The settings and the average stay."""
