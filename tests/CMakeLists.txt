@@ -44,6 +44,6 @@ add_suites(${suites})
 configuration(cuda cuda ${emulated})
 add_suites(${suites})
 
-foreach(folder IN ITEMS backends device io mpi onnx tools examples docs install faults floors fuzz)
+foreach(folder IN ITEMS backends device io mpi onnx python tools examples docs install faults floors fuzz)
     add_subdirectory(${folder})
 endforeach()

@@ -157,6 +157,13 @@ static void cut(const struct collection *collection)
     }
 }
 
+/* A value that does not fit only keeps its history. Failing would also keep all that is dead. */
+static eg_status keep_if_possible(eg_graph *graph, const node_list *nodes, enum value_form accepts)
+{
+    const eg_status status = keep_what_computes(graph, nodes, accepts);
+    return status == EG_OUT_OF_MEMORY ? EG_OK : status;
+}
+
 static eg_status collect(struct collection *collection, eg_expr *xs, size_t n,
                          size_t differentiable)
 {
@@ -169,9 +176,9 @@ static eg_status collect(struct collection *collection, eg_expr *xs, size_t n,
     const size_t values = nodes->count;
     TRY(list_unwritten(graph, nodes));
     if (nodes->count > values || collection->behind_cuts > collection->remaining) {
-        TRY(keep_what_computes(graph, nodes, ANY_VIEW));
+        TRY(keep_if_possible(graph, nodes, ANY_VIEW));
         nodes->count = values;
-        TRY(keep_what_computes(graph, nodes, DENSE_VALUE));
+        TRY(keep_if_possible(graph, nodes, DENSE_VALUE));
         TRY(find_needs(collection, xs, n, differentiable));
     }
 

@@ -148,6 +148,25 @@ static eg_status generate(struct life *life)
     return status;
 }
 
+/* A graph that is never cleared, as a binding's. */
+static eg_status collect(struct life *life)
+{
+    eg_expr xs[2] = {eg_constant(life->graph, EG_SHAPE(2), 3), eg_arange(life->graph, 0, 2, 1)};
+    for (int i = 0; i < 8; i++)
+        xs[1] = eg_add_const(xs[1], 1);
+    xs[0] = eg_mul(xs[0], eg_detach(xs[1]));
+    float out[2];
+    eg_status status = eg_keep(xs, 2);
+    if (status == EG_OK)
+        status = eg_graph_collect(life->graph, xs, 2, 1);
+    if (status == EG_OK)
+        status = eg_graph_materialize(life->graph, xs, 2);
+    if (status == EG_OK)
+        status = eg_read(xs[0], out, 2);
+    eg_graph_clear(life->graph);
+    return status == EG_OK && out[1] != 27 ? EG_CHECK_FAILED : status;
+}
+
 static void count_release(void *releases)
 {
     ++*(int *)releases;
@@ -307,7 +326,7 @@ static eg_status (*const stages[])(struct life *life) = {
     update,        add_gradients, set_aside,    take_back,    save,        write_entry,
     examine,       generate,      load,         update,       share,       make_large_model,
     load_in_place, start_cache,   branch_cache, record_step,  replay_step, replay_step,
-    read_replayed, replay_token};
+    read_replayed, replay_token,  collect};
 
 static eg_status attempt(struct life *life, size_t stage)
 {

@@ -20,6 +20,7 @@ list_objects(equigrad
     equigrad-host-backends equigrad-portable equigrad-avx2 equigrad-avx512 equigrad-neon)
 list_objects(equigrad-mpi)
 list_objects(equigrad-onnx)
+list_objects(equigrad-python)
 list_objects(equigrad-backend-opencl equigrad-backend-opencl-programs)
 list_objects(equigrad-backend-cuda equigrad-backend-cuda-programs equigrad-cuda-compiler)
 

@@ -19,7 +19,7 @@ EG_API eg_expr eg_detach(eg_expr x);
 
 /* Computes and keeps all that reading `n` expressions, or applying ops to them, could need of the
  * parameters; and the tokens that caches wait for. Those may then be overwritten. An expression
- * that fails is passed over, and fails again when it is read. */
+ * that can never be computed, as a stale one, is passed over. */
 EG_API eg_status eg_graph_materialize(eg_graph *graph, const eg_expr *xs, size_t n);
 
 /* Computes nothing, but a pass that computes any of those values will keep it. */

@@ -54,7 +54,7 @@ def error_of(status: int, message: str) -> Exception:
         return AxisError(message)
     if re.search(r"(index|label) -?\d+ is out of range", message):
         return IndexError(message)
-    if "where numbers are needed" in message:
+    if re.search("where (numbers|integers|indices) are needed", message):
         return TypeError(message)
     if "the graph belongs to a plan" in message:
         return RuntimeError(f"a recorded function cannot read its values ({message})")

@@ -353,7 +353,8 @@ def floor_divide(a: Operand, b: Operand) -> Tensor:
     if truncated.dtype.is_integer:
         return _core.truncating_div(a, b) - (truncated != floored)
     quotient = _core.round_even(_core.sub(a, truncated) / b, False) - (truncated != floored)
-    return _core.where(_core.equal(b, 0), _core.stop_gradient(_core.div(a, b)), quotient)
+    exact = _core.stop_gradient(_core.div(a, b))  # has the right infinities, and signs for zeros
+    return _core.where(_core.equal(b, 0), exact, _core.where(quotient == 0, exact * 0, quotient))
 
 
 def where(condition: Operand, a: Operand, b: Operand) -> Tensor:
