@@ -107,7 +107,7 @@ def _parse(keys: tuple[Any, ...], shape: tuple[int, ...]) -> list[Any]:
             expanded += [Ellipsis, *[slice(None)] * spare]
             axis += spare
         elif _is_mask(part):
-            if part.size and part.shape != shape[axis : axis + part.ndim]:
+            if any(own not in (0, size) for own, size in zip(part.shape, shape[axis:])):
                 raise IndexError(
                     f"a mask of shape {part.shape} does not fit axis {axis} of {shape}"
                 )
