@@ -68,9 +68,12 @@ class Origin:
 
     def move(self, device: Device) -> None:
         """Moves the parameters, which stay the same objects."""
-        if device is self.device:
-            return
-        moved = Origin(self.maker, self.arguments, device)
+        if device is not self.device:
+            self.move_to(Origin(self.maker, self.arguments, device))
+
+    def move_to(self, moved: Origin) -> None:
+        """Takes the place of a new origin like this one."""
+        device = moved.device
         held = [(own(), moved.parameter(number)) for number, own in self.parameters.items()]
         pairs = [(old, new) for old, new in held if old is not None]
         for old, new in pairs:

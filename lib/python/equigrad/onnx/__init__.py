@@ -14,6 +14,7 @@ if not hasattr(_core, "onnx_load"):
     )
 
 from ._files import NodeArg, Summary, inspect
+from ._module import Model, Outputs, load
 from ._options import (
     ExecutionMode,
     ExecutionOrder,
@@ -32,7 +33,7 @@ from ._values import IOBinding, OrtValue
 
 # fmt: off
 __all__ = [  # noqa: RUF022
-    "Summary", "inspect",
+    "Model", "Outputs", "Summary", "inspect", "load",
     "InferenceSession", "IOBinding", "ModelMetadata", "NodeArg", "OrtValue",
     "ExecutionMode", "ExecutionOrder", "GraphOptimizationLevel", "RunOptions", "SessionOptions",
     "get_all_providers", "get_available_providers", "get_device", "set_seed",
