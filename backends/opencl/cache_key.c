@@ -21,10 +21,12 @@ uint64_t opencl_cache_key(const struct opencl *opencl)
     char values[5][1024] = {""};
     cl_platform_id platform = NULL;
     for (int i = 0; i < 4; i++)
-        (void)clGetDeviceInfo(opencl->device, properties[i], sizeof values[i], values[i], NULL);
-    (void)clGetDeviceInfo(opencl->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
-                          NULL);
-    (void)clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof values[4], values[4], NULL);
+        (void)loader.clGetDeviceInfo(opencl->device, properties[i], sizeof values[i], values[i],
+                                     NULL);
+    (void)loader.clGetDeviceInfo(opencl->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                                 &platform, NULL);
+    (void)loader.clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof values[4], values[4],
+                                   NULL);
     const char *texts[] = {values[0], values[1], values[2],
                            values[3], values[4], opencl->tuning.build_options};
     return key_with_environment(

@@ -47,7 +47,7 @@ static void add_devices(cl_platform_id platform, bool gpus, cl_device_id *device
 {
     cl_device_id found[MAX_DEVICES];
     cl_uint found_count = 0;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, found, &found_count) !=
+    if (loader.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, found, &found_count) !=
         CL_SUCCESS)
         return;
     for (cl_uint i = 0; i < found_count && i < MAX_DEVICES && *count < MAX_DEVICES; i++)
@@ -60,12 +60,13 @@ static eg_status find_devices(cl_device_id *devices, int *count, struct message 
 {
     /* Some drivers start up in their first call, and are not ready for a second thread. */
     static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
+    TRY(loader_start(why));
     TRY(refuse_if_forked(why));
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     *count = 0;
     pthread_mutex_lock(&discovery);
-    cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
+    cl_int code = loader.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
     for (int gpus = 1; gpus >= 0 && code == CL_SUCCESS; gpus--)
         for (cl_uint i = 0; i < platform_count && i < MAX_PLATFORMS; i++)
             add_devices(platforms[i], gpus, devices, count);
@@ -89,10 +90,10 @@ eg_status opencl_list(struct device_list *list, struct message *why)
         char name[512] = "unnamed", platform_name[512] = "unnamed";
         cl_platform_id platform = NULL;
         QUERY(devices[i], CL_DEVICE_NAME, name);
-        (void)clGetDeviceInfo(devices[i], CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
-                              NULL);
-        (void)clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name,
-                                NULL);
+        (void)loader.clGetDeviceInfo(devices[i], CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                                     &platform, NULL);
+        (void)loader.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name,
+                                       platform_name, NULL);
         /* Users know PoCL by its short name. */
         bool is_pocl = strcmp(platform_name, "Portable Computing Language") == 0;
         (void)snprintf(list->entries[i].name, DEVICE_NAME_SIZE, "%.100s on %.50s", name,

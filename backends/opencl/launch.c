@@ -57,9 +57,10 @@ static eg_status set_arguments(cl_kernel kernel, const struct argument *argument
             if (done < argument->size)
                 memcpy(&words, (const char *)argument->value + done,
                        MIN(argument->size - done, sizeof words));
-            TRY(opencl_check(
-                clSetKernelArg(kernel, number++, MIN(argument->padded_size, sizeof words), &words),
-                "clSetKernelArg", why));
+            TRY(opencl_check(loader.clSetKernelArg(kernel, number++,
+                                                   MIN(argument->padded_size, sizeof words),
+                                                   &words),
+                             "clSetKernelArg", why));
         }
     }
     return EG_OK;
@@ -71,8 +72,8 @@ static eg_status enqueue_launch(struct opencl *opencl, const struct kept_launch 
     size_t group = (size_t)launch->kernel->group_size, items = (size_t)launch->groups * group;
     opencl->enqueued++;
     opencl->gpu.traits->launches++;
-    return opencl_check(clEnqueueNDRangeKernel(opencl->queue, launch->handle, 1, NULL, &items,
-                                               &group, 0, NULL, NULL),
+    return opencl_check(loader.clEnqueueNDRangeKernel(opencl->queue, launch->handle, 1, NULL,
+                                                      &items, &group, 0, NULL, NULL),
                         "clEnqueueNDRangeKernel", why);
 }
 
@@ -88,11 +89,12 @@ static eg_status clone_kernel(cl_kernel kernel, void **clone, struct message *wh
 {
     cl_program program;
     char name[64];
-    cl_int code = clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &program, NULL);
+    cl_int code =
+        loader.clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &program, NULL);
     if (code == CL_SUCCESS)
-        code = clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+        code = loader.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
     TRY(opencl_check(code, "clGetKernelInfo", why));
-    *clone = clCreateKernel(program, name, &code);
+    *clone = loader.clCreateKernel(program, name, &code);
     return opencl_check(code, "clCreateKernel", why);
 }
 
@@ -115,7 +117,7 @@ static eg_status run_list(void *state, const struct launch_list *list, struct me
         if (status != EG_OK)
             return i == 0 ? status : EG_DEVICE_FAILED;
         if ((i + 1) % FLUSHED_LAUNCHES == 0 || i + 1 == list->count)
-            (void)clFlush(opencl->queue);
+            (void)loader.clFlush(opencl->queue);
     }
     return EG_OK;
 }
@@ -126,7 +128,7 @@ static void free_list(void *state, const struct launch_list *list)
     (void)state;
     for (size_t i = 0; i < list->count; i++)
         if (list->launches[i].handle)
-            clReleaseKernel(list->launches[i].handle);
+            loader.clReleaseKernel(list->launches[i].handle);
 }
 
 static eg_status check_loop(int64_t length, int64_t most, const char *what, struct message *why)
@@ -202,7 +204,7 @@ static eg_status run(struct opencl *opencl, const struct command *command, bool 
 
     /* A flush only hastens the command, and the next wait flushes too. */
     if (is_due)
-        (void)clFlush(opencl->queue);
+        (void)loader.clFlush(opencl->queue);
     return needs_marker ? opencl_keep_pace(opencl, why) : EG_OK;
 }
 

@@ -9,8 +9,8 @@ enum { LARGE_UPLOAD = 1 << 20 };
 /* Mesa 22's clFinish ignores work that was flushed before, so it gets a marker to wait for. */
 cl_int opencl_finish(const struct opencl *opencl)
 {
-    cl_int marked = clEnqueueMarkerWithWaitList(opencl->queue, 0, NULL, NULL);
-    cl_int finished = clFinish(opencl->queue);
+    cl_int marked = loader.clEnqueueMarkerWithWaitList(opencl->queue, 0, NULL, NULL);
+    cl_int finished = loader.clFinish(opencl->queue);
     return finished != CL_SUCCESS ? finished : marked;
 }
 
@@ -21,7 +21,7 @@ eg_status opencl_allocate(void *state, size_t bytes, void **memory, struct messa
     /* On a CPU device this makes the driver find the memory now, while it can still report. */
     cl_mem_flags flags = CL_MEM_READ_WRITE | (opencl->tuning.on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int code;
-    *memory = clCreateBuffer(opencl->context, flags, bytes, NULL, &code);
+    *memory = loader.clCreateBuffer(opencl->context, flags, bytes, NULL, &code);
     return opencl_check_allocation(code, why);
 }
 
@@ -29,7 +29,7 @@ void opencl_release(void *state, void *memory)
 {
     (void)state;
     if (!is_forked())
-        clReleaseMemObject(memory);
+        loader.clReleaseMemObject(memory);
 }
 
 eg_status opencl_carve(void *state, void *whole, size_t offset, size_t bytes, void **part,
@@ -38,8 +38,8 @@ eg_status opencl_carve(void *state, void *whole, size_t offset, size_t bytes, vo
     (void)state;
     TRY(refuse_if_forked(why));
     cl_int code;
-    *part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
-                              &(cl_buffer_region){offset, bytes}, &code);
+    *part = loader.clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                     &(cl_buffer_region){offset, bytes}, &code);
     return opencl_check(code, "clCreateSubBuffer", why);
 }
 
@@ -53,20 +53,20 @@ static eg_status copy_staged(void *state, void *memory, size_t offset, const voi
                              size_t bytes, struct message *why)
 {
     const struct opencl *opencl = state;
-    return opencl_check(
-        clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, offset, bytes, staged, 0, NULL, NULL),
-        "clEnqueueWriteBuffer", why);
+    return opencl_check(loader.clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, offset, bytes,
+                                                    staged, 0, NULL, NULL),
+                        "clEnqueueWriteBuffer", why);
 }
 
 static eg_status record_event(void *state, void **event, struct message *why)
 {
     const struct opencl *opencl = state;
     cl_event marker;
-    TRY(opencl_check(clEnqueueMarkerWithWaitList(opencl->queue, 0, NULL, &marker),
+    TRY(opencl_check(loader.clEnqueueMarkerWithWaitList(opencl->queue, 0, NULL, &marker),
                      "clEnqueueMarkerWithWaitList", why));
-    (void)clFlush(opencl->queue);
+    (void)loader.clFlush(opencl->queue);
     if (*event)
-        clReleaseEvent(*event);
+        loader.clReleaseEvent(*event);
     *event = marker;
     return EG_OK;
 }
@@ -75,16 +75,16 @@ static eg_status record_event(void *state, void **event, struct message *why)
 static eg_status query_event(void *event, bool *is_done, struct message *why)
 {
     cl_int status;
-    TRY(opencl_check(
-        clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL),
-        "clGetEventInfo", why));
+    TRY(opencl_check(loader.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
+                                           &status, NULL),
+                     "clGetEventInfo", why));
     *is_done = status <= CL_COMPLETE;
     return EG_OK;
 }
 
 static eg_status await_event(void *event, struct message *why)
 {
-    return opencl_check(clWaitForEvents(1, &(cl_event){event}), "clWaitForEvents", why);
+    return opencl_check(loader.clWaitForEvents(1, &(cl_event){event}), "clWaitForEvents", why);
 }
 
 const struct staging_calls opencl_staging = {allocate_stage, copy_staged, record_event, query_event,
@@ -97,7 +97,7 @@ void opencl_free_stages(struct opencl *opencl)
     for (size_t i = 0; i < staging->count; i++, stage = stage->next) {
         free(stage->memory);
         if (stage->drained && !is_forked())
-            clReleaseEvent(stage->drained);
+            loader.clReleaseEvent(stage->drained);
     }
     staging_free(staging);
 }
@@ -130,7 +130,7 @@ eg_status opencl_keep_pace(struct opencl *opencl, struct message *why)
             opencl->gpu.traits->waits++;
             status = await_event(oldest, why);
         }
-        clReleaseEvent(oldest);
+        loader.clReleaseEvent(oldest);
     }
     return status == EG_OK ? EG_OK : EG_DEVICE_FAILED;
 }
@@ -178,8 +178,8 @@ eg_status opencl_upload(void *state, void *memory, size_t offset, const void *da
     if (is_staged)
         return status;
     struct backlog backlog = begin_wait(opencl);
-    const cl_int code =
-        clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, offset, bytes, data, 0, NULL, NULL);
+    const cl_int code = loader.clEnqueueWriteBuffer(opencl->queue, memory, CL_FALSE, offset, bytes,
+                                                    data, 0, NULL, NULL);
     return end_wait(opencl, backlog, code == CL_SUCCESS ? opencl_finish(opencl) : code,
                     "clEnqueueWriteBuffer", why);
 }
@@ -191,8 +191,8 @@ eg_status opencl_download(void *state, void *memory, size_t first_byte, void *da
     TRY(refuse_if_forked(why));
     opencl->gpu.traits->transfers++;
     struct backlog backlog = begin_wait(opencl);
-    cl_int code =
-        clEnqueueReadBuffer(opencl->queue, memory, CL_TRUE, first_byte, bytes, data, 0, NULL, NULL);
+    cl_int code = loader.clEnqueueReadBuffer(opencl->queue, memory, CL_TRUE, first_byte, bytes,
+                                             data, 0, NULL, NULL);
     return end_wait(opencl, backlog, code, "clEnqueueReadBuffer", why);
 }
 

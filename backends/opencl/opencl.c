@@ -10,18 +10,18 @@ static void opencl_close(void *state)
     if (!is_forked()) {
         for (int i = 0; i < MARKERS; i++)
             if (opencl->markers[i])
-                clReleaseEvent(opencl->markers[i]);
+                loader.clReleaseEvent(opencl->markers[i]);
         if (opencl->queue)
-            clReleaseCommandQueue(opencl->queue);
+            loader.clReleaseCommandQueue(opencl->queue);
         for (struct kernel *kernel = kernel_list(&opencl->gpu.kernels); kernel;
              kernel = kernel->next)
             if (kernel->function)
-                clReleaseKernel(kernel->function);
+                loader.clReleaseKernel(kernel->function);
         opencl_stop_blas(opencl);
         if (opencl->gpu.scratch)
-            clReleaseMemObject(opencl->gpu.scratch);
+            loader.clReleaseMemObject(opencl->gpu.scratch);
         if (opencl->context)
-            clReleaseContext(opencl->context);
+            loader.clReleaseContext(opencl->context);
     }
     kernel_table_free(&opencl->gpu.kernels);
     free(opencl);
@@ -32,15 +32,15 @@ static eg_status start(struct opencl *opencl, int index, struct message *why)
     TRY(opencl_find_device(index, &opencl->device, why));
     cl_ulong largest;
     cl_platform_id platform;
-    TRY(opencl_check(clGetDeviceInfo(opencl->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest,
-                                     &largest, NULL),
+    TRY(opencl_check(loader.clGetDeviceInfo(opencl->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+                                            sizeof largest, &largest, NULL),
                      "clGetDeviceInfo", why));
-    TRY(opencl_check(clGetDeviceInfo(opencl->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
-                                     &platform, NULL),
+    TRY(opencl_check(loader.clGetDeviceInfo(opencl->device, CL_DEVICE_PLATFORM,
+                                            sizeof(cl_platform_id), &platform, NULL),
                      "clGetDeviceInfo", why));
     cl_uint part_bits;
-    TRY(opencl_check(clGetDeviceInfo(opencl->device, CL_DEVICE_MEM_BASE_ADDR_ALIGN,
-                                     sizeof part_bits, &part_bits, NULL),
+    TRY(opencl_check(loader.clGetDeviceInfo(opencl->device, CL_DEVICE_MEM_BASE_ADDR_ALIGN,
+                                            sizeof part_bits, &part_bits, NULL),
                      "clGetDeviceInfo", why));
     *opencl->gpu.traits = (struct device_traits){
         EG_FLOAT32,
@@ -53,9 +53,9 @@ static eg_status start(struct opencl *opencl, int index, struct message *why)
     cl_int code;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)platform, 0};
-    opencl->context = clCreateContext(properties, 1, &opencl->device, NULL, NULL, &code);
+    opencl->context = loader.clCreateContext(properties, 1, &opencl->device, NULL, NULL, &code);
     TRY(opencl_check(code, "clCreateContext", why));
-    opencl->queue = clCreateCommandQueue(opencl->context, opencl->device, 0, &code);
+    opencl->queue = loader.clCreateCommandQueue(opencl->context, opencl->device, 0, &code);
     TRY(opencl_check(code, "clCreateCommandQueue", why));
     opencl->gpu.traits->native =
         (eg_native){EG_OPENCL_MEMORY, opencl->context, opencl->queue, .device = opencl->device};

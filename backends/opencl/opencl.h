@@ -4,13 +4,11 @@
 
 #include "gpu/gpu.h"
 #include "gpu/process.h"
-
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include "loader.h"
 
 /* A property that cannot be read is left as it was. */
 #define QUERY(device, property, value) \
-    (void)clGetDeviceInfo(device, property, sizeof(value), &(value), NULL)
+    (void)loader.clGetDeviceInfo(device, property, sizeof(value), &(value), NULL)
 
 /* Kernels load whole vectors, so memory is aligned to the widest. */
 enum { VECTOR_BYTES = sizeof(cl_float16) };

@@ -10,26 +10,26 @@ static cl_kernel load_cached(const struct opencl *opencl, const char *name, uint
     unsigned char *binary = disk_cache_load(key, &size);
     if (!binary)
         return NULL;
-    cl_program built = clCreateProgramWithBinary(opencl->context, 1, &opencl->device, &size,
-                                                 (const unsigned char **)&binary, NULL, NULL);
+    cl_program built = loader.clCreateProgramWithBinary(
+        opencl->context, 1, &opencl->device, &size, (const unsigned char **)&binary, NULL, NULL);
     free(binary);
     if (!built)
         return NULL;
     cl_kernel kernel = NULL;
-    if (clBuildProgram(built, 1, &opencl->device, opencl->tuning.build_options, NULL, NULL) ==
-        CL_SUCCESS)
-        kernel = clCreateKernel(built, name, NULL);
-    clReleaseProgram(built);
+    if (loader.clBuildProgram(built, 1, &opencl->device, opencl->tuning.build_options, NULL,
+                              NULL) == CL_SUCCESS)
+        kernel = loader.clCreateKernel(built, name, NULL);
+    loader.clReleaseProgram(built);
     return kernel;
 }
 
 static void store_in_cache(cl_program built, uint64_t key)
 {
     size_t size = 0;
-    (void)clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    (void)loader.clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
     unsigned char *binary = size ? malloc(size) : NULL;
-    if (binary &&
-        clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
+    if (binary && loader.clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof binary, &binary,
+                                          NULL) == CL_SUCCESS)
         disk_cache_store(key, binary, size);
     free(binary);
 }
@@ -38,10 +38,11 @@ static eg_status explain_build_failure(const struct opencl *opencl, cl_program b
                                        const char *name, struct message *why)
 {
     size_t size = 0;
-    (void)clGetProgramBuildInfo(built, opencl->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    (void)loader.clGetProgramBuildInfo(built, opencl->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log)
-        (void)clGetProgramBuildInfo(built, opencl->device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        (void)loader.clGetProgramBuildInfo(built, opencl->device, CL_PROGRAM_BUILD_LOG, size, log,
+                                           NULL);
     message_set(why, "the OpenCL kernel %s does not build: %s", name, log ? log : "");
     free(log);
     return EG_DEVICE_FAILED;
@@ -51,20 +52,21 @@ eg_status opencl_compile(struct opencl *opencl, const char *name, const char *so
                          const uint64_t *key, cl_kernel *kernel, struct message *why)
 {
     cl_int code;
-    cl_program built = clCreateProgramWithSource(opencl->context, 1, &source, NULL, &code);
+    cl_program built = loader.clCreateProgramWithSource(opencl->context, 1, &source, NULL, &code);
     TRY(opencl_check(code, "clCreateProgramWithSource", why));
     opencl->gpu.traits->compilations++;
-    code = clBuildProgram(built, 1, &opencl->device, opencl->tuning.build_options, NULL, NULL);
+    code =
+        loader.clBuildProgram(built, 1, &opencl->device, opencl->tuning.build_options, NULL, NULL);
     eg_status status = code == CL_BUILD_PROGRAM_FAILURE
                            ? explain_build_failure(opencl, built, name, why)
                            : opencl_check(code, "clBuildProgram", why);
     if (status == EG_OK) {
         if (key)
             store_in_cache(built, *key);
-        *kernel = clCreateKernel(built, name, &code);
+        *kernel = loader.clCreateKernel(built, name, &code);
         status = opencl_check(code, "clCreateKernel", why);
     }
-    clReleaseProgram(built);
+    loader.clReleaseProgram(built);
     return status;
 }
 
@@ -94,10 +96,10 @@ eg_status opencl_build(void *state, struct kernel *kernel, struct message *why)
         cl_kernel built;
         TRY(load_or_compile(opencl, &shape, &kernel->key, &built, why));
         size_t allowed = (size_t)shape.group_size;
-        (void)clGetKernelWorkGroupInfo(built, opencl->device, CL_KERNEL_WORK_GROUP_SIZE,
-                                       sizeof allowed, &allowed, NULL);
+        (void)loader.clGetKernelWorkGroupInfo(built, opencl->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                              sizeof allowed, &allowed, NULL);
         if (narrow_groups(&shape, allowed))
-            clReleaseKernel(built);
+            loader.clReleaseKernel(built);
         else
             kernel->function = built;
     }

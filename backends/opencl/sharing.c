@@ -2,7 +2,7 @@
 #include "opencl.h"
 
 #define MEMORY_INFO(memory, property, value) \
-    clGetMemObjectInfo(memory, property, sizeof(__typeof__(value)), &(value), NULL)
+    loader.clGetMemObjectInfo(memory, property, sizeof(__typeof__(value)), &(value), NULL)
 
 struct memory_facts {
     cl_context context;
@@ -48,7 +48,7 @@ eg_status opencl_import(void *state, struct import *import, struct message *why)
                        VECTOR_BYTES);
     import->memory = import->handle;
     import->shift = 0;
-    return opencl_check(clRetainMemObject(import->memory), "clRetainMemObject", why);
+    return opencl_check(loader.clRetainMemObject(import->memory), "clRetainMemObject", why);
 }
 
 /* If the wait fails, the queue is broken, and its next use says so. */
@@ -58,20 +58,20 @@ void opencl_end_import(void *state, void *memory, bool waits)
     if (waits)
         (void)opencl_wait(state, &unheard);
     if (!is_forked())
-        clReleaseMemObject(memory);
+        loader.clReleaseMemObject(memory);
 }
 
 /* A queue may wait for another's event only once that one has been flushed. */
 static eg_status order_queues(cl_command_queue first, cl_command_queue second, struct message *why)
 {
     cl_event done;
-    TRY(opencl_check(clEnqueueMarkerWithWaitList(first, 0, NULL, &done),
+    TRY(opencl_check(loader.clEnqueueMarkerWithWaitList(first, 0, NULL, &done),
                      "clEnqueueMarkerWithWaitList", why));
-    eg_status status = opencl_check(clFlush(first), "clFlush", why);
+    eg_status status = opencl_check(loader.clFlush(first), "clFlush", why);
     if (status == EG_OK)
-        status = opencl_check(clEnqueueBarrierWithWaitList(second, 1, &done, NULL),
+        status = opencl_check(loader.clEnqueueBarrierWithWaitList(second, 1, &done, NULL),
                               "clEnqueueBarrierWithWaitList", why);
-    clReleaseEvent(done);
+    loader.clReleaseEvent(done);
     return status;
 }
 
@@ -80,9 +80,9 @@ eg_status opencl_order(void *state, void *queue, bool ours_first, struct message
     struct opencl *opencl = state;
     TRY(refuse_if_forked(why));
     cl_context context;
-    const cl_int code =
-        queue ? clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL)
-              : CL_INVALID_COMMAND_QUEUE;
+    const cl_int code = queue ? loader.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT,
+                                                             sizeof(cl_context), &context, NULL)
+                              : CL_INVALID_COMMAND_QUEUE;
     if (code == CL_INVALID_COMMAND_QUEUE)
         return EXPLAIN(why, EG_INVALID_ARGUMENT, "queue is no cl_command_queue");
     TRY(opencl_check(code, "clGetCommandQueueInfo", why));

@@ -61,20 +61,21 @@ static eg_status run_kernel(const struct opencl *opencl, cl_kernel kernel, cl_me
                             struct trial *trial, struct message *why)
 {
     cl_int code;
-    buffers[0] = clCreateBuffer(opencl->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
-                                sizeof trial->operands, trial->operands, &code);
+    buffers[0] = loader.clCreateBuffer(opencl->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                                       sizeof trial->operands, trial->operands, &code);
     TRY(opencl_check_allocation(code, why));
-    buffers[1] =
-        clCreateBuffer(opencl->context, CL_MEM_WRITE_ONLY, sizeof trial->results, NULL, &code);
+    buffers[1] = loader.clCreateBuffer(opencl->context, CL_MEM_WRITE_ONLY, sizeof trial->results,
+                                       NULL, &code);
     TRY(opencl_check_allocation(code, why));
     for (cl_uint i = 0; i < 2; i++)
-        TRY(opencl_check(clSetKernelArg(kernel, i, sizeof(cl_mem), &buffers[i]), "clSetKernelArg",
-                         why));
-    TRY(opencl_check(clEnqueueNDRangeKernel(opencl->queue, kernel, 1, NULL, &(size_t){CASES}, NULL,
-                                            0, NULL, NULL),
+        TRY(opencl_check(loader.clSetKernelArg(kernel, i, sizeof(cl_mem), &buffers[i]),
+                         "clSetKernelArg", why));
+    TRY(opencl_check(loader.clEnqueueNDRangeKernel(opencl->queue, kernel, 1, NULL, &(size_t){CASES},
+                                                   NULL, 0, NULL, NULL),
                      "clEnqueueNDRangeKernel", why));
-    return opencl_check(clEnqueueReadBuffer(opencl->queue, buffers[1], CL_TRUE, 0,
-                                            sizeof trial->results, trial->results, 0, NULL, NULL),
+    return opencl_check(loader.clEnqueueReadBuffer(opencl->queue, buffers[1], CL_TRUE, 0,
+                                                   sizeof trial->results, trial->results, 0, NULL,
+                                                   NULL),
                         "clEnqueueReadBuffer", why);
 }
 
@@ -86,8 +87,8 @@ static eg_status run(struct opencl *opencl, struct trial *trial, struct message 
     const eg_status status = run_kernel(opencl, kernel, buffers, trial, why);
     for (int i = 0; i < 2; i++)
         if (buffers[i])
-            clReleaseMemObject(buffers[i]);
-    clReleaseKernel(kernel);
+            loader.clReleaseMemObject(buffers[i]);
+    loader.clReleaseKernel(kernel);
     return status;
 }
 
