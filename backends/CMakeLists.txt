@@ -123,8 +123,9 @@ endfunction()
 find_package(OpenCL 1.2 QUIET)
 if(OpenCL_FOUND)
     add_gpu_module(opencl
-        SOURCES opencl/cache_key.c opencl/clblast.c opencl/devices.c opencl/launch.c opencl/memory.c opencl/opencl.c
-            opencl/program.c opencl/sharing.c opencl/trial.c opencl/tuning.c opencl/variables.c
+        SOURCES opencl/cache_key.c opencl/clblast.c opencl/devices.c opencl/launch.c opencl/loader.c
+            opencl/memory.c opencl/opencl.c opencl/program.c opencl/sharing.c opencl/trial.c
+            opencl/tuning.c opencl/variables.c
         DIALECT cl_kernels/dialect.cl cl_kernels/fma.cl cl_kernels/lanes.cl lib/device/layout.h
             cl_kernels/kernel.cl
         PRODUCT cl_kernels/product_core.cl cl_kernels/product.cl
@@ -134,12 +135,14 @@ if(OpenCL_FOUND)
         UPDATE cl_kernels/update.cl
         LINES cl_kernels/cooperative.cl)
     equigrad_embed(equigrad-backend-opencl trial_source cl_kernels/trial.cl)
-    target_link_libraries(equigrad-backend-opencl PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+    target_include_directories(equigrad-backend-opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+    target_link_libraries(equigrad-backend-opencl PRIVATE ${CMAKE_DL_LIBS})
 else()
     message(STATUS "Equigrad: no OpenCL headers and loader, so no opencl backend")
 endif()
 
-# Only headers are needed: the module finds the driver and NVRTC at run time.
+# The module needs only cuda.h, and finds the driver and NVRTC at run time. The tests' emulator also
+# needs nvrtc.h.
 set(EQUIGRAD_CUDA_INCLUDE_DIRS "" CACHE STRING "Folders with cuda.h and nvrtc.h, if no toolkit has them")
 if(NOT CMAKE_CROSSCOMPILING)
     find_package(CUDAToolkit 12 QUIET)
@@ -150,7 +153,7 @@ if(CUDAToolkit_FOUND)
 endif()
 find_path(EQUIGRAD_CUDA_HEADERS cuda.h HINTS ${cuda_folders} NO_DEFAULT_PATH)
 find_path(EQUIGRAD_NVRTC_HEADERS nvrtc.h HINTS ${cuda_folders} NO_DEFAULT_PATH)
-if(EQUIGRAD_CUDA_HEADERS AND EQUIGRAD_NVRTC_HEADERS)
+if(EQUIGRAD_CUDA_HEADERS AND (EQUIGRAD_NVRTC_HEADERS OR NOT EQUIGRAD_TESTS))
     add_gpu_module(cuda
         SOURCES cuda/context.c cuda/cublas.c cuda/cuda.c cuda/graph.c cuda/launch.c cuda/memory.c
             cuda/sharing.c
@@ -162,8 +165,7 @@ if(EQUIGRAD_CUDA_HEADERS AND EQUIGRAD_NVRTC_HEADERS)
         LINES cuda_kernels/cooperative.cu)
     add_library(equigrad-cuda-compiler OBJECT cuda/compiler.c cuda/driver.c cuda/toolkit.c cuda/variables.c)
     equigrad_backend_target(equigrad-cuda-compiler)
-    target_include_directories(equigrad-cuda-compiler SYSTEM PUBLIC
-        "${EQUIGRAD_CUDA_HEADERS}" "${EQUIGRAD_NVRTC_HEADERS}")
+    target_include_directories(equigrad-cuda-compiler SYSTEM PUBLIC "${EQUIGRAD_CUDA_HEADERS}")
     target_link_libraries(equigrad-cuda-compiler PUBLIC ${CMAKE_DL_LIBS})
     target_link_libraries(equigrad-backend-cuda PRIVATE equigrad-cuda-compiler)
 else()

@@ -4,7 +4,6 @@
 #include "driver.h"
 
 #include <dlfcn.h>
-#include <nvrtc.h>
 #include <pthread.h>
 
 enum { MAX_TARGETS = 256 };
@@ -22,16 +21,35 @@ static const char *const options[] = {"--std=c++17", "--fmad=false", "--ftz=fals
                                       "--prec-div=true", "--prec-sqrt=true"};
 enum { OPTION_COUNT = sizeof options / sizeof *options };
 
+/* From nvrtc.h, which pip could give a build only with 90 MB of libraries. */
+typedef int nvrtcResult;
+typedef struct nvrtc_program *nvrtcProgram;
+enum { NVRTC_SUCCESS = 0, NVRTC_ERROR_OUT_OF_MEMORY = 1 };
+
 /* clang-format off */
 #define NVRTC_FUNCTIONS(X)                                                                     \
-    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs)                        \
-    X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)                     \
-    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)                     \
-    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+    X(nvrtcResult, nvrtcVersion, int *major, int *minor)                                       \
+    X(const char *, nvrtcGetErrorString, nvrtcResult result)                                   \
+    X(nvrtcResult, nvrtcGetNumSupportedArchs, int *count)                                      \
+    X(nvrtcResult, nvrtcGetSupportedArchs, int *targets)                                       \
+    X(nvrtcResult, nvrtcCreateProgram, nvrtcProgram *program, const char *source,              \
+      const char *name, int header_count, const char *const *headers, const char *const *names) \
+    X(nvrtcResult, nvrtcDestroyProgram, nvrtcProgram *program)                                 \
+    X(nvrtcResult, nvrtcCompileProgram, nvrtcProgram program, int count,                       \
+      const char *const *chosen)                                                               \
+    X(nvrtcResult, nvrtcGetProgramLogSize, nvrtcProgram program, size_t *size)                 \
+    X(nvrtcResult, nvrtcGetProgramLog, nvrtcProgram program, char *log)                        \
+    X(nvrtcResult, nvrtcGetCUBINSize, nvrtcProgram program, size_t *size)                      \
+    X(nvrtcResult, nvrtcGetCUBIN, nvrtcProgram program, char *cubin)                           \
+    X(nvrtcResult, nvrtcGetPTXSize, nvrtcProgram program, size_t *size)                        \
+    X(nvrtcResult, nvrtcGetPTX, nvrtcProgram program, char *ptx)
 /* clang-format on */
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
+#define NVRTC_POINTER(result, name, ...) result (*name)(__VA_ARGS__);
+
 static struct {
-    NVRTC_FUNCTIONS(FUNCTION_POINTER)
+    NVRTC_FUNCTIONS(NVRTC_POINTER)
     bool is_loaded;
     int major, minor;
     int target_count, targets[MAX_TARGETS];
@@ -69,9 +87,9 @@ static eg_status load(int driver_version, struct message *why)
         return EXPLAIN(
             why, EG_UNAVAILABLE,
             "no NVRTC was found for this driver: set CUDA_HOME to a CUDA %d toolkit, put "
-            "libnvrtc.so.%d on LD_LIBRARY_PATH, or install NVRTC with pip",
+            "libnvrtc.so.%d on LD_LIBRARY_PATH, or pip install nvidia-cuda-nvrtc-cu12",
             newest, newest);
-#define NVRTC_SYMBOL(name) {QUOTED(name), &nvrtc.name},
+#define NVRTC_SYMBOL(result, name, ...) {#name, &nvrtc.name},
     const struct symbol symbols[] = {NVRTC_FUNCTIONS(NVRTC_SYMBOL)};
     const char *missing = find_symbols(library, symbols, sizeof symbols / sizeof *symbols);
     if (missing)

@@ -34,8 +34,8 @@ static eg_status load(struct message *why)
     if (!library)
         return EXPLAIN(why, EG_UNAVAILABLE,
                        "vendor products need cuBLAS, from NVIDIA's package libcublas-%d-*: set "
-                       "CUDA_HOME to a toolkit that has it, or put libcublas.so.%d on "
-                       "LD_LIBRARY_PATH",
+                       "CUDA_HOME to a toolkit that has it, put libcublas.so.%d on "
+                       "LD_LIBRARY_PATH, or pip install nvidia-cublas-cu12",
                        major, major);
     const struct symbol symbols[] = {
         {"cublasCreate_v2", &cublas.create},          {"cublasDestroy_v2", &cublas.destroy},

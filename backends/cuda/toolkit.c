@@ -14,11 +14,18 @@ int newest_toolkit(int driver_version)
 /* `prefix` has `length` chars, and `folders` is a pattern for glob. */
 static void *open_below(const char *prefix, size_t length, const char *folders, const char *name)
 {
-    char pattern[PATH_MAX];
+    char pattern[2 * PATH_MAX], *end = pattern;
     glob_t found;
     void *library = NULL;
-    if ((size_t)snprintf(pattern, sizeof pattern, "%.*s/%s/%s", (int)length, prefix, folders,
-                         name) >= sizeof pattern)
+    if (length >= PATH_MAX)
+        return NULL;
+    for (size_t i = 0; i < length; i++) {
+        if (strchr("*?[]{}\\", prefix[i]))
+            *end++ = '\\';
+        *end++ = prefix[i];
+    }
+    const size_t room = (size_t)(pattern + sizeof pattern - end);
+    if ((size_t)snprintf(end, room, "/%s/%s", folders, name) >= room)
         return NULL;
     if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc && !library; i++)
@@ -28,7 +35,8 @@ static void *open_below(const char *prefix, size_t length, const char *folders, 
 }
 
 /* pip's packages have a folder each for toolkit 12, and share one from 13 on. */
-#define PIP_FOLDERS "lib/python3*/{site,dist}-packages/nvidia/*/lib"
+#define NVIDIA_FOLDERS "nvidia/*/lib"
+#define PIP_FOLDERS "lib/python3*/{site,dist}-packages/" NVIDIA_FOLDERS
 
 /* A Python whose programs are on the PATH counts, whether or not its environment was activated.
  * Relative folders do not, since code must not come from wherever the program happens to run. */
@@ -36,7 +44,8 @@ static void *open_from_python(const char *name)
 {
     static const struct {
         const char *variable, *folders;
-    } places[] = {{"VIRTUAL_ENV", PIP_FOLDERS},
+    } places[] = {{"EQUIGRAD_SITE_PACKAGES", NVIDIA_FOLDERS}, /* the Python package sets it */
+                  {"VIRTUAL_ENV", PIP_FOLDERS},
                   {"CONDA_PREFIX", "{lib," PIP_FOLDERS "}"},
                   {"PATH", "../" PIP_FOLDERS},
                   {"HOME", ".local/" PIP_FOLDERS}};

@@ -6,6 +6,7 @@ import threading
 from typing import Any, Literal, Self, TypeAlias
 
 from . import _core
+from ._nvidia import announce_packages
 
 _AUTOBATCH: tuple[bool | Literal["always"], ...] = (False, True, "always")
 _BLAS = ("exact", "vendor")
@@ -45,6 +46,7 @@ class Device(_core.Scope):
         if isinstance(spec, Device):
             return spec  # type: ignore[return-value]
         if spec not in _opened:
+            announce_packages()
             _opened[spec] = _core.open_device(cls, spec)
         return _opened[spec]  # type: ignore[return-value]
 
@@ -121,4 +123,5 @@ def as_device(device: DeviceLike) -> Device:
 
 def devices() -> list[str]:
     """The specs of the devices that are there. `equigrad devices` says why others are missing."""
+    announce_packages()
     return [spec.decode() for spec, name, _ in _core.list_devices() if name is not None]

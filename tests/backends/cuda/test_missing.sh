@@ -21,7 +21,7 @@ if grep -qwE 'fma|asimd' /proc/cpuinfo; then
 fi
 
 # No Python's packages are in sight but those that this test makes.
-export PATH=/usr/bin:/bin HOME=$scratch VIRTUAL_ENV='' CONDA_PREFIX=''
+export PATH=/usr/bin:/bin HOME=$scratch VIRTUAL_ENV='' CONDA_PREFIX='' EQUIGRAD_SITE_PACKAGES=''
 
 # The loader stops at an empty file, which so hides a real library further along its path.
 mkdir "$scratch/no-driver" "$scratch/no-nvrtc"
@@ -31,13 +31,16 @@ refused 'the CUDA driver found no device' CUDA_VISIBLE_DEVICES=
 refused 'the CUDA driver is for CUDA 11.8' EMULATOR_DRIVER_VERSION=11080
 refused 'no NVRTC was found' "LD_LIBRARY_PATH=$scratch/no-nvrtc:$2" CUDA_HOME=/nowhere
 
-# pip's NVRTC is found in an active environment, beside a Python on the PATH, or in the home folder.
+# pip's NVRTC is found in an active environment, beside a Python on the PATH, in the home folder,
+# or in a folder that is named.
 for folder in 12/lib/python3.11/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12 \
-    13/.local/lib/python3.12/dist-packages/nvidia/cu13/lib/libnvrtc.so.13; do
+    13/.local/lib/python3.12/dist-packages/nvidia/cu13/lib/libnvrtc.so.13 \
+    '{a,b} [c]/nvidia/cu13/lib/libnvrtc.so.13'; do
     mkdir -p "$scratch/${folder%/*}" "$scratch/12/bin"
     ln -s "$2/libnvrtc.so.13" "$scratch/$folder"
 done
-for setting in "VIRTUAL_ENV=$scratch/12" "PATH=$PATH:$scratch/12/bin" "HOME=$scratch/13"; do
+for setting in "VIRTUAL_ENV=$scratch/12" "PATH=$PATH:$scratch/12/bin" "HOME=$scratch/13" \
+    "EQUIGRAD_SITE_PACKAGES=/nowhere:$scratch/{a,b} [c]"; do
     expect 0 '^cuda:0 +yes' env "LD_LIBRARY_PATH=$scratch/no-nvrtc:$2" CUDA_HOME=/nowhere "$setting" \
         "$equigrad" devices
 done
