@@ -23,21 +23,29 @@ static char stacks[MOST_THREADS][STACK_BYTES + 576];
 static resume_point scheduler;
 static struct kernel *running;
 static void **running_parameters;
+static unsigned last_thread; /* of the running warp */
+
+static void resume(unsigned thread);
 
 __attribute__((noinline)) static void jump_to(resume_point point)
 {
     __builtin_longjmp(point, 1);
 }
 
+/* Passes control straight to the warp's next lane. Only the last returns to the scheduler. */
 __attribute__((noinline)) static float wait_for_others(enum wait_reason reason, float offered,
                                                        unsigned source_lane)
 {
-    struct fiber *fiber = &fibers[running->thread.x];
+    const unsigned thread = running->thread.x;
+    struct fiber *fiber = &fibers[thread];
     fiber->reason = reason;
     fiber->offered = offered;
     fiber->source_lane = source_lane;
-    if (__builtin_setjmp(fiber->point) == 0)
-        jump_to(scheduler);
+    if (__builtin_setjmp(fiber->point) == 0) {
+        if (thread == last_thread)
+            jump_to(scheduler);
+        resume(thread < last_thread ? thread + 1 : thread - 1);
+    }
     return fibers[running->thread.x].received;
 }
 
@@ -62,11 +70,16 @@ __attribute__((noinline)) static void start(unsigned thread)
 __attribute__((noinline)) static void resume(unsigned thread)
 {
     running->thread.x = thread;
-    if (__builtin_setjmp(scheduler) != 0)
-        return;
     if (fibers[thread].has_started)
-        jump_to(fibers[thread].point);
+        __builtin_longjmp(fibers[thread].point, 1);
     start(thread);
+}
+
+__attribute__((noinline)) static void run_lanes(unsigned first, unsigned last)
+{
+    last_thread = last;
+    if (__builtin_setjmp(scheduler) == 0)
+        resume(first);
 }
 
 static bool all_wait_alike(const struct fiber *first, unsigned count)
@@ -80,11 +93,10 @@ static bool all_wait_alike(const struct fiber *first, unsigned count)
 /* Runs up to a barrier or the end. Returns false if the lanes diverge. */
 static bool run_warp(unsigned warp, bool reverse)
 {
-    unsigned first = warp * WARP;
+    const unsigned first = warp * WARP, last = first + WARP - 1;
     struct fiber *lanes = &fibers[first];
     for (;;) {
-        for (unsigned i = 0; i < WARP; i++)
-            resume(first + (reverse ? WARP - 1 - i : i));
+        run_lanes(reverse ? last : first, reverse ? first : last);
         if (!all_wait_alike(lanes, WARP))
             return false;
         if (lanes->reason != AT_SHUFFLE)
