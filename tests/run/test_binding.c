@@ -95,7 +95,9 @@ static void a_batched_backward_pass_keeps_what_it_is_asked_to(void)
     CHECK_OK(eg_graph_set_autobatch(graph, EG_AUTOBATCH_ALWAYS));
     eg_expr inner[4], losses[4];
     for (int i = 0; i < 4; i++) {
-        inner[i] = eg_mul(eg_use(graph, weights), VECTOR((float)i, 1));
+        const eg_expr data = eg_mul_const(VECTOR(0.5F * (float)i, 0.5F), 2);
+        CHECK_OK(eg_eval(&data, 1));
+        inner[i] = eg_mul(eg_use(graph, weights), data);
         losses[i] = eg_sum(eg_square(inner[i]), EG_ALL_AXES);
     }
     const uint64_t fallbacks = eg_device_counter(device, EG_BATCHING_FALLBACKS);
