@@ -1,11 +1,13 @@
 """What the manual shows and test_snippets.py does not run, with the reasons."""
 
-# Lines of `sh` and `yaml` blocks that have this text. Their syntax and options are still checked.
+# Commands of `sh` blocks that have this text. Their syntax and options are still checked.
 COMMANDS = {
     "hf download ": "downloads; the page's script makes a tiny model in its place",
     "tools/run": "builds the project; tools/dev/install-check runs it",
     "tools/test": "is what runs this test",
     "pip install": "builds the project; tools/dev/wheel-check runs it",
+    "pip wheel": "is a stage of .ci/run, in tools/dev/wheel-check",
+    "-m build --sdist": "is in that stage too",
     "cmake -S ": "builds the project",
     "sudo ": "needs root; the tests of tests/install install into a folder",
     "tools/kernel-check": "is a stage of .ci/run",

@@ -4,6 +4,7 @@
 c       A page's blocks form one program, which is compiled with warnings as errors. Fragments go
         into pages/NAME.c.in, which declares what they assume and checks what the prose says.
 python  A page's blocks run in order, in one interpreter, and its test_ functions under pytest.
+        A comment after a `print` is its output, unless it starts with a word in lower case.
         Beside a whole program in C, they must start by printing what that prints.
 sh      They run in order, last. The two programs above are there, as program.c and program.py.
 json    A case file, or one case, which `equigrad check` must pass.
@@ -31,6 +32,7 @@ HERE = Path(__file__).resolve().parent
 WARNINGS = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-ffp-contract=off"]
 # What C allows only outside a function: an #include, or a function with its braces in column 1.
 DEFINITION = re.compile(r"^#include.*\n|^\w[^\n;=]*\)[^\n;]*\n\{\n(?:.*\n)*?\}\n", re.MULTILINE)
+SHOWN = re.compile(r"^ *print\(.*  # (?![a-z]+\b[ ,])(.*)", re.MULTILINE)
 PLACE = re.compile(r'^ *BLOCK\("(.*)"\);\n', re.MULTILINE)
 
 
@@ -136,19 +138,20 @@ def check_options(command: str) -> None:
 
 
 def runnable_commands(blocks: list[Block]) -> str:
-    lines = in_place(blocks).split("\n")
-    run("bash", "-n", "-c", "\n".join(lines))
-    for number, line in enumerate(lines):
-        if any(text in line for text in not_run.COMMANDS):
-            check_options(line)
-            lines[number] = ""
-    return "\n".join(lines)
+    def unless_excepted(command: re.Match[str]) -> str:
+        if not any(text in command[0] for text in not_run.COMMANDS):
+            return command[0]
+        check_options(command[0])
+        return "\n" * command[0].count("\n")
+
+    run("bash", "-n", "-c", in_place(blocks))
+    return re.sub(r"(?:.*\\\n)*.+", unless_excepted, in_place(blocks))
 
 
-def check_shown(block: Block, printed: str) -> None:
-    pattern = ".*?".join(map(re.escape, " ".join(block.text.split()).split("...")))
+def check_shown(block: Block, text: str, printed: str) -> None:
+    pattern = ".*?".join(map(re.escape, " ".join(text.split()).split("...")))
     if not re.search(f"(?<!\\S){pattern}(?!\\S)", " ".join(printed.split())):
-        raise Failure(f"{printed[-4000:]}\n{block}: this text is not among the output above")
+        raise Failure(f"{printed[-4000:]}\n{block}: the output above lacks: {text}")
 
 
 def run_page(page: Path, programs_only: bool) -> None:
@@ -174,7 +177,10 @@ def run_page(page: Path, programs_only: bool) -> None:
     if not programs_only:
         printed += run_shell(page, runnable_commands(blocks["sh"]) + "\nverify")
     for block in blocks["text"]:
-        check_shown(block, printed)
+        check_shown(block, block.text, printed)
+    for block in blocks["python"]:
+        for comment in SHOWN.findall(block.text):
+            check_shown(block, comment, from_python)
 
 
 def use_build(build: Path, packages: Path) -> None:
