@@ -368,6 +368,10 @@ def test_values_and_bindings(session):
     for shape, address in (([3, 2], 8), ([4, 2], value.data_ptr())):
         with pytest.raises(eg.UnavailableError, match="no OrtValue holds"):
             binding.bind_input("x", "cpu", 0, np.float32, shape, address)
+    with pytest.raises(TypeError, match="object"):
+        binding.bind_input("x", "cpu", 0, object, [1], value.data_ptr())
+    with pytest.raises(TypeError, match="object"):
+        ort.OrtValue.ortvalue_from_numpy(X.astype(object))
 
 
 def test_run_async(session):

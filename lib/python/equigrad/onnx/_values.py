@@ -29,11 +29,13 @@ _addressed: weakref.WeakSet[OrtValue] = weakref.WeakSet()
 
 
 def _dtype_of(element_type: DTypeLike | int) -> np.dtype[Any]:
-    if not isinstance(element_type, int):
-        return np.dtype(element_type)
-    if element_type not in _TYPES_BY_NUMBER:
-        raise TypeError(f"NumPy has no type for ONNX's element type {element_type}")
-    return np.dtype(_TYPES_BY_NUMBER[element_type])
+    if isinstance(element_type, int):
+        name = _TYPES_BY_NUMBER.get(element_type, "")
+    else:
+        name = np.dtype(element_type).name
+    if name not in _TYPES_BY_NUMBER.values():
+        raise TypeError(f"an OrtValue cannot have the element type {element_type!r}")
+    return np.dtype(name)
 
 
 def _checked_device(device_type: str, device_id: int) -> str:
@@ -46,6 +48,8 @@ class OrtValue:
     """An array that a session can read or fill. It lies on the host, whatever its device's name."""
 
     def __init__(self, array: NDArray[Any], device_name: str = "cpu") -> None:
+        if array.dtype.name not in _TYPES_BY_NUMBER.values():
+            raise TypeError(f"an OrtValue holds real numbers, integers or bools, not {array.dtype}")
         self._array = array
         self._device_name = device_name
 
