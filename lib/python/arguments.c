@@ -183,11 +183,11 @@ static bool refuse_type(const struct call *call, PyObject *object, const char *w
 }
 
 /* For a call that gives the library a parameter, or with NULL a handle that may have some. */
-static bool note_parameters(eg_parameter *parameter)
+static bool note_parameters(eg_parameter *parameter, PyObject *source)
 {
-    const struct recording *recording = current_recording();
+    struct recording *recording = current_recording();
     call_lineage = call_lineage > FROM_PARAMETERS ? call_lineage : FROM_PARAMETERS;
-    return !recording || recording_allows_use(recording, parameter);
+    return !recording || recording_use(recording, parameter, source);
 }
 
 static bool convert_handle(char kind, struct argument *argument)
@@ -197,7 +197,7 @@ static bool convert_handle(char kind, struct argument *argument)
     argument->count = ((struct handle *)argument->object)->count;
     if (kind == 'R' && current_recording())
         return (argument->handle = recording_generators(current_recording(), argument->object));
-    return kind == 'R' || kind == 'K' || note_parameters(NULL);
+    return kind == 'R' || kind == 'K' || note_parameters(NULL, argument->object);
 }
 
 bool call_convert(struct call *call, char letter, PyObject *object, struct argument *argument)
@@ -216,7 +216,7 @@ bool call_convert(struct call *call, char letter, PyObject *object, struct argum
                                  : refuse_type(call, object, "Tensor");
     case 't':
         argument->parameter = is_tensor(object) ? ((struct tensor *)object)->parameter : NULL;
-        return argument->parameter ? note_parameters(argument->parameter)
+        return argument->parameter ? note_parameters(argument->parameter, object)
                                    : refuse_type(call, object, "Parameter");
     case 'b': {
         const int truth = PyObject_IsTrue(object);

@@ -13,6 +13,7 @@ static void free_released_recording(struct release *release)
     Py_XDECREF(recording->generators);
     Py_XDECREF(recording->caches);
     Py_XDECREF(recording->assigned);
+    Py_XDECREF(recording->sources);
     PyMem_Free(recording->inputs.items);
     PyMem_Free(recording->outputs.items);
     PyMem_Free(recording);
@@ -31,10 +32,10 @@ CALL(new_plan, "g")
         return PyErr_NoMemory();
     recording->release.run = free_released_recording;
     PyObject *owner = handle_new('P', recording, free_recording, NULL);
-    const bool is_made = owner && (recording->generators = PyDict_New()) &&
-                         (recording->caches = PyDict_New()) &&
-                         (recording->assigned = PySet_New(NULL)) &&
-                         succeeds(eg_plan_new(a[0].scope->device, &recording->plan));
+    const bool is_made =
+        owner && (recording->generators = PyDict_New()) && (recording->caches = PyDict_New()) &&
+        (recording->assigned = PySet_New(NULL)) && (recording->sources = PySet_New(NULL)) &&
+        succeeds(eg_plan_new(a[0].scope->device, &recording->plan));
     struct scope *scope =
         is_made ? temporary_scope(a[0].scope, eg_plan_graph(recording->plan), owner) : NULL;
     if (scope)
@@ -170,7 +171,7 @@ static bool add_results(struct recording *recording, PyObject *tensors)
     return true;
 }
 
-/* Records the plan, with a tuple of tensors as its results. */
+/* Records the plan, with a tuple of tensors as its results, and gives its sources. */
 CALL(finish_plan, "y")
 {
     struct recording *recording = open_recording();
@@ -198,8 +199,11 @@ CALL(finish_plan, "y")
                                                              recording->loss, xs, count)
                                    : eg_plan_record(recording->plan, xs, count ? count : 1));
     scope->calls--;
+    PyObject *sources = succeeds(status) ? recording->sources : NULL;
+    if (sources)
+        recording->sources = NULL;
     Py_DECREF((PyObject *)scope);
-    return none_or_error(status);
+    return sources;
 }
 
 static bool has_gradients(eg_trainer *trainer)

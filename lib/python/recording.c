@@ -52,12 +52,14 @@ bool recording_allows_call(const char *name, const char *signature)
     return !what || recording_refuses(what);
 }
 
-bool recording_allows_use(const struct recording *recording, eg_parameter *parameter)
+bool recording_use(struct recording *recording, eg_parameter *parameter, PyObject *source)
 {
     if (recording->is_finished) /* this is a gradient rule, which belongs to the backward pass */
         return true;
     if (recording->trainer && !modes.running_rules)
         return recording_refuses("use parameters after the optimizer's step");
+    if (!modes.skips_gradients && PySet_Add(recording->sources, source) < 0)
+        return false;
     int is_assigned = !parameter && recording->has_assigned_weights;
     if (parameter && PySet_Size(recording->assigned) > 0) {
         PyObject *address = PyLong_FromVoidPtr(parameter);

@@ -30,6 +30,7 @@ struct recording {
     PyObject *generators; /* a dict from each handle to that of its stand-in */
     PyObject *caches;     /* likewise */
     PyObject *assigned;   /* a set of the addresses of parameters */
+    PyObject *sources;    /* a set of the parameters and handles that tracked ops have used */
     bool has_assigned_weights, is_finished;
 };
 
@@ -46,8 +47,9 @@ bool add_port(struct ports *ports, struct port port);
 /* Whether a function of the module, with this signature, may be called while recording. */
 bool recording_allows_call(const char *name, const char *signature);
 
-/* Whether a parameter, or with NULL some unknown ones, still has the value that a run will read. */
-bool recording_allows_use(const struct recording *recording, eg_parameter *parameter);
+/* Notes the use of a parameter, or with NULL of a handle that may have some, unless a run would
+ * read another value than the plain call. `source` is the tensor or the handle. */
+bool recording_use(struct recording *recording, eg_parameter *parameter, PyObject *source);
 
 /* The generators that stand in for those of a handle. */
 eg_random *recording_generators(struct recording *recording, PyObject *handle);

@@ -127,7 +127,8 @@ bool tensor_operand(struct tensor *tensor, struct scope *scope, eg_expr *x)
     const enum lineage lineage = lineage_in(tensor, scope);
     call_lineage = lineage > call_lineage ? lineage : call_lineage;
     if (tensor->parameter)
-        return (!scope->recording || recording_allows_use(scope->recording, tensor->parameter)) &&
+        return (!scope->recording ||
+                recording_use(scope->recording, tensor->parameter, (PyObject *)tensor)) &&
                succeeds(eg_expr_status(*x = eg_use(scope->graph, tensor->parameter)));
     if (tensor->scope != scope)
         return tensor->scope == scope->home ? capture(tensor, scope, x) : refuse_ended_tensor();

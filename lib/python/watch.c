@@ -22,6 +22,8 @@ static int has_items(PyObject *container, PyObject *items)
 
 static int holds(PyObject *owner, PyObject *name, PyObject *value, PyObject *missing)
 {
+    if (name == Py_None && PyDict_Check(owner) && PyLong_CheckExact(value))
+        return PyDict_Size(owner) == PyLong_AsSsize_t(value) ? 1 : PyErr_Occurred() ? -1 : 0;
     if (name == Py_None)
         return PyTuple_CheckExact(value) && has_items(owner, value);
     PyObject *found = PyDict_CheckExact(owner) ? Py_XNewRef(PyDict_GetItemWithError(owner, name))
@@ -37,8 +39,8 @@ static int holds(PyObject *owner, PyObject *name, PyObject *value, PyObject *mis
 }
 
 /* Takes a flat tuple of triples, and the value that stands for none. A triple is a dict, a key and
- * its value; an object, an attribute and its value; or a list or a dict, None and all that it held.
- * Gives the number of the first that no longer holds, or -1. */
+ * its value; an object, an attribute and its value; a list or a dict, None and all that it held; or
+ * a dict, None and its size. Gives the number of the first that no longer holds, or -1. */
 CALL(find_change, "yy")
 {
     PyObject *triples = a[0].object;

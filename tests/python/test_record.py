@@ -122,6 +122,8 @@ def test_what_cannot_be_an_argument_or_a_result():
         scaled({1})
     with pytest.raises(TypeError, match="not Box"):
         eg.record(lambda x: Box(x + 1))(eg.ones(1))
+    with pytest.raises(TypeError, match="not generator"):
+        eg.record(lambda x: (x + n for n in range(2)))(eg.ones(1))
     with pytest.raises(RuntimeError, match="change a list"):
         eg.record(lambda xs: xs.append(xs[0] + 1))([eg.ones(1)])
     with pytest.raises(ValueError, match="max_plans"):
@@ -204,6 +206,41 @@ def test_variables_that_change_are_seen(monkeypatch):
     monkeypatch.setitem(globals(), "SCALE", 7.0)
     check(7)
     assert kept.item() == 1
+
+
+def test_an_attribute_that_appears_is_seen():
+    settings = types.SimpleNamespace()
+    f = eg.record(lambda x: x + getattr(settings, "shift", 0))
+    assert f(eg.ones(())).item() == 1
+    settings.shift = 2
+    assert f(eg.ones(())).item() == 3
+
+
+def test_another_library_s_array_is_an_input_or_is_watched():
+    class Foreign:
+        def __init__(self, array):
+            self.shape, self.dtype = array.shape, array.dtype
+            self.export = array.__dlpack__
+
+        def __dlpack__(self, **options):
+            return self.export(**options)
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+    given, referred = np.ones(1, np.float32), np.ones(1, np.float32)
+    argument, variable = Foreign(given), Foreign(referred)
+    f = eg.record(lambda x: x + eg.tensor(variable))
+    assert f(argument).item() == 2
+    given[0] = 10
+    assert (f(argument).item(), f.recordings) == (11, 1)
+    referred[0] = 100
+    assert f(argument).item() == 110
+
+
+def test_tensors_as_keys():
+    f = eg.record(lambda table: [key * value for key, value in table.items()])
+    assert [f({eg.tensor(n): 2})[0].item() for n in (1, 2)] == [2, 4]
 
 
 def test_a_function_that_changes_its_own_variable_is_recorded_each_time():

@@ -214,6 +214,44 @@ def test_earlier_gradients_are_not_left_out_silently():
     assert w.item() == 1 - 2 - 5 - 2
 
 
+@pytest.mark.parametrize("layer", [nn.Linear, nn.GRU])
+def test_a_gradient_that_a_replay_did_not_keep_cannot_be_used(layer):
+    first, second = layer(2, 2), nn.Linear(2, 1)
+    own, other = eg.optim.SGD(second, lr=0.1), eg.optim.SGD(first, lr=0.1)
+    weight = next(first.parameters())
+
+    def step(optimizer):
+        second(first(eg.ones((1, 2)))[0]).sum().backward()
+        optimizer.step()
+
+    train = eg.record(step)
+    for clear in (other.zero_grad, first.zero_grad, eg.Gradients.default().clear):
+        train(own)
+        for use in (other.step, lambda: weight.grad, lambda: train(other)):
+            with pytest.raises(RuntimeError, match="keeps no gradient"):
+                use()
+        clear()
+        assert weight.grad is None
+
+
+def test_two_optimizers_that_take_turns():
+    def run(wrap):
+        first, second = nn.Linear(2, 2), nn.Linear(2, 1)
+        optimizers = eg.optim.Adam(first, lr=0.1), eg.optim.Adam(second, lr=0.1)
+
+        @wrap
+        def train(optimizer):
+            optimizer.zero_grad()
+            eg.square(second(first(eg.ones(2)))).sum().backward()
+            optimizer.step()
+
+        for optimizer in optimizers * 3:
+            train(optimizer)
+        return [*first.parameters(), *second.parameters()]
+
+    assert_same_runs(run)
+
+
 def test_no_gradient_leaves_a_recorded_function_silently():
     w = eg.Parameter([1.0])
     optimizer = eg.optim.SGD([w], lr=1)

@@ -87,7 +87,7 @@ plan_input: _Op
 plan_step: _Command
 plan_zero_grad: _Command
 plan_assign: _Command
-finish_plan: _Command
+finish_plan: Callable[..., set[object]]
 run_plan: Callable[..., tuple[Tensor, ...] | None]
 
 # watch.c

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import operator
 import weakref
 from collections.abc import Iterable, Mapping
@@ -297,21 +296,30 @@ class Gradients:
 
     def __contains__(self, parameter: Parameter) -> bool:
         """Whether anything has been added for it."""
+        self._check(parameter)
         return _core.gradient_form(self._handle, parameter) != _NO_GRADIENT
 
     def __getitem__(self, parameter: Parameter) -> Tensor:
         """The gradient, dense, and zeros if there is none."""
+        self._check(parameter)
         return _core.use_gradient(self.device, self._handle, parameter)
 
     def __setitem__(self, parameter: Parameter, value: Operand | None) -> None:
         """None clears it. After any other value, a table's next update is dense."""
-        if value is None and (plan := _record.current()):
-            plan.note_zero_grad(functools.partial(_core.clear_gradient, self._handle, parameter))
-        elif value is None:
-            _core.clear_gradient(self._handle, parameter)
-        else:
-            value = _shaped_like(parameter, value)
-            _core.assign_gradient(self.device, self._handle, parameter, value)
+        replaced = [parameter] if self._is_default() else []
+        if value is None:
+            _record.clear_gradients(replaced, _core.clear_gradient, self._handle, parameter)
+            return
+        _core.assign_gradient(self.device, self._handle, parameter, _shaped_like(parameter, value))
+        if replaced:
+            _record.withheld.pop(id(parameter), None)
+
+    def _is_default(self) -> bool:
+        return _defaults.get(self.device) is self
+
+    def _check(self, parameter: Parameter) -> None:
+        if _record.withheld and self._is_default():
+            _record.check_gradients([parameter])
 
     def get(self, parameter: Parameter) -> Tensor | None:
         """The gradient, or None if nothing has been added."""
@@ -325,6 +333,7 @@ class Gradients:
 
     def rows(self, table: Parameter) -> tuple[Tensor, Tensor]:
         """A sparse gradient: the entries that were read, as they first came, and their rows."""
+        self._check(table)
         return _core.use_gradient_rows(self.device, self._handle, table)
 
     def add_rows(self, table: Parameter, entries: Iterable[int], rows: Operand) -> None:
@@ -344,3 +353,6 @@ class Gradients:
     def clear(self) -> None:
         """Sets every gradient to zero."""
         _core.clear_gradients(self._handle)
+        for own in list(_record.withheld.values()) if self._is_default() else ():
+            if (parameter := own()) is not None and parameter.device is self.device:
+                _record.withheld.pop(id(parameter), None)

@@ -12,14 +12,14 @@ import threading
 import types
 import warnings
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 import numpy as np
 
 from . import _core, _dtypes
 from ._cache import KVCache
-from ._conversion import tensor
+from ._conversion import _CODES, tensor
 from ._device import Device, current_device
 from ._tensor import Tensor
 from ._watch import Watch, Wrapper
@@ -31,7 +31,7 @@ S = TypeVar("S")
 
 _MISSES_BEFORE_WARNING = 16
 _EXACT = (type(None), bool, int, str, bytes)
-_READY = (np.dtype(np.float32), np.dtype(np.int32))  # a plan takes these with no conversion
+_READY = (_dtypes.float32._code, _dtypes.int32._code)  # a plan takes these with no conversion
 _BLOCKS = (_dtypes.q8, _dtypes.q4)
 
 
@@ -45,7 +45,7 @@ def _map(function: Callable[[Any], Any], x: Any) -> Any:
     if not _is_nest(x):
         return function(x)
     if isinstance(x, dict):
-        return {key: _map(function, value) for key, value in x.items()}
+        return {_map(function, key): _map(function, value) for key, value in x.items()}
     return getattr(x, "_make", type(x))([_map(function, item) for item in x])
 
 
@@ -142,7 +142,8 @@ class Plan:
         self.holds: list[object] = []
         self.template: Any = None
         self.results: list[Tensor] = []
-        self.has_stepped = False
+        self.trained: dict[int, Any] | None = None  # the optimizer's parameters, by id
+        self.withheld: dict[int, weakref.ref[Any]] = {}
         self.clears_before: list[Callable[[], None]] = []
         self.clears_after: list[Callable[[], None]] = []
         self.assignments: list[tuple[Any, _Result]] = []
@@ -151,13 +152,13 @@ class Plan:
         if hasattr(self, "scope"):
             end_scope(self.scope)
 
-    def note_step(self, trainer: _core.Handle) -> None:
+    def note_step(self, trainer: _core.Handle, parameters: Iterable[Any]) -> None:
         _core.plan_step(trainer)
-        self.has_stepped = True
+        self.trained = {id(parameter): parameter for parameter in parameters}
 
     def note_zero_grad(self, clear: Callable[[], None]) -> None:
         _core.plan_zero_grad()
-        (self.clears_after if self.has_stepped else self.clears_before).append(clear)
+        (self.clears_after if self.trained else self.clears_before).append(clear)
 
     def note_assign(self, parameter: Any, value: Tensor) -> None:
         if value.shape != parameter.shape:
@@ -199,11 +200,22 @@ class Plan:
             if _map(id, given) != untouched:
                 raise RuntimeError("a recorded function cannot change a list or a dict it is given")
             self.template = _map(functools.partial(self.place_of, call), returned)
-            _core.finish_plan(tuple(self.results))
+            used = _core.finish_plan(tuple(self.results))
         finally:
             _active.plan = None
             self.results = []
             _core.swap_scope(before)
+        if self.trained:
+            self.find_withheld(used, self.trained)
+        self.watch.tensors.clear()
+
+    def find_withheld(self, used: set[Any], trained: dict[int, Any]) -> None:
+        """A layer that the library runs whole is used by its handle, and not by its parameters."""
+        for x in (*used, *self.watch.tensors):
+            if not hasattr(x, "_origin") or id(x) in trained or x.frozen:
+                continue
+            if x in used or x._origin.handle in used:
+                self.withheld[id(x)] = weakref.ref(x, functools.partial(withheld.pop, id(x)))
 
     def place_of(self, call: _Call, x: Any) -> Any:
         if isinstance(x, Tensor) and x._is_temporary:
@@ -211,10 +223,9 @@ class Plan:
         for number, argument in enumerate(call.objects):
             if x is argument:
                 return _Result(number, None, True)
-        if type(x).__hash__ is None or any(
-            isinstance(part, Tensor) and part._is_temporary
-            for part in getattr(x, "__dict__", {}).values()
-        ):
+        parts = getattr(x, "__dict__", {}).values()
+        holds_results = any(isinstance(part, Tensor) and part._is_temporary for part in parts)
+        if holds_results or type(x).__hash__ is None or isinstance(x, (Iterator, Awaitable)):
             raise TypeError(
                 f"a recorded function returns tensors and constants in tuples, lists and dicts, "
                 f"and not {type(x).__name__}"
@@ -225,12 +236,15 @@ class Plan:
         inputs = tuple([self.feed(x) if _is_array(x) else x for x in call.inputs])
         for clear in self.clears_before:
             clear()
+        if withheld and self.trained:
+            check_gradients(self.trained.values())
         results = _core.run_plan(self.scope, inputs)
         if results is None:
             raise RuntimeError(
                 "the parameters have gradients from before, which a recorded step would leave out; "
                 "call step or zero_grad first"
             )
+        withheld.update(self.withheld)
         for parameter, value in self.assignments:
             parameter.assign(value.pick(results, call))
         for clear in self.clears_after:
@@ -240,10 +254,9 @@ class Plan:
         return _map(lambda x: x.pick(results, call) if type(x) is _Result else x, self.template)
 
     def feed(self, array: Any) -> Any:
-        if type(array) is np.ndarray and array.dtype in _READY:
-            flags = array.flags
-            if flags.c_contiguous and flags.aligned:
-                return array
+        code = _CODES.get(array.dtype) if type(array) is np.ndarray else None
+        if code is not None and (flags := array.flags).c_contiguous and flags.aligned:
+            return array if code in _READY else _core.input(self.device, array.shape, code, array)
         return tensor(array, device=self.device)
 
 
@@ -253,6 +266,31 @@ class _Active(threading.local):
 
 _active = _Active()
 _epoch = 0
+
+# The parameters, by id, whose gradient lacks what a plain call would have added: those that a
+# replayed step used but did not train. Clearing the gradient removes one.
+withheld: dict[int, weakref.ref[Any]] = {}
+
+
+def check_gradients(parameters: Iterable[object]) -> None:
+    """Refuses to use a gradient that a replay has left incomplete."""
+    if not withheld.keys().isdisjoint(map(id, parameters)):
+        raise RuntimeError(
+            "a recorded step keeps no gradient for the parameters that its optimizer does not "
+            "train; call zero_grad on those before their own backward"
+        )
+
+
+def clear_gradients(
+    parameters: Iterable[object], clear: Callable[..., None], *handles: Any
+) -> None:
+    """Calls a function of the extension that clears these gradients: now, or in each replay."""
+    if plan := _active.plan:
+        plan.note_zero_grad(functools.partial(clear_gradients, tuple(parameters), clear, *handles))
+        return
+    clear(*handles)
+    for parameter in parameters if withheld else ():
+        withheld.pop(id(parameter), None)
 
 
 def outdate_plans() -> None:

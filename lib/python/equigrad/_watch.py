@@ -22,7 +22,7 @@ from . import _core
 from ._dtypes import DType
 
 _MISSING = object()
-_CONSTANTS = (type(None), int, float, str, bytes, np.generic, _core.TensorBase, _core.Scope, DType)
+_CONSTANTS = (type(None), int, float, str, bytes, np.generic, _core.Scope, DType)
 _IMPLIED = ("__call__", "__getitem__", "__getattr__", "__iter__", "__len__", "__wrapped__")
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "equigrad", "tqdm"}
 
@@ -82,6 +82,7 @@ class Watch:
         self._sets = [(label, items, items.copy()) for label, items in search.sets]
         self._sources = [(label, state, state()) for label, state in search.sources]
         self.iterators = search.iterators if search.calls_next else []
+        self.tensors = search.tensors
 
     def change(self) -> str | None:
         """The name of a variable that has changed, if one has."""
@@ -114,13 +115,16 @@ class _Search:
         self.sets: list[tuple[str, set[Any] | bytearray]] = []
         self.sources: list[tuple[str, Callable[[], object]]] = []
         self.iterators: list[str] = []
+        self.tensors: list[Any] = []
         self.calls_next = False
 
     def run(self) -> None:
         while self.pending:
             while self.pending:
                 label, value = self.pending.pop()
-                if not isinstance(value, _CONSTANTS) and id(value) not in self.seen:
+                if isinstance(value, _core.TensorBase):
+                    self.tensors.append(value)
+                elif not isinstance(value, _CONSTANTS) and id(value) not in self.seen:
                     self.seen[id(value)] = value
                     self.visit(label, value)
             for value, unnamed in self.objects:
@@ -158,7 +162,7 @@ class _Search:
             self.iterators.append(label)
         else:
             self.visit_source(label, value)
-        self.visit_object(value)
+        self.visit_object(label, value)
 
     def visit_function(self, function: types.FunctionType) -> None:
         code = function.__code__
@@ -177,6 +181,7 @@ class _Search:
         self.calls_next |= "next" in names
         for name in names & function.__globals__.keys():
             self.follow(name, function.__globals__, name, function.__globals__[name])
+        self.pending += [(name, sys.modules[name]) for name in code.co_names if name in sys.modules]
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
         self.pending += [(f"a default of {function.__name__}", value) for value in defaults]
 
@@ -201,7 +206,7 @@ class _Search:
         elif random and (value is random or type(value) is getattr(random, "Random", None)):
             self.sources.append((label, getattr(value, "getstate", int)))
 
-    def visit_object(self, value: Any) -> None:
+    def visit_object(self, label: str, value: Any) -> None:
         if isinstance(value, types.ModuleType) and not _is_searched(value.__name__):
             return
         kinds = [
@@ -212,6 +217,8 @@ class _Search:
         if not kinds and not isinstance(value, _namespaces()):
             return
         own = {} if isinstance(value, type) else getattr(value, "__dict__", {})
+        if isinstance(own, dict) and not isinstance(value, (type, types.ModuleType)):
+            self.note(f"the attributes of {label}", own, None, len(own))  # for hasattr
         self.objects.append((value, {*own, *(name for kind in kinds for name in vars(kind))}))
         # A module's children are often reached by a loop, and not by name.
         if hasattr(type(value), "named_parameters"):

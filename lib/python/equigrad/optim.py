@@ -6,8 +6,8 @@ A method that PyTorch has takes PyTorch's keywords and defaults, and so none cli
 from __future__ import annotations
 
 import contextlib
-import functools
 import math
+import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypedDict, Unpack
@@ -26,6 +26,8 @@ _SGD, _CYCLICAL_SGD, _MOMENTUM, _ADAGRAD, _ADADELTA, _RMSPROP, _ADAM, _AMSGRAD =
 _EXPONENTIATED_GRADIENT, _ADAMW = 8, 9
 _RATE, _CLIP_NORM, _WEIGHT_DECAY, _SPARSE_UPDATES, _BETA1, _BETA2, _EPSILON = range(7)
 _PEAK_RATE, _CYCLE_RISE, _CYCLE_DECAY, _AVERAGE_PERIOD, _AVERAGE_DECAY = range(7, 12)
+
+_PARAMETER = operator.itemgetter(1)  # of a name and a parameter
 
 
 class Settings(TypedDict, total=False):
@@ -177,17 +179,17 @@ class Optimizer:
         """
         self._check_device()
         if gradients is None and (plan := _record.current()):
-            plan.note_step(self._handle)
-        else:
-            _core.trainer_update(self._handle, None if gradients is None else gradients._handle)
+            plan.note_step(self._handle, map(_PARAMETER, self._named))
+            return
+        if _record.withheld and gradients in (None, self._gradients):
+            _record.check_gradients(map(_PARAMETER, self._named))
+        _core.trainer_update(self._handle, None if gradients is None else gradients._handle)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Clears the gradients of its own parameters, as `step` also does."""
         handles = self._gradients._handle, self._handle
-        if plan := _record.current():
-            plan.note_zero_grad(functools.partial(_core.clear_trainer_gradients, *handles))
-        else:
-            _core.clear_trainer_gradients(*handles)
+        parameters = map(_PARAMETER, self._named)
+        _record.clear_gradients(parameters, _core.clear_trainer_gradients, *handles)
 
     def restart(self) -> None:
         """Forgets the moments, and counts steps from 0. The settings and the average stay."""
