@@ -93,6 +93,11 @@ static const int joined_gates[GATES] = {CANDIDATE, INPUT, OUTPUT, FORGET};
 
 enum joined { BIAS, LEAF_BIAS, INPUT_WEIGHT, LEAF_INPUT_WEIGHT, CHILD_WEIGHT };
 
+static int gates_in(enum joined which)
+{
+    return GATES - (which == LEAF_BIAS || which == LEAF_INPUT_WEIGHT);
+}
+
 static eg_expr repeated_rows(eg_expr x, int64_t times)
 {
     eg_expr copies[MAX_ARITY];
@@ -143,18 +148,18 @@ struct tree_step {
 };
 
 /* Whether a joined weight was built from the parameters' current versions. A later version has a
- * newer node than the joined weight. */
+ * newer node than the joined weight. So may a parameter that it lacks, after a collection. */
 static bool is_current(const struct tree_step *step, enum joined which, eg_expr joined)
 {
-    for (int kind = 0; kind < GATES; kind++) {
-        const struct gate *gate = &step->level->gates[kind];
+    for (int i = 0; i < gates_in(which); i++) {
+        const struct gate *gate = &step->level->gates[joined_gates[i]];
         eg_parameter *parts[2] = {which <= LEAF_BIAS ? gate->bias : gate->input_weight};
         if (which == CHILD_WEIGHT) {
             parts[0] = gate->state_weight;
             parts[1] = gate->cell_weight;
         }
-        for (int i = 0; i < 2 && parts[i]; i++) {
-            eg_expr use = eg_use(step->graph, parts[i]);
+        for (int part = 0; part < 2 && parts[part]; part++) {
+            eg_expr use = eg_use(step->graph, parts[part]);
             if (!use.graph_ || use.node_ > joined.node_)
                 return false;
         }
@@ -170,8 +175,7 @@ static eg_expr joined(const struct tree_step *step, enum joined which)
     eg_expr rows[GATES];
     for (int i = 0; i < GATES; i++)
         rows[i] = rows_of(step->lstm, step->level, step->graph, which, joined_gates[i]);
-    const bool is_leaf = which == LEAF_BIAS || which == LEAF_INPUT_WEIGHT;
-    return memo_store(step->level, which, eg_concat(rows, GATES - is_leaf, 0));
+    return memo_store(step->level, which, eg_concat(rows, (size_t)gates_in(which), 0));
 }
 
 /* The h or c of child number `slot`. The last slot also sums the children beyond the arity. The
