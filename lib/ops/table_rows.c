@@ -1,5 +1,6 @@
 /* Scatters of whole entries of a table, which make a sparse gradient. */
 #include "ops/gather.h"
+#include "ops/integer_nodes.h"
 #include "ops/movement.h"
 
 eg_expr scatter_rows(eg_expr rows, eg_expr indices, const eg_shape *table)
@@ -16,7 +17,7 @@ static bool is_of_rows(struct placement placement, int64_t entry_size)
            count_whole_entries(placement.pattern) >= 0;
 }
 
-/* Joins every other argument into one list. */
+/* Joins every other argument into one list. Indices may differ in type, but all fit int32. */
 static eg_expr join_arguments(eg_expr x, int first)
 {
     eg_graph *graph = x.graph_;
@@ -24,7 +25,8 @@ static eg_expr join_arguments(eg_expr x, int first)
     for (int which = first; which < node_arity(node_of(x)); which += 2) {
         eg_expr part = expr_at(graph, argument_id(graph, node_of(x), which));
         const eg_shape flat = {1, 1, {node_count(graph, node_of(part))}};
-        part = reshape_to(part, &flat);
+        part =
+            reshape_to(node_of(part)->holds_indices ? integer_cast(part, EG_INT32) : part, &flat);
         REQUIRE("scatter", ARRAY_APPEND(&graph->parts, part));
     }
     return untagged(eg_concat(graph->parts.items, graph->parts.count, 0));

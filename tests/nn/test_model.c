@@ -1,5 +1,5 @@
 /* Models: names, initialisers, freezing and tables. */
-#include "support.h"
+#include "scratch.h"
 
 static eg_model *new_model(eg_device *on, uint64_t seed)
 {
@@ -171,6 +171,19 @@ static void lookups_and_dense_uses_add_up(void)
     eg_model_free(model);
 }
 
+static void lookups_may_differ_in_the_type_of_their_indices(void)
+{
+    eg_model *model = new_model(device, 0);
+    eg_parameter *table = eg_model_add_table(model, "words", 3, EG_SCALAR, eg_init_constant(0));
+    eg_expr wide = eg_input_typed(graph, EG_SHAPE(2), EG_INT64, (int64_t[]){2, 0});
+    eg_expr narrow = eg_input_typed(graph, EG_SHAPE(2), EG_UINT8, (uint8_t[]){2, 2});
+    eg_expr sum = eg_add(eg_lookup(table, wide), eg_lookup(table, narrow));
+    CHECK_OK(eg_backward(eg_sum(eg_add(sum, eg_lookup(table, eg_index(graph, 1))), EG_ALL_AXES)));
+    CHECK(eg_gradients_form(eg_default_gradients(device), table) == EG_SPARSE_GRADIENT);
+    CHECK_VALUE(eg_use_gradient(graph, eg_default_gradients(device), table), 1, 2, 3);
+    eg_model_free(model);
+}
+
 static void lookups_that_nothing_clears_take_bounded_memory(void)
 {
     eg_parameter *table =
@@ -233,6 +246,81 @@ static void an_entry_can_be_written(void)
                 "not a table");
 }
 
+static void a_shared_parameter_outlives_its_model_under_a_new_name(void)
+{
+    eg_model *owner = new_model(device, 3), *model = new_model(device, 0);
+    eg_model_add_layer_norm(owner, "norm", 2,
+                            &(eg_layer_options){sizeof(eg_layer_options), .epsilon = 0.5F});
+    eg_parameter *weight = eg_model_parameter(owner, 0), *bias;
+    CHECK_OK(eg_parameter_new(device, "alone", EG_SHAPE(2), FLOATS(3, 4), &bias));
+    eg_model *inner = eg_model_nest(model, "inner");
+    CHECK(eg_model_share(inner, "gain", weight) == weight);
+    CHECK(eg_model_share(model, "inner.tied", weight) == weight);
+    CHECK(eg_model_share(model, "inner", bias) == bias);
+    eg_model_free(owner);
+    eg_parameter_free(bias);
+    CHECK(eg_model_parameter_count(model) == 2 && eg_model_parameter_count(inner) == 1);
+    CHECK(eg_model_find(inner, "tied") == weight && eg_model_find(model, "inner") == bias);
+    CHECK_TEXT(eg_parameter_name(weight), "norm.weight");
+
+    const char *path = scratch("shared.safetensors");
+    eg_file *file;
+    CHECK_OK(eg_model_save(inner, path));
+    CHECK_OK(eg_file_open(path, &file));
+    CHECK_TEXT(eg_file_tensor_at(file, 0)->name, "gain");
+    CHECK(eg_file_find(file, "tied") == 0 && !eg_file_tensor_at(file, 1));
+    CHECK_TEXT(eg_file_find_note(file, "equigrad.options.gain"), "epsilon=0.5");
+    eg_file_close(file);
+    CHECK_OK(eg_model_load(inner, path, NULL, EG_BY_NAME));
+
+    eg_trainer *trainer;
+    CHECK_OK(eg_trainer_new(model, EG_SGD, &trainer));
+    CHECK_OK(eg_backward(eg_sum(eg_mul_const(eg_use(graph, weight), INFINITY), EG_ALL_AXES)));
+    CHECK_OK(eg_backward(eg_sum(eg_use(graph, bias), EG_ALL_AXES)));
+    CHECK_FAILS(eg_trainer_update(trainer), EG_NOT_FINITE, "the gradient of \"inner.gain\"");
+    CHECK_OK(eg_parameter_clear_gradient(weight, eg_default_gradients(device)));
+    CHECK_OK(eg_trainer_set(trainer, EG_RATE, 1));
+    CHECK_OK(eg_trainer_update(trainer));
+    CHECK_VALUE(eg_use(graph, weight), 1, 1);
+    CHECK_VALUE(eg_use(graph, bias), 2, 3);
+    CHECK_FAILS(eg_parameter_clear_gradient(weight, NULL), EG_INVALID_ARGUMENT, "set is NULL");
+    eg_trainer_free(trainer);
+    eg_model_free(model);
+}
+
+static void sharing_needs_a_parameter_and_a_free_name(void)
+{
+    const char *names[] = {"w", "", "v"},
+               *causes[] = {"\"w\" names a parameter already", "needs a name", "NULL"};
+    for (int i = 0; i < 3; i++) {
+        eg_model *model = new_model(device, 0);
+        eg_parameter *own = eg_model_add(model, "w", EG_SHAPE(1), eg_init_constant(0));
+        CHECK(eg_model_share(model, "again", own) == own && eg_model_parameter_count(model) == 1);
+        CHECK(!eg_model_share(model, names[i], i < 2 ? own : NULL));
+        CHECK_FAILS(eg_model_status(model), EG_INVALID_ARGUMENT, causes[i]);
+        eg_model_free(model);
+    }
+}
+
+static void models_that_are_built_apart_can_start_as_one(void)
+{
+    eg_model *whole = new_model(device, 7), *parts[2], *listing = new_model(device, 0);
+    for (int i = 0; i < 2; i++) {
+        eg_model_add(whole, NULL, EG_SHAPE(5), eg_init_glorot(1));
+        parts[i] = new_model(device, 7);
+        eg_model_set_position(parts[i], (uint64_t)i);
+        eg_model_share(listing, i ? "b" : "a",
+                       eg_model_add(parts[i], NULL, EG_SHAPE(5), eg_init_glorot(1)));
+        eg_model_free(parts[i]);
+    }
+    uint64_t hashes[2];
+    CHECK_OK(eg_model_hash(whole, &hashes[0]));
+    CHECK_OK(eg_model_hash(listing, &hashes[1]));
+    CHECK(hashes[0] == hashes[1] && eg_model_parameter_count(listing) == 2);
+    eg_model_free(whole);
+    eg_model_free(listing);
+}
+
 const struct test tests[] = {
     TEST(names_nest_and_never_repeat),
     TEST(dotted_names_make_and_share_nested_models),
@@ -241,10 +329,14 @@ const struct test tests[] = {
     TEST(the_seed_decides_the_weights_on_every_backend),
     TEST(a_frozen_parameter_gets_no_gradient),
     TEST(lookups_and_dense_uses_add_up),
+    TEST(lookups_may_differ_in_the_type_of_their_indices),
     TEST(lookups_that_nothing_clears_take_bounded_memory),
     TEST(a_layer_that_cannot_fit_is_refused_at_once),
     TEST(options_of_a_later_version_must_be_unset),
     TEST(freeing_a_models_parameter_does_nothing),
     TEST(an_entry_can_be_written),
+    TEST(a_shared_parameter_outlives_its_model_under_a_new_name),
+    TEST(sharing_needs_a_parameter_and_a_free_name),
+    TEST(models_that_are_built_apart_can_start_as_one),
     {0},
 };
