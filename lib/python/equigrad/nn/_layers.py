@@ -194,7 +194,7 @@ class SiLU(Module):
     """See `equigrad.silu`."""
 
     def forward(self, x: Operand) -> Tensor:
-        return _core.silu(x)
+        return ops.silu(x)
 
 
 class Sigmoid(Module):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, overload
 
 from .. import _core, _dtypes
 from .._conversion import asarray
@@ -53,6 +54,13 @@ class Parameters(Iterator[Parameter]):
         return [pair for pair in self._named if id(pair[1]) in left]
 
 
+class _Forwarding(property):
+    """Can also be called as the method would, as in `Module.__call__(self, x)`."""
+
+    def __call__(self, module: Module, /, *args: Any, **kwargs: Any) -> Any:
+        return module.forward(*args, **kwargs)
+
+
 class Module:
     """A function with parameters. Give a subclass `forward`, and layers and Parameters.
 
@@ -66,8 +74,12 @@ class Module:
         """What calling the module computes."""
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.forward(*args, **kwargs)
+    # A call goes straight to `forward`, since a frame between them would cost as much as an op.
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    else:
+        __call__ = _Forwarding(operator.attrgetter("forward"))
 
     def _members(self) -> Iterator[tuple[Any, Any]]:
         """The attributes. The items of `_parts`, a list or a dict, count as attributes too."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _core, ops
 from .._conversion import asarray
 from .._device import DeviceLike
 from .._parameter import Origin
 from .._tensor import Operand, Tensor
-from ..ops.random import Generator
+from ..ops.random import Generator, default_generator
 from ._sealed import Sealed, check_positive, settings_text
 
 _SIMPLE_RNN, _GRU, _LSTM = range(3)
@@ -23,21 +24,23 @@ class State(tuple[Any, ...]):
     on from one. It also carries its sequence's dropout masks.
     """
 
-    _masks: tuple[Tensor | None, ...] | None = None
+    __slots__ = ()
 
-    @property
-    def h(self) -> Tensor:
-        """The top level's output."""
-        return self[-2]  # type: ignore[no-any-return]
-
-    @property
-    def c(self) -> Tensor:
-        """The top level's cell."""
-        return self[-1]  # type: ignore[no-any-return]
+    # A getter that is written in Python would cost as much as a small op.
+    if TYPE_CHECKING:
+        h: Tensor
+        c: Tensor
+    else:
+        h = property(operator.itemgetter(-2), doc="The top level's output.")
+        c = property(operator.itemgetter(-1), doc="The top level's cell.")
 
     def detach(self) -> State:
         """The same values with no history, and with no masks, so the next step draws new ones."""
         return State(None if part is None else part.detach() for part in self)
+
+
+class _MaskedState(State):
+    masks: tuple[Tensor | None, ...]
 
 
 class _Recurrent(Sealed):
@@ -73,14 +76,16 @@ class _Recurrent(Sealed):
 
     def step(self, x: Operand, state: Sequence[Any] | None = None) -> tuple[Tensor, State]:
         """The output for one input, (..., input_size), and the next state. None starts at zeros."""
-        origin, masks = self._origin, getattr(state, "_masks", None)
+        origin, masks = self._origin, getattr(state, "masks", None)
         if isinstance(state, list):
             state = tuple(state)
         y, parts, masks = _core.rnn_step(
             origin.device, origin.handle, x, state, masks, self._random()
         )
-        following = State(parts)
-        following._masks = masks
+        if masks is None:
+            return y, State(parts)
+        following = _MaskedState(parts)
+        following.masks = masks
         return y, following
 
     def _unstacked(self, state: Any) -> State | None:
@@ -199,7 +204,6 @@ class TreeLSTM(Sealed):
 
     def forward(self, x: Operand | None = None, children: Iterable[State] = ()) -> State:
         """A node's state, from its input and its children's states. Only a leaf needs an input."""
-        origin = self._origin
-        return State(
-            _core.tree_lstm_step(origin.device, origin.handle, x, tuple(children), self._random())
-        )
+        origin, drops = self._origin, self._drops and self.training
+        random = (self.generator or default_generator)._handle if drops else None
+        return State(_core.tree_lstm_step(origin.device, origin.handle, x, tuple(children), random))
