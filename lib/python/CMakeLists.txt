@@ -18,6 +18,17 @@ target_include_directories(equigrad-python PRIVATE ..)
 target_link_libraries(equigrad-python PRIVATE equigrad Python::Module Threads::Threads)
 target_link_libraries(equigrad-python PRIVATE $<TARGET_NAME_IF_EXISTS:equigrad-onnx>)
 
+# The module for MPI finds the dispatcher in _core as it loads, and so does not link to that.
+if(TARGET equigrad-mpi)
+    add_library(equigrad-python-mpi MODULE mpi/module.c)
+    equigrad_target(equigrad-python-mpi)
+    set_target_properties(equigrad-python-mpi PROPERTIES
+        PREFIX "" OUTPUT_NAME _mpi SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY "${package}")
+    target_include_directories(equigrad-python-mpi PRIVATE ..)
+    target_link_libraries(equigrad-python-mpi PRIVATE equigrad-mpi Python::Module)
+    add_dependencies(equigrad-python equigrad-python-mpi)
+endif()
+
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/equigrad"
     equigrad/*.py equigrad/*.pyi equigrad/py.typed)
 foreach(file IN LISTS files)

@@ -278,7 +278,9 @@ CALL(dlpack_take, "y")
     if (!is_versioned && !PyCapsule_IsValid(capsule, legacy_name))
         return PyErr_Format(PyExc_BufferError, "%R is no unused capsule of DLPack", capsule);
     struct import *import = PyMem_Calloc(1, sizeof *import);
-    PyObject *handle = import ? handle_new('D', import, free_import, NULL) : PyErr_NoMemory();
+    if (!import)
+        return PyErr_NoMemory();
+    PyObject *handle = handle_new('D', import, free_import, NULL);
     if (!handle)
         return NULL;
     if (is_versioned)

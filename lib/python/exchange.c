@@ -47,11 +47,11 @@ static PyObject *memory_new(void *start, size_t bytes, PyObject *owner)
 /* Python 3.11 has no __buffer__, so this passes the request on to an array from the package. */
 int tensor_get_buffer(PyObject *self, Py_buffer *view, int flags)
 {
-    const int contiguous =
-        (PyBUF_C_CONTIGUOUS | PyBUF_F_CONTIGUOUS | PyBUF_ANY_CONTIGUOUS) & ~PyBUF_STRIDES;
-    const char *order = (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS                 ? "F"
-                        : (flags & contiguous) || (flags & PyBUF_STRIDES) != PyBUF_STRIDES ? "C"
-                                                                                           : NULL;
+    const bool takes_any =
+        (flags & ~PyBUF_FORMAT) == PyBUF_STRIDES || (flags & ~PyBUF_FORMAT) == PyBUF_INDIRECT;
+    const char *order = takes_any                                            ? NULL
+                        : (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS ? "F"
+                                                                             : "C";
     view->obj = NULL;
     if (flags & PyBUF_WRITABLE) {
         PyErr_SetString(PyExc_BufferError, "a tensor never changes; numpy() gives a copy that can");
@@ -255,7 +255,7 @@ static bool describe_buffer(const Py_buffer *view, struct strided *array, bool *
 /* A tensor over a buffer that will never change, or None if its layout needs a copy. */
 CALL(wrap, "ghiy")
 {
-    struct strided array = {EG_HOST_MEMORY, a[2].i, a[1].shape, .first = NULL};
+    struct strided array = {EG_HOST_MEMORY, (eg_type)a[2].i, a[1].shape, .first = NULL};
     PyObject *owner = PyMemoryView_FromObject(a[3].object), *result = NULL;
     Py_buffer view;
     if (!owner || PyObject_GetBuffer(owner, &view, PyBUF_STRIDES) < 0) {
@@ -263,7 +263,7 @@ CALL(wrap, "ghiy")
         return NULL;
     }
     bool is_in_words;
-    eg_tensor *value;
+    eg_tensor *value = NULL;
     if (describe_buffer(&view, &array, &is_in_words)) {
         if (!is_in_words || !can_wrap(&array))
             result = Py_NewRef(Py_None);
@@ -293,7 +293,7 @@ static eg_status move_value(eg_tensor *value, eg_device *device, eg_tensor **mov
 /* A tensor of numbers on another device, in the type that it is stored in. */
 CALL(move, "gv")
 {
-    eg_tensor *value, *moved;
+    eg_tensor *value, *moved = NULL;
     if (!take_value(call, &a[1], &value))
         return NULL;
     scope_note_memory(((struct tensor *)a[1].object)->scope, eg_tensor_memory(value)->bytes);

@@ -1,5 +1,5 @@
 /* Gradients, rules that are written in Python, and cutting history. */
-#include "python/call.h"
+#include "python/extension.h"
 #include "python/recording.h"
 
 static bool has_history(const struct call *call, const struct argument *y)
@@ -39,18 +39,25 @@ CALL(vjp, "xxf")
                : NULL;
 }
 
+bool prepare_backward(struct call *call, const struct argument *loss)
+{
+    if (!has_history(call, loss) || !stays_within_plan(call, loss->object, NULL) ||
+        !scope_keep_tensors(call->scope))
+        return false;
+    scope_note_pass(call->scope);
+    return true;
+}
+
 /* The handles of kind G are gradient sets. */
 CALL(backward, "x?G")
 {
-    if (!has_history(call, &a[0]) || !stays_within_plan(call, a[0].object, NULL) ||
-        !scope_keep_tensors(call->scope))
+    if (!prepare_backward(call, &a[0]))
         return NULL;
     if (call->scope->recording)
         return (a[1].is_given ? recording_refuses("add to stored gradients; use eg.grad")
                               : recording_backward(call->scope->recording, a[0].x))
                    ? Py_NewRef(Py_None)
                    : NULL;
-    scope_note_pass(call->scope);
     return none_or_error(
         COMPUTE(a[1].is_given ? eg_backward_into(a[0].x, a[1].handle) : eg_backward(a[0].x)));
 }

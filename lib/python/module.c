@@ -1,5 +1,6 @@
 /* The extension module, equigrad._core, under the package's typed Python. */
 #include "python/exchange.h"
+#include "python/extension.h"
 
 struct hooks hooks;
 _Thread_local struct modes modes;
@@ -45,6 +46,17 @@ static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type)
     return *type && PyModule_AddType(module, *type) == 0;
 }
 
+static bool add_services(PyObject *module)
+{
+    static struct services services = {declare_function, add_functions,    handle_new,
+                                       raise_status,     prepare_backward, lock_is_nested,
+                                       allow_interrupts, compute_begin,    compute_end};
+    PyObject *capsule = PyCapsule_New(&services, SERVICES_NAME, NULL);
+    const bool is_added = capsule && PyModule_AddObjectRef(module, "services", capsule) == 0;
+    Py_XDECREF(capsule);
+    return is_added;
+}
+
 PyMODINIT_FUNC PyInit__core(void); /* NOLINT(bugprone-reserved-identifier): Python's name */
 
 PyMODINIT_FUNC PyInit__core(void)
@@ -62,7 +74,7 @@ PyMODINIT_FUNC PyInit__core(void)
         add_type(module, &scope_spec, &scope_type) &&
         add_type(module, &memory_spec, &memory_type) &&
         add_type(module, &tensor_spec, &tensor_type) && add_functions(module) &&
-        PyModule_AddStringConstant(module, "version", eg_version()) == 0 &&
+        add_services(module) && PyModule_AddStringConstant(module, "version", eg_version()) == 0 &&
         PyModule_AddIntConstant(module, "numerics_version", eg_numerics_version()) == 0)
         return module;
     Py_XDECREF(module);

@@ -197,6 +197,8 @@ def use_build(build: Path, packages: Path) -> None:
         PKG_CONFIG_PATH=str(packages),
         PYTHONPATH=str(build / "site"),
         OPENBLAS_NUM_THREADS="1",
+        LIBRARIES=str(packages),
+        LD_LIBRARY_PATH=":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(packages)])),
         BUILD=str(build),
         ROOT=str(ROOT),
     )

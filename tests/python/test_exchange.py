@@ -353,6 +353,17 @@ def test_the_standard_library_s_buffers():
     assert (array.array("d", [1, 2]) + eg.ones(2)).tolist() == [2, 3]
 
 
+def test_another_library_s_array_is_an_index():
+    class Indices(Foreign):
+        def __array__(self, dtype=None, copy=None):
+            return self.inner
+
+        def __index__(self):
+            raise TypeError("as PyTorch does for several elements")
+
+    assert eg.arange(3)[Indices(np.array([2, 0]))].tolist() == [2, 0]
+
+
 def test_bfloat16_of_ml_dtypes():
     ml_dtypes = pytest.importorskip("ml_dtypes")
     source = sample("float32").astype(ml_dtypes.bfloat16).T
@@ -402,7 +413,9 @@ def test_cuda_memory_is_ordered_before_the_consumer_s_stream():
     driver, stream, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
     want = sample("float32")
     x = eg.tensor(want) + 1
-    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), x.__dlpack_device__()[1]) == 0
+    gpu = ctypes.c_int()
+    assert driver.cuDeviceGet(ctypes.byref(gpu), x.__dlpack_device__()[1]) == 0
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), gpu) == 0
     assert driver.cuCtxPushCurrent_v2(context) == 0
     assert driver.cuStreamCreate(ctypes.byref(stream), 1) == 0
     places = []
@@ -418,7 +431,7 @@ def test_cuda_memory_is_ordered_before_the_consumer_s_stream():
     assert places[0] != places[1]
     assert driver.cuStreamDestroy_v2(stream) == 0
     assert driver.cuCtxPopCurrent_v2(ctypes.byref(context)) == 0
-    assert driver.cuDevicePrimaryCtxRelease_v2(x.__dlpack_device__()[1]) == 0
+    assert driver.cuDevicePrimaryCtxRelease_v2(gpu) == 0
 
 
 @pytest.mark.every_backend

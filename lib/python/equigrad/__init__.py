@@ -76,10 +76,12 @@ __all__ = [  # noqa: RUF022
 # fmt: on
 __all__ += ops.__all__
 
-_LAZY_SUBMODULES = ("onnx",)
+_LAZY_SUBMODULES = ("mpi", "onnx", "testing")
 
 if _typing.TYPE_CHECKING:
+    from . import mpi as mpi
     from . import onnx as onnx
+    from . import testing as testing
 else:
 
     def __getattr__(name: str) -> object:

@@ -17,6 +17,7 @@ _TYPES = {
     dtype.dtype: dtype for dtype in _dtypes.BY_CODE.values() if dtype.dtype.name == dtype.name
 }
 _CODES = {key: dtype._code for key, dtype in _TYPES.items()}
+_PLAIN_CODES = {key: code for key, code in _CODES.items() if key != np.bool_}
 _FEWEST_SHARED_BYTES = 4096  # copying fewer is quicker, and holds no large array alive
 _DLPACK_VERSION = (1, 0)
 
@@ -150,7 +151,7 @@ def source_of(data: Any, wanted: DType | None = None) -> Source:
 
 
 def _reaches_2_63(array: NDArray[Any]) -> bool:
-    return array.dtype.itemsize == 8 and bool((array >= 2.0**63).any())
+    return bool(np.count_nonzero(array >= 2.0**63))
 
 
 def _wrapped(array: NDArray[Any], dtype: DType, device: Device) -> Tensor | None:
@@ -189,7 +190,12 @@ def from_host(
 
 def _from_data(data: Any, wanted: DType | None, device: Device, copy: bool | None) -> Tensor:
     made = None
-    if type(data) is not np.ndarray and hasattr(data, "__dlpack__"):
+    if type(data) is np.ndarray:
+        if wanted is None and copy is None and data.nbytes < _FEWEST_SHARED_BYTES:
+            code, flags = _PLAIN_CODES.get(data.dtype), data.flags  # a short cut for most operands
+            if code and flags.c_contiguous and flags.aligned:
+                return _core.input(device, data.shape, code, data)
+    elif hasattr(data, "__dlpack__"):
         made = _from_cuda(data, device, copy)
     if made is None:
         array, dtype, is_constant = source_of(data, wanted)

@@ -63,6 +63,7 @@ class TensorBase:
     def __ne__(self, other: object, /) -> Tensor: ...  # type: ignore[override]
 
 # module.c
+services: object
 set_hooks: _Command
 before_fork: _Command
 after_fork: _Command
@@ -120,6 +121,14 @@ read_number: Callable[..., float]
 evaluate: _Command
 type_name: Callable[[int], str]
 type_bytes: Callable[..., int]
+
+# checks.c
+check_model: _Command
+check_gradients: _Command
+check_device: _Command
+gradient_reaches: Callable[..., bool]
+has_parameters_behind: Callable[[Tensor], bool]
+last_report: Callable[[], tuple[Any, ...]]
 
 # exchange.c
 @final

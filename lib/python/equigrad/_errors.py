@@ -3,6 +3,10 @@
 import errno
 import os
 import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .testing import Report
 
 
 class AxisError(ValueError, IndexError):
@@ -23,6 +27,8 @@ class DeviceError(RuntimeError):
 
 class CheckError(AssertionError):
     """A check or a debug mode found a fault."""
+
+    report: "Report | None" = None  # the figures, from the checks of equigrad.testing
 
 
 class BadFileError(ValueError):

@@ -87,7 +87,11 @@ def _parse(keys: tuple[Any, ...], shape: tuple[int, ...]) -> list[Any]:
     for key in keys:
         if key is None or key is Ellipsis or type(key) in (int, slice):
             parts.append(key)
-        elif isinstance(key, (Tensor, np.ndarray, bool, np.bool_)) or not hasattr(key, "__index__"):
+        elif (
+            isinstance(key, (bool, np.bool_))
+            or hasattr(key, "__dlpack__")
+            or not hasattr(key, "__index__")
+        ):
             parts.append(_as_indices(key))
         else:
             parts.append(operator.index(key))
