@@ -49,7 +49,7 @@ def storage_of(dtype: DType) -> np.dtype[Any]:
     return np.dtype(np.uint16) if dtype is _dtypes.bfloat16 else dtype.dtype
 
 
-def array_over(view: _core.View) -> NDArray[Any]:
+def array_over(view: _core._View) -> NDArray[Any]:
     memory, code, shape, offset, strides = view
     buffer: Any = memory
     return np.ndarray(shape, storage_of(_dtypes.BY_CODE[code]), buffer, offset, strides)

@@ -135,8 +135,8 @@ last_report: Callable[[], tuple[Any, ...]]
 class Memory:
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
-View: TypeAlias = tuple[Memory, int, tuple[int, ...], int, tuple[int, ...]]
-share: Callable[..., View | None]
+_View: TypeAlias = tuple[Memory, int, tuple[int, ...], int, tuple[int, ...]]
+share: Callable[..., _View | None]
 wrap: Callable[..., Tensor | None]
 move: _Op
 
@@ -144,7 +144,7 @@ move: _Op
 dlpack_export: Callable[..., object]
 cuda_stream: Callable[..., tuple[int, int] | None]
 dlpack_take: Callable[[object], tuple[Handle, bool]]
-dlpack_view: Callable[[Handle], View]
+dlpack_view: Callable[[Handle], _View]
 dlpack_adopt: Callable[..., Tensor | None]
 
 # gradients.c
