@@ -71,7 +71,7 @@ static bool has_its_tokens(const struct cache *cache)
 CALL(new_cache, "gnin")
 {
     eg_kv_cache *kv;
-    return succeeds(eg_kv_cache_new(a[0].scope->device, a[1].n, a[2].i, a[3].n, &kv))
+    return succeeds(eg_kv_cache_new(a[0].scope->device, a[1].n, (eg_type)a[2].i, a[3].n, &kv))
                ? handle_of_cache(kv, a[1].n, false)
                : NULL;
 }

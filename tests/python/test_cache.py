@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 import weakref
 
 import equigrad as eg
@@ -72,6 +73,23 @@ def test_token_by_token(text, dtype, options, between):
         for i in range(len(text))
     ]
     assert_same(eg.concat(parts), whole(text, dtype, **options))
+
+
+@pytest.mark.parametrize("mode", [eg.enable_grad, eg.no_grad])
+def test_a_collection_after_every_op(text, mode):
+    cache, before = eg.KVCache(LAYERS, eg.float16), sys.getprofile()
+    sys.setprofile(lambda frame, event, _: event.endswith("return") and collect())
+    try:
+        with mode():
+            feed(text[:30], cache)
+            branch = cache.branch()
+            feed(text[50:], cache)
+            del cache
+            parts = [feed(text[i : i + 1], branch) for i in range(30, 34)]
+            del branch
+    finally:
+        sys.setprofile(before)
+    assert_same(eg.concat(parts), whole(text[:34], eg.float16)[30:])
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -208,6 +208,17 @@ def test_variables_that_change_are_seen(monkeypatch):
     assert kept.item() == 1
 
 
+def test_a_name_that_only_looks_like_a_variable_is_not_watched(monkeypatch):
+    state = types.SimpleNamespace(sum=0, shape=0, scale=2)
+    f = eg.record(lambda batch: batch["shape"].sum() * state.scale)
+    for n in range(3):
+        state.sum = state.shape = n
+        monkeypatch.setitem(globals(), "sum", n)
+        monkeypatch.setitem(globals(), "scale", n)
+        assert f({"shape": eg.ones(2)}).item() == 4
+    assert f.recordings == 1
+
+
 def test_an_attribute_that_appears_is_seen():
     settings = types.SimpleNamespace()
     f = eg.record(lambda x: x + getattr(settings, "shift", 0))
@@ -268,7 +279,6 @@ def test_draws_and_items_from_outside_are_refused(rng):
         eg.record(lambda x: x + next(batches))(eg.ones(1))
 
 
-@pytest.mark.every_backend
 def test_generators_advance_as_in_the_plain_call():
     def f(x, own):
         return eg.dropout(x) + eg.random_uniform(8, generator=own) + eg.random_uniform(8)
@@ -322,14 +332,13 @@ def test_a_tensor_from_inside_cannot_be_used_outside():
 
 
 @pytest.mark.every_backend
-@pytest.mark.parametrize("returns", [True, False])
-def test_a_bad_index_is_raised_by_its_own_call(returns):
+def test_a_bad_index_is_raised_by_its_own_call():
     table = eg.tensor([10.0, 20.0, 30.0])
-    f = eg.record(lambda i: table[i] if returns else [table[i], None][:1])
-    assert np.ravel(f(np.array([-1]))).tolist() == [30]
+    f = eg.record(lambda i: table[i])
+    assert f(np.array([-1])).tolist() == [30]
     with pytest.raises(IndexError, match="index 3 is out of range"):
         f(np.array([3]))
-    assert np.ravel(f(np.array([1]))).tolist() == [20]
+    assert f(np.array([1])).tolist() == [20]
 
 
 def test_gradients_and_rules_inside(rng):

@@ -9,11 +9,12 @@ apart from the layers.
 from __future__ import annotations
 
 import contextlib
+import dis
 import functools
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,14 +48,36 @@ def _is_foreign(function: types.FunctionType) -> bool:
     )
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    """The names of globals and attributes. A string may be one too, for getattr."""
-    yield from code.co_names
+class _Names(NamedTuple):
+    """What some code names. The call `x.step()` reads neither a global `step` nor any counter."""
+
+    globals: set[str]
+    attributes: set[str]
+    methods: set[str]
+    imports: set[str]
+
+
+@functools.lru_cache(1024)
+def _names_in(code: types.CodeType) -> _Names:
+    names = _Names(set(), set(), set(), set())
+    for op in dis.get_instructions(code):
+        if op.opcode not in dis.hasname:
+            continue
+        if op.opname == "IMPORT_NAME":
+            names.imports.add(op.argval)
+        elif op.opname.endswith(("_GLOBAL", "_NAME", "_GLOBALS")):
+            names.globals.add(op.argval)
+        elif op.opname == "LOAD_METHOD" or "NULL|self" in op.argrepr:  # in 3.11, and later
+            names.methods.add(op.argval)
+        else:
+            names.attributes.add(op.argval)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
-        elif isinstance(constant, str) and constant.isidentifier():
-            yield constant
+            for own, inner in zip(names, _names_in(constant), strict=True):
+                own |= inner
+        elif isinstance(constant, str) and names.globals & {"getattr", "hasattr", "setattr"}:
+            names.attributes.add(constant)
+    return names
 
 
 def _is_part(x: object) -> bool:
@@ -107,7 +130,8 @@ class _Search:
     def __init__(self) -> None:
         self.pending: list[tuple[str, Any]] = []
         self.seen: dict[int, object] = {}
-        self.names = set(_IMPLIED)
+        self.names = set(_IMPLIED)  # of attributes
+        self.methods: set[str] = set()
         self.objects: list[tuple[Any, set[str]]] = []  # each, and the names yet to be followed
         self.triples: list[object] = []
         self.labels: list[str] = []
@@ -128,7 +152,9 @@ class _Search:
                     self.seen[id(value)] = value
                     self.visit(label, value)
             for value, unnamed in self.objects:
-                for name in unnamed & self.names:
+                own = {} if isinstance(value, type) else getattr(value, "__dict__", {})
+                called = {name for name in unnamed & self.methods if callable(own.get(name, id))}
+                for name in unnamed & self.names | called:
                     unnamed.remove(name)
                     self.follow_attribute(value, name)
 
@@ -174,14 +200,15 @@ class _Search:
         module = function.__globals__.get("__name__")
         if not _is_searched(module):
             return
-        names = set(_names_in(code))
-        self.names |= names
+        names = _names_in(code)
+        self.names |= names.attributes
+        self.methods |= names.methods
         if str(module).startswith("equigrad.") or _is_foreign(function):
             return
-        self.calls_next |= "next" in names
-        for name in names & function.__globals__.keys():
+        self.calls_next |= "next" in names.globals
+        for name in names.globals & function.__globals__.keys():
             self.follow(name, function.__globals__, name, function.__globals__[name])
-        self.pending += [(name, sys.modules[name]) for name in code.co_names if name in sys.modules]
+        self.pending += [(name, sys.modules[name]) for name in names.imports if name in sys.modules]
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
         self.pending += [(f"a default of {function.__name__}", value) for value in defaults]
 
