@@ -31,6 +31,8 @@ static const char *misdeed_of(const char *name, const char *signature)
 {
     static const char *const harmless[] = {"backward", "new_scope", NULL};
     static const char *const of_state[] = {"freeze", "is_frozen", "parameter_version", NULL};
+    if (strchr(signature, 'J'))
+        return "use other processes";
     if (is_one_of(name, harmless))
         return NULL;
     if (is_one_of(name, of_state))
@@ -43,7 +45,7 @@ static const char *misdeed_of(const char *name, const char *signature)
         return "change parameters in this way";
     if (strchr(signature, 'T'))
         return "read or change an optimizer's settings or state";
-    return strpbrk(signature, "MFJw") ? "use a whole model, a file or other processes" : NULL;
+    return strpbrk(signature, "MFw") ? "use a whole model or a file" : NULL;
 }
 
 bool recording_allows_call(const char *name, const char *signature)

@@ -105,6 +105,16 @@ def test_layers_of_the_library(rng):
     assert_same_runs(run)
 
 
+def test_a_recurrent_state_goes_in_and_comes_out(rng):
+    layer, xs = nn.LSTM(2, 3), rng.standard_normal((4, 2), np.float32)
+    recorded, got, want = eg.record(layer.step), None, None
+    with eg.no_grad():
+        for x in xs:
+            got, want = recorded(x, got)[1], layer.step(x, want)[1]
+    assert_same(got.c, want.c)
+    assert recorded.recordings == 2
+
+
 def test_each_mode_keeps_its_plan():
     model = Net()
     predict, tokens = eg.record(model), batch(0)[0]

@@ -37,7 +37,10 @@ _BLOCKS = (_dtypes.q8, _dtypes.q4)
 
 def _is_nest(x: object) -> bool:
     """Whether x is a container that can be taken apart, and made again."""
-    return type(x) in (tuple, list, dict) or (isinstance(x, tuple) and hasattr(x, "_make"))
+    if type(x) in (tuple, list, dict):
+        return True
+    is_made_of_items = hasattr(type(x), "_make") or type(x).__new__ is tuple.__new__
+    return isinstance(x, tuple) and is_made_of_items and not getattr(x, "__dict__", None)
 
 
 def _map(function: Callable[[Any], Any], x: Any) -> Any:
@@ -223,7 +226,7 @@ class Plan:
         for number, argument in enumerate(call.objects):
             if x is argument:
                 return _Result(number, None, True)
-        parts = getattr(x, "__dict__", {}).values()
+        parts = [*getattr(x, "__dict__", {}).values(), *(x if isinstance(x, tuple) else ())]
         holds_results = any(isinstance(part, Tensor) and part._is_temporary for part in parts)
         if holds_results or type(x).__hash__ is None or isinstance(x, (Iterator, Awaitable)):
             raise TypeError(

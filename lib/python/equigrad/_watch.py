@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextlib
 import dis
 import functools
+import operator
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
@@ -171,6 +172,8 @@ class _Search:
             self.visit_function(value)
         elif isinstance(value, types.MethodType):
             self.pending += [(label, value.__func__), (label, value.__self__)]
+        elif isinstance(value, operator.attrgetter):  # as from a module's call to its `forward`
+            self.names.update(".".join(value.__reduce__()[1]).split("."))
         elif isinstance(value, functools.partial):
             self.pending += [(label, part) for part in (value.func, value.args, value.keywords)]
         elif isinstance(value, np.ndarray):
