@@ -183,6 +183,27 @@ def test_an_export_outlives_its_tensor():
         assert_same(view, want + 1)
 
 
+def test_training_changes_no_export_and_no_source():
+    ones = np.ones((40, 40), np.float32)
+    data = ones.tobytes()
+    weights = eg.Parameter(eg.tensor(memoryview(data).cast("f", ones.shape)))
+    optimizer, seen = eg.optim.SGD([weights], lr=1), []
+    for _ in range(3):
+        seen.append([np.asarray(weights), np.from_dlpack(weights), np.asarray(weights.T)])
+        weights.sum().backward()
+        optimizer.step()
+    assert data == ones.tobytes()
+    for step, views in enumerate(seen):
+        assert_same(views, [ones - step] * 3)
+
+
+def test_a_shared_array_has_a_gradient():
+    own = np.asarray(eg.tensor(sample("float32", (40, 40))))
+    for source in own, own[::-1].T, np.broadcast_to(own[0], (40, 40)):
+        x = eg.tensor(source)
+        assert_same(eg.grad((x * x).sum(), x), 2 * source)
+
+
 def test_exports_leak_nothing():
     def held():
         gc.collect()

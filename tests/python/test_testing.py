@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import equigrad as eg
 import numpy as np
@@ -224,6 +225,22 @@ def test_bits_are_compared_between_devices():
         assert (report.devices_compared, report.nodes_compared > 2) == (1, True)
         report = eg.testing.check_backends(lambda x: x > 0, X, backends=[HERE, HERE, "cpu"])
         assert (report.devices_compared, report.nodes_compared > 0) == (1, True)
+
+
+def test_a_device_that_is_one_ulp_off_is_caught(run_python, monkeypatch):
+    if not (Path(eg.__file__).parents[2] / "lib/libequigrad-backend-faulty.so").exists():
+        pytest.skip("the tests' faulty backend was not built")
+    monkeypatch.setenv("EQUIGRAD_TEST_FAULT", "ulp")
+    monkeypatch.setenv("EQUIGRAD_ALLOW_INEXACT", "1")
+    printed = run_python("""
+        import equigrad as eg
+        for check, function in (eg.testing.check, eg.sinh), (eg.testing.check_backends, eg.cosh):
+            try:
+                check(function, eg.arange(17) / 16, backends="faulty", exact=True)
+            except eg.CheckError as error:
+                print(error.report.finding, error.report.op, error.report.ulp)
+    """)
+    assert printed == "devices_differ cosh 1.0\n" * 2
 
 
 def test_same_bits():
