@@ -21,7 +21,8 @@ CALL(model_save, "Mwy")
 
 CALL(model_load, "!Mw?si")
 {
-    return none_or_error(COMPUTE(eg_model_load(a[0].handle, a[1].text, a[2].text, a[3].i)));
+    return none_or_error(
+        COMPUTE(eg_model_load(a[0].handle, a[1].text, a[2].text, (eg_matching)a[3].i)));
 }
 
 static void close_file(void *file)

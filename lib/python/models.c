@@ -230,5 +230,5 @@ CALL(write_entry, "!tnr")
 
 CALL(convert_parameter, "!ti")
 {
-    return none_or_error(COMPUTE(eg_parameter_convert(a[0].parameter, a[1].i)));
+    return none_or_error(COMPUTE(eg_parameter_convert(a[0].parameter, (eg_type)a[1].i)));
 }

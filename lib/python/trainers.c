@@ -9,7 +9,7 @@ static void free_trainer(void *trainer)
 CALL(new_trainer, "Mi")
 {
     eg_trainer *trainer;
-    return succeeds(eg_trainer_new(a[0].handle, a[1].i, &trainer))
+    return succeeds(eg_trainer_new(a[0].handle, (eg_method)a[1].i, &trainer))
                ? handle_new('T', trainer, free_trainer, NULL)
                : NULL;
 }
@@ -21,12 +21,12 @@ CALL(trainer_method, "T")
 
 CALL(trainer_set, "Tid")
 {
-    return none_or_error(eg_trainer_set(a[0].handle, a[1].i, a[2].d));
+    return none_or_error(eg_trainer_set(a[0].handle, (eg_setting)a[1].i, a[2].d));
 }
 
 CALL(trainer_get, "Ti")
 {
-    return PyFloat_FromDouble(eg_trainer_get(a[0].handle, a[1].i));
+    return PyFloat_FromDouble(eg_trainer_get(a[0].handle, (eg_setting)a[1].i));
 }
 
 CALL(trainer_set_note, "Ts?s")

@@ -64,6 +64,12 @@ def test_a_parameter_is_a_tensor_that_changes():
     assert p.assign(3).tolist() == [3, 3]
 
 
+def test_a_parameter_in_a_list_keeps_its_history():
+    p = eg.Parameter(2.0)
+    eg.sum([1.0, p]).backward()
+    assert p.grad.item() == 1
+
+
 def test_a_parameter_copies_its_array():
     array = np.ones(3, np.float32)
     p = eg.Parameter(array)
@@ -175,6 +181,31 @@ def test_eval_turns_dropout_off_all_the_way_down():
     assert net([1, 2]).tolist() != net([1, 2]).tolist()
     assert_same(net.eval()([1, 2]), net([1, 2]))
     assert net.train().body[3].training
+
+
+def test_a_child_may_have_its_own_train_and_know_its_parent():
+    class Fixed(nn.Sequential):
+        def train(self, mode=True):
+            return super().train(False)
+
+    inner, fixed, last = nn.Dropout(), Fixed(), nn.Dropout()
+    net = nn.Sequential(fixed.append(inner), last, last)
+    last.parent, order = net, []
+    assert list(net.children()) == [fixed, last]
+    assert [module.training for module in net.eval().train().modules()] == [1, 0, 0, 1]
+    net.apply(order.append)
+    assert order == [inner, fixed, last, net]
+
+
+def test_a_call_reaches_the_current_forward():
+    class Doubled(nn.Identity):
+        def __call__(self, x):
+            return super().__call__(x) + nn.Module.__call__(self, x=x)
+
+    module = Doubled()
+    assert module(3) == 6
+    module.forward = lambda x: -x
+    assert module(3) == -6
 
 
 def test_frozen_parameters_stay():

@@ -70,7 +70,7 @@ def is_immutable(array: NDArray[Any]) -> bool:
 
 def _holds_tensors(data: object) -> bool:
     while isinstance(data, (list, tuple)) and data:
-        if Tensor in map(type, data):
+        if any(issubclass(kind, Tensor) for kind in set(map(type, data))):
             return True
         data = data[0]
     return isinstance(data, Tensor)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,6 +17,9 @@ from .._tensor import Operand, Tensor
 
 Path: TypeAlias = "str | os.PathLike[str]"
 _MATCHINGS = ("name", "position", "subset")
+
+# The modules whose `train` is running, since a child may refer to its parent.
+_switching = contextvars.ContextVar[tuple[int, ...]]("switching", default=())
 
 
 def _joined(path: str, key: object) -> str:
@@ -130,15 +134,39 @@ class Module:
         """This module, and then each one inside it once."""
         return (module for _, module in self.named_modules())
 
+    def children(self) -> Iterator[Module]:
+        """Each module once that is inside this one, but not by way of another."""
+        found: dict[int, Module] = {}
+        last = None
+        for path, value in _walk(self, ""):
+            if isinstance(value, Module) and path and not (last and path.startswith(f"{last}.")):
+                last = path
+                found.setdefault(id(value), value)
+        return iter(found.values())
+
     def apply(self, function: Callable[[Module], object]) -> Self:
-        """Calls the function on each of `modules`."""
-        for module in self.modules():
+        """Calls the function on each of `modules`, after those that are inside that one."""
+        waiting: list[tuple[str, Module]] = []
+        for path, module in list(self.named_modules()):
+            while len(waiting) > 1 and not path.startswith(f"{waiting[-1][0]}."):
+                function(waiting.pop()[1])
+            waiting.append((path, module))
+        for _, module in reversed(waiting):
             function(module)
         return self
 
     def train(self, mode: bool = True) -> Self:
-        """Sets `training` here and in the modules inside, which turns their dropout on."""
-        return self.apply(lambda module: setattr(module, "training", bool(mode)))
+        """Sets `training`, which turns dropout on, and calls `train` of the modules inside."""
+        above = _switching.get()
+        if id(self) not in above:
+            self.training = bool(mode)
+            token = _switching.set((*above, id(self)))
+            try:
+                for child in self.children():
+                    child.train(mode)
+            finally:
+                _switching.reset(token)
+        return self
 
     def eval(self) -> Self:
         """Turns dropout off."""
