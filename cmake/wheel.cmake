@@ -9,7 +9,9 @@ function(add_to_wheel folder rpath)
             add_dependencies(equigrad-wheel ${target})
             # A wheel holds no links, so a library is one file, under its soname.
             set_property(TARGET ${target} PROPERTY VERSION)
-            set_target_properties(${target} PROPERTIES INSTALL_RPATH "${rpath}")
+            # A cluster's MPI is seldom on the loader's path.
+            set_target_properties(${target} PROPERTIES
+                INSTALL_RPATH "${rpath}" INSTALL_RPATH_USE_LINK_PATH ${EQUIGRAD_MPI})
             install(TARGETS ${target}
                 LIBRARY DESTINATION equigrad/${folder} COMPONENT wheel NAMELINK_SKIP
                 RUNTIME DESTINATION equigrad/${folder} COMPONENT wheel)
@@ -17,6 +19,7 @@ function(add_to_wheel folder rpath)
     endforeach()
 endfunction()
 
+# Each target of lib/python is an extension module, which may link another.
 get_directory_property(extensions DIRECTORY lib/python BUILDSYSTEM_TARGETS)
 add_to_wheel(. "$ORIGIN/lib;$ORIGIN" ${extensions})
 add_to_wheel(lib "" equigrad equigrad-backend-opencl equigrad-backend-cuda)
