@@ -62,9 +62,10 @@ def test_it_prints_what_the_c_program_does(in_python):
 @pytest.mark.every_backend
 @pytest.mark.skipif(eg.current_device().backend == "cuda", reason="slow to compile when emulated")
 def test_every_backend_ends_with_that_hash():
-    """Fusion costs PoCL many seconds of compiling."""
-    Path("few").write_text("(1 (2 a) (0 (0 b) (2 a)))\n(0 (2 b) (1 c))\n" * 4)
-    arguments = ["few", "--steps", "3", "--batch", "3"]
+    """The data and the options are the C example's test's, so the two share compiled kernels."""
+    script = Path(__file__).parents[1] / "examples" / "example_data.sh"
+    subprocess.run(["bash", "-c", '. "$0" && make_data', script], check=True)
+    arguments = ["trees.txt", "--batch", "4", "--steps", "4", "--seed", "7"]
     command, unfused = [sys.executable, EXAMPLE, *SMALL, *arguments], {"EQUIGRAD_FUSION": "never"}
     output = subprocess.check_output(command, text=True, env=os.environ | unfused)
     assert output.startswith(f"device: {eg.current_device().backend}")
