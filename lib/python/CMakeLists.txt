@@ -6,7 +6,7 @@ if(NOT Python_FOUND)
 endif()
 set(package "${PROJECT_BINARY_DIR}/site/equigrad")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c core/*.c calls/*.c)
 if(NOT TARGET equigrad-onnx)
     list(FILTER sources EXCLUDE REGEX "/onnx[^/]*$")
 endif()

@@ -3,7 +3,7 @@
 #ifndef EG_PYTHON_EXTENSION_H
 #define EG_PYTHON_EXTENSION_H
 
-#include "python/call.h"
+#include "python/core/call.h"
 
 #define SERVICES_NAME "equigrad._core.services"
 

@@ -1,9 +1,6 @@
 /* The extension module, equigrad._core, under the package's typed Python. */
-#include "python/exchange.h"
+#include "python/calls/exchange.h"
 #include "python/extension.h"
-
-struct hooks hooks;
-_Thread_local struct modes modes;
 
 CALL(set_hooks, "yyyy")
 {

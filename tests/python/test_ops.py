@@ -93,6 +93,14 @@ def case(name, *args, want=None, **keywords):
     return pytest.param(name, args, keywords, np.asarray(result), id=name)
 
 
+def cases(names, *args, **keywords):
+    return [case(name, *args, **keywords) for name in names.split()]
+
+
+def lstm_gates(sums):
+    return [*sigmoid(sums[:12] + np.repeat([0, 1, 0], 4)), *np.tanh(sums[12:])]
+
+
 i, f, o, g = np.split(SUMS, 4, -1)
 Q = draw(2, 3, 2, 4)
 ANGLES = np.arange(5)[:, None] * np.array([1, 0.1])
@@ -102,21 +110,21 @@ ONE_HOT = np.eye(4)[LABELS]
 NEAREST = sparsemax(V)
 
 CASES = [
-    *(case(name, A) for name in "sin cos tan asin acos atan sinh cosh tanh asinh atanh".split()),
-    *(case(name, A) for name in "exp expm1 log1p abs sign square negative reciprocal".split()),
-    *(case(name, P) for name in "log log2 log10 sqrt".split()),
-    *(case(name, HALVES) for name in "round ceil floor trunc".split()),
-    *(case(name, ODD) for name in "isnan isinf isfinite logical_not".split()),
-    *(case(name, A, V) for name in "add subtract multiply divide hypot minimum maximum".split()),
-    *(case(name, A, V) for name in "less less_equal greater greater_equal logaddexp".split()),
+    *cases("sin cos tan asin acos atan sinh cosh tanh asinh atanh", A),
+    *cases("exp expm1 log1p abs sign square negative reciprocal", A),
+    *cases("log log2 log10 sqrt", P),
+    *cases("round ceil floor trunc", HALVES),
+    *cases("isnan isinf isfinite logical_not", ODD),
+    *cases("add subtract multiply divide hypot minimum maximum", A, V),
+    *cases("less less_equal greater greater_equal logaddexp", A, V),
     *(
         case(name, x, y)
         for name in ("fmod", "remainder", "floor_divide")
         for x, y in ((N, K), (A * 9, V))
     ),
-    *(case(name, N, K) for name in "equal not_equal bitwise_and bitwise_or bitwise_xor".split()),
-    *(case(name, N, K) for name in "bitwise_left_shift bitwise_right_shift pow".split()),
-    *(case(name, N, K - 1) for name in "logical_and logical_or logical_xor".split()),
+    *cases("equal not_equal bitwise_and bitwise_or bitwise_xor", N, K),
+    *cases("bitwise_left_shift bitwise_right_shift pow", N, K),
+    *cases("logical_and logical_or logical_xor", N, K - 1),
     case("acosh", P + 1),
     case("pow", P, V),
     case("square", N),
@@ -211,16 +219,10 @@ CASES = [
     case("sort", A, axis=0),
     case("nonzero", N),
     # Reductions
-    *(
-        case(name, C, **options)
-        for name in "sum prod mean min max std var".split()
-        for options in ({}, {"axis": (0, -1), "keepdims": True})
-    ),
-    *(
-        case(name, x, axis=1)
-        for name in "sum prod any all count_nonzero cumsum".split()
-        for x in (N, A > 0)
-    ),
+    *cases("sum prod mean min max std var", C),
+    *cases("sum prod mean min max std var", C, axis=(0, -1), keepdims=True),
+    *cases("sum prod any all count_nonzero cumsum", N, axis=1),
+    *cases("sum prod any all count_nonzero cumsum", A > 0, axis=1),
     *(case(name, C, axis=1, correction=1) for name in ("std", "var")),
     case("mean", N),
     case("moment", A, 3, axis=0, want=(A**3).mean(0)),
@@ -343,9 +345,7 @@ CASES = [
         SUMS.T[:, :1] * V,
         SUMS.T[:, :1] * V,
         SUMS[1],
-        want=(lambda s: [*sigmoid(s[:12] + np.repeat([0, 1, 0], 4)), *np.tanh(s[12:])])(
-            SUMS[0] * (V @ V) + SUMS[1]
-        ),
+        want=lstm_gates(SUMS[0] * (V @ V) + SUMS[1]),
     ),
     case("lstm_cell", A, SUMS, want=i * g + f * A),
     case("lstm_output", A, SUMS, want=o * np.tanh(A)),

@@ -151,7 +151,7 @@ def test_methods():
     assert_same(x.max(axis=1, keepdims=True), a.max(axis=1, keepdims=True))
     assert_same(eg.stack(list(x)), a)
     assert (len(x), 5 in x, 50 in x, f"{x.mean():.1f}") == (2, True, False, "11.5")
-    assert (float(x[0, 0, 3]), "abcd"[x.argmin()], x == None) == (3, "a", False)  # noqa: E711
+    assert (float(x[0, 0, 3]), "abcd"[x.argmin()], x == None) == (3, "a", False)
     assert {x: 1}[x] == 1
     assert weakref.ref(x)() is x
 
@@ -174,7 +174,7 @@ def test_devices():
     assert x.to("cpu").item() == np.float32(0.1)
     with pytest.raises(ValueError, match="two devices"):
         x + eg.ones(1)
-    with pytest.raises(eg.UnavailableError, match="abacus"):
+    with pytest.raises(ValueError, match="abacus"):
         eg.Device("abacus")
 
 

@@ -69,7 +69,7 @@ before_fork: _Command
 after_fork: _Command
 before_exit: _Command
 
-# scope.c
+# scopes.c
 def open_device(cls: type[_D], spec: str | None, /) -> _D: ...
 
 collect: _Command
