@@ -23,6 +23,6 @@ COMMANDS = {
 
 # Whole blocks that start with this text.
 BLOCKS = {
-    "name: Equigrad": "is a workflow for GitHub; only its options are checked",
+    "name: Equigrad": "is a workflow for GitHub; its scripts' syntax and options are checked",
     "for (each block)": "is pseudocode; tests/ops/test_attention.c holds the op to it in C",
 }

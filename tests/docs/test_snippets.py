@@ -26,13 +26,14 @@ import tempfile
 from pathlib import Path
 
 import not_run
-from manual import ROOT, Block, all_pages, blocks_of
+from manual import ROOT, Block, all_pages, blocks_of, prose_of
 
 HERE = Path(__file__).resolve().parent
 WARNINGS = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-ffp-contract=off"]
 # What C allows only outside a function: an #include, or a function with its braces in column 1.
 DEFINITION = re.compile(r"^#include.*\n|^\w[^\n;=]*\)[^\n;]*\n\{\n(?:.*\n)*?\}\n", re.MULTILINE)
 SHOWN = re.compile(r"^ *print\(.*  # (?![a-z]+\b[ ,])(.*)", re.MULTILINE)
+STEP = re.compile(r"^( +)run: \|\n((?:\1 .*\n)+)", re.MULTILINE)  # of a GitHub workflow
 PLACE = re.compile(r'^ *BLOCK\("(.*)"\);\n', re.MULTILINE)
 
 
@@ -154,12 +155,20 @@ def check_shown(block: Block, text: str, printed: str) -> None:
         raise Failure(f"{printed[-4000:]}\n{block}: the output above lacks: {text}")
 
 
+def check_python_names(pages: list[Path]) -> None:
+    """Each name in the prose, such as `eg.nn.Linear`, must be in the package."""
+    prose = "".join(map(prose_of, pages))
+    names = sorted(set(re.findall(r"`(?:with |@)?(eg(?:\.\w+)+)", prose)))
+    run(sys.executable, "-c", "\n".join(["import equigrad as eg", *names]))
+
+
 def run_page(page: Path, programs_only: bool) -> None:
     blocks: dict[str, list[Block]] = {name: [] for name in ("c", "python", "sh", "json", "text")}
     for block in blocks_of(page):
         if block.text.startswith(tuple(not_run.BLOCKS)):
-            for command in block.text.replace("\\\n", "").splitlines():
-                check_options(command)
+            for _, script in STEP.findall(block.text):
+                run("bash", "-n", "-c", script)
+                check_options(script[script.find("equigrad check") :])
         elif block.language in blocks:
             blocks[block.language].append(block)
         else:
@@ -230,6 +239,7 @@ def main() -> int:
             except Failure as failure:
                 print(f"{failure}\n{page.name}: FAILED\n", flush=True)
                 failures += 1
+        check_python_names(pages)
     return 1 if failures else 0
 
 
