@@ -448,3 +448,12 @@ def test_the_extension_refuses_a_misused_plan():
     _core.end_scope(scope)
     with pytest.raises(RuntimeError):
         _core.run_plan(scope, ())
+
+
+def test_a_gradient_from_one_argument_to_another_is_refused():
+    slope = eg.record(lambda a, b: eg.grad((a * b).sum(), a))
+    x = eg.tensor([1.0, 2])
+    assert slope(x, (2 * x).detach()).tolist() == [2, 4]
+    assert slope(2 * x, x).tolist() == [1, 2]
+    with pytest.raises(RuntimeError, match="from which another was computed"):
+        slope(x, 2 * x)

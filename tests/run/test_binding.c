@@ -136,6 +136,21 @@ static void computed_indices_are_checked_on_request(void)
     CHECK_OK(eg_graph_check_indices(graph));
 }
 
+static bool depends(eg_expr y, eg_expr x)
+{
+    bool found;
+    CHECK_OK(eg_depends_on(y, x, &found));
+    return found;
+}
+
+static void dependence_follows_gradients(void)
+{
+    const eg_expr x = VECTOR(1), other = VECTOR(2), y = eg_mul(eg_sin(x), eg_detach(other));
+    CHECK(depends(y, x) && depends(x, x));
+    CHECK(!depends(y, other) && !depends(x, y) && !depends(eg_cast(x, EG_INT32), x));
+    CHECK_FAILS(eg_depends_on(y, x, NULL), EG_INVALID_ARGUMENT, "NULL");
+}
+
 static bool runs_out(void *polls)
 {
     return --*(int *)polls < 0;
@@ -179,6 +194,7 @@ const struct test tests[] = {TEST(collection_keeps_what_is_listed),
                              TEST(a_batched_backward_pass_keeps_what_it_is_asked_to),
                              TEST(tokens_are_written_before_their_nodes_go),
                              TEST(computed_indices_are_checked_on_request),
+                             TEST(dependence_follows_gradients),
                              TEST(an_interrupted_pass_can_run_again),
                              TEST(bad_calls_change_nothing),
                              {0}};

@@ -29,6 +29,9 @@ EG_API eg_status eg_keep(const eg_expr *xs, size_t n);
  * ops that were added since its last call. It does nothing in a plan's graph. */
 EG_API eg_status eg_graph_check_indices(eg_graph *graph);
 
+/* Whether a gradient of y would reach x, an expression of the same graph. */
+EG_API eg_status eg_depends_on(eg_expr y, eg_expr x, bool *depends);
+
 /* Later versions may add fields at the end. */
 typedef struct eg_binding_options {
     size_t size; /* of this struct */

@@ -25,18 +25,23 @@ static bool stays_within_plan(const struct call *call, PyObject *y, PyObject *x)
                              "it; detach that tensor, or compute it inside");
 }
 
+static bool prepare_gradient(const struct call *call, const struct argument *y,
+                             const struct argument *x)
+{
+    if (call->scope->recording)
+        recording_gradient(call->scope->recording, x->x);
+    return has_history(call, y) && stays_within_plan(call, y->object, x->object);
+}
+
 CALL(grad, "xx")
 {
-    return has_history(call, &a[0]) && stays_within_plan(call, a[0].object, a[1].object)
-               ? op_result(call, eg_grad(a[0].x, a[1].x))
-               : NULL;
+    return prepare_gradient(call, &a[0], &a[1]) ? op_result(call, eg_grad(a[0].x, a[1].x)) : NULL;
 }
 
 CALL(vjp, "xxf")
 {
-    return has_history(call, &a[0]) && stays_within_plan(call, a[0].object, a[1].object)
-               ? op_result(call, eg_vjp(a[0].x, a[1].x, a[2].x))
-               : NULL;
+    return prepare_gradient(call, &a[0], &a[1]) ? op_result(call, eg_vjp(a[0].x, a[1].x, a[2].x))
+                                                : NULL;
 }
 
 bool prepare_backward(struct call *call, const struct argument *loss)

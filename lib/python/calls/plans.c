@@ -163,7 +163,8 @@ static bool add_results(struct recording *recording, PyObject *tensors)
         if (!is_tensor((PyObject *)x) || x->scope != modes.temporary || !x->expr.graph_)
             return refuse_ended_tensor();
         const struct port port = {x->expr, x->history == TRACKED ? TRACKED : UNTRACKED,
-                                  lineage_in(x, x->scope) ? ACROSS_PLAN : FROM_NOTHING};
+                                  lineage_in(x, x->scope) ? ACROSS_PLAN : FROM_NOTHING,
+                                  .is_differentiated = false};
         if (!add_port(&recording->outputs, port))
             return false;
         recording->results++;
@@ -233,6 +234,27 @@ static bool find_feed(struct call *call, PyObject *object, eg_expr input, struct
     return (array.count == eg_count_of(input) * sizeof(float) &&
             (uintptr_t)array.bytes % sizeof(float) == 0) ||
            PyErr_Format(PyExc_ValueError, "an array does not fit the plan's input");
+}
+
+/* To a plan its inputs are independent, so a gradient from one to another would be left out. */
+static bool are_independent(const struct recording *recording, PyObject *inputs,
+                            const struct feed *feeds)
+{
+    for (size_t i = 0; i < recording->inputs.count; i++) {
+        if (!recording->inputs.items[i].is_differentiated || feeds[i].array)
+            continue;
+        for (size_t j = 0; j < recording->inputs.count; j++) {
+            const struct tensor *other = (struct tensor *)PyTuple_GetItem(inputs, (Py_ssize_t)j);
+            bool depends = false;
+            if (j != i && !feeds[j].array && other->history == TRACKED &&
+                !succeeds(eg_depends_on(feeds[j].x, feeds[i].x, &depends)))
+                return false;
+            if (depends)
+                return recording_refuses("take a gradient for an argument from which another was "
+                                         "computed; detach that one, or compute it inside");
+        }
+    }
+    return true;
 }
 
 static eg_status set_input(eg_plan *plan, eg_expr input, const struct feed *feed)
@@ -305,7 +327,8 @@ static PyObject *run_with(struct call *call, const struct recording *recording, 
         if (!find_feed(call, PyTuple_GetItem(inputs, (Py_ssize_t)i), recording->inputs.items[i].x,
                        &feeds[i]))
             return NULL;
-    if ((recording->trainer && !materialize_tensors()) || !caches_begin_run(recording, home->graph))
+    if (!are_independent(recording, inputs, feeds) ||
+        (recording->trainer && !materialize_tensors()) || !caches_begin_run(recording, home->graph))
         return NULL;
     scope_note_pass(home);
     bool has_run = false;

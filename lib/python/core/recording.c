@@ -93,6 +93,13 @@ eg_random *recording_generators(struct recording *recording, PyObject *handle)
     return randoms;
 }
 
+void recording_gradient(struct recording *recording, eg_expr x)
+{
+    for (size_t i = 0; i < recording->inputs.count; i++)
+        if (memcmp(&recording->inputs.items[i].x, &x, sizeof x) == 0)
+            recording->inputs.items[i].is_differentiated = true;
+}
+
 bool recording_backward(struct recording *recording, eg_expr loss)
 {
     if (recording->loss.graph_)

@@ -11,6 +11,7 @@ struct port {
     eg_expr x;
     enum history history;
     enum lineage lineage;
+    bool is_differentiated; /* the function takes a gradient for this input */
 };
 
 struct ports {
@@ -53,6 +54,9 @@ bool recording_use(struct recording *recording, eg_parameter *parameter, PyObjec
 
 /* The generators that stand in for those of a handle. */
 eg_random *recording_generators(struct recording *recording, PyObject *handle);
+
+/* Notes that the function takes a gradient for x. */
+void recording_gradient(struct recording *recording, eg_expr x);
 
 /* Notes the loss of a training step. */
 bool recording_backward(struct recording *recording, eg_expr loss);

@@ -39,6 +39,8 @@ def _is_nest(x: object) -> bool:
     """Whether x is a container that can be taken apart, and made again."""
     if type(x) in (tuple, list, dict):
         return True
+    if isinstance(getattr(type(x), "_make", None), types.FunctionType):  # it remakes its own state
+        return isinstance(x, tuple)
     is_made_of_items = hasattr(type(x), "_make") or type(x).__new__ is tuple.__new__
     return isinstance(x, tuple) and is_made_of_items and not getattr(x, "__dict__", None)
 
