@@ -31,7 +31,8 @@ need() {
 
 # Puts the Python packages of .ci/requirements.txt in build/python, and that first in PATH.
 need_python() {
-    python3 -c 'import ensurepip' 2>/dev/null || need python3 python3-venv
+    python3 -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' \
+        2>/dev/null || need python3 python3-dev python3-venv
     if ! cmp -s .ci/requirements.txt build/python/requirements.txt; then
         echo "Installing Python packages in build/python"
         python3 -m venv build/python &&

@@ -11,7 +11,7 @@ if(EQUIGRAD_SANITIZE MATCHES address)
     list(APPEND python "LD_PRELOAD=${runtime} libstdc++.so.6" PYTHONMALLOC=malloc
         ASAN_OPTIONS=leak_check_at_exit=0:allocator_may_return_null=1:malloc_context_size=8)
 endif()
-list(APPEND python python3 -m pytest -q -p no:cacheprovider --capture=sys)
+list(APPEND python "${CMAKE_CURRENT_SOURCE_DIR}/pytest.sh")
 
 configuration(cpu cpu)
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)
