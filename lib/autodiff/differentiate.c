@@ -273,7 +273,10 @@ static struct sweep shared_sweep(eg_graph *graph, struct origin origin, enum tar
 }
 
 /* A sweep for each of n inputs would take quadratic time. So after a few sweeps of one origin,
- * the next builds the gradient of every node, and goes twice as far back as its target. */
+ * the next builds the gradient of every node, and goes twice as far back as its target.
+ *
+ * In a binding's graph that distance depends on the collections. A user's rule may draw numbers,
+ * so they must not decide whether it runs, and the sweep goes all the way. */
 static eg_status find_shared_gradient(eg_expr x, struct origin origin, node_id *found)
 {
     eg_graph *graph = x.graph_;
@@ -285,6 +288,9 @@ static eg_status find_shared_gradient(eg_expr x, struct origin origin, node_id *
         y->repeated_sweeps = 0;
     if (y->repeated_sweeps < SWEEPS_BEFORE_WIDENING) {
         y->repeated_sweeps++;
+    } else if (graph->binding.is_shared && graph->rules.count > 0) {
+        sweep.oldest = 0;
+        sweep.targets = EVERY_NODE;
     } else if (x.node_ < origin.y) {
         node_id span = origin.y - x.node_;
         sweep.oldest = x.node_ > span ? x.node_ - span : 0;

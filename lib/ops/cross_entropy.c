@@ -81,11 +81,12 @@ static eg_expr rival_weights(eg_expr scores, eg_expr shift, eg_expr one_hot, dim
                            dim, 0);
 }
 
-/* A sum of losses repeats one upstream, which a row command can read without a copy. */
+/* A sum of losses repeats one upstream, which a row command can read without a copy. A kept value
+ * may outlast the parameters that its source was computed from. */
 static eg_expr unrepeated(eg_expr upstream)
 {
     const struct node *node = node_of(upstream);
-    if (!(node->op->flags & IS_VIEW) || node->op->arity != 1)
+    if (!(node->op->flags & IS_VIEW) || node->op->arity != 1 || node->kept)
         return upstream;
     const eg_expr source = expr_at(upstream.graph_, node->arguments[0]);
     return shape_count(expr_shape(source)) == 1 ? source : upstream;

@@ -123,7 +123,7 @@ static struct byte_factor place_factor(struct byte_call *call, int which, int ze
     factor.zeros_across = varies(call, zeros, which == BYTES_A ? 2 : 1);
     eg_expr original;
     if (which == BYTES_B && is_matrix_transpose(call->in[which], &original) &&
-        (!node_of(call->in[which])->kept || is_stored_packed(original))) {
+        (!node_of(call->in[which])->kept || is_kept_packed(original))) {
         call->in[which] = original;
     } else if (which == BYTES_B && layout->columns > 1) {
         factor.along = layout->columns;

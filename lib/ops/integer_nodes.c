@@ -338,13 +338,19 @@ static node_id source_words(eg_expr x)
 {
     const eg_graph *graph = x.graph_;
     const struct node *node = node_of(x);
-    while (is_reshape(node))
+    bool is_kept = node->kept;
+    for (; is_reshape(node); is_kept |= node->kept)
         node = node_argument(graph, node, 0);
     if (node->op != &form_ops[INTEGER_UNPACK] || integer_type_of(x) == EG_BOOL)
         return NO_NODE;
     /* A kept value may outlast the parameters that its words were computed from. */
-    return node_of(x)->kept && !node_argument(graph, node, 0)->kept ? NO_NODE
-                                                                    : argument_id(graph, node, 0);
+    return is_kept && !node_argument(graph, node, 0)->kept ? NO_NODE : argument_id(graph, node, 0);
+}
+
+bool is_kept_packed(eg_expr x)
+{
+    const node_id source = source_words(x);
+    return source != NO_NODE && x.graph_->nodes.items[source].kept;
 }
 
 bool is_stored_packed(eg_expr x)

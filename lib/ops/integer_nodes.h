@@ -58,6 +58,7 @@ eg_expr integer_scan(enum integer_op op, eg_expr x, dim_set dim);
  * whose offset counts words. On `reference` each word is a double that holds an int32. */
 eg_expr packed_words_of(eg_expr x);
 bool is_stored_packed(eg_expr x); /* whether x is such an x */
+bool is_kept_packed(eg_expr x);   /* and its words need no computing */
 
 /* `range` is NULL if nothing is known. Passes an error on. */
 eg_expr unpack_words(eg_expr words, eg_type type, const eg_shape *shape,

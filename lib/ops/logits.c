@@ -4,6 +4,7 @@
 
 #include "ops/compose.h"
 #include "ops/primitives.h"
+#include "ops/rule.h"
 
 enum { DEEPEST_SIGMOID = 8 };
 
@@ -40,7 +41,8 @@ static struct sources sources_of(const eg_graph *graph, const struct node *node,
     const struct op *op = node->op;
     const bool is_move = op->flags & MOVES_ELEMENTS;
     const bool is_copy = op->flags & IS_MAP && op->primitive == MAP_COPY && op->arity == 1;
-    if (search.depth == DEEPEST_SIGMOID)
+    /* A user's rule ends the search, and so must the identity that a collection leaves of it. */
+    if (search.depth == DEEPEST_SIGMOID || op == &identity_op)
         return (struct sources){0};
     if (op->arity == VARIADIC)
         return (struct sources){

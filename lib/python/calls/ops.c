@@ -120,7 +120,11 @@ BINARY(filter1d_narrow) BINARY(circ_conv) BINARY(circ_corr)
 
     CALL(cast, "xi")
 {
-    return typed_result(call, eg_cast(a[0].x, a[1].i), a[1].i);
+    /* Bools that have yet to be computed go back to their comparison, which each cast would share.
+     * A node of its own gives the result its own gradient, and no history. */
+    const eg_expr x = eg_cast(a[0].x, a[1].i);
+    const bool may_be_shared = eg_type_of(a[0].x) == EG_BOOL && a[1].i == EG_FLOAT32;
+    return typed_result(call, may_be_shared ? eg_detach(x) : x, a[1].i);
 }
 
 CALL(convert, "fi")
