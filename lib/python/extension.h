@@ -14,7 +14,7 @@ struct services {
     PyObject *(*raise_status)(eg_status status);
     bool (*prepare_backward)(struct call *call, const struct argument *loss);
     bool (*lock_is_nested)(void);
-    void (*allow_interrupts)(bool allows);
+    void (*put_off_interrupts)(void);
     void (*compute_begin)(void);
     eg_status (*compute_end)(eg_status status);
 };

@@ -45,9 +45,9 @@ static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type)
 
 static bool add_services(PyObject *module)
 {
-    static struct services services = {declare_function, add_functions,    handle_new,
-                                       raise_status,     prepare_backward, lock_is_nested,
-                                       allow_interrupts, compute_begin,    compute_end};
+    static struct services services = {declare_function,   add_functions,    handle_new,
+                                       raise_status,       prepare_backward, lock_is_nested,
+                                       put_off_interrupts, compute_begin,    compute_end};
     PyObject *capsule = PyCapsule_New(&services, SERVICES_NAME, NULL);
     const bool is_added = capsule && PyModule_AddObjectRef(module, "services", capsule) == 0;
     Py_XDECREF(capsule);

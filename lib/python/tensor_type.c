@@ -6,11 +6,20 @@ static void tensor_dealloc(PyObject *self)
 {
     struct tensor *tensor = (struct tensor *)self;
     PyTypeObject *class = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
     unlink_from_list(&tensor->link);
+    Py_XDECREF(tensor->rules);
     Py_DECREF((PyObject *)tensor->scope);
     Py_XDECREF(tensor->owner);
     ((freefunc)PyType_GetSlot(class, Py_tp_free))(self);
     Py_DECREF((PyObject *)class);
+}
+
+static int tensor_traverse(PyObject *self, visitproc visit, void *arg)
+{
+    Py_VISIT(((struct tensor *)self)->rules);
+    Py_VISIT(Py_TYPE(self));
+    return 0;
 }
 
 /* Describing a tensor adds no node, and so brings on no collection. */
@@ -69,9 +78,10 @@ static PyGetSetDef attributes[] = {
 #define BINARY_SLOT(slot, name) {Py_nb_##slot, slot##_operator},
 
 PyType_Spec tensor_spec = {"equigrad._core.TensorBase", sizeof(struct tensor), 0,
-                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE |
+                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC |
                                Py_TPFLAGS_DISALLOW_INSTANTIATION,
                            (PyType_Slot[]){{Py_tp_dealloc, tensor_dealloc},
+                                           {Py_tp_traverse, tensor_traverse},
                                            {Py_tp_getset, attributes},
                                            {Py_tp_hash, tensor_hash},
                                            {Py_bf_getbuffer, tensor_get_buffer},

@@ -1,6 +1,8 @@
 """A kept tensor stays valid, a dead one is freed, and no collection changes a bit."""
 
 import contextlib
+import gc
+import weakref
 
 import equigrad as eg
 import numpy as np
@@ -132,3 +134,112 @@ def test_a_long_history_is_no_recursion():
     for _ in range(200_000):
         y = y + 1
     assert (y.item(), eg.grad(y, x).item()) == (200_001, 1)
+
+
+@contextlib.contextmanager
+def few_collections():
+    """So many nodes survive that no collection is due for a while."""
+    ballast = eg.ones(1)
+    for _ in range(5000):
+        ballast = ballast + 1
+    _core.collect(None)
+    yield
+
+
+def loss_behind_a_rule(collect):
+    x = eg.full(100, 30.0)
+    with eg.no_grad():
+        p = eg.with_gradient(eg.sigmoid(x), x, lambda upstream, *_: upstream)
+    collect()
+    return eg.binary_log_loss(p, eg.zeros(100))
+
+
+def gradient_of_a_mask(collect):
+    mask = eg.ones(1) > 0
+    if collect():
+        mask.numpy()
+    numbers = mask.astype(eg.float32)
+    return eg.grad((numbers * 2 + mask * 3.0).sum(), numbers)
+
+
+def draws_after_a_noisy_rule(collect):
+    data = eg.ones(2)
+    for _ in range(200):
+        data + 1
+    collect()
+    weights = [eg.full(2, 1.0) for _ in range(6)]
+    y = eg.with_gradient(data, data, lambda upstream, *_: eg.noise(upstream, 1))
+    eg.grad((y * eg.add_n(weights)).sum(), weights)
+    return eg.noise(data, 1)
+
+
+@pytest.mark.parametrize(
+    "program", [loss_behind_a_rule, gradient_of_a_mask, draws_after_a_noisy_rule]
+)
+def test_a_collection_changes_no_bit(program):
+    results = []
+    for collect in lambda: False, lambda: _core.collect(None) or True:
+        eg.manual_seed(0)
+        with few_collections():
+            results.append(program(collect).numpy())
+    assert_same(*results)
+
+
+def quantized(w):
+    return eg.quantize(w, 0.1, eg.zeros((), eg.int8))
+
+
+# What is made from a weight, and an op that would look behind that.
+SHORTCUTS = {
+    "rows": (quantized, lambda q: q.reshape(16, 64)[eg.tensor([1])]),
+    "reshaped": (quantized, lambda q: eg.integer_matmul(q.reshape(16, 64), q.reshape(64, 16))),
+    "transposed": (lambda w: quantized(w).T, lambda q: eg.integer_matmul(q, q)),
+}
+
+
+@pytest.mark.parametrize("name", SHORTCUTS)
+def test_no_op_looks_behind_a_tensor_to_old_weights(name, rng):
+    make, use = SHORTCUTS[name]
+    w = eg.Parameter(rng.normal(size=(32, 32)))
+    want = use(make(w)).numpy()
+    with few_collections():
+        kept = make(w)
+        w.assign(w * 2)
+        assert_same(use(kept), want)
+
+
+def test_a_rule_that_refers_to_its_result_is_freed():
+    def exp(x):
+        y = eg.with_gradient(eg.exp(x), x, lambda upstream, *_: upstream * y)
+        return y
+
+    x = eg.zeros(2)
+    y = exp(x)
+    inner, loss = weakref.ref(y), (y + exp(x)).sum()
+    del y
+    gc.collect()
+    assert eg.grad(loss, x).tolist() == [2, 2]
+    del loss
+    gc.collect()
+    assert inner() is None
+
+
+def test_rules_that_refer_to_their_inputs_are_freed_together():
+    def square(x):
+        return eg.with_gradient(x * x, x, lambda upstream, *_: 2 * upstream * x)
+
+    y = eg.ones(2)
+    first = weakref.ref(y)
+    for _ in range(20_000):
+        y = square(y)
+    y = y.detach()
+    assert first() is None
+
+
+def test_dead_models_are_freed_without_a_read():
+    device, x = eg.current_device(), eg.ones((1, 512))
+    device.trim()
+    before = device.counters()["bytes_held"]
+    for _ in range(20):
+        eg.nn.Linear(512, 512)(x)
+    assert device.counters()["bytes_held"] - before < 6 << 20

@@ -70,6 +70,53 @@ def test_a_handler_that_raises_nothing_lets_the_pass_finish(run_python):
     assert run_python(program) == "handled 2.0\n400.0\n"
 
 
+def test_a_handler_does_not_make_a_rule_draw_twice(run_python):
+    program = """
+    import os, signal, threading, equigrad as eg
+    signal.signal(signal.SIGINT, lambda *_: None)
+    timer = threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT))
+    def rule(upstream, y, x):
+        print("drawn")
+        timer.start()
+        return eg.noise(upstream, 1)
+    w = x = eg.Parameter(eg.eye(400))
+    for _ in range(100):
+        x = x @ w
+    eg.with_gradient(x, x, rule).sum().backward()
+    timer.join()
+    """
+    assert run_python(program) == "drawn\n"
+
+
+def test_an_exit_function_may_wait_for_a_thread(run_python):
+    program = """
+    import atexit, threading
+    stop = threading.Event()
+    atexit.register(lambda: (stop.set(), thread.join()))
+    import equigrad as eg
+    thread = threading.Thread(target=lambda: (stop.wait(), print(eg.ones(2).sum().item())), daemon=True)
+    thread.start()
+    """
+    assert run_python(program, timeout=30) == "2.0\n"
+
+
+def test_a_finalizer_may_wait_for_a_thread(run_python):
+    program = """
+    import gc, threading, equigrad as eg
+    class Loader:
+        def __del__(self):
+            thread = threading.Thread(target=lambda: print((x + x).sum().item()))
+            thread.start()
+            thread.join()
+    x, loader = eg.ones(2), Loader()
+    loader.cycle = loader
+    del loader
+    kept = [x + x for _ in range(5000)]
+    gc.collect()
+    """
+    assert run_python(program, timeout=30) == "4.0\n"
+
+
 def test_exit_while_daemon_threads_compute(run_python):
     program = """
     import threading, time, equigrad as eg

@@ -98,7 +98,8 @@ CALL(model_of_file, "gFkkbb")
     const eg_model_file_options options = {sizeof options, .maps = a[4].b, a[5].b, choose,
                                            &choices};
     eg_model *model;
-    return succeeds(COMPUTE(eg_model_of_file(a[0].scope->device, a[1].handle, &options, &model)))
-               ? model_handle(model)
-               : NULL;
+    if (!succeeds(COMPUTE(eg_model_of_file(a[0].scope->device, a[1].handle, &options, &model))))
+        return NULL;
+    note_new_weights(a[0].scope, model);
+    return model_handle(model);
 }

@@ -71,8 +71,10 @@ CALL(detach, "x")
 {
     const struct tensor *source = is_tensor(a[0].object) ? (struct tensor *)a[0].object : NULL;
     PyObject *result = typed_result(call, a[0].x, source ? tensor_element_type(source, a[0].x) : 0);
-    if (result)
+    if (result) {
         ((struct tensor *)result)->history = UNTRACKED;
+        Py_CLEAR(((struct tensor *)result)->rules);
+    }
     return result;
 }
 
@@ -93,12 +95,26 @@ struct rule {
     struct release release;
     PyObject *function;
     struct scope *scope; /* which outlives its graph's passes */
+    bool is_weak;        /* `function` is a weak reference, and tensors hold the function */
 };
 
 static void free_rule(struct release *release)
 {
     Py_DECREF(((struct rule *)release)->function);
     PyMem_Free(release);
+}
+
+static PyObject *call_function_of(const struct rule *rule, PyObject *arguments)
+{
+    PyObject *function =
+        rule->is_weak ? PyObject_CallNoArgs(rule->function) : Py_NewRef(rule->function);
+    if (function == Py_None)
+        PyErr_SetString(PyExc_RuntimeError,
+                        "a gradient rule has been freed with the tensor that it was given to");
+    PyObject *result =
+        function && function != Py_None ? PyObject_CallObject(function, arguments) : NULL;
+    Py_XDECREF(function);
+    return result;
 }
 
 /* Calls function(which, upstream, result, *inputs). */
@@ -114,7 +130,7 @@ static PyObject *call_rule(const struct rule *rule, const eg_rule_step *step)
         if (!item || PyTuple_SetItem(arguments, (Py_ssize_t)i, item) < 0)
             Py_CLEAR(arguments);
     }
-    PyObject *gradient = arguments ? PyObject_CallObject(rule->function, arguments) : NULL;
+    PyObject *gradient = arguments ? call_function_of(rule, arguments) : NULL;
     Py_XDECREF(arguments);
     if (gradient && !is_tensor(gradient)) {
         PyErr_Format(PyExc_TypeError, "a gradient rule gave %R, and no Tensor", Py_TYPE(gradient));
@@ -156,12 +172,19 @@ static eg_expr apply_rule(const eg_rule_step *step, void *context)
     return x;
 }
 
+/* The graph holds a rule that another rule attaches, since a cached gradient has no tensor. */
 CALL(with_gradient, "fmysb")
 {
-    struct rule *context = PyMem_Malloc(sizeof *context);
-    if (!context)
-        return PyErr_NoMemory();
-    *context = (struct rule){{.run = free_rule}, Py_NewRef(a[2].object), call->scope};
+    const bool is_weak = call->scope == call->scope->home && !modes.running_rules;
+    if (is_weak && !add_call_rules(a[2].object))
+        return NULL;
+    PyObject *function = is_weak ? PyWeakref_NewRef(a[2].object, NULL) : Py_NewRef(a[2].object);
+    struct rule *context = function ? PyMem_Malloc(sizeof *context) : NULL;
+    if (!context) {
+        Py_XDECREF(function);
+        return function ? PyErr_NoMemory() : NULL;
+    }
+    *context = (struct rule){{.run = free_rule}, function, call->scope, is_weak};
     const eg_rule rule = {sizeof rule, a[3].text, apply_rule, a[4].b ? EG_RULE_IS_ESTIMATE : 0,
                           release_later};
     const eg_expr y = eg_with_gradient(a[0].x, a[1].xs, a[1].count, &rule, context);

@@ -36,6 +36,13 @@ PyObject *model_handle(eg_model *model)
     return handle_new('M', model, free_model, NULL);
 }
 
+void note_new_weights(struct scope *home, const eg_model *model)
+{
+    for (size_t i = 0, count = eg_model_parameter_count(model); i < count; i++)
+        scope_note_memory(home, eg_shape_count(eg_parameter_shape(eg_model_parameter(model, i))) *
+                                    sizeof(float));
+}
+
 eg_model *model_begin(const struct argument *a)
 {
     eg_model *model;
@@ -55,6 +62,7 @@ static PyObject *model_or_error(eg_model *model, eg_status status)
 
 PyObject *model_end(const struct argument *a, eg_model *model, eg_status status)
 {
+    note_new_weights(a[0].scope, model);
     if (status == EG_OK && a[1].b)
         next.position += eg_model_parameter_count(model);
     return model_or_error(model, status);

@@ -22,6 +22,9 @@ PyObject *model_end(const struct argument *a, eg_model *model, eg_status status)
 /* The handle of a model that was made in any other way. */
 PyObject *model_handle(eg_model *model);
 
+/* Brings the next collection nearer, since the graph holds a dead model's weights until then. */
+void note_new_weights(struct scope *home, const eg_model *model);
+
 /* A result that shares the memory of `value`, which this frees. */
 PyObject *value_result(struct call *call, eg_tensor *value);
 

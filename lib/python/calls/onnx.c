@@ -9,15 +9,20 @@ static void free_onnx(void *onnx)
     eg_onnx_free(onnx);
 }
 
-static PyObject *loaded(eg_status status, eg_onnx *const *onnx)
+/* The graph holds a dead model's weights until the next collection. */
+static PyObject *loaded(const struct call *call, eg_status status, eg_onnx *const *onnx)
 {
-    return succeeds(status) ? handle_new('O', *onnx, free_onnx, NULL) : NULL;
+    if (!succeeds(status))
+        return NULL;
+    if (call->scope)
+        scope_note_memory(call->scope->home, (size_t)eg_onnx_summarize(*onnx)->initializer_bytes);
+    return handle_new('O', *onnx, free_onnx, NULL);
 }
 
 CALL(onnx_load, "gw")
 {
     eg_onnx *onnx;
-    return loaded(COMPUTE_OUTSIDE(eg_onnx_load(a[0].scope->device, a[1].text, &onnx)), &onnx);
+    return loaded(call, COMPUTE_OUTSIDE(eg_onnx_load(a[0].scope->device, a[1].text, &onnx)), &onnx);
 }
 
 /* The parser makes several passes, so it takes only bytes, which no thread can change. */
@@ -27,6 +32,7 @@ CALL(onnx_load_bytes, "gr")
         return PyErr_Format(PyExc_TypeError, "onnx_load_bytes: bytes are needed");
     eg_onnx *onnx;
     return loaded(
+        call,
         COMPUTE_OUTSIDE(eg_onnx_load_bytes(a[0].scope->device, a[1].bytes, a[1].count, &onnx)),
         &onnx);
 }
@@ -34,7 +40,7 @@ CALL(onnx_load_bytes, "gr")
 CALL(onnx_inspect, "w")
 {
     eg_onnx *onnx;
-    return loaded(COMPUTE_OUTSIDE(eg_onnx_inspect(a[0].text, &onnx)), &onnx);
+    return loaded(call, COMPUTE_OUTSIDE(eg_onnx_inspect(a[0].text, &onnx)), &onnx);
 }
 
 CALL(onnx_save, "Ow")

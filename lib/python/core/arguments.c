@@ -195,6 +195,8 @@ static bool convert_handle(char kind, struct argument *argument)
     if (!(argument->handle = handle_pointer(argument->object, kind)))
         return false;
     argument->count = ((struct handle *)argument->object)->count;
+    if (kind == 'R' && modes.running_rules) /* a second try would draw again */
+        put_off_interrupts();
     if (kind == 'R' && current_recording())
         return (argument->handle = recording_generators(current_recording(), argument->object));
     return kind == 'R' || kind == 'K' || note_parameters(NULL, argument->object);

@@ -127,7 +127,9 @@ static PyObject *call_once(const struct function *function, PyObject *const *obj
     call.has_indices = false;
     lock_enter();
     const enum lineage outer = call_lineage;
+    PyObject *outer_rules = call_rules;
     call_lineage = FROM_NOTHING;
+    call_rules = NULL;
     PyObject *result =
         prepare(&call, objects, count) ? function->body(&call, call.arguments) : NULL;
     if (result && PyErr_Occurred()) /* the library has got over a callback's failure */
@@ -137,7 +139,9 @@ static PyObject *call_once(const struct function *function, PyObject *const *obj
     if (call.scope)
         call.scope->calls--;
     Py_XDECREF((PyObject *)call.scope);
+    Py_CLEAR(call_rules);
     call_lineage = outer;
+    call_rules = outer_rules;
     lock_leave();
     return result;
 }
@@ -153,10 +157,8 @@ PyObject *call_function(const struct function *function, PyObject *const *object
     PyErr_Clear();
     if (PyErr_CheckSignals() < 0)
         return NULL;
-    allow_interrupts(false);
-    result = call_once(function, objects, count);
-    allow_interrupts(true);
-    return result;
+    put_off_interrupts();
+    return call_once(function, objects, count);
 }
 
 static PyObject *dispatch(PyObject *self, PyObject *const *objects, Py_ssize_t count)

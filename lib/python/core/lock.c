@@ -74,7 +74,10 @@ static bool end_turn(void)
 
 void lock_leave(void)
 {
-    if (end_turn() && atomic_load_explicit(&releases, memory_order_relaxed))
+    if (!end_turn())
+        return;
+    thread.ignores_interrupts = false;
+    if (atomic_load_explicit(&releases, memory_order_relaxed))
         run_releases();
 }
 
@@ -159,9 +162,9 @@ bool is_interrupted(void *unused)
     return has_signal;
 }
 
-void allow_interrupts(bool allows)
+void put_off_interrupts(void)
 {
-    thread.ignores_interrupts = !allows;
+    thread.ignores_interrupts = true;
 }
 
 void release_later(void *release)

@@ -38,7 +38,9 @@ eg_status compute_outside_end(eg_status status);
 
 /* A graph's hook, which finds a SIGINT. Its handler is left to run once the call has ended. */
 bool is_interrupted(void *unused);
-void allow_interrupts(bool allows);
+
+/* Lets the thread's outermost call run to its end, since it could not be made again. */
+void put_off_interrupts(void);
 
 /* Letting go of a Python object may run any code, and so must wait until the library has returned.
  */

@@ -48,6 +48,12 @@ enum lineage {
 /* The greatest lineage of the operands of the call under way. The lock guards it. */
 extern enum lineage call_lineage;
 
+/* The operands' `rules` together, likewise. */
+extern PyObject *call_rules;
+
+/* Adds an object, or NULL, to those. */
+bool add_call_rules(PyObject *rules);
+
 struct tensor {
     PyObject_HEAD struct link link;
     struct scope *scope;
@@ -55,6 +61,10 @@ struct tensor {
     eg_type narrow_type; /* or EG_NO_TYPE */
     enum history history;
     enum lineage lineage;
+
+    /* The functions of the rules in its history, in nested pairs; or NULL. A device's graph refers
+     * to them weakly, or one that refers to a tensor would keep that and itself alive. */
+    PyObject *rules;
 
     /* A parameter has no expression, and is in no list. Its owner is its model's handle. */
     eg_parameter *parameter;

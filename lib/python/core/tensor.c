@@ -3,10 +3,29 @@
 
 PyTypeObject *tensor_type;
 enum lineage call_lineage;
+PyObject *call_rules;
 
+bool add_call_rules(PyObject *rules)
+{
+    if (!rules || rules == call_rules)
+        return true;
+    PyObject *before = call_rules;
+    PyObject *both = before ? PyTuple_Pack(2, before, rules) : Py_NewRef(rules);
+    if (!both)
+        return false;
+    call_rules = both;
+    Py_XDECREF(before);
+    return true;
+}
+
+/* Python 3.11 would collect its cycles here, under the lock, and a finalizer may wait for a thread.
+ */
 static struct tensor *allocate(PyObject *class, struct scope *scope)
 {
+    const bool collects = PyGC_Disable();
     struct tensor *tensor = (struct tensor *)PyType_GenericAlloc((PyTypeObject *)class, 0);
+    if (collects)
+        PyGC_Enable();
     if (!tensor)
         return NULL;
     tensor->link = (struct link){&tensor->link, &tensor->link};
@@ -25,6 +44,9 @@ PyObject *tensor_new(struct scope *scope, eg_expr x)
     tensor->history = modes.skips_gradients ? UNTRACKED : TRACKED;
     if (call_lineage && !eg_type_is_integer(eg_type_of(x)))
         tensor->lineage = call_lineage;
+    if (call_rules && tensor->history == TRACKED && call_lineage != ACROSS_PLAN &&
+        !eg_type_is_integer(eg_type_of(x)))
+        tensor->rules = Py_NewRef(call_rules);
     link_last(&scope->tensors[NEW], &tensor->link);
     return (PyObject *)tensor;
 }
@@ -124,7 +146,7 @@ bool tensor_operand(struct tensor *tensor, struct scope *scope, eg_expr *x)
     if (tensor->history == UNTRACKED && !modes.skips_gradients && !detach(tensor))
         return false;
     *x = tensor->expr;
-    return true;
+    return add_call_rules(tensor->rules);
 }
 
 eg_type tensor_element_type(const struct tensor *tensor, eg_expr x)

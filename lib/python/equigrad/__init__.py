@@ -90,8 +90,22 @@ else:
         return _importlib.import_module(f".{name}", __name__)
 
 
+class _AtExit:
+    """Stops other threads' calls once `atexit` lets go of its functions, since any of those may
+    still wait for a thread."""
+
+    is_exiting = False
+
+    def __call__(self) -> None:
+        self.is_exiting = True
+
+    def __del__(self) -> None:
+        if self.is_exiting:
+            _core.before_exit()
+
+
 _core.set_hooks(Tensor, _conversion.convert, current_device, _errors.error_of)
-_atexit.register(_core.before_exit)
+_atexit.register(_AtExit())
 _os.register_at_fork(
     before=_core.before_fork,
     after_in_parent=lambda: _core.after_fork(False),

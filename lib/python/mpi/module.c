@@ -149,10 +149,8 @@ CALL(backward, "xiJ")
 {
     if (!core->prepare_backward(call, &a[0]))
         return NULL;
-    core->allow_interrupts(false);
-    const eg_status status = COMPUTE(eg_mpi_backward(a[2].handle, a[1].i, a[0].x));
-    core->allow_interrupts(true);
-    return none_or_raise(status);
+    core->put_off_interrupts();
+    return none_or_raise(COMPUTE(eg_mpi_backward(a[2].handle, a[1].i, a[0].x)));
 }
 
 CALL(combine, "J")
