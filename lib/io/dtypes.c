@@ -126,8 +126,10 @@ const struct dtype *dtype_named(const char *name)
 const char *file_type_name(eg_type type)
 {
     static const char *const names[] = {
-        [EG_FLOAT32] = "F32", [EG_INT32] = "I32", [EG_BFLOAT16] = "BF16",
-        [EG_FLOAT16] = "F16", [EG_Q8] = "Q8",     [EG_Q4] = "Q4"};
+        [EG_FLOAT32] = "F32", [EG_INT32] = "I32", [EG_BFLOAT16] = "BF16", [EG_FLOAT16] = "F16",
+        [EG_Q8] = "Q8",       [EG_Q4] = "Q4",     [EG_BOOL] = "BOOL",     [EG_INT8] = "I8",
+        [EG_UINT8] = "U8",    [EG_INT16] = "I16", [EG_UINT16] = "U16",    [EG_UINT32] = "U32",
+        [EG_INT64] = "I64",   [EG_UINT64] = "U64"};
     return names[type];
 }
 

@@ -83,8 +83,9 @@ static eg_status save_integers(struct save *save, const char *name, enum pending
         return EG_OUT_OF_MEMORY;
     save->indices.items[save->indices.count++] = copy;
     copy_items(copy, integers, count * sizeof *copy);
-    writer_add_state(&save->writer, pending_part_name(part), name,
-                     (struct tensor_source){.indices = copy, .shape = EG_SHAPE(count)});
+    writer_add_state(
+        &save->writer, pending_part_name(part), name,
+        (struct tensor_source){.integers = copy, .type = EG_INT32, .shape = EG_SHAPE(count)});
     return EG_OK;
 }
 

@@ -115,11 +115,17 @@ eg_status stored_read(const struct stored_tensor *tensor, float *out)
     return with_tensor_context(reader_next(&reader, out, tensor->about.count), tensor->about.name);
 }
 
+static eg_status check_holds_integers(const struct stored_tensor *tensor)
+{
+    if (tensor->about.loads_as == EG_INT32)
+        return EG_OK;
+    return FAIL(EG_BAD_FILE, "tensor %s has the type %s, and holds no integers",
+                QUOTED(tensor->about.name), QUOTED(tensor->about.type));
+}
+
 eg_status stored_read_integers(const struct stored_tensor *tensor, int32_t *out)
 {
-    if (tensor->about.loads_as != EG_INT32)
-        return FAIL(EG_BAD_FILE, "tensor %s has the type %s, and holds no integers",
-                    QUOTED(tensor->about.name), QUOTED(tensor->about.type));
+    TRY(check_holds_integers(tensor));
     struct tensor_reader reader;
     reader_start(&reader, tensor, true);
     return with_tensor_context(next_elements(&reader, out, tensor->about.count),
@@ -134,33 +140,53 @@ eg_status stored_read_indices(const struct stored_tensor *tensor, int32_t *out)
     return stored_read_integers(tensor, out);
 }
 
+static eg_status read_as_stored(const struct stored_tensor *tensor, void *out, size_t size)
+{
+    TRY(check_holds_integers(tensor));
+    if (size != tensor->end - tensor->begin)
+        return FAIL(EG_INVALID_ARGUMENT, "size is %zu, but tensor %s has %" PRIu64 " bytes", size,
+                    QUOTED(tensor->about.name), tensor->end - tensor->begin);
+    struct tensor_reader reader;
+    reader_start(&reader, tensor, true);
+    return with_tensor_context(reader_next_bytes(&reader, out, size), tensor->about.name);
+}
+
+enum reading { AS_FLOATS, AS_INDICES, AS_STORED };
+
 static eg_status read_numbered(const eg_file *file, size_t number, void *out, size_t count,
-                               bool are_indices)
+                               enum reading reading)
 {
     const struct stored_tensor *tensor;
     TRY(file_listed_tensor(file, number, &tensor));
+    if (reading == AS_STORED)
+        return read_as_stored(tensor, out, count);
     if (count != tensor->about.count)
         return FAIL(EG_INVALID_ARGUMENT, "count is %zu, but tensor %s has %" PRIu64 " elements",
                     count, QUOTED(tensor->about.name), tensor->about.count);
-    return are_indices ? stored_read_integers(tensor, out) : stored_read(tensor, out);
+    return reading == AS_INDICES ? stored_read_integers(tensor, out) : stored_read(tensor, out);
 }
 
 static eg_status read_call(const char *call, const eg_file *file, size_t number, void *out,
-                           size_t count, bool are_indices)
+                           size_t count, enum reading reading)
 {
     if (!file || (!out && count > 0))
         return FAIL(EG_INVALID_ARGUMENT, "%s: %s is NULL", call, file ? "out" : "file");
     float empty;
-    const eg_status status = read_numbered(file, number, out ? out : &empty, count, are_indices);
+    const eg_status status = read_numbered(file, number, out ? out : &empty, count, reading);
     return status == EG_OK ? EG_OK : FAIL_IN(status, "%s: %s", call, file->quoted_path.chars);
 }
 
 eg_status eg_file_read(const eg_file *file, size_t number, float *out, size_t count)
 {
-    return read_call("file_read", file, number, out, count, false);
+    return read_call("file_read", file, number, out, count, AS_FLOATS);
 }
 
 eg_status eg_file_read_indices(const eg_file *file, size_t number, int32_t *out, size_t count)
 {
-    return read_call("file_read_indices", file, number, out, count, true);
+    return read_call("file_read_indices", file, number, out, count, AS_INDICES);
+}
+
+eg_status eg_file_read_integers(const eg_file *file, size_t number, void *out, size_t size)
+{
+    return read_call("file_read_integers", file, number, out, size, AS_STORED);
 }

@@ -74,8 +74,9 @@ static eg_status check_name(const char *name)
 static void add_tensor(struct writer *writer, struct tensor_source tensor)
 {
     const eg_type held = tensor.parameter ? tensor.parameter->value->storage.type : EG_NO_TYPE;
-    tensor.type = is_narrow(held) ? held : tensor.indices ? EG_INT32 : EG_FLOAT32;
-    tensor.bytes = eg_type_bytes(is_narrow(held) ? held : EG_FLOAT32, tensor.shape);
+    if (tensor.type == EG_NO_TYPE)
+        tensor.type = is_narrow(held) ? held : EG_FLOAT32;
+    tensor.bytes = eg_type_bytes(tensor.type, tensor.shape);
     tensor.name = writer->names.chars.count;
     const char *name = result_of(writer, &writer->name);
     text_add_bytes(&writer->names, name, strlen(name) + 1);
@@ -197,8 +198,7 @@ static eg_status fetch_piece(const struct tensor_source *tensor, uint64_t first,
         TRY(transfer_from(copy->device, (struct operand){copy->value->memory, (int64_t)start}, out,
                           EG_FLOAT32, (int64_t)count));
     else
-        memcpy(out,
-               tensor->indices ? (const void *)(tensor->indices + start) : tensor->values + start,
+        memcpy(out, (const char *)(tensor->values ? tensor->values : tensor->integers) + first,
                length);
     if (tensor->type == EG_FLOAT32)
         unify_nans(out, count);

@@ -6,15 +6,15 @@
 
 #include <equigrad/parameter.h>
 
-/* Where a tensor's values are: in a parameter, or else in an array of either type. */
+/* Where a tensor's values are: in a parameter, or else in an array of floats or integers. */
 struct tensor_source {
     eg_parameter *parameter;
     const float *values;
-    const int32_t *indices;
+    const void *integers;
     eg_shape shape;
+    eg_type type; /* is given only for integers */
 
     /* Filled in when it is added. */
-    eg_type type;
     size_t name; /* where that starts in the writer's `names` */
     uint64_t bytes, entry_checksum;
 };

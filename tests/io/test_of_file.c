@@ -225,6 +225,37 @@ static void a_save_carries_the_callers_notes(void)
     CHECK_FAILS(read_through(file_of(bytes.start, bytes.length)), EG_BAD_FILE, "checksum");
 }
 
+static void a_save_carries_the_callers_integers(void)
+{
+    const int64_t counts[] = {INT64_MIN, INT64_MAX};
+    const eg_file_integers good = {"counts", EG_INT64, EG_SHAPE(2), counts};
+    const struct {
+        eg_file_integers second;
+        const char *error;
+    } cases[] = {{good, "given twice"},
+                 {{NULL, EG_INT8, EG_SHAPE(2), counts}, "needs a name"},
+                 {{"b", EG_FLOAT32, EG_SHAPE(2), counts}, "a type of integers"},
+                 {{"b", (eg_type)99, EG_SHAPE(2), counts}, "a type of integers"},
+                 {{"b", EG_INT8, EG_SHAPE(2), NULL}, "its elements"}};
+    const char *path = scratch("integers");
+    eg_model *empty;
+    CHECK_OK(eg_model_new(device, 0, &empty));
+    CHECK_OK(eg_model_save_with_integers(empty, path, NULL, 0, &good, 1));
+    for (size_t i = 0; i < COUNT(cases); i++)
+        CHECK_FAILS(eg_model_save_with_integers(empty, path, NULL, 0,
+                                                (eg_file_integers[]){good, cases[i].second}, 2),
+                    EG_INVALID_ARGUMENT, cases[i].error);
+    eg_model_free(empty);
+
+    eg_file *file;
+    int64_t back[2];
+    CHECK_OK(eg_file_open(path, &file));
+    CHECK_FAILS(eg_file_read_integers(file, 0, back, 2), EG_INVALID_ARGUMENT, "has 16 bytes");
+    CHECK_OK(eg_file_read_integers(file, 0, back, sizeof back));
+    CHECK(back[0] == INT64_MIN && back[1] == INT64_MAX);
+    eg_file_close(file);
+}
+
 const struct test tests[] = {
     TEST(parameters_take_the_files_names_shapes_and_types),
     TEST(the_caller_may_choose_for_each_tensor),
@@ -234,5 +265,6 @@ const struct test tests[] = {
     TEST(tensors_are_found_by_name_and_outlive_the_file),
     TEST(integers_are_exact_or_an_error),
     TEST(a_save_carries_the_callers_notes),
+    TEST(a_save_carries_the_callers_integers),
     {0},
 };

@@ -139,7 +139,7 @@ def test_failures_name_their_cause_and_lose_nothing(tmp_path):
     eg.save({"x": [1.0, 2.0]}, path)
     saved = path.read_bytes()
     for tensors, metadata, error, text in [
-        ({"x": [1]}, None, TypeError, "only real numbers"),
+        ({"a/b": [1]}, None, ValueError, "slash"),
         ({"a/b": [1.0]}, None, ValueError, "slash"),
         ({1: [1.0]}, None, TypeError, "not a str"),
         ({"x": [1.0]}, {"equigrad.format": "9"}, ValueError, "reserved"),
@@ -151,5 +151,21 @@ def test_failures_name_their_cause_and_lose_nothing(tmp_path):
     path.write_bytes(saved[:-1] + b"\x01")
     with pytest.raises(eg.BadFileError, match="checksum"):
         eg.load(path)
-    with pytest.raises(ValueError, match="1099511627776"):
-        eg.load(write_safetensors(path, {"i": np.array([1 << 40])}))
+
+
+def test_integers_keep_their_types_and_values(tmp_path):
+    path = tmp_path / "file"
+    limits = [np.iinfo(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
+    arrays = {str(each.dtype): np.array([[each.min, 1, each.max]], each.dtype) for each in limits}
+    arrays |= {"mask": np.array([True, False, True]), "step": np.array(7), "none": np.arange(0)}
+    for weights in ({}, {"w": np.float32([1, 2])}, {"w": np.float16([1, 2, 3])}):
+        eg.save(arrays | weights, path)
+        loaded = eg.load(path)
+        assert loaded.keys() == (arrays | weights).keys()
+        for name, want in (arrays | weights).items():
+            assert_same(loaded[name], want)
+        assert list(eg.TensorFile(path).module().state_dict()) == list(weights)
+    eg.save({"step": 7}, path)
+    path.write_bytes(path.read_bytes()[:-1] + b"\x01")
+    with pytest.raises(eg.BadFileError, match="checksum"):
+        eg.load(path)

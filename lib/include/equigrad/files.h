@@ -24,6 +24,19 @@ typedef struct eg_file_note {
 EG_API eg_status eg_model_save_with_notes(const eg_model *model, const char *path,
                                           const eg_file_note *notes, size_t count);
 
+/* Integers or booleans to save beside the weights. */
+typedef struct eg_file_integers {
+    const char *name;
+    eg_type type;
+    eg_shape shape;
+    const void *elements; /* row-major */
+} eg_file_integers;
+
+/* The same, with `n` tensors of integers. Their names follow the rules for a new parameter's. */
+EG_API eg_status eg_model_save_with_integers(const eg_model *model, const char *path,
+                                             const eg_file_note *notes, size_t count,
+                                             const eg_file_integers *integers, size_t n);
+
 typedef enum eg_matching {
     EG_BY_NAME = 0,
     EG_BY_POSITION = 1,   /* in the order of creation, with tables counted apart, as in DyNet */
@@ -94,6 +107,9 @@ EG_API eg_status eg_file_read(const eg_file *file, size_t number, float *out, si
 /* The same for integers or booleans. A value that int32 cannot hold is an error. */
 EG_API eg_status eg_file_read_indices(const eg_file *file, size_t number, int32_t *out,
                                       size_t count);
+
+/* Integers or booleans in the file's own type, which take `size` bytes. */
+EG_API eg_status eg_file_read_integers(const eg_file *file, size_t number, void *out, size_t size);
 
 /* A copy of a file's tensor on a device: numbers in the type `loads_as`, or indices. */
 EG_API eg_status eg_tensor_of_file(eg_device *device, const eg_file *file, size_t number,

@@ -1,22 +1,44 @@
 /* Saving and loading weights. An open file is a handle of kind F. */
 #include "python/calls/models.h"
 
-/* The notes are a tuple of keys and values, in turns. */
-CALL(model_save, "Mwy")
+/* Takes a name, a type, a shape and bytes from a tuple, starting at `first`. */
+static bool convert_integers(struct call *call, PyObject *items, Py_ssize_t first,
+                             eg_file_integers *integers)
 {
-    if (!PyTuple_Check(a[2].object))
-        return PyErr_Format(PyExc_TypeError, "a tuple of keys and values is needed");
-    const size_t count = (size_t)Py_SIZE(a[2].object) / 2;
+    struct argument a[3];
+    for (int i = 0; i < 3; i++)
+        if (!call_convert(call, "sih"[i], PyTuple_GetItem(items, first + i), &a[i]))
+            return false;
+    char *bytes;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(PyTuple_GetItem(items, first + 3), &bytes, &size) < 0)
+        return false;
+    *integers = (eg_file_integers){a[0].text, (eg_type)a[1].i, a[2].shape, bytes};
+    return (size_t)size == eg_type_bytes(integers->type, integers->shape) ||
+           PyErr_Format(PyExc_ValueError, "%zd bytes do not fit the type and the shape", size);
+}
+
+/* The notes are a tuple of keys and values, in turns. The integers are a flat tuple too. */
+CALL(model_save, "Mwyy")
+{
+    if (!PyTuple_Check(a[2].object) || !PyTuple_Check(a[3].object))
+        return PyErr_Format(PyExc_TypeError, "tuples of notes and of integers are needed");
+    const size_t count = (size_t)Py_SIZE(a[2].object) / 2, n = (size_t)Py_SIZE(a[3].object) / 4;
     eg_file_note *notes = call_allocate(call, count, sizeof *notes);
-    if (!notes)
+    eg_file_integers *integers = notes ? call_allocate(call, n, sizeof *integers) : NULL;
+    if (!integers)
         return NULL;
+    for (size_t i = 0; i < n; i++)
+        if (!convert_integers(call, a[3].object, 4 * (Py_ssize_t)i, &integers[i]))
+            return NULL;
     for (size_t i = 0; i < 2 * count; i++) {
         struct argument text;
         if (!call_convert(call, 's', PyTuple_GetItem(a[2].object, (Py_ssize_t)i), &text))
             return NULL;
         *(i % 2 ? &notes[i / 2].value : &notes[i / 2].key) = text.text;
     }
-    return none_or_error(COMPUTE(eg_model_save_with_notes(a[0].handle, a[1].text, notes, count)));
+    return none_or_error(
+        COMPUTE(eg_model_save_with_integers(a[0].handle, a[1].text, notes, count, integers, n)));
 }
 
 CALL(model_load, "!Mw?si")
@@ -75,6 +97,12 @@ CALL(tensor_of_file, "gFn")
             COMPUTE(eg_tensor_of_file(a[0].scope->device, a[1].handle, (size_t)a[2].n, &value))))
         return NULL;
     return value_result(call, value);
+}
+
+CALL(read_integers, "Fno")
+{
+    return none_or_error(
+        COMPUTE(eg_file_read_integers(a[0].handle, (size_t)a[1].n, a[2].bytes, a[2].count)));
 }
 
 /* For each tensor of the file: its type, or 0 to leave it out; and whether it is a table. */

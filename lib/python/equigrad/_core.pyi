@@ -225,6 +225,7 @@ file_tensor_at: Callable[..., tuple[bytes, bytes, tuple[int, ...] | None, int, i
 file_note_at: Callable[..., tuple[bytes, bytes] | None]
 file_find: Callable[..., int | None]
 tensor_of_file: _Op
+read_integers: _Command
 model_of_file: Callable[..., Handle]
 
 # onnx.c and onnx_session.c, in a build with libequigrad-onnx

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from . import _core, _dtypes
-from ._conversion import asarray
+from ._conversion import asarray, from_host
 from ._device import DeviceLike, as_device
 from ._dtypes import DType, DTypeLike, as_dtype
 from ._parameter import Parameter, model_of
 from ._tensor import Operand, Tensor
-from .nn._module import Module, Path
+from .nn._module import Module, Path, notes_of
 
 _INTEGERS = {"BOOL": _dtypes.bool} | {
     f"{name[0].upper()}{bits}": as_dtype(f"{name}{bits}")
@@ -75,11 +77,12 @@ class TensorFile(Mapping[str, Tensor]):
 
     def __getitem__(self, name: str) -> Tensor:
         number = self._numbers[name]
-        tensor, dtype = (
-            _core.tensor_of_file(self.device, self._open(), number),
-            self.info[number].dtype,
-        )
-        return tensor.astype(dtype) if dtype is not None and dtype.is_integer else tensor
+        _, shape, _, dtype, *_ = self.info[number]
+        if dtype is None or shape is None or not dtype.is_integer:
+            return _core.tensor_of_file(self.device, self._open(), number)
+        array = np.empty(shape, dtype.dtype)
+        _core.read_integers(self._open(), number, array)
+        return from_host(array, dtype, self.device, is_constant=True)
 
     def __contains__(self, name: object) -> bool:
         return name in self._numbers
@@ -140,7 +143,7 @@ class TensorFile(Mapping[str, Tensor]):
 def load(path: Path, *, device: DeviceLike = None) -> dict[str, Tensor]:
     """The tensors of a safetensors file, a folder or index of shards, or a DyNet model.
 
-    They keep their stored types, but float64 is rounded to float32. Integers must fit int32.
+    They keep their stored types, but float64 is rounded to float32.
     """
     with TensorFile(path, device=device) as file:
         names = {number: name for name, number in file._numbers.items()}
@@ -151,23 +154,26 @@ def load(path: Path, *, device: DeviceLike = None) -> dict[str, Tensor]:
 def save(
     tensors: Mapping[str, Operand], path: Path, metadata: Mapping[str, str] | None = None
 ) -> None:
-    """Saves tensors of real numbers as safetensors, in their stored types, at once or not at all.
+    """Saves tensors as safetensors, in their stored types, at once or not at all.
 
-    One object under several names is stored once, as a tied weight.
+    One tensor of real numbers under several names is stored once, as a tied weight.
     """
     if not isinstance(tensors, Mapping):
         raise TypeError(f"save takes a dict of tensors and then a path, not {type(tensors)} first")
     given = dict(tensors)
     device = next((x.device for x in given.values() if isinstance(x, Tensor)), None)
     parameters: dict[int, Parameter] = {}
+    integers: list[object] = []
     for name, x in given.items():
-        if id(x) not in parameters:
-            value = asarray(x, device=device)
-            if value.dtype.is_integer:
-                raise TypeError(f"{name!r} holds {value.dtype}, but only real numbers can be saved")
-            if not isinstance(value, Parameter):
-                model = _core.new_parameter_of(value.device, False, value)
-                value = _core.parameter_at(Parameter, model, 0)
+        if id(x) in parameters:
+            continue
+        value = asarray(x, device=device)
+        if value.dtype.is_integer:
+            integers += (name, value.dtype._code, value.shape, np.asarray(value).tobytes())
+        elif isinstance(value, Parameter):
             parameters[id(x)] = value
-    notes = tuple(text for note in (metadata or {}).items() for text in note)
-    _core.model_save(model_of((name, parameters[id(x)]) for name, x in given.items()), path, notes)
+        else:
+            model = _core.new_parameter_of(value.device, False, value)
+            parameters[id(x)] = _core.parameter_at(Parameter, model, 0)
+    named = ((name, parameters[id(x)]) for name, x in given.items() if id(x) in parameters)
+    _core.model_save(model_of(named), path, notes_of(metadata), tuple(integers))

@@ -26,6 +26,10 @@ def _joined(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
 
 
+def notes_of(metadata: Mapping[str, str] | None) -> tuple[str, ...]:
+    return tuple(text for note in (metadata or {}).items() for text in note)
+
+
 def _walk(value: Any, path: str, above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
     """The modules and parameters in a value, under all their paths but those that go in a circle."""
     if isinstance(value, Parameter):
@@ -241,8 +245,7 @@ class Module:
 
     def save(self, path: Path, metadata: Mapping[str, str] | None = None) -> None:
         """Saves the weights as safetensors, in their stored types, at once or not at all."""
-        notes = tuple(text for note in (metadata or {}).items() for text in note)
-        _core.model_save(self._model_handle(), path, notes)
+        _core.model_save(self._model_handle(), path, notes_of(metadata), ())
 
     def load(
         self,
