@@ -150,6 +150,21 @@ CASES = [
     case("astype", A * 9, np.int8),
     case("astype", A, np.float16),
     case("bit_cast", A, "int32", want=A.view(np.int32)),
+    *cases("positive signbit", A),
+    *cases("atan2 copysign", A, V),
+    case("searchsorted", np.sort(V), A, "right"),
+    case("einsum", "bij,kj->kib", C, A),
+    case("tensordot", C, A),
+    case("tensordot", C, A, axes=([2], [1])),
+    case("outer", A, B),
+    case("meshgrid", V, U, K, want=np.meshgrid(V, U, K.astype("f"))),
+    case("meshgrid", V, U, indexing="ij"),
+    *(case(name, C, offset, 2, 1) for name in ("diagonal", "trace") for offset in (-1, 2, 5)),
+    *(case("diff", x, 2) for x in (A, N, A > 0)),
+    case("roll", C, (1, -2), (0, 2)),
+    case("repeat", A, np.array([2, 0, 1]), 0),
+    case("sum", N, dtype=np.int8),
+    *cases("cumulative_sum cumulative_prod", N, axis=1, include_initial=True),
     # Creation
     case("full", (2, 3), 1.5),
     case("full", 2, -7, dtype=np.int8),
@@ -458,6 +473,14 @@ def test_op(name, args, keywords, want):
     else:
         assert_same(got, want)
     assert_same(apply(name, args, keywords), got)
+
+
+@pytest.mark.parametrize(("name", "args", "keywords", "want"), CASES)
+def test_arrays_go_to_the_device_of_any_tensor(name, args, keywords, want):
+    for place, argument in enumerate(args[:1] if name == "repeat" else args):
+        if isinstance(argument, np.ndarray):
+            x = eg.tensor(argument, device="reference")
+            assert apply(name, (*args[:place], x, *args[place + 1 :]), keywords).device is x.device
 
 
 def derivatives(name, args, keywords, pause):

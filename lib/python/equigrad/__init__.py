@@ -18,7 +18,7 @@ from . import _core
 from ._tensor import Tensor
 
 # isort: split
-from . import _conversion, _errors, nn, ops, optim
+from . import _conversion, _errors, _hints, nn, ops, optim
 from ._autodiff import (
     custom_gradient,
     enable_grad,
@@ -75,6 +75,7 @@ __all__ = [  # noqa: RUF022
 ]
 # fmt: on
 __all__ += ops.__all__
+_hints.publish_classes(globals())
 
 _LAZY_SUBMODULES = ("mpi", "onnx", "testing")
 
@@ -86,7 +87,7 @@ else:
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY_SUBMODULES:
-            raise AttributeError(f"module 'equigrad' has no attribute {name!r}")
+            raise _hints.missing("module 'equigrad'", name, _hints.PACKAGE)
         return _importlib.import_module(f".{name}", __name__)
 
 

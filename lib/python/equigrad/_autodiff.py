@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ParamSpec, TypeVar, overload
+from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
+from typing import Any, ParamSpec, TypeAlias, TypeVar, overload
 
 from . import _core
 from ._conversion import asarray
@@ -15,6 +15,7 @@ from ._tensor import Operand, Tensor
 P = ParamSpec("P")
 R = TypeVar("R")
 K = TypeVar("K")
+Several: TypeAlias = Sequence[Tensor] | Iterator[Tensor] | ValuesView[Tensor]
 
 
 def _for_each(function: Callable[[Tensor], Tensor], x: Any) -> Any:
@@ -24,7 +25,7 @@ def _for_each(function: Callable[[Tensor], Tensor], x: Any) -> Any:
         return function(x)
     if isinstance(x, Mapping):
         return {key: _for_each(function, value) for key, value in x.items()}
-    if isinstance(x, (list, tuple)):
+    if isinstance(x, (list, tuple, Iterator, ValuesView)):
         return [_for_each(function, item) for item in x]
     raise TypeError(f"a gradient is for a Tensor, or a list or a dict of them, not {type(x)}")
 
@@ -32,7 +33,7 @@ def _for_each(function: Callable[[Tensor], Tensor], x: Any) -> Any:
 @overload
 def grad(loss: Tensor, x: Tensor) -> Tensor: ...
 @overload
-def grad(loss: Tensor, x: Sequence[Tensor]) -> list[Tensor]: ...
+def grad(loss: Tensor, x: Several) -> list[Tensor]: ...
 @overload
 def grad(loss: Tensor, x: Mapping[K, Tensor]) -> dict[K, Tensor]: ...
 def grad(loss: Tensor, x: Any) -> Any:
@@ -41,13 +42,15 @@ def grad(loss: Tensor, x: Any) -> Any:
     x may be any tensor that the loss was computed from, and otherwise gets zeros. The result is an
     ordinary tensor, which can be differentiated again.
     """
+    if callable(loss):
+        raise TypeError("grad takes a loss, and not a function: write grad(f(x), x)")
     return _for_each(functools.partial(_core.grad, loss), x)
 
 
 @overload
 def vjp(y: Tensor, x: Tensor, upstream: Operand) -> Tensor: ...
 @overload
-def vjp(y: Tensor, x: Sequence[Tensor], upstream: Operand) -> list[Tensor]: ...
+def vjp(y: Tensor, x: Several, upstream: Operand) -> list[Tensor]: ...
 @overload
 def vjp(y: Tensor, x: Mapping[K, Tensor], upstream: Operand) -> dict[K, Tensor]: ...
 def vjp(y: Tensor, x: Any, upstream: Operand) -> Any:

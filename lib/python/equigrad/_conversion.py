@@ -188,8 +188,8 @@ def from_host(
     return _core.input(device, array.shape, dtype._code, array)
 
 
-def _from_data(data: Any, wanted: DType | None, device: Device, copy: bool | None) -> Tensor:
-    made = None
+def _from_data(data: Any, asked: DTypeLike | None, device: Device, copy: bool | None) -> Tensor:
+    made, wanted = None, None if asked is None else as_dtype(asked, device)
     if type(data) is np.ndarray:
         if wanted is None and copy is None and data.nbytes < _FEWEST_SHARED_BYTES:
             code, flags = _PLAIN_CODES.get(data.dtype), data.flags  # a short cut for most operands
@@ -209,7 +209,7 @@ def _from_data(data: Any, wanted: DType | None, device: Device, copy: bool | Non
 
 def _retyped(x: Tensor, wanted: DType, copy: bool | None) -> Tensor:
     """Unlike astype, this refuses an element that does not fit a type of integers."""
-    if x.dtype is wanted:
+    if x.dtype is wanted or (x.dtype, wanted) == (_dtypes.float64, _dtypes.float32):
         return x
     if copy is False:
         raise CopyError(f"{x.dtype} cannot become {wanted} without a copy")
@@ -239,7 +239,7 @@ def tensor(
         return Parameter(tensor(data, dtype, device=device))
     if isinstance(data, Tensor) or _holds_tensors(data):
         return asarray(data, dtype, device=device).detach()
-    return _from_data(data, None if dtype is None else as_dtype(dtype), as_device(device), None)
+    return _from_data(data, dtype, as_device(device), None)
 
 
 def asarray(
@@ -262,13 +262,26 @@ def asarray(
         elif copy and type(data) is not Tensor:
             data = data.detach()  # a parameter changes
         same: Tensor = data
-        return same if dtype is None else _retyped(same, as_dtype(dtype), copy)
+        return same if dtype is None else _retyped(same, as_dtype(dtype, same.device), copy)
     if copy is False and isinstance(data, (int, float, list, tuple)):
         raise CopyError(f"a {type(data).__name__} cannot become a tensor without a copy")
     if _holds_tensors(data):
         parts = [asarray(part, device=device) if _holds_tensors(part) else part for part in data]
         return asarray(_core.stack(parts, 0), dtype)
-    return _from_data(data, None if dtype is None else as_dtype(dtype), as_device(device), copy)
+    return _from_data(data, dtype, as_device(device), copy)
+
+
+def beside(x: Any, *others: Any) -> Tensor:
+    """An operand as a tensor. An array goes to the device of the op's other operands."""
+    if isinstance(x, Tensor):
+        return x
+    return asarray(x, device=next((y.device for y in others if isinstance(y, Tensor)), None))
+
+
+def asarrays(*operands: Any) -> list[Tensor]:
+    """`beside`, for each of an op's operands."""
+    first = next((x for x in operands if isinstance(x, Tensor)), None)
+    return [beside(x, first) for x in operands]
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Tensor:

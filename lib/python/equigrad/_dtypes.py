@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from . import _core
+
+if TYPE_CHECKING:
+    from ._device import Device
 
 
 class DType:
@@ -79,10 +82,16 @@ def _name_of(dtype: Any) -> str | None:
         return None
 
 
-def as_dtype(dtype: DTypeLike) -> DType:
-    """Python's float stands for float32. Asking for float64 is an error, since no op has it."""
+def as_dtype(dtype: DTypeLike, device: Device | None = None) -> DType:
+    """Python's float stands for float32. So does float64, on the device that computes in that."""
     found = dtype if isinstance(dtype, DType) else _BY_NAME.get(_name_of(dtype) or "")
-    if found is None or found is float64:
+    if found is float64:
+        if device is None or device.backend != "reference":
+            raise TypeError("float64 is not a type of tensors, since no op has it; use float32")
+        return float32
+    if isinstance(dtype, int):
+        raise TypeError(f"{dtype} is not a type of tensors; a shape is one tuple, as in (2, 3)")
+    if found is None:
         names = ", ".join(name for name in _BY_NAME if name != "float64")
         raise TypeError(f"{dtype!r} is not a type of tensors, which are {names}")
     return found

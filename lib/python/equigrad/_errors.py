@@ -5,12 +5,10 @@ import os
 import re
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from .testing import Report
-
-
-class AxisError(ValueError, IndexError):
-    """An axis is out of range. As in NumPy, it is both kinds of error."""
 
 
 class StaleError(RuntimeError):
@@ -35,6 +33,8 @@ class BadFileError(ValueError):
     """A file is truncated or malformed, or does not fit the model."""
 
 
+AxisError = np.exceptions.AxisError  # which the ops that NumPy checks raise too
+
 _INVALID_ARGUMENT, _FILE_FAILED = 1, 8
 _BY_STATUS: dict[int, type[Exception]] = {
     2: StaleError,
@@ -56,6 +56,10 @@ def error_of(status: int, message: str) -> Exception:
         return OSError(message) if number is None else OSError(number, message)
     if status != _INVALID_ARGUMENT:
         return _BY_STATUS.get(status, RuntimeError)(message)
+    if message.endswith("; see eg_cast"):
+        return TypeError(message.replace("see eg_cast", "use astype"))
+    message = message.replace("eg_backward_into", "backward(into=...)")
+    message = message.replace("eg_gradients_merge", "Gradients.merge")
     if re.search(r"axis -?\d+ is out of range", message):
         return AxisError(message)
     if re.search(r"(index|label) -?\d+ is out of range", message):

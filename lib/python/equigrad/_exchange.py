@@ -64,6 +64,18 @@ def array_of(x: Tensor, dtype: Any, copy: bool | None) -> NDArray[Any]:
     return array.astype(dtype)
 
 
+def call_on_arrays(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """A function of NumPy, which would otherwise call a tensor's method with its own keywords."""
+
+    def as_array(x: object) -> object:
+        return np.asarray(x) if isinstance(x, Tensor) else x
+
+    if function not in (np.shape, np.ndim, np.size):  # which need no values
+        args, keywords = tuple(map(as_array, args)), {k: as_array(x) for k, x in keywords.items()}
+    # An array's own hook runs the function with no further dispatch, as on tensors in lists.
+    return np.empty(0).__array_function__(function, (np.ndarray,), args, keywords)
+
+
 def dlpack_device(x: Tensor) -> tuple[DeviceType, int]:
     cuda = _core.cuda_stream(x.device)
     return HOST if cuda is None else (DeviceType.CUDA, cuda[0])

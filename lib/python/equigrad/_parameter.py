@@ -255,6 +255,24 @@ class Parameter(Tensor):
         return self.__deepcopy__({})
 
 
+class Buffer(Parameter):
+    """A parameter that is always frozen, for a module's state, which only `assign` changes."""
+
+    __slots__ = ()
+
+    @property
+    def frozen(self) -> bool:
+        """Always true."""
+        return True
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        _core.freeze(self, True)
+
+    def __repr__(self) -> str:
+        return self._text("Buffer")
+
+
 def model_of(named: Iterable[tuple[str, Parameter]]) -> _core.Handle:
     """A model of the library that lists the parameters. A second name of one is a tie."""
     items = tuple(item for pair in named for item in pair)

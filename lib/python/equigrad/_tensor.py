@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, SupportsIndex, TypeAli
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _dtypes
+from . import _core, _dtypes, _hints
 from ._device import Device, DeviceLike, current_device
-from ._dtypes import DType, DTypeLike, as_dtype
+from ._dtypes import DType, DTypeLike
 
 if TYPE_CHECKING:
+    from . import ops
     from ._indexing import Updater
     from ._parameter import Gradients
 
@@ -55,7 +56,7 @@ class Tensor(_core.TensorBase):
     @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(self.shape)
+        return _hints.Count(math.prod(self.shape))
 
     @property
     def T(self) -> Tensor:
@@ -94,10 +95,6 @@ class Tensor(_core.TensorBase):
         """Adds this loss's gradient for each parameter to its `grad`, or into another set."""
         _core.backward(self, None if into is None else into._handle)
 
-    def astype(self, dtype: DTypeLike) -> Tensor:
-        """See `equigrad.astype`."""
-        return ops.astype(self, dtype)
-
     def to(self, target: DeviceLike | DTypeLike) -> Tensor:
         """The tensor in another type; or a copy on another device, which has no history."""
         if isinstance(target, Device) or (
@@ -105,15 +102,11 @@ class Tensor(_core.TensorBase):
         ):
             device = Device(target)
             return self if device is self.device else _exchange.copy_to(self, device)
-        return self.to(current_device()) if target is None else self.astype(as_dtype(target))
+        return self.to(current_device()) if target is None else self.astype(target)
 
     def reshape(self, *shape: Shape) -> Tensor:
         """See `equigrad.reshape`."""
         return _core.reshape(self, _spread(shape))
-
-    def flatten(self, start: int = 0, end: int = -1) -> Tensor:
-        """See `equigrad.flatten`."""
-        return ops.flatten(self, start, end)
 
     def transpose(self, *axes: int | Sequence[int]) -> Tensor:
         """See `equigrad.transpose`. As in PyTorch, two axes of more than two are swapped."""
@@ -128,105 +121,16 @@ class Tensor(_core.TensorBase):
         """See `equigrad.transpose`."""
         return _core.transpose(self, _spread(axes))
 
-    def swapaxes(self, axis1: int, axis2: int) -> Tensor:
-        """See `equigrad.swapaxes`."""
-        return ops.swapaxes(self, axis1, axis2)
-
-    def squeeze(self, axis: Axes = None) -> Tensor:
-        """See `equigrad.squeeze`."""
-        return ops.squeeze(self, axis)
-
-    def unsqueeze(self, axis: int) -> Tensor:
-        """See `equigrad.expand_dims`."""
-        return ops.expand_dims(self, axis)
-
-    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.sum`."""
-        return ops.sum(self, axis, keepdims=keepdims)
-
-    def prod(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.prod`."""
-        return ops.prod(self, axis, keepdims=keepdims)
-
-    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.mean`."""
-        return ops.mean(self, axis, keepdims=keepdims)
-
-    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.min`."""
-        return ops.min(self, axis, keepdims=keepdims)
-
-    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.max`."""
-        return ops.max(self, axis, keepdims=keepdims)
-
-    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.all`."""
-        return ops.all(self, axis, keepdims=keepdims)
-
-    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.any`."""
-        return ops.any(self, axis, keepdims=keepdims)
-
-    def std(self, axis: Axes = None, *, correction: float = 0, keepdims: bool = False) -> Tensor:
-        """See `equigrad.std`."""
-        return ops.std(self, axis, correction=correction, keepdims=keepdims)
-
-    def var(self, axis: Axes = None, *, correction: float = 0, keepdims: bool = False) -> Tensor:
-        """See `equigrad.var`."""
-        return ops.var(self, axis, correction=correction, keepdims=keepdims)
-
-    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.argmax`."""
-        return ops.argmax(self, axis, keepdims=keepdims)
-
-    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
-        """See `equigrad.argmin`."""
-        return ops.argmin(self, axis, keepdims=keepdims)
-
-    def cumsum(self, axis: int | None = None) -> Tensor:
-        """See `equigrad.cumsum`."""
-        return ops.cumsum(self, axis)
-
-    def clip(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-        """See `equigrad.clip`."""
-        return ops.clip(self, min, max)
-
-    def softmax(self, axis: int = -1) -> Tensor:
-        """See `equigrad.softmax`."""
-        return _core.softmax(self, axis)
-
-    def log_softmax(self, axis: int = -1) -> Tensor:
-        """See `equigrad.log_softmax`."""
-        return _core.log_softmax(self, axis)
-
-    def abs(self) -> Tensor:
-        """See `equigrad.abs`."""
-        return _core.abs(self)
-
-    def exp(self) -> Tensor:
-        """See `equigrad.exp`."""
-        return _core.exp(self)
-
-    def log(self) -> Tensor:
-        """See `equigrad.log`."""
-        return _core.log(self)
-
-    def sqrt(self) -> Tensor:
-        """See `equigrad.sqrt`."""
-        return _core.sqrt(self)
-
-    def tanh(self) -> Tensor:
-        """See `equigrad.tanh`."""
-        return _core.tanh(self)
-
-    def sigmoid(self) -> Tensor:
-        """See `equigrad.sigmoid`."""
-        return _core.sigmoid(self)
-
-    def relu(self) -> Tensor:
-        """See `equigrad.relu`."""
-        return _core.relu(self)
+    # The ops that are methods too. The end of this file sets them.
+    if TYPE_CHECKING:
+        astype, clip, flatten, swapaxes = ops.astype, ops.clip, ops.flatten, ops.swapaxes
+        squeeze, unsqueeze = ops.squeeze, ops.expand_dims
+        sum, prod, mean, std, var = ops.sum, ops.prod, ops.mean, ops.std, ops.var
+        min, max, argmin, argmax = ops.min, ops.max, ops.argmin, ops.argmax
+        all, any, cumsum, round = ops.all, ops.any, ops.cumsum, ops.round
+        softmax, log_softmax, square = ops.softmax, ops.log_softmax, ops.square
+        abs, exp, log, sqrt, sin, cos = ops.abs, ops.exp, ops.log, ops.sqrt, ops.sin, ops.cos
+        tanh, sigmoid, relu = ops.tanh, ops.sigmoid, ops.relu
 
     def __getitem__(self, key: Any) -> Tensor:
         return _indexing.select(self, key)
@@ -250,6 +154,12 @@ class Tensor(_core.TensorBase):
 
     def __rfloordiv__(self, other: Operand) -> Tensor:
         return ops.floor_divide(other, self)
+
+    def __divmod__(self, other: Operand) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self.item(), ndigits)
 
     def __pos__(self) -> Tensor:
         return self
@@ -299,6 +209,9 @@ class Tensor(_core.TensorBase):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return _exchange.array_of(self, dtype, copy)
 
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+        return _exchange.call_on_arrays(function, args, keywords)
+
     def __dlpack__(
         self,
         *,
@@ -325,3 +238,11 @@ class Tensor(_core.TensorBase):
 
 # These modules need the class.
 from . import _conversion, _exchange, _indexing, ops
+
+_METHODS = (
+    "astype clip flatten swapaxes squeeze sum prod mean std var min max argmin argmax all any "
+    "cumsum round softmax log_softmax square abs exp log sqrt sin cos tanh sigmoid relu"
+)
+for _name, _op in [*((name, name) for name in _METHODS.split()), ("unsqueeze", "expand_dims")]:
+    setattr(Tensor, _name, getattr(ops, _op))
+_hints.explain_attributes(Tensor, _hints.TENSOR)

@@ -12,7 +12,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypedDict, Unpack
 
-from . import _core, _record
+from . import _core, _hints, _record
 from ._parameter import Gradients, Origin, Parameter, model_of
 from .nn._module import Module, Parameters, Path
 from .ops.random import Generator, handle_of
@@ -181,6 +181,8 @@ class Optimizer:
         if gradients is None and (plan := _record.current()):
             plan.note_step(self._handle, map(_PARAMETER, self._named))
             return
+        if callable(gradients):
+            raise TypeError("step takes no closure: call backward, and then step")
         if _record.withheld and gradients in (None, self._gradients):
             _record.check_gradients(map(_PARAMETER, self._named))
         _core.trainer_update(self._handle, None if gradients is None else gradients._handle)
@@ -261,6 +263,9 @@ class Optimizer:
         shown = [name for name in names if "_" not in name or name == "clip_norm"]
         values = [f"{name}={getattr(self, name):g}" for name in shown if hasattr(self, name)]
         return f"{type(self).__name__}({', '.join(values)})"
+
+
+_hints.explain_attributes(Optimizer, _hints.OPTIMIZER)
 
 
 def _random_of(generator: Generator | bool) -> _core.Handle | None:

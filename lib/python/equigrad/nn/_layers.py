@@ -8,16 +8,12 @@ from typing import Any
 
 from .. import _core, ops
 from .._device import DeviceLike
-from .._parameter import GLOROT, ONES, ZEROS, Init, Origin, Parameter
+from .._parameter import GLOROT, ZEROS, Init, Origin, Parameter
 from .._tensor import Axes, Operand, Shape, Tensor
-from ..ops.images import Padding
+from ..ops.images import NamedPadding, Padding
 from ..ops.random import Generator
 from . import init as initialisers
 from ._module import Module
-
-
-def _sizes(*parameters: Parameter) -> str:
-    return ", ".join(str(size) for parameter in parameters for size in parameter.shape)
 
 
 class Linear(Module):
@@ -63,47 +59,7 @@ class Embedding(Module):
         return _core.lookup(self.weight, indices)
 
     def extra_repr(self) -> str:
-        return _sizes(self.weight)
-
-
-class LayerNorm(Module):
-    """`equigrad.layer_norm` over the last axis."""
-
-    def __init__(
-        self,
-        width: int,
-        eps: float = 1e-5,
-        *,
-        bias: bool = True,
-        init: Init = ONES,
-        device: DeviceLike = None,
-    ) -> None:
-        if eps == 0:
-            raise ValueError("eps must be positive")
-        self.eps = eps
-        origin = Origin.new("new_layer_norm", device, width, eps, bias, init=init)
-        self.weight = origin.parameter(0)
-        self.bias = origin.parameter(1) if bias else None
-
-    def forward(self, x: Operand) -> Tensor:
-        return _core.layer_norm(x, self.weight, 0.0 if self.bias is None else self.bias, self.eps)
-
-    def extra_repr(self) -> str:
-        return f"{_sizes(self.weight)}, eps={self.eps}"
-
-
-class RMSNorm(Module):
-    """`equigrad.rms_norm` over the last axes, which have this shape."""
-
-    def __init__(self, shape: Shape, eps: float = 1e-6, *, device: DeviceLike = None) -> None:
-        self.eps = eps
-        self.weight = Parameter(shape=shape, init=ONES, device=device)
-
-    def forward(self, x: Operand) -> Tensor:
-        return _core.rms_norm(x, self.weight, self.eps)
-
-    def extra_repr(self) -> str:
-        return f"{_sizes(self.weight)}, eps={self.eps}"
+        return ", ".join(map(str, self.weight.shape))
 
 
 class Conv(Module):
@@ -118,7 +74,7 @@ class Conv(Module):
         out_channels: int,
         kernel_size: Sequence[int],
         stride: Shape = 1,
-        padding: Padding = 0,
+        padding: Padding | NamedPadding = 0,
         dilation: Shape = 1,
         groups: int = 1,
         bias: bool = True,
@@ -174,6 +130,16 @@ class Identity(Module):
 
     def forward(self, x: Any) -> Any:
         return x
+
+
+class Flatten(Module):
+    """`equigrad.flatten`, by default of all axes but the first."""
+
+    def __init__(self, start: int = 1, end: int = -1) -> None:
+        self.start, self.end = start, end
+
+    def forward(self, x: Operand) -> Tensor:
+        return ops.flatten(x, self.start, self.end)
 
 
 class ReLU(Module):

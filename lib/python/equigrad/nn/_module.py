@@ -8,7 +8,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, overload
 
-from .. import _core, _dtypes
+import numpy as np
+
+from .. import _core, _dtypes, _hints
 from .._conversion import asarray
 from .._device import Device, DeviceLike, as_device, choice
 from .._dtypes import DTypeLike
@@ -88,6 +90,15 @@ class Module:
         def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
     else:
         __call__ = _Forwarding(operator.attrgetter("forward"))
+
+        def __setattr__(self, name: str, value: object) -> None:
+            is_plain = isinstance(value, (Tensor, np.ndarray)) and not isinstance(value, Parameter)
+            if is_plain and isinstance(vars(self).get(name), Parameter):
+                raise TypeError(
+                    f"{name!r} is a Parameter, which a plain value would take out of training and "
+                    f"of files: write {name}.assign(value), or delete the attribute first"
+                )
+            super().__setattr__(name, value)
 
     def _members(self) -> Iterator[tuple[Any, Any]]:
         """The attributes. The items of `_parts`, a list or a dict, count as attributes too."""
@@ -289,6 +300,7 @@ class Module:
         return "\n".join([f"{type(self).__name__}({self.extra_repr()})", *lines])
 
 
+_hints.explain_attributes(Module, _hints.MODULE)
 _WALKED = (Parameter, Module, list, tuple, dict)
 M = TypeVar("M", bound=Callable[..., Any])
 

@@ -5,7 +5,7 @@
 >>> scores, = session.run(None, {"image": pixels})  # doctest: +SKIP
 """
 
-from .. import __version__, _core
+from .. import __version__, _core, _hints
 
 if not hasattr(_core, "onnx_load"):
     raise ImportError(
@@ -41,3 +41,4 @@ __all__ = [  # noqa: RUF022
     "set_default_logger_severity", "set_default_logger_verbosity", "__version__",
 ]
 # fmt: on
+_hints.publish_classes(globals())

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import operator
-
 import numpy as np
 
 from .. import _core, _dtypes
@@ -17,11 +15,12 @@ def full(
     shape: Shape, fill_value: float, dtype: DTypeLike | None = None, *, device: DeviceLike = None
 ) -> Tensor:
     """A tensor of one value, whose type follows the value's unless it is given."""
-    wanted = None if dtype is None else as_dtype(dtype)
+    device = as_device(device)
+    wanted = None if dtype is None else as_dtype(dtype, device)
     if wanted is None and isinstance(fill_value, float):
         wanted = _dtypes.float32
     if wanted is not None and not wanted.is_integer:
-        return _core.constant(as_device(device), shape, fill_value).astype(wanted)
+        return _core.constant(device, shape, fill_value).astype(wanted)
     value = tensor(fill_value, wanted, device=device)
     if not value.dtype.is_integer or value.dtype is _dtypes.uint64:
         return _core.broadcast(value, shape)
@@ -38,21 +37,23 @@ def ones(shape: Shape, dtype: DTypeLike | None = None, *, device: DeviceLike = N
     return full(shape, 1.0, dtype, device=device)
 
 
-def full_like(x: Operand, fill_value: float, dtype: DTypeLike | None = None) -> Tensor:
+def full_like(
+    x: Operand, fill_value: float, dtype: DTypeLike | None = None, *, device: DeviceLike = None
+) -> Tensor:
     """A tensor of one value, with x's shape, device and type."""
     x = asarray(x)
     own = _dtypes.float32 if x.dtype is _dtypes.float64 else x.dtype
-    return full(x.shape, fill_value, own if dtype is None else dtype, device=x.device)
+    return full(x.shape, fill_value, own if dtype is None else dtype, device=device or x.device)
 
 
-def zeros_like(x: Operand, dtype: DTypeLike | None = None) -> Tensor:
+def zeros_like(x: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Tensor:
     """A tensor of zeros, with x's shape, device and type."""
-    return full_like(x, 0, dtype)
+    return full_like(x, 0, dtype, device=device)
 
 
-def ones_like(x: Operand, dtype: DTypeLike | None = None) -> Tensor:
+def ones_like(x: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Tensor:
     """A tensor of ones, with x's shape, device and type."""
-    return full_like(x, 1, dtype)
+    return full_like(x, 1, dtype, device=device)
 
 
 def arange(
@@ -64,11 +65,12 @@ def arange(
     device: DeviceLike = None,
 ) -> Tensor:
     """start, start + step and so on, short of stop. Integers give int64, and numbers float32."""
-    bounds = (0, start, step) if stop is None else (start, stop, step)
-    if not all(isinstance(bound, (int, np.integer)) for bound in bounds):
+    given = (0, start, step) if stop is None else (start, stop, step)
+    bounds = [bound.item() if hasattr(bound, "item") else bound for bound in given]
+    if not all(isinstance(bound, int) for bound in bounds):
         return _core.arange(as_device(device), *bounds).astype(dtype or _dtypes.float32)
-    span = range(*map(operator.index, bounds))  # type: ignore[arg-type]
-    wanted = _dtypes.int64 if dtype is None else as_dtype(dtype)
+    span = range(*bounds)  # type: ignore[arg-type]
+    wanted = _dtypes.int64 if dtype is None else as_dtype(dtype, as_device(device))
     if span and wanted.is_integer:
         tensor([span[0], span[-1]], wanted, device=device)  # raises unless the ends fit
     if all(abs(bound) < 2**31 for bound in bounds):
@@ -78,10 +80,18 @@ def arange(
 
 
 def linspace(
-    start: float, stop: float, num: int, *, endpoint: bool = True, device: DeviceLike = None
+    start: float,
+    stop: float,
+    num: int,
+    *,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike = None,
 ) -> Tensor:
     """`num` evenly spaced numbers, which are computed in float64 and then rounded."""
-    return tensor(np.linspace(float(start), float(stop), num, endpoint=endpoint), device=device)
+    return tensor(
+        np.linspace(float(start), float(stop), num, endpoint=endpoint), dtype, device=device
+    )
 
 
 def eye(
@@ -93,6 +103,8 @@ def eye(
     device: DeviceLike = None,
 ) -> Tensor:
     """A matrix of ones on diagonal number k, and zeros elsewhere."""
+    if min(n_rows, n_cols or 0) < 0:
+        raise ValueError("eye: a size is negative")
     columns = arange(n_rows if n_cols is None else n_cols, device=device)
     return (arange(n_rows, device=device)[:, None] + k == columns).astype(dtype or _dtypes.float32)
 

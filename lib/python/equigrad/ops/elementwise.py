@@ -1,13 +1,14 @@
-"""Elementwise ops. Operands broadcast, and their types are promoted."""
+"""Elementwise arithmetic. Operands broadcast, and their types are promoted."""
 
 from __future__ import annotations
 
 import math
 
 from .. import _core, _dtypes
-from .._conversion import asarray
+from .._conversion import asarray, asarrays, beside
 from .._dtypes import DTypeLike, as_dtype
 from .._tensor import Operand, Tensor
+from .logic import isinf, isnan, signbit
 
 
 def sin(x: Operand) -> Tensor:
@@ -140,6 +141,11 @@ def gelu_tanh(x: Operand) -> Tensor:
     return _core.gelu_tanh(x)
 
 
+def positive(x: Operand) -> Tensor:
+    """+x."""
+    return asarray(x)
+
+
 def neg(x: Operand) -> Tensor:
     """-x."""
     return _core.neg(x)
@@ -153,11 +159,6 @@ def abs(x: Operand) -> Tensor:
 def sign(x: Operand) -> Tensor:
     """-1 or 1, or else x itself. Its gradient is zero."""
     return _core.sign(x)
-
-
-def bitwise_not(x: Operand) -> Tensor:
-    """~x, for integers or bools."""
-    return _core.bitwise_not(x)
 
 
 def stop_gradient(x: Operand) -> Tensor:
@@ -215,61 +216,6 @@ def remainder(a: Operand, b: Operand) -> Tensor:
     return _core.remainder(a, b)
 
 
-def less(a: Operand, b: Operand) -> Tensor:
-    """a < b, as bools."""
-    return _core.less(a, b)
-
-
-def less_equal(a: Operand, b: Operand) -> Tensor:
-    """a <= b, as bools."""
-    return _core.less_equal(a, b)
-
-
-def greater(a: Operand, b: Operand) -> Tensor:
-    """a > b, as bools."""
-    return _core.greater(a, b)
-
-
-def greater_equal(a: Operand, b: Operand) -> Tensor:
-    """a >= b, as bools."""
-    return _core.greater_equal(a, b)
-
-
-def equal(a: Operand, b: Operand) -> Tensor:
-    """a == b, as bools."""
-    return _core.equal(a, b)
-
-
-def not_equal(a: Operand, b: Operand) -> Tensor:
-    """a != b, as bools."""
-    return _core.not_equal(a, b)
-
-
-def bitwise_and(a: Operand, b: Operand) -> Tensor:
-    """a & b, for integers or bools."""
-    return _core.bitwise_and(a, b)
-
-
-def bitwise_or(a: Operand, b: Operand) -> Tensor:
-    """a | b, for integers or bools."""
-    return _core.bitwise_or(a, b)
-
-
-def bitwise_xor(a: Operand, b: Operand) -> Tensor:
-    """a ^ b, for integers or bools."""
-    return _core.bitwise_xor(a, b)
-
-
-def shift_left(a: Operand, b: Operand) -> Tensor:
-    """a << b. A count that is negative or too large shifts every bit out."""
-    return _core.shift_left(a, b)
-
-
-def shift_right(a: Operand, b: Operand) -> Tensor:
-    """a >> b, which is arithmetic for a signed type."""
-    return _core.shift_right(a, b)
-
-
 def round(x: Operand, *, straight_through: bool = False) -> Tensor:
     """Rounds halves to even. The gradient is zero, or passes `straight_through`."""
     x = asarray(x)
@@ -317,19 +263,47 @@ def reciprocal(x: Operand) -> Tensor:
     return _core.div(1, x)
 
 
+def _log_to_base(x: Operand, base: int) -> Tensor:
+    """The quotient alone can fall just short of an integer, which `floor` would then miss."""
+    x = asarray(x)
+    quotient = _core.log(x) / math.log(base)
+    nearest = _core.round_even(quotient, False)
+    is_power = (_core.pow(base, nearest) == x) & (_core.abs(nearest) < math.inf)
+    return quotient + _core.stop_gradient(_core.where(is_power, nearest - quotient, 0))
+
+
 def log2(x: Operand) -> Tensor:
-    """log(x) / log(2)."""
-    return _core.log(x) / math.log(2)
+    """log(x) / log(2), which is exact at powers of 2."""
+    return _log_to_base(x, 2)
 
 
 def log10(x: Operand) -> Tensor:
     """log(x) / log(10)."""
-    return _core.log(x) / math.log(10)
+    return _log_to_base(x, 10)
+
+
+def copysign(a: Operand, b: Operand) -> Tensor:
+    """a's magnitude with b's sign."""
+    a, b = asarrays(a, b)
+    return a * _core.where(signbit(a) != signbit(b), -1.0, 1.0)
+
+
+def atan2(y: Operand, x: Operand) -> Tensor:
+    """The angle of the point (x, y), from -pi to pi."""
+    y, x = (each * 1.0 for each in asarrays(y, x))
+    is_steep = abs(y) > abs(x)
+    short, long = _core.where(is_steep, x, y), _core.where(is_steep, y, x)
+    has_no_ratio = (long == 0) | isinf(short)
+    short = _core.where(has_no_ratio, sign(short), short)
+    angle = atan(short / _core.where(has_no_ratio & ~isnan(long), copysign(1.0, long), long))
+    half_turn = copysign(math.pi, y)
+    flat = _core.where(signbit(x), angle + half_turn, angle)
+    return _core.where(is_steep, half_turn / 2 - angle, flat)
 
 
 def logaddexp(a: Operand, b: Operand) -> Tensor:
     """log(exp(a) + exp(b)), with no overflow on the way."""
-    return _core.logsumexp_n([_core.mul(a, 1.0), b])
+    return _core.logsumexp_n([beside(a, b) * 1.0, b])
 
 
 def softplus(x: Operand) -> Tensor:
@@ -354,54 +328,14 @@ def floor_divide(a: Operand, b: Operand) -> Tensor:
         return _core.truncating_div(a, b) - (truncated != floored)
     quotient = _core.round_even(_core.sub(a, truncated) / b, False) - (truncated != floored)
     exact = _core.stop_gradient(_core.div(a, b))  # has the right infinities, and signs for zeros
-    return _core.where(_core.equal(b, 0), exact, _core.where(quotient == 0, exact * 0, quotient))
-
-
-def where(condition: Operand, a: Operand, b: Operand) -> Tensor:
-    """a where the condition is not 0, and else b. The other one's gradient is exactly 0 there."""
-    return _core.where(condition, a, b)
+    return _core.where(beside(b, a) == 0, exact, _core.where(quotient == 0, exact * 0, quotient))
 
 
 def clip(x: Operand, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """x, kept between the bounds. On a bound, x gets the gradient."""
-    x = asarray(x) if min is None else _core.maximum(min, x)
+    x = beside(x, min, max)
+    x = x if min is None else _core.maximum(min, x)
     return x if max is None else _core.minimum(max, x)
-
-
-def isnan(x: Operand) -> Tensor:
-    """Whether each element is a NaN."""
-    x = asarray(x)
-    return _core.not_equal(x, x)
-
-
-def isinf(x: Operand) -> Tensor:
-    """Whether each element is infinite."""
-    return _core.abs(_core.mul(x, 1.0)) == math.inf
-
-
-def isfinite(x: Operand) -> Tensor:
-    """Whether each element is neither infinite nor a NaN."""
-    return _core.abs(_core.mul(x, 1.0)) < math.inf
-
-
-def logical_not(x: Operand) -> Tensor:
-    """Whether each element is 0."""
-    return ~astype(x, _dtypes.bool)
-
-
-def logical_and(a: Operand, b: Operand) -> Tensor:
-    """Whether both are not 0."""
-    return _core.not_equal(a, 0) & _core.not_equal(b, 0)
-
-
-def logical_or(a: Operand, b: Operand) -> Tensor:
-    """Whether either is not 0."""
-    return _core.not_equal(a, 0) | _core.not_equal(b, 0)
-
-
-def logical_xor(a: Operand, b: Operand) -> Tensor:
-    """Whether just one is not 0."""
-    return _core.not_equal(a, 0) ^ _core.not_equal(b, 0)
 
 
 def scale_gradient(x: Operand, factor: float) -> Tensor:
@@ -416,7 +350,8 @@ def astype(x: Operand, dtype: DTypeLike) -> Tensor:
     take blocks of 32 along the last axis. To a type of integers, a number is truncated and
     saturates, a NaN gives 0, and an integer keeps its low bits.
     """
-    x, wanted = asarray(x), as_dtype(dtype)
+    x = asarray(x)
+    wanted = as_dtype(dtype, x.device)
     if x.dtype is wanted or (x.dtype is _dtypes.float64 and wanted is _dtypes.float32):
         return x
     if wanted.is_integer or (x.dtype.is_integer and wanted is _dtypes.float32):

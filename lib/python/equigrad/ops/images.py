@@ -62,16 +62,30 @@ def _conv_options(
     return [*steps, *_sides(padding, ndim), _each(extra, ndim), *_positive("groups", groups, 1)]
 
 
+def _named_padding(name: str, taps: Sequence[int], stride: Shape, dilation: Shape) -> Padding:
+    if not choice("padding", name, ("valid", "same")):
+        return 0
+    if any(step != 1 for step in _each(stride, len(taps))):
+        raise ValueError('the padding "same" needs a stride of 1')
+    spans = [(size - 1) * gap for size, gap in zip(taps, _each(dilation, len(taps)), strict=True)]
+    return [(span // 2, span - span // 2) for span in spans]
+
+
 def conv(
     x: Operand,
     filter: Operand,
     bias: Operand | None = None,
     stride: Shape = 1,
-    padding: Padding = 0,
+    padding: Padding | NamedPadding = 0,
     dilation: Shape = 1,
     groups: int = 1,
 ) -> Tensor:
-    """Cross-correlation along 1 to 3 axes, with a filter (taps..., in / groups, out)."""
+    """Cross-correlation along 1 to 3 axes, with a filter (taps..., in / groups, out).
+
+    With a stride of 1, the padding "same" keeps the sizes.
+    """
+    if isinstance(padding, str):
+        padding = _named_padding(padding, np.shape(filter)[:-2], stride, dilation)
     options = _conv_options(filter, stride, padding, dilation, groups)
     return _core.conv(x, filter, bias, False, *options)
 

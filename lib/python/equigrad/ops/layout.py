@@ -12,8 +12,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _core
-from .._conversion import asarray
+from .._conversion import asarray, asarrays, beside
 from .._device import choice
+from .._hints import explain_keywords
 from .._tensor import Axes, Operand, Shape, Tensor
 from .creation import arange, zeros_like
 
@@ -23,6 +24,7 @@ def reshape(x: Operand, shape: Shape) -> Tensor:
     return _core.reshape(x, shape)
 
 
+@explain_keywords
 def flatten(x: Operand, start: int = 0, end: int = -1) -> Tensor:
     """Merges the axes from `start` to `end`, both included."""
     x = asarray(x)
@@ -42,7 +44,7 @@ def broadcast_to(x: Operand, shape: Shape) -> Tensor:
 
 def broadcast_arrays(*xs: Operand) -> list[Tensor]:
     """The tensors, broadcast to one shape."""
-    tensors = [asarray(x) for x in xs]
+    tensors = asarrays(*xs)
     shape = np.broadcast_shapes(*(x.shape for x in tensors))
     return [_core.broadcast(x, shape) for x in tensors]
 
@@ -76,6 +78,7 @@ def moveaxis(x: Operand, source: int | Sequence[int], destination: int | Sequenc
     return _core.transpose(x, [moved[i] if i in moved else next(others) for i in range(x.ndim)])
 
 
+@explain_keywords
 def expand_dims(x: Operand, axis: int = 0) -> Tensor:
     """x with a new axis of size 1, which the result has at `axis`."""
     x = asarray(x)
@@ -83,6 +86,7 @@ def expand_dims(x: Operand, axis: int = 0) -> Tensor:
     return _core.reshape(x, (*x.shape[:place], 1, *x.shape[place:]))
 
 
+@explain_keywords
 def squeeze(x: Operand, axis: Axes = None) -> Tensor:
     """x without these axes of size 1, or without all such axes."""
     x = asarray(x)
@@ -99,11 +103,15 @@ def slice(x: Operand, axis: int, start: int | None, stop: int | None, step: int 
     return x[(np.s_[:],) * normalize_axis_index(axis, x.ndim) + (np.s_[start:stop:step],)]
 
 
+@explain_keywords
 def concat(xs: Sequence[Operand], axis: int | None = 0) -> Tensor:
     """Joins tensors along an axis. With None they are flattened first."""
-    return _core.concat([flatten(x) for x in xs], 0) if axis is None else _core.concat(xs, axis)
+    if axis is None:
+        return _core.concat([flatten(x) for x in asarrays(*xs)], 0)
+    return _core.concat(xs, axis)
 
 
+@explain_keywords
 def stack(xs: Sequence[Operand], axis: int = 0) -> Tensor:
     """Joins tensors of one shape along a new axis."""
     return _core.stack(xs, axis)
@@ -114,6 +122,7 @@ def unstack(x: Operand, axis: int = 0) -> tuple[Tensor, ...]:
     return tuple(moveaxis(x, axis, 0))
 
 
+@explain_keywords
 def split(x: Operand, sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
     """As in NumPy: so many equal parts, or the parts between the listed positions."""
     x = asarray(x)
@@ -125,6 +134,7 @@ def split(x: Operand, sections: int | Sequence[int], axis: int = 0) -> list[Tens
     return [slice(x, axis, *ends) for ends in itertools.pairwise([0, *sections, size])]
 
 
+@explain_keywords
 def flip(x: Operand, axis: Axes = None) -> Tensor:
     """Reverses some axes, or all."""
     x = asarray(x)
@@ -133,20 +143,26 @@ def flip(x: Operand, axis: Axes = None) -> Tensor:
     return x
 
 
-def roll(x: Operand, shift: int, axis: int | None = None) -> Tensor:
-    """Moves the elements forward along an axis, or through all of x, and the last ones around."""
+@explain_keywords
+def roll(x: Operand, shift: Shape, axis: Axes = None) -> Tensor:
+    """Moves the elements forward along some axes, or through all of x, and the last ones around."""
     x = asarray(x)
     if axis is None:
         return _core.reshape(roll(flatten(x), shift, 0), x.shape)
-    cut = -shift % (x.shape[normalize_axis_index(axis, x.ndim)] or 1)
-    return _core.concat([slice(x, axis, cut, None), slice(x, axis, 0, cut)], axis)
+    for count, each in np.broadcast(shift, axis):
+        place = normalize_axis_index(each, x.ndim)
+        cut = -operator.index(count) % (x.shape[place] or 1)
+        x = _core.concat([slice(x, place, cut, None), slice(x, place, 0, cut)], place)
+    return x
 
 
-def repeat(x: Operand, repeats: int, axis: int | None = None) -> Tensor:
-    """Repeats each element along an axis, or each of the flattened x."""
+def repeat(x: Operand, repeats: Operand, axis: int | None = None) -> Tensor:
+    """Repeats each element along an axis, or of the flattened x. It reads a list of counts."""
     x = flatten(x) if axis is None else asarray(x)
     place = normalize_axis_index(axis or 0, x.ndim)
     before, size, after = x.shape[:place], x.shape[place], x.shape[place + 1 :]
+    if not isinstance(repeats, int):
+        return _core.take(x, place, np.repeat(np.arange(size), np.asarray(repeats)))
     lines = _core.reshape(x, (math.prod(before) * size, 1, math.prod(after)))
     copies = _core.broadcast(lines, (lines.shape[0], repeats, lines.shape[2]))
     return _core.reshape(copies, (*before, size * repeats, *after))
@@ -160,6 +176,22 @@ def tile(x: Operand, repetitions: Shape) -> Tensor:
     for axis, count in enumerate(counts, x.ndim - len(counts)):
         x = _core.concat([x] * count, axis) if count else slice(x, axis, 0, 0)
     return x
+
+
+def meshgrid(*xs: Operand, indexing: Literal["xy", "ij"] = "xy") -> list[Tensor]:
+    """Each vector along its own axis of one grid. "xy" exchanges the first two axes."""
+    axes = list(range(len(xs)))
+    if choice("indexing", indexing, ("ij", "xy")):
+        axes[:2] = axes[1::-1]
+    lines = zip(asarrays(*xs), axes, strict=True)
+    return broadcast_arrays(*(x.reshape(x.size, *[1] * (len(xs) - 1 - axis)) for x, axis in lines))
+
+
+def diagonal(x: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+    """As in NumPy: the two axes go, and their diagonal number `offset` becomes the last axis."""
+    x = moveaxis(x, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
+    rows, columns = x.shape[-2:]
+    return flatten(x, -2)[..., : min(rows, columns) * (columns + 1) : columns + 1]
 
 
 def _diagonal_numbers(x: Tensor) -> Tensor:
@@ -189,7 +221,7 @@ def pad(
     axes: Sequence[int] | None = None,
 ) -> Tensor:
     """As in NumPy, with a (before, after) for each of the `axes`. A negative width crops."""
-    x = asarray(x)
+    x = beside(x, constant_values)
     widths = np.broadcast_to(pad_width, (x.ndim if axes is None else len(axes), 2))
     before, after = ([operator.index(width) for width in side] for side in widths.T)
     number = choice("mode", mode, ("constant", "reflect", "edge", "wrap"))

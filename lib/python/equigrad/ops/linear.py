@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
 from .. import _core
-from .._conversion import asarray
+from .._conversion import asarray, asarrays, beside
 from .._tensor import Operand, Tensor
 
 
@@ -14,7 +17,7 @@ def matmul(a: Operand, b: Operand) -> Tensor:
 
 def linear(x: Operand, weight: Operand, bias: Operand | None = None) -> Tensor:
     """x @ weight.T + bias, for a weight of shape (outputs, inputs)."""
-    product = _core.matmul(x, asarray(weight).mT)
+    product = _core.matmul(x, beside(weight, x, bias).mT)
     return product if bias is None else product + bias
 
 
@@ -25,19 +28,25 @@ def affine(bias: Operand, *factors: Operand) -> Tensor:
 
 def dot(a: Operand, b: Operand) -> Tensor:
     """The sum of the products of two vectors."""
-    if any(isinstance(x, Tensor) and x.ndim > 1 for x in (a, b)):
+    a, b = beside(a, b), beside(b, a)
+    if a.ndim > 1 or b.ndim > 1:
         raise ValueError("dot takes vectors; use @, vecdot or flatten")
     return _core.dot(a, b)
 
 
 def vecdot(a: Operand, b: Operand, axis: int = -1) -> Tensor:
-    """The sum of a * b along an axis."""
+    """The sum of a * b along an axis. A size of 1 does not broadcast there."""
+    a, b = asarrays(a, b)
+    axis = normalize_axis_index(axis, max(a.ndim, b.ndim)) - max(a.ndim, b.ndim)
+    if min(a.ndim, b.ndim) < -axis or a.shape[axis] != b.shape[axis]:
+        raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} differ along axis {axis}")
     return _core.mul(a, b).sum(axis)
 
 
 def outer(a: Operand, b: Operand) -> Tensor:
-    """The matrix of the products of two vectors' elements."""
-    return _core.mul(_core.reshape(a, (-1, 1)), b)
+    """The matrix of the products of two vectors' elements. Other shapes are flattened."""
+    a, b = asarrays(a, b)
+    return a.flatten()[:, None] * b.flatten()
 
 
 def contract3d_1d(a: Operand, v: Operand, bias: Operand | None = None) -> Tensor:
@@ -86,7 +95,9 @@ def dequantize(x: Operand, scale: Operand, zero_point: Operand) -> Tensor:
 
 
 def zero_points_of(x: Operand, zero_point: Operand) -> Operand:
-    return asarray(zero_point, asarray(x).dtype) if isinstance(zero_point, int) else zero_point
+    if not isinstance(zero_point, int):
+        return zero_point
+    return np.array(zero_point, (x if isinstance(x, Tensor) else asarray(x)).dtype.dtype)
 
 
 def integer_matmul(a: Operand, b: Operand, a_zero: Operand = 0, b_zero: Operand = 0) -> Tensor:

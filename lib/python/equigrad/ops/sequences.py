@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .. import _core
-from .._conversion import asarray
+from .._conversion import beside
 from .._device import DeviceLike, as_device
 from .._tensor import Operand, Tensor
 
@@ -46,11 +46,8 @@ def attend(
     """
     if scale == 0 or window == 0:
         raise ValueError("attend: neither the scale nor the window may be 0")
-    device = next((x.device for x in (q, k, v) if isinstance(x, Tensor)), None)
-    operands = [
-        x if x is None or isinstance(x, Tensor) else asarray(x, device=device)
-        for x in (q, k, v, mask, bias)
-    ]
+    given = q, k, v, mask, bias
+    operands = [None if x is None else beside(x, *given) for x in given]
     leading = np.broadcast_shapes(*(x.shape[:-3] for x in operands if x is not None))
     if leading:
         operands = [None if x is None else as_batch(x, leading, 3) for x in operands]
