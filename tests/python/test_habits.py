@@ -77,6 +77,8 @@ def test_numpy_takes_tensors_in_lists_and_keywords():
         ("eg.squared_distance(x[:, 0], x[:, :1])", ValueError, "each with each"),
         ("eg.dot(np.eye(2), np.eye(2))", ValueError, "vectors"),
         ("eg.vecdot(x, x[:, :1])", ValueError, "differ"),
+        ("h = layer.bias; h += 1", RuntimeError, "overwrite"),
+        ("eg.arange(3) ** -1", ValueError, "negative powers"),
         ("eg.eye(-1)", ValueError, "negative"),
         ("nn.LayerNorm(3)(x[:, :1])", ValueError, "must end in"),
         ("nn.BatchNorm(3)(x[:1])", ValueError, "2 or more"),

@@ -45,15 +45,17 @@ def test_a_parameter_is_a_tensor_that_changes():
     (p * p).sum().backward()
     (p * 3).sum().backward()
     assert p.grad.tolist() == [5, 7]
-    p -= 0.5 * p.grad
+    with eg.no_grad():
+        p -= 0.5 * p.grad
     p.grad = None
     assert p is same
     assert (p.tolist(), p.grad, p.version) == ([-1.5, -1.5], None, version + 1)
     assert (before.tolist(), value.tolist()) == ([2, 4], [1, 2])
-    p += 2.5
-    p *= np.array([2, 4])
-    p **= 2
-    p /= 2
+    with eg.no_grad():
+        p += 2.5
+        p *= np.array([2, 4])
+        p **= 2
+        p /= 2
     p.data -= 1
     p[0] = 5
     assert p.tolist() == [5, 7]

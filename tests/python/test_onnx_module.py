@@ -139,7 +139,7 @@ def test_moving_to_another_device(model):
     w = model.get_parameter("layer.w").assign(2 * W)
     outer = Outer(model).to("reference")
     assert outer(X).device is w.device is model.device is eg.Device("reference")
-    w -= W
+    w.data -= W
     assert_close(model(X, SHIFT, outputs="h"), X @ W)
     bare = eg.onnx.load(bytes_of("(float x) => (float y) { y = Neg(x) }")).to("reference")
     assert bare(2).y.device is model.device

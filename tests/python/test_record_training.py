@@ -283,7 +283,7 @@ def test_no_gradient_leaves_a_recorded_function_silently():
 def test_a_parameter_as_an_argument_has_its_current_value():
     w, f = eg.Parameter([1.0]), eg.record(lambda w: (w * 2, w.data + 0, w))
     f(w)
-    w += 1
+    w.data += 1
     assert [x.item() for x in f(w)] == [4, 2, 2]
     assert f.recordings == 1
 

@@ -24,9 +24,18 @@ OP(mul, "qq",
                       : eg_mul(a[0].x, a[1].x))
 OP(div, "cc",
    a[1].is_constant ? eg_div_const(a[0].x, CONSTANT(a[1])) : eg_div(operand(call, &a[0]), a[1].x))
-OP(pow, "qq",
-   a[1].is_constant &&a[1].d == 2 ? eg_square(a[0].x)
-                                  : eg_pow(operand(call, &a[0]), operand(call, &a[1])))
+
+CALL(pow, "qq")
+{
+    const bool is_of_integers = !a[0].is_constant && !a[1].is_constant;
+    if (is_of_integers && PyLong_CheckExact(a[1].object) && PyLong_AsDouble(a[1].object) < 0)
+        return PyErr_Format(PyExc_ValueError,
+                            "pow: integers have no negative powers; write the power as a float");
+    return op_result(call, a[1].is_constant && a[1].d == 2
+                               ? eg_square(a[0].x)
+                               : eg_pow(operand(call, &a[0]), operand(call, &a[1])));
+}
+
 OP(truncating_div, "pp", eg_div(a[0].x, a[1].x))
 OP(remainder, "pp", eg_remainder(a[0].x, a[1].x))
 OP(neg, "x", eg_neg(a[0].x))

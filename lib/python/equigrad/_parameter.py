@@ -215,20 +215,29 @@ class Parameter(Tensor):
         entry = ops.broadcast_to(asarray(value, _dtypes.float32), self.shape[1:])
         _core.write_entry(self, key % len(self), entry.numpy())
 
+    def _update(self, value: Tensor) -> Self:
+        """Refuses `h = self.start; h += x` in a forward pass, as PyTorch does."""
+        if _core.is_grad_enabled() and not self.frozen:
+            raise RuntimeError(
+                "+= and its kin would overwrite this Parameter: write h = h + x for a new tensor, "
+                "or change it under no_grad or with assign"
+            )
+        return self.assign(value)
+
     def __iadd__(self, other: Operand) -> Self:
-        return self.assign(self + other)
+        return self._update(self + other)
 
     def __isub__(self, other: Operand) -> Self:
-        return self.assign(self - other)
+        return self._update(self - other)
 
     def __imul__(self, other: Operand) -> Self:
-        return self.assign(self * other)
+        return self._update(self * other)
 
     def __itruediv__(self, other: Operand) -> Self:
-        return self.assign(self / other)
+        return self._update(self / other)
 
     def __ipow__(self, other: Operand) -> Self:
-        return self.assign(self**other)
+        return self._update(self**other)
 
     def __repr__(self) -> str:
         return self._text("Parameter")

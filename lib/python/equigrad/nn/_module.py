@@ -6,7 +6,18 @@ import contextvars
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypeAlias,
+    TypeVar,
+    overload,
+)
 
 import numpy as np
 
@@ -18,6 +29,8 @@ from .._parameter import Parameter, model_of, with_first_names
 from .._tensor import Operand, Tensor
 
 Path: TypeAlias = "str | os.PathLike[str]"
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)  # noqa: PLC0105
 _MATCHINGS = ("name", "position", "subset")
 
 # The modules whose `train` is running, since a child may refer to its parent.
@@ -64,6 +77,12 @@ class Parameters(Iterator[Parameter]):
         return [pair for pair in self._named if id(pair[1]) in left]
 
 
+class _Forward(Protocol[P, R]):
+    """Gives a module's call the types of its `forward`."""
+
+    def forward(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
 class _Forwarding(property):
     """Can also be called as the method would, as in `Module.__call__(self, x)`."""
 
@@ -87,7 +106,7 @@ class Module:
     # A call goes straight to `forward`, since a frame between them would cost as much as an op.
     if TYPE_CHECKING:
 
-        def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+        def __call__(self: _Forward[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
     else:
         __call__ = _Forwarding(operator.attrgetter("forward"))
 

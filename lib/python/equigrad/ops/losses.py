@@ -15,7 +15,8 @@ def _check_pairs(name: str, x: Operand, targets: Operand, class_axis: int | None
     """Refuses shapes such as (n, 1) and (n,), which would pair every example with every target."""
     if type(targets) is int:
         return
-    shape, other = (y.shape if isinstance(y, Tensor) else np.shape(y) for y in (x, targets))
+    shape = x.shape if isinstance(x, Tensor) else np.shape(x)
+    other = targets.shape if isinstance(targets, Tensor) else np.shape(targets)
     if class_axis is not None:
         shape = shape[:class_axis] + shape[class_axis:][1:]
     if shape == other:
