@@ -92,6 +92,7 @@ void writer_add_weights(struct writer *writer, const char *name, bool is_table,
     text_set_path(&writer->name, name);
     name = result_of(writer, &writer->name);
     text_add(&writer->order, "%s/", name);
+    writer->has_integers |= is_integer(tensor.type);
     if (is_table)
         text_add(&writer->tables, "%s/", name);
     add_tensor(writer, tensor);
@@ -137,9 +138,20 @@ static int by_alignment(const void *first, const void *second)
     return order != 0 ? order : (a->name > b->name) - (a->name < b->name);
 }
 
+/* Integers have widths of 1 to 8 bytes, so every power of 2 up to a cache line counts. */
+static int by_finer_alignment(const void *first, const void *second)
+{
+    const struct tensor_source *a = first, *b = second;
+    const int order =
+        __builtin_ctzll(b->bytes | CACHE_LINE) - __builtin_ctzll(a->bytes | CACHE_LINE);
+    return order != 0 ? order : by_alignment(a, b);
+}
+
 static void add_entries(struct writer *writer)
 {
-    if (writer->version >= NARROW_VERSION)
+    if (writer->has_integers)
+        ARRAY_SORT(&writer->tensors, by_finer_alignment);
+    else if (writer->version >= NARROW_VERSION)
         ARRAY_SORT(&writer->tensors, by_alignment);
     uint64_t begin = 0;
     for (size_t i = 0; i < writer->tensors.count; begin += writer->tensors.items[i++].bytes)

@@ -26,6 +26,7 @@ struct writer {
     struct text name, value; /* scratch */
     ARRAY(struct tensor_source) tensors;
     int version;
+    bool has_integers; /* among the weights, and so of any width */
     uint64_t header_checksum;
     size_t checksums_start; /* within the notes */
     eg_status status;

@@ -164,6 +164,10 @@ def test_integers_keep_their_types_and_values(tmp_path):
         assert loaded.keys() == (arrays | weights).keys()
         for name, want in (arrays | weights).items():
             assert_same(loaded[name], want)
+        contents = path.read_bytes()
+        header = json.loads(contents[8 : 8 + int.from_bytes(contents[:8], "little")])
+        for name, want in (arrays | weights).items():
+            assert header[name]["data_offsets"][0] % want.itemsize == 0
         assert list(eg.TensorFile(path).module().state_dict()) == list(weights)
     eg.save({"step": 7}, path)
     path.write_bytes(path.read_bytes()[:-1] + b"\x01")
