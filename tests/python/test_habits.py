@@ -79,6 +79,9 @@ def test_numpy_takes_tensors_in_lists_and_keywords():
         ("eg.vecdot(x, x[:, :1])", ValueError, "differ"),
         ("h = layer.bias; h += 1", RuntimeError, "overwrite"),
         ("eg.arange(3) ** -1", ValueError, "negative powers"),
+        ("eg.random_normal(3, x[0, 0], x[0, 1])", TypeError, "not a tensor"),
+        ("eg.attend(*[x[:, None]] * 3, mask=[[0, -np.inf], [0, 0]])", TypeError, "must be true"),
+        ("eg.tile(x, np.array([1, -1]))", ValueError, "negative"),
         ("eg.eye(-1)", ValueError, "negative"),
         ("nn.LayerNorm(3)(x[:, :1])", ValueError, "must end in"),
         ("nn.BatchNorm(3)(x[:1])", ValueError, "2 or more"),
@@ -148,6 +151,8 @@ def test_slopes_of_compositions():
     radii = (x * x + y * y).numpy()
     slopes = eg.grad(eg.atan2(y, x).sum(), iter([y, x]))
     assert_close(slopes, [x / radii, -y / radii])
+    assert eg.grad(eg.full_like(y, x[3]).sum(), x).tolist() == [0, 0, 0, 4]
+    assert eg.grad(y.at[1:].set(x[None, :3]).sum(), x).tolist() == [1, 1, 1, 0]
     assert_close(eg.grad(eg.log2(x)[3], x)[3], 1 / (8 * np.log(2)))
 
 

@@ -74,8 +74,12 @@ static bool convert_uint64(PyObject *object, uint64_t *value)
     return !PyErr_Occurred();
 }
 
+/* Reading a tensor here would silently cut its gradient. */
 static bool convert_double(PyObject *object, double *value)
 {
+    if (is_tensor(object))
+        return PyErr_Format(PyExc_TypeError, "a setting takes a number, and not a tensor: use "
+                                             "item(), or else operators, which pass a gradient");
     *value = PyFloat_AsDouble(object);
     return *value != -1 || !PyErr_Occurred();
 }

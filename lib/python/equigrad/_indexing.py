@@ -208,9 +208,10 @@ class Updater:
         x = self._x
         dtype = x.dtype if x.dtype.is_integer else _dtypes.float32
         offsets = _core.reshape(_core.arange_indices(x.device, 0, x.size, 1), x.shape)[self._key]
-        updates = _core.broadcast(
-            _conversion.asarray(values, dtype, device=x.device), offsets.shape
-        )
+        updates = _conversion.asarray(values, dtype, device=x.device)
+        while updates.ndim > offsets.ndim and updates.shape[0] == 1:  # as NumPy allows
+            updates = updates[0]
+        updates = _core.broadcast(updates, offsets.shape)
         if offsets.size == 0:
             return x
         changed = _core.scatter(x.flatten(), 0, offsets.flatten(), updates.flatten(), mode)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import _core, _dtypes
+from .. import _core
 from .._conversion import asarray
 from .._device import DeviceLike
 from .._parameter import Origin
 from .._tensor import Operand, Tensor
 from ..ops.random import Generator
-from ..ops.sequences import as_batch, from_batch
+from ..ops.sequences import as_batch, check_mask, from_batch
 from ._sealed import Sealed, check_positive, settings_text
 
 
@@ -57,8 +57,7 @@ class MultiheadAttention(Sealed):
             for each in given
         )
         assert memory is not None
-        if mask is not None and mask.dtype is not _dtypes.bool:
-            raise TypeError(f"the mask holds {mask.dtype}, but must be true where a query may look")
+        check_mask(mask)
         leading = x.shape[:-2]
         if memory is not x or mask is not None:
             masks = () if mask is None else mask.shape[:-3]

@@ -12,11 +12,17 @@ from .._tensor import Operand, Shape, Tensor
 
 
 def full(
-    shape: Shape, fill_value: float, dtype: DTypeLike | None = None, *, device: DeviceLike = None
+    shape: Shape,
+    fill_value: float | Tensor,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike = None,
 ) -> Tensor:
     """A tensor of one value, whose type follows the value's unless it is given."""
-    device = as_device(device)
+    device = as_device(device or (fill_value.device if isinstance(fill_value, Tensor) else None))
     wanted = None if dtype is None else as_dtype(dtype, device)
+    if isinstance(fill_value, Tensor):
+        return _core.broadcast(asarray(fill_value, wanted, device=device), shape)
     if wanted is None and isinstance(fill_value, float):
         wanted = _dtypes.float32
     if wanted is not None and not wanted.is_integer:
@@ -38,7 +44,11 @@ def ones(shape: Shape, dtype: DTypeLike | None = None, *, device: DeviceLike = N
 
 
 def full_like(
-    x: Operand, fill_value: float, dtype: DTypeLike | None = None, *, device: DeviceLike = None
+    x: Operand,
+    fill_value: float | Tensor,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike = None,
 ) -> Tensor:
     """A tensor of one value, with x's shape, device and type."""
     x = asarray(x)

@@ -171,7 +171,9 @@ def repeat(x: Operand, repeats: Operand, axis: int | None = None) -> Tensor:
 def tile(x: Operand, repetitions: Shape) -> Tensor:
     """Repeats all of x so many times along each of its last axes."""
     x = asarray(x)
-    counts = list(repetitions) if isinstance(repetitions, Sequence) else [repetitions]
+    counts = [operator.index(count) for count in np.atleast_1d(repetitions)]
+    if any(count < 0 for count in counts):
+        raise ValueError(f"tile: a count of {repetitions} is negative")
     x = _core.reshape(x, (1,) * (len(counts) - x.ndim) + x.shape)
     for axis, count in enumerate(counts, x.ndim - len(counts)):
         x = _core.concat([x] * count, axis) if count else slice(x, axis, 0, 0)

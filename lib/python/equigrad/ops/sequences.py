@@ -26,6 +26,12 @@ def from_batch(y: Tensor, leading: tuple[int, ...], rank: int) -> Tensor:
     return _core.constant(y.device, shape, 0) if 0 in shape else _core.reshape(y, shape)
 
 
+def check_mask(mask: Tensor | None) -> None:
+    """An additive mask, of 0 and -inf, would hide just the pairs that it means to show."""
+    if mask is not None and not mask.dtype.is_integer:
+        raise TypeError(f"the mask holds {mask.dtype}, but must be true where a query may look")
+
+
 def attend(
     q: Operand,
     k: Operand,
@@ -48,6 +54,7 @@ def attend(
         raise ValueError("attend: neither the scale nor the window may be 0")
     given = q, k, v, mask, bias
     operands = [None if x is None else beside(x, *given) for x in given]
+    check_mask(operands[3])
     leading = np.broadcast_shapes(*(x.shape[:-3] for x in operands if x is not None))
     if leading:
         operands = [None if x is None else as_batch(x, leading, 3) for x in operands]
