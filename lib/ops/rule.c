@@ -123,8 +123,8 @@ static eg_status add_rule(eg_graph *graph, const eg_rule *rule, void *context, s
                                                      rule->flags & EG_RULE_IS_ESTIMATE});
 }
 
-eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_rule *rule,
-                         void *context)
+eg_expr eg_with_owned_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_rule *rule,
+                               void *context, void (*release)(void *context))
 {
     if (!expr_is_live(y))
         return expr_reject(rule_op.name, 1, &y, (const char *[]){"y"});
@@ -147,10 +147,16 @@ eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_ru
                                              .index = index,
                                              .zero_gradient = i == 0});
     if (expr_is_live(y)) {
-        graph->rules.items[index].release = known.release;
+        graph->rules.items[index].release = release;
     } else {
         graph_truncate(graph, graph->rules.items[index].first_node);
         rules_truncate(graph, index);
     }
     return y;
+}
+
+eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_rule *rule,
+                         void *context)
+{
+    return eg_with_owned_gradient(y, inputs, n, rule, context, NULL);
 }

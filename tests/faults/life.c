@@ -45,7 +45,9 @@ static eg_status make_model(struct life *life)
     if (life->outage->is_thorough) {
         life->lstm = eg_model_add_lstm(model, NULL, WIDTH, WIDTH, NULL);
         life->attention = eg_model_add_attention(model, NULL, WIDTH, 2, NULL);
-        eg_model_share(model, "top.tied", eg_model_add(model, "square", EG_SHAPE(WIDTH, WIDTH), eg_init_orthogonal(1)));
+        eg_model_share(
+            model, "top.tied",
+            eg_model_add(model, "square", EG_SHAPE(WIDTH, WIDTH), eg_init_orthogonal(1)));
     }
     if ((status = eg_model_status(model)) == EG_OK)
         life->model = model;

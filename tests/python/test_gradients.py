@@ -151,3 +151,12 @@ def test_examples_are_batched_with_the_same_bits(rng):
     (plain, many), (batched, few) = run(False), run(True)
     assert_same(batched, plain)
     assert few < many / 5
+
+
+def test_a_gradient_that_should_cross_devices_is_refused():
+    w = eg.Parameter([1.0, 2])
+    moved = (w * 2).to("reference")
+    with pytest.raises(RuntimeError, match="another device"):
+        moved.sum().backward()
+    for x in moved.detach(), eg.tensor([2.0, 4]).to("reference"):
+        assert eg.grad((x * x).sum(), x).tolist() == [4, 8]

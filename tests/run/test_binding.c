@@ -55,14 +55,15 @@ static void count_release(void *releases)
 
 static void a_rule_is_released_once(void)
 {
-    const eg_rule rule = {sizeof rule, "doubled", doubled, .release = count_release};
+    const eg_rule rule = {sizeof rule, "doubled", doubled, 0};
     int releases[3] = {0};
     eg_expr xs[] = {VECTOR(1), {0}};
-    (void)eg_with_gradient(xs[0], xs, 1, &rule, &releases[0]);
-    xs[1] = eg_with_gradient(xs[0], (eg_expr[]){xs[0], xs[0]}, 2, &rule, &releases[1]);
+    (void)eg_with_owned_gradient(xs[0], xs, 1, &rule, &releases[0], count_release);
+    xs[1] = eg_with_owned_gradient(xs[0], (eg_expr[]){xs[0], xs[0]}, 2, &rule, &releases[1],
+                                   count_release);
     CHECK_OK(eg_graph_collect(graph, xs, 2, 2));
     const eg_mark mark = eg_graph_checkpoint(graph);
-    (void)eg_with_gradient(xs[0], xs, 1, &rule, &releases[2]);
+    (void)eg_with_owned_gradient(xs[0], xs, 1, &rule, &releases[2], count_release);
     CHECK_OK(eg_graph_revert(graph, mark));
     CHECK(releases[0] == 1 && releases[1] == 0 && releases[2] == 1);
     CHECK_VALUE(eg_grad(xs[1], xs[0]), 4);

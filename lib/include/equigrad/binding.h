@@ -4,7 +4,7 @@
 #ifndef EQUIGRAD_BINDING_H
 #define EQUIGRAD_BINDING_H
 
-#include <equigrad/graph.h>
+#include <equigrad/rule.h>
 
 /* Drops the nodes that `n` expressions do not need, and renews those in place. All other
  * expressions and marks of the graph become stale. If it fails, none does.
@@ -28,6 +28,12 @@ EG_API eg_status eg_keep(const eg_expr *xs, size_t n);
 /* Computed indices are checked only when an op that uses them runs. This checks, now, those of the
  * ops that were added since its last call. It does nothing in a plan's graph. */
 EG_API eg_status eg_graph_check_indices(eg_graph *graph);
+
+/* As eg_with_gradient, but unless that fails, `release` gets the context when the graph drops the
+ * rule. It must not use the graph. */
+EG_API eg_expr eg_with_owned_gradient(eg_expr y, const eg_expr *inputs, size_t n,
+                                      const eg_rule *rule, void *context,
+                                      void (*release)(void *context));
 
 /* Whether a gradient of y would reach x, an expression of the same graph. */
 EG_API eg_status eg_depends_on(eg_expr y, eg_expr x, bool *depends);

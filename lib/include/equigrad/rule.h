@@ -32,15 +32,11 @@ typedef struct eg_rule {
     eg_expr (*gradient)(const eg_rule_step *step, void *context);
 
     unsigned flags; /* a union of eg_rule_flag */
-
-    /* Unless NULL, is called when the graph drops the rule, and must not use the graph. If
-     * eg_with_gradient fails, it is not called. */
-    void (*release)(void *context);
 } eg_rule;
 
 /* Returns y's value, with a gradient that goes to the `n` inputs by the rule, and not back
- * through y. Copies `inputs`, `rule` and its name; `context` must last until the graph drops
- * the rule, as when it is cleared. */
+ * through y. Copies `inputs`, `rule` and its name; `context` must last until the graph is
+ * cleared. */
 EG_API eg_expr eg_with_gradient(eg_expr y, const eg_expr *inputs, size_t n, const eg_rule *rule,
                                 void *context);
 

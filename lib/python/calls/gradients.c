@@ -16,10 +16,11 @@ static bool stays_within_plan(const struct call *call, PyObject *y, PyObject *x)
     if (!is_tensor(y) || lineage_in((struct tensor *)y, call->scope) != ACROSS_PLAN)
         return true;
     if (!call->scope->recording)
-        return PyErr_Format(PyExc_RuntimeError,
-                            "%s: no gradient passes through a recorded function's result; take the "
-                            "gradient inside that function, or detach its result",
-                            call->function->name);
+        return PyErr_Format(
+            PyExc_RuntimeError,
+            "%s: no gradient passes through a recorded function's result, or a move to another "
+            "device; take the gradient before that, or detach the tensor",
+            call->function->name);
     return (x && !(is_tensor(x) && ((struct tensor *)x)->parameter)) ||
            recording_refuses("pass a gradient on to the parameters behind a tensor from outside "
                              "it; detach that tensor, or compute it inside");
@@ -76,6 +77,18 @@ CALL(detach, "x")
         Py_CLEAR(((struct tensor *)result)->rules);
     }
     return result;
+}
+
+/* Notes that the first tensor is a copy of the second on another device, so that a gradient which
+ * should go on to parameters is refused. */
+CALL(note_move, "vv")
+{
+    const struct tensor *source = (struct tensor *)a[1].object;
+    struct tensor *copy = (struct tensor *)a[0].object;
+    if (lineage_in(source, source->scope) >= FROM_PARAMETERS &&
+        !eg_type_is_integer(eg_type_of(a[0].x)))
+        copy->lineage = ACROSS_PLAN;
+    return Py_NewRef(a[0].object);
 }
 
 /* Gives the mode before. */
@@ -185,9 +198,9 @@ CALL(with_gradient, "fmysb")
         return function ? PyErr_NoMemory() : NULL;
     }
     *context = (struct rule){{.run = free_rule}, function, call->scope, is_weak};
-    const eg_rule rule = {sizeof rule, a[3].text, apply_rule, a[4].b ? EG_RULE_IS_ESTIMATE : 0,
-                          release_later};
-    const eg_expr y = eg_with_gradient(a[0].x, a[1].xs, a[1].count, &rule, context);
+    const eg_rule rule = {sizeof rule, a[3].text, apply_rule, a[4].b ? EG_RULE_IS_ESTIMATE : 0};
+    const eg_expr y =
+        eg_with_owned_gradient(a[0].x, a[1].xs, a[1].count, &rule, context, release_later);
     PyObject *result = op_result(call, y);
     if (!eg_graph_of(y))
         free_rule(&context->release);

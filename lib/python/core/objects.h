@@ -42,7 +42,8 @@ enum lineage {
     FROM_NOTHING,
     FROM_ARGUMENTS, /* in a recording: from tensors that the function was given, or refers to */
     FROM_PARAMETERS,
-    ACROSS_PLAN /* from a replay's result; in a recording, from parameters by way of an argument */
+    ACROSS_PLAN /* from a replay's result or another device; in a recording, from parameters by way
+                   of an argument */
 };
 
 /* The greatest lineage of the operands of the call under way. The lock guards it. */

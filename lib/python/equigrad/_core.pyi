@@ -152,6 +152,7 @@ grad: _Op
 vjp: _Op
 backward: _Command
 detach: _Op
+note_move: _Op
 swap_grad_mode: Callable[[bool], bool]
 is_grad_enabled: Callable[[], bool]
 with_gradient: _Op

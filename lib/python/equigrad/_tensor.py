@@ -101,7 +101,11 @@ class Tensor(_core.TensorBase):
             isinstance(target, str) and target not in _dtypes.BY_CODE.values()
         ):
             device = Device(target)
-            return self if device is self.device else _exchange.copy_to(self, device)
+            return (
+                self
+                if device is self.device
+                else _core.note_move(_exchange.copy_to(self, device), self)
+            )
         return self.to(current_device()) if target is None else self.astype(target)
 
     def reshape(self, *shape: Shape) -> Tensor:
