@@ -28,6 +28,7 @@
       <enumerator name='EG_FILE_FAILED' value='8'/>
       <enumerator name='EG_BAD_FILE' value='9'/>
       <enumerator name='EG_MPI_FAILED' value='10'/>
+      <enumerator name='EG_INTERRUPTED' value='11'/>
     </enum-decl>
     <typedef-decl name='eg_status' type-id='37bb2f5f' id='4d549603'/>
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>

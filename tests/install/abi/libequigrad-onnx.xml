@@ -5,12 +5,14 @@
     <elf-symbol name='eg_onnx_input_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_inspect' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_list_ops' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_onnx_list_weights' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_load_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_missing_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_model' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_note_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_op_count_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_onnx_optional_input_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_output_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_onnx_read_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -322,6 +324,7 @@
       <enumerator name='EG_FILE_FAILED' value='8'/>
       <enumerator name='EG_BAD_FILE' value='9'/>
       <enumerator name='EG_MPI_FAILED' value='10'/>
+      <enumerator name='EG_INTERRUPTED' value='11'/>
     </enum-decl>
     <class-decl name='eg_expr' size-in-bits='128' is-struct='yes' visibility='default' id='31727881'>
       <data-member access='public' layout-offset-in-bits='64'>
@@ -480,7 +483,7 @@
         <var-decl name='size_names' type-id='13956559' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='eg_onnx_summary' size-in-bits='640' is-struct='yes' visibility='default' id='c36ddb96'>
+    <class-decl name='eg_onnx_summary' size-in-bits='960' is-struct='yes' visibility='default' id='c36ddb96'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -511,6 +514,21 @@
       <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='initializer_bytes' type-id='9c313c2d' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='domain' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='description' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='graph_description' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='version' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='optional_inputs' type-id='b59d7dce' visibility='default'/>
+      </data-member>
     </class-decl>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
     <typedef-decl name='eg_file_note' type-id='81323df5' id='eb338804'/>
@@ -535,6 +553,10 @@
       <return type-id='75dbf579'/>
     </function-decl>
     <function-decl name='eg_onnx_input_at' mangled-name='eg_onnx_input_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_onnx_input_at'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='3e5fe076'/>
+    </function-decl>
+    <function-decl name='eg_onnx_optional_input_at' mangled-name='eg_onnx_optional_input_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_onnx_optional_input_at'>
       <parameter type-id='b59d7dce'/>
       <return type-id='3e5fe076'/>
     </function-decl>
@@ -571,12 +593,22 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='model.c' language='LANG_C11'>
+    <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='eg_onnx_free' mangled-name='eg_onnx_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_onnx_free'>
       <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='eg_onnx_list_weights' mangled-name='eg_onnx_list_weights' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_onnx_list_weights'>
+      <parameter type-id='b7f9d8e6'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_onnx_model' mangled-name='eg_onnx_model' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_onnx_model'>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-type size-in-bits='64' id='c5c76c9c'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='save.c' language='LANG_C11'>
     <function-decl name='eg_onnx_save' mangled-name='eg_onnx_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_onnx_save'>
@@ -585,7 +617,8 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='session.c' language='LANG_C11'>
-    <class-decl name='eg_onnx_session_options' size-in-bits='192' is-struct='yes' visibility='default' id='d84dbf17'>
+    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
+    <class-decl name='eg_onnx_session_options' size-in-bits='320' is-struct='yes' visibility='default' id='d84dbf17'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -595,6 +628,12 @@
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='is_interrupted' type-id='0bec2760' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
     </class-decl>
     <class-decl name='eg_onnx_tensor' size-in-bits='128' is-struct='yes' visibility='default' id='83604323'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -603,6 +642,7 @@
     </class-decl>
     <typedef-decl name='eg_onnx_session_options' type-id='d84dbf17' id='c29810ac'/>
     <typedef-decl name='eg_onnx_tensor' type-id='83604323' id='9d48ac66'/>
+    <pointer-type-def type-id='9b3b543e' size-in-bits='64' id='0bec2760'/>
     <qualified-type-def type-id='c29810ac' const='yes' id='d5413f5c'/>
     <pointer-type-def type-id='d5413f5c' size-in-bits='64' id='2bb6e6c2'/>
     <qualified-type-def type-id='9d48ac66' const='yes' id='67d50476'/>
@@ -625,6 +665,10 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
+    <function-type size-in-bits='64' id='9b3b543e'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c894953d'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='table.c' language='LANG_C11'>
     <class-decl name='eg_onnx_op' size-in-bits='192' is-struct='yes' visibility='default' id='6b9dcf5d'>

@@ -59,8 +59,10 @@
     <elf-symbol name='eg_cumprod' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_cumsum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_default_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_depends_on' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_dequantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_det' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_detach' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_device_blas' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_device_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_device_counter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -98,6 +100,7 @@
     <elf-symbol name='eg_file_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_read_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_file_read_integers' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_file_tensor_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_filter1d_narrow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_fit_quantization' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -116,10 +119,14 @@
     <elf-symbol name='eg_gradients_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_gradients_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_autobatch' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_graph_bind' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_graph_check_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_checkpoint' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_clear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_graph_collect' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_dot' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_graph_materialize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_graph_revert' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -152,6 +159,7 @@
     <elf-symbol name='eg_integer_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_integer_product' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_inverse' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_keep' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_kept_axes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_kmax_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_kmh_ngram' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -218,7 +226,10 @@
     <elf-symbol name='eg_model_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_parameter_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_save_with_integers' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_save_with_notes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_set_position' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_model_share' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_model_status' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_moment' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_mul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -231,6 +242,7 @@
     <elf-symbol name='eg_pad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_pairwise_rank_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_parameter_clear_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_clone' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_convert' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_parameter_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -379,6 +391,7 @@
     <elf-symbol name='eg_weight_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_where' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='eg_with_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='eg_with_owned_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <abi-instr address-size='64' path='attention_kernels.c' language='LANG_C11'>
     <class-decl name='attention_kernels' size-in-bits='256' is-struct='yes' visibility='default' id='27907340'>
@@ -656,6 +669,7 @@
       <enumerator name='EG_FILE_FAILED' value='8'/>
       <enumerator name='EG_BAD_FILE' value='9'/>
       <enumerator name='EG_MPI_FAILED' value='10'/>
+      <enumerator name='EG_INTERRUPTED' value='11'/>
     </enum-decl>
     <class-decl name='eg_check_options' size-in-bits='320' is-struct='yes' visibility='default' id='748eac8f'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -954,6 +968,15 @@
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='dependence.c' language='LANG_C11'>
+    <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
+    <function-decl name='eg_depends_on' mangled-name='eg_depends_on' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_depends_on'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='d8e6b335'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='expr.c' language='LANG_C11'>
     <function-decl name='eg_expr_status' mangled-name='eg_expr_status' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_expr_status'>
       <parameter type-id='36d390e2'/>
@@ -982,7 +1005,29 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='lifecycle.c' language='LANG_C11'>
+    <class-decl name='eg_binding_options' size-in-bits='256' is-struct='yes' visibility='default' id='9985b422'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='is_shared' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='is_interrupted' type-id='0bec2760' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='eg_binding_options' type-id='9985b422' id='40123ddf'/>
+    <pointer-type-def type-id='9b3b543e' size-in-bits='64' id='0bec2760'/>
+    <qualified-type-def type-id='40123ddf' const='yes' id='d51c314f'/>
+    <pointer-type-def type-id='d51c314f' size-in-bits='64' id='e061c1ff'/>
     <function-decl name='eg_graph_new' mangled-name='eg_graph_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_graph_new'>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_graph_bind' mangled-name='eg_graph_bind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_graph_bind'>
+      <parameter type-id='e061c1ff'/>
       <return type-id='4d549603'/>
     </function-decl>
     <function-decl name='eg_graph_clear' mangled-name='eg_graph_clear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_graph_clear'>
@@ -991,6 +1036,10 @@
     <function-decl name='eg_graph_free' mangled-name='eg_graph_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_graph_free'>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-type size-in-bits='64' id='9b3b543e'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c894953d'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='modes.c' language='LANG_C11'>
     <enum-decl name='eg_autobatch' id='e2e9eed2'>
@@ -1206,6 +1255,23 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='save.c' language='LANG_C11'>
+    <class-decl name='eg_file_integers' size-in-bits='832' is-struct='yes' visibility='default' id='471bdf5a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='type' type-id='c2d2f909' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='shape' type-id='9fc455f2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='elements' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='eg_file_integers' type-id='471bdf5a' id='6909d0b3'/>
+    <qualified-type-def type-id='6909d0b3' const='yes' id='0a0ba9e3'/>
+    <pointer-type-def type-id='0a0ba9e3' size-in-bits='64' id='995c476b'/>
     <function-decl name='eg_model_save' mangled-name='eg_model_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_save'>
       <parameter type-id='80f4b756'/>
       <return type-id='4d549603'/>
@@ -1213,6 +1279,14 @@
     <function-decl name='eg_model_save_with_notes' mangled-name='eg_model_save_with_notes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_save_with_notes'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='d63afcba'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_model_save_with_integers' mangled-name='eg_model_save_with_integers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_save_with_integers'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='d63afcba'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='995c476b'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
@@ -1232,6 +1306,12 @@
     <function-decl name='eg_file_read_indices' mangled-name='eg_file_read_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_read_indices'>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='4aafb922'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_file_read_integers' mangled-name='eg_file_read_integers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_file_read_integers'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='4d549603'/>
     </function-decl>
@@ -1475,6 +1555,14 @@
       <parameter type-id='9da381c4'/>
       <parameter type-id='9fc455f2'/>
       <parameter type-id='6766107f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='eg_model_share' mangled-name='eg_model_share' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_share'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='eg_model_set_position' mangled-name='eg_model_set_position' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_set_position'>
+      <parameter type-id='9c313c2d'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='eg_model_parameter_count' mangled-name='eg_model_parameter_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_model_parameter_count'>
@@ -1992,6 +2080,7 @@
       <enumerator name='EG_STRAIGHT_THROUGH' value='1'/>
     </enum-decl>
     <typedef-decl name='eg_gradient_mode' type-id='86146ca5' id='3880d659'/>
+    <var-decl name='detach_op' type-id='dd40687b' visibility='default'/>
     <function-decl name='eg_sin' mangled-name='eg_sin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_sin'>
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
@@ -2149,6 +2238,10 @@
       <return type-id='36d390e2'/>
     </function-decl>
     <function-decl name='eg_stop_gradient' mangled-name='eg_stop_gradient' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_stop_gradient'>
+      <parameter type-id='36d390e2'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
+    <function-decl name='eg_detach' mangled-name='eg_detach' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_detach'>
       <parameter type-id='36d390e2'/>
       <return type-id='36d390e2'/>
     </function-decl>
@@ -2814,7 +2907,17 @@
     <qualified-type-def type-id='7d09b61a' const='yes' id='2af6528a'/>
     <pointer-type-def type-id='2af6528a' size-in-bits='64' id='41c411e0'/>
     <pointer-type-def type-id='6b66578f' size-in-bits='64' id='86a552db'/>
+    <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <var-decl name='identity_op' type-id='dd40687b' visibility='default'/>
+    <function-decl name='eg_with_owned_gradient' mangled-name='eg_with_owned_gradient' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_with_owned_gradient'>
+      <parameter type-id='36d390e2'/>
+      <parameter type-id='bcdb8628'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='3eb63cf7'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b7f9d8e6'/>
+      <return type-id='36d390e2'/>
+    </function-decl>
     <function-decl name='eg_with_gradient' mangled-name='eg_with_gradient' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_with_gradient'>
       <parameter type-id='36d390e2'/>
       <parameter type-id='bcdb8628'/>
@@ -2827,6 +2930,10 @@
       <parameter type-id='41c411e0'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='36d390e2'/>
+    </function-type>
+    <function-type size-in-bits='64' id='c5c76c9c'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='sample.c' language='LANG_C11'>
@@ -3067,6 +3174,9 @@
     <function-decl name='eg_gradients_clear' mangled-name='eg_gradients_clear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_gradients_clear'>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='eg_parameter_clear_gradient' mangled-name='eg_parameter_clear_gradient' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_parameter_clear_gradient'>
+      <return type-id='4d549603'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='merge.c' language='LANG_C11'>
     <function-decl name='eg_gradients_merge' mangled-name='eg_gradients_merge' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_gradients_merge'>
@@ -3189,6 +3299,29 @@
     </function-decl>
     <function-decl name='eg_plan_read_tensor' mangled-name='eg_plan_read_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_plan_read_tensor'>
       <parameter type-id='36d390e2'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='collect.c' language='LANG_C11'>
+    <function-decl name='eg_graph_collect' mangled-name='eg_graph_collect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_graph_collect'>
+      <parameter type-id='9aa8c679'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lasting.c' language='LANG_C11'>
+    <function-decl name='eg_graph_materialize' mangled-name='eg_graph_materialize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_graph_materialize'>
+      <parameter type-id='bcdb8628'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_keep' mangled-name='eg_keep' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_keep'>
+      <parameter type-id='bcdb8628'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='4d549603'/>
+    </function-decl>
+    <function-decl name='eg_graph_check_indices' mangled-name='eg_graph_check_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_graph_check_indices'>
       <return type-id='4d549603'/>
     </function-decl>
   </abi-instr>
@@ -3415,7 +3548,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='wrap.c' language='LANG_C11'>
-    <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='eg_tensor_wrap' mangled-name='eg_tensor_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='eg_tensor_wrap'>
       <parameter type-id='9fc455f2'/>
       <parameter type-id='48169180'/>
@@ -3423,9 +3555,5 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='4d549603'/>
     </function-decl>
-    <function-type size-in-bits='64' id='c5c76c9c'>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
-    </function-type>
   </abi-instr>
 </abi-corpus>
