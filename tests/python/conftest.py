@@ -54,5 +54,5 @@ def leaks_nothing():
         check()
         os.dup2(errors.fileno(), 2)
         report.seek(0)
-        ours = re.compile(r"^ +#[12] .*(/lib/[a-z]+/\w+\.c|/backends/|equigrad)", re.MULTILINE)
+        ours = re.compile(r"^ +#[12] .*(/lib/[a-z/]+/\w+\.c|/backends/|equigrad)", re.MULTILINE)
         assert not [leak for leak in report.read().split("\n\n") if ours.search(leak)]
