@@ -198,7 +198,7 @@ static size_t place_attributes(const eg_graph *graph)
         int64_t *listed = graph->attributes.items + start;
         for (size_t i = 0; header->is_list && i < header->length; i++)
             if (listed[i] >= 0)
-                listed[i] = header_of(graph, (size_t)listed[i])->moved_to;
+                listed[i] = (int64_t)header_of(graph, (size_t)listed[i])->moved_to;
         header->moved_to = (end + 1) & INT32_MAX;
         end += header->is_used ? header->length + 1U : 0;
         start += header->length + 1U;
@@ -232,7 +232,7 @@ static void compact_attributes(eg_graph *graph)
     for (size_t start = 1; start <= graph->attributes.count;) {
         const struct attribute_header header = *header_of(graph, start);
         if (header.is_used) {
-            words[header.moved_to - 1] = header.length;
+            words[header.moved_to - 1] = (int64_t)header.length;
             memmove(words + header.moved_to, words + start, header.length * sizeof *words);
         }
         start += header.length + 1U;

@@ -20,7 +20,7 @@ CALL(device_trim, "g")
 
 CALL(device_counter, "gi")
 {
-    return PyLong_FromUnsignedLongLong(eg_device_counter(a[0].scope->device, a[1].i));
+    return PyLong_FromUnsignedLongLong(eg_device_counter(a[0].scope->device, (eg_counter)a[1].i));
 }
 
 CALL(device_blas, "g")
@@ -31,7 +31,7 @@ CALL(device_blas, "g")
 /* The products that wait to be computed were asked for under the old choice. */
 CALL(device_set_blas, "!gi")
 {
-    return none_or_error(eg_device_set_blas(a[0].scope->device, a[1].i));
+    return none_or_error(eg_device_set_blas(a[0].scope->device, (eg_blas)a[1].i));
 }
 
 CALL(device_autobatch, "g")
@@ -41,7 +41,7 @@ CALL(device_autobatch, "g")
 
 CALL(device_set_autobatch, "gi")
 {
-    return none_or_error(eg_graph_set_autobatch(a[0].scope->graph, a[1].i));
+    return none_or_error(eg_graph_set_autobatch(a[0].scope->graph, (eg_autobatch)a[1].i));
 }
 
 CALL(device_watch, "gi")

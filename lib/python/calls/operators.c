@@ -73,11 +73,13 @@ static PyObject *apply(const struct function *function, PyObject *a, PyObject *b
                                           : Py_NewRef(Py_NotImplemented);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines a function. */
 #define DEFINE_OPERATOR(slot, name)                     \
     PyObject *slot##_operator(PyObject *a, PyObject *b) \
     {                                                   \
         return apply(&name##_function, a, b);           \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 BINARY_OPERATORS(DEFINE_OPERATOR)
 
 PyObject *power_operator(PyObject *a, PyObject *b, PyObject *modulus)

@@ -37,13 +37,13 @@ OP(scale_gradient, "fd", eg_scale_gradient(a[0].x, FLOAT(1)))
 OP(take, "xij", eg_take(a[0].x, a[1].i, a[2].x))
 OP(pick, "xij", eg_pick(a[0].x, a[1].i, a[2].x))
 OP(take_along, "xij", eg_take_along(a[0].x, a[1].i, a[2].x))
-OP(scatter, "pijpi", eg_scatter(a[0].x, a[1].i, a[2].x, a[3].x, a[4].i))
-OP(scatter_slices, "pijpi", eg_scatter_slices(a[0].x, a[1].i, a[2].x, a[3].x, a[4].i))
+OP(scatter, "pijpi", eg_scatter(a[0].x, a[1].i, a[2].x, a[3].x, (eg_scatter_mode)a[4].i))
+OP(scatter_slices, "pijpi", eg_scatter_slices(a[0].x, a[1].i, a[2].x, a[3].x, (eg_scatter_mode)a[4].i))
 OP(argmax_index, "xi", eg_cast(eg_argmax_index(a[0].x, a[1].i), EG_INT64))
 OP(top_indices, "xin", eg_cast(eg_top_indices(a[0].x, a[1].i, a[2].n), EG_INT64))
 
-OP(constant_integer, "ghin", eg_constant_integer(call->scope->graph, a[1].shape, a[2].i, a[3].n))
-OP(bit_cast, "xi", eg_bit_cast(a[0].x, a[1].i))
+OP(constant_integer, "ghin", eg_constant_integer(call->scope->graph, a[1].shape, (eg_type)a[2].i, a[3].n))
+OP(bit_cast, "xi", eg_bit_cast(a[0].x, (eg_type)a[1].i))
 OP(fmod, "pp", eg_fmod(a[0].x, a[1].x))
 OP(bitwise_not, "x", eg_bitwise_not(a[0].x))
 
@@ -122,14 +122,14 @@ BINARY(filter1d_narrow) BINARY(circ_conv) BINARY(circ_corr)
 {
     /* Bools that have yet to be computed go back to their comparison, which each cast would share.
      * A node of its own gives the result its own gradient, and no history. */
-    const eg_expr x = eg_cast(a[0].x, a[1].i);
+    const eg_expr x = eg_cast(a[0].x, (eg_type)a[1].i);
     const bool may_be_shared = eg_type_of(a[0].x) == EG_BOOL && a[1].i == EG_FLOAT32;
-    return typed_result(call, may_be_shared ? eg_detach(x) : x, a[1].i);
+    return typed_result(call, may_be_shared ? eg_detach(x) : x, (eg_type)a[1].i);
 }
 
 CALL(convert, "fi")
 {
-    return typed_result(call, eg_convert(a[0].x, a[1].i), a[1].i);
+    return typed_result(call, eg_convert(a[0].x, (eg_type)a[1].i), (eg_type)a[1].i);
 }
 
 CALL(attend, "fffdbn?x?f")

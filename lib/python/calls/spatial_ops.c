@@ -86,7 +86,8 @@ CALL(pad, "pakkip")
     const size_t axes = count_axes(a[0].x, a[1].axes);
     if (!has_entries(call, &a[2], axes) || !has_entries(call, &a[3], axes))
         return NULL;
-    return op_result(call, eg_pad(a[0].x, a[1].axes, a[2].ns, a[3].ns, a[4].i, &a[5].x));
+    return op_result(call,
+                     eg_pad(a[0].x, a[1].axes, a[2].ns, a[3].ns, (eg_pad_mode)a[4].i, &a[5].x));
 }
 
 CALL(resize, "pakiidbb?e?e?ep")
@@ -97,8 +98,8 @@ CALL(resize, "pakiidbb?e?e?ep")
         return NULL;
     const float cubic_a = (float)a[5].d;
     const eg_resize_options options = {.size = sizeof options,
-                                       .interpolation = a[3].i,
-                                       .coordinates = a[4].i,
+                                       .interpolation = (eg_interpolation)a[3].i,
+                                       .coordinates = (eg_coordinates)a[4].i,
                                        .cubic_a = &cubic_a,
                                        .antialias = a[6].b,
                                        .exclude_outside = a[7].b,

@@ -17,7 +17,7 @@ static bool holds_elements(const struct call *call, const struct argument *bytes
 
 CALL(input, "ghir")
 {
-    const eg_type type = a[2].i;
+    const eg_type type = (eg_type)a[2].i;
     if (!holds_elements(call, &a[3], type, a[1].shape))
         return NULL;
     eg_graph *graph = call->scope->graph;
@@ -45,17 +45,17 @@ static eg_status read_value(const struct argument *tensor, eg_type type, void *o
 
 CALL(read, "vio")
 {
-    if (!holds_elements(call, &a[2], a[1].i, eg_shape_of(a[0].x)))
+    if (!holds_elements(call, &a[2], (eg_type)a[1].i, eg_shape_of(a[0].x)))
         return NULL;
     scope_note_pass(call->scope);
     scope_note_memory(call->scope, a[2].count);
-    return none_or_error(COMPUTE(read_value(&a[0], a[1].i, a[2].bytes)));
+    return none_or_error(COMPUTE(read_value(&a[0], (eg_type)a[1].i, a[2].bytes)));
 }
 
 /* The one element of a tensor of numbers. */
 CALL(read_number, "v")
 {
-    double value;
+    double value = 0;
     if (eg_count_of(a[0].x) != 1)
         return PyErr_Format(PyExc_ValueError, "a tensor of %zu elements is no number",
                             eg_count_of(a[0].x));
@@ -74,10 +74,10 @@ CALL(evaluate, "m")
 
 CALL(type_name, "i")
 {
-    return Py_BuildValue("z", eg_type_name(a[0].i));
+    return Py_BuildValue("z", eg_type_name((eg_type)a[0].i));
 }
 
 CALL(type_bytes, "ih")
 {
-    return PyLong_FromSize_t(eg_type_bytes(a[0].i, a[1].shape));
+    return PyLong_FromSize_t(eg_type_bytes((eg_type)a[0].i, a[1].shape));
 }

@@ -51,8 +51,10 @@ static bool roots_begin(struct scope *scope, enum age end, struct roots *roots)
     *roots = (struct roots){0};
     for (enum age age = NEW; age < end; age++)
         roots->count += count_living(&scope->tensors[age]);
-    if (!(roots->xs = PyMem_Malloc(roots->count * (sizeof *roots->xs + sizeof(void *)))))
-        return PyErr_NoMemory();
+    if (!(roots->xs = PyMem_Malloc(roots->count * (sizeof *roots->xs + sizeof(void *))))) {
+        PyErr_NoMemory();
+        return false;
+    }
     roots->tensors = (struct tensor **)(roots->xs + roots->count);
     size_t untracked = roots->count;
     for (enum age age = NEW; age < end; age++)
