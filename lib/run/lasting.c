@@ -46,19 +46,19 @@ static eg_status keep_nodes(eg_graph *graph, const node_id *nodes, size_t count,
     return EG_OK;
 }
 
-static bool is_passing(eg_status status)
+/* Whether a computation that failed so could work when it is tried again. */
+static bool is_transient(eg_status status)
 {
-    return status == EG_INTERRUPTED || status == EG_OUT_OF_MEMORY;
+    return status == EG_INTERRUPTED || status == EG_OUT_OF_MEMORY || status == EG_DEVICE_FAILED;
 }
 
 eg_status keep_what_computes(eg_graph *graph, const node_list *nodes, enum value_form accepts)
 {
     eg_status status = keep_nodes(graph, nodes->items, nodes->count, accepts);
-    const bool takes_turns = status != EG_OK && status != EG_INTERRUPTED && nodes->count > 1;
-    for (size_t i = 0; takes_turns && i < nodes->count; i++)
-        if (is_passing(status = keep_nodes(graph, &nodes->items[i], 1, accepts)))
-            break;
-    return is_passing(status) ? status : EG_OK;
+    const bool takes_turns = status != EG_OK && nodes->count > 1;
+    for (size_t i = 0; takes_turns && i < nodes->count && !is_transient(status); i++)
+        status = keep_nodes(graph, &nodes->items[i], 1, accepts);
+    return is_transient(status) ? status : EG_OK;
 }
 
 static eg_status list_unless_kept(const eg_graph *graph, node_id id, node_list *nodes)
