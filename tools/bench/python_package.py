@@ -5,6 +5,7 @@ A machine's speed drifts, so the two sides take short turns, and a ratio is the 
 pairs of turns. python_onnx.py times ONNX sessions."""
 
 import argparse
+import compileall
 import os
 import re
 import statistics
@@ -131,6 +132,7 @@ def main() -> None:
     ]:
         timers = [timer_of(step, options.seconds) for step in steps]
         compare(label, "PyTorch", timers, options.turns, per)
+    compileall.compile_dir(Path(eg.__file__).parent, quiet=1)  # as pip does
     compare("import", "NumPy", [import_timer("equigrad"), import_timer("numpy")], options.turns)
     if options.trees:
         hashes: set[str] = set()
