@@ -90,10 +90,5 @@ eg_status replica_new(eg_graph *source, const node_list *needed, eg_device *devi
 
 eg_status replica_evaluate(eg_graph *replica, const node_id *nodes, size_t count)
 {
-    TRY(requests_begin(replica, count));
-    for (size_t i = 0; i < count; i++)
-        requests_add(replica, (struct request){.node = nodes[i], .keep = true});
-    TRY(requests_evaluate(replica));
-    requests_end(replica);
-    return EG_OK;
+    return evaluate_and_keep_nodes(replica, nodes, count, DENSE_VALUE);
 }

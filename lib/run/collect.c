@@ -139,7 +139,6 @@ static eg_status find_needs(struct collection *collection, const eg_expr *xs, si
 
 static void cut(const struct collection *collection)
 {
-    static const struct op input = {.name = "input"};
     static const struct op narrow_input = {.name = "input", .flags = HAS_TYPE};
     eg_graph *graph = collection->graph;
     for (node_id id = 0; id < graph->nodes.count; id++) {
@@ -149,7 +148,7 @@ static void cut(const struct collection *collection)
             continue;
         if (could_be_cut(graph, id, how) && has_value_of_input(graph, node)) {
             node->index = declared_type(graph, node);
-            node->op = node->index ? &narrow_input : &input;
+            node->op = node->index ? &narrow_input : &input_op;
             node->built_for = NO_NODE;
         } else if (node->op->flags & HAS_RULE) {
             node->op = &identity_op;

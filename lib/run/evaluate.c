@@ -126,6 +126,19 @@ eg_status evaluate_and_keep_as(const eg_expr *xs, size_t n, enum value_form acce
     return EG_OK;
 }
 
+eg_status evaluate_and_keep_nodes(eg_graph *graph, const node_id *nodes, size_t count,
+                                  enum value_form accepts)
+{
+    if (count == 0)
+        return EG_OK;
+    TRY(requests_begin(graph, count));
+    for (size_t i = 0; i < count; i++)
+        requests_add(graph, (struct request){.node = nodes[i], .keep = true, .accepts = accepts});
+    TRY(requests_evaluate(graph));
+    requests_end(graph);
+    return EG_OK;
+}
+
 eg_status evaluate_and_hold(eg_expr x, struct buffer **held)
 {
     if (declared_type(x.graph_, node_of(x)) == EG_NO_TYPE) {

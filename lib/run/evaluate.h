@@ -36,4 +36,8 @@ eg_status hold_value(eg_graph *graph, const struct node *node, struct buffer **h
 /* Keeps x, and takes a hold on a dense buffer of it, which has its declared type if it has one. */
 eg_status evaluate_and_hold(eg_expr x, struct buffer **held);
 
+/* As evaluate_and_keep_as, for nodes that are given by number. */
+eg_status evaluate_and_keep_nodes(eg_graph *graph, const node_id *nodes, size_t count,
+                                  enum value_form accepts);
+
 #endif

@@ -33,19 +33,6 @@ eg_status list_unwritten(const eg_graph *graph, node_list *nodes)
     return EG_OK;
 }
 
-static eg_status keep_nodes(eg_graph *graph, const node_id *nodes, size_t count,
-                            enum value_form accepts)
-{
-    if (count == 0)
-        return EG_OK;
-    TRY(requests_begin(graph, count));
-    for (size_t i = 0; i < count; i++)
-        requests_add(graph, (struct request){.node = nodes[i], .keep = true, .accepts = accepts});
-    TRY(requests_evaluate(graph));
-    requests_end(graph);
-    return EG_OK;
-}
-
 /* Whether a computation that failed so could work when it is tried again. */
 static bool is_transient(eg_status status)
 {
@@ -54,10 +41,10 @@ static bool is_transient(eg_status status)
 
 eg_status keep_what_computes(eg_graph *graph, const node_list *nodes, enum value_form accepts)
 {
-    eg_status status = keep_nodes(graph, nodes->items, nodes->count, accepts);
+    eg_status status = evaluate_and_keep_nodes(graph, nodes->items, nodes->count, accepts);
     const bool takes_turns = status != EG_OK && nodes->count > 1;
     for (size_t i = 0; takes_turns && i < nodes->count && !is_transient(status); i++)
-        status = keep_nodes(graph, &nodes->items[i], 1, accepts);
+        status = evaluate_and_keep_nodes(graph, &nodes->items[i], 1, accepts);
     return is_transient(status) ? status : EG_OK;
 }
 
@@ -131,7 +118,7 @@ eg_status eg_graph_check_indices(eg_graph *graph)
     for (node_id id = first; id < end && !graph->is_planned; id++) {
         const struct node *node = &graph->nodes.items[id];
         if (node->holds_indices && !node->kept && is_index_check(node))
-            TRY(keep_nodes(graph, &id, 1, ANY_VIEW));
+            TRY(evaluate_and_keep_nodes(graph, &id, 1, ANY_VIEW));
     }
     return EG_OK;
 }

@@ -76,8 +76,3 @@ CALL(type_name, "i")
 {
     return Py_BuildValue("z", eg_type_name((eg_type)a[0].i));
 }
-
-CALL(type_bytes, "ih")
-{
-    return PyLong_FromSize_t(eg_type_bytes((eg_type)a[0].i, a[1].shape));
-}

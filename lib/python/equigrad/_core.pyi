@@ -120,7 +120,6 @@ read: _Command
 read_number: Callable[..., float]
 evaluate: _Command
 type_name: Callable[[int], str]
-type_bytes: Callable[..., int]
 
 # checks.c
 check_model: _Command
